@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench
+
+run: .venv/installed
+	@$(BIN)/match-tui gridworld $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# mypy and import-linter don't read setuptools' package-dir mapping, so show them the installed
+# layout, made of links.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf .links && mkdir -p .links/match_tui
+	ln -s "$(CURDIR)"/match_tui/* "$(CURDIR)/envs" "$(CURDIR)/policies" .links/match_tui
+	cd .links && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p match_tui
+	cd .links && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing into .venv ..."
+	@$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	@echo "Installing into .venv, with the $* tools ..."
+	@$(BIN)/pip install --quiet --disable-pip-version-check -e ".[$*]"
+	@touch $@ .venv/installed

@@ -1,0 +1,1 @@
+"""MATCH: agents that learn whom to command and whom to obey."""

@@ -1,0 +1,1 @@
+"""MATCH itself, in NumPy alone. `loop.py` is Algorithm 1."""

@@ -1,0 +1,96 @@
+"""Batched arrays. One rule holds everywhere: the episode axis comes last.
+
+A mask of shape [episodes] then fits a discrete action [episodes] and a continuous one
+[dimensions, episodes] alike, and NumPy's inner loops run over the long axis.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+State = TypeVar("State")
+
+
+def map_arrays(function: Callable[..., Any], state: State, *others: State) -> State:
+    """Apply `function` to each array of a state: nested dataclasses, lists and dicts."""
+    node: Any = state
+    peers: Any = others
+    if isinstance(node, np.ndarray):
+        node = function(node, *peers)
+    elif isinstance(node, list):
+        node = [map_arrays(function, *items) for items in zip(node, *peers, strict=True)]
+    elif isinstance(node, dict):
+        node = {key: map_arrays(function, node[key], *(p[key] for p in peers)) for key in node}
+    elif is_dataclass(node):
+        node = copy(node)
+        for field in fields(node):
+            items = (getattr(part, field.name) for part in (node, *peers))
+            object.__setattr__(node, field.name, map_arrays(function, *items))
+    return node
+
+
+def take(state: State, episodes: Ints | int) -> State:
+    """A copy of some episodes of a state. A single index drops the episode axis."""
+    return map_arrays(lambda array: array.take(episodes, axis=-1), state)
+
+
+def put(state: State, episodes: Ints, part: State) -> None:
+    """Write `part` over some episodes of a state."""
+    map_arrays(lambda array, values: array.__setitem__((..., episodes), values), state, part)
+
+
+def to_lists(state: Any) -> list[Any]:
+    """A state's arrays as plain lists, for JSON."""
+    lists: list[Any] = []
+    map_arrays(lambda array: lists.append(array.tolist()), state)
+    return lists
+
+
+def from_lists(lists: list[Any], like: State) -> State:
+    """The inverse of `to_lists`, given a state of the same shape."""
+    if len(lists) != len(to_lists(like)):
+        raise ValueError("the number of arrays differs")
+    items = iter(lists)
+    return map_arrays(lambda array: np.array(next(items), array.dtype).reshape(array.shape), like)
+
+
+def winner(draws: Floats, default: int) -> Ints:
+    """The arm with the largest draw, or `default` where all are −inf. [arms, episodes] in.
+
+    Three times as fast as `argmax`, which is slow along a short leading axis.
+    """
+    best = draws.max(axis=0)
+    arms = np.arange(len(draws), dtype=np.int8)[:, None]
+    none = best == -np.inf
+    chosen: Ints = ((draws == best) * arms).max(axis=0) * ~none + none * np.int8(default)
+    return chosen
+
+
+def one_hot(arm: Ints, arms: int) -> Bools:
+    """[episodes] in, [arms, episodes] out."""
+    chosen: Bools = arm == np.arange(arms, dtype=np.int8)[:, None]
+    return chosen
+
+
+def pick(options: Array, chosen: Bools) -> Array:
+    """One of `options` [arms, ..., episodes] for each episode, by a one-hot mask."""
+    if options.dtype == object:
+        return np.take_along_axis(options, chosen.argmax(axis=0)[None], axis=0)[0]
+    mask = chosen.reshape(len(chosen), *[1] * (options.ndim - 2), -1)
+    picked: Array = (options * mask).sum(axis=0, dtype=options.dtype)
+    return picked
+
+
+def same_action(options: Array, action: Array) -> Bools:
+    """Which of `options` [arms, ..., episodes] equal `action`, as [arms, episodes]."""
+    same: Bools = options == action
+    return same if same.ndim == 2 else np.all(same, axis=tuple(range(1, same.ndim - 1)))

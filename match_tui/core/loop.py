@@ -1,0 +1,228 @@
+"""Algorithm 1 of the paper, for any number of episodes at once.
+
+A step has two halves, `propose` and `resolve`, so that a person can answer in between.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, SeedSequence, default_rng
+
+from match_tui.core.agent import Agent, Prior
+from match_tui.core.arrays import Array, Bools, Floats, Ints, one_hot, pick, put, same_action, take
+from match_tui.core.evidence import Experience, Replies, Terms
+from match_tui.core.mind import Beliefs, Mind
+from match_tui.core.override import Override, overrule_choice, overrule_mail, vouch
+from match_tui.core.sampler import Feedback
+from match_tui.core.world import Mail, World
+
+# Dropping finished episodes copies every array, so wait until this share of them has gathered.
+PRUNE_SHARE = 1 / 24
+
+
+@dataclass(slots=True)
+class Proposal:
+    """What each agent means to do and say. Lists have one [arms, episodes] item a seat."""
+
+    mail: Mail
+    priors: list[Floats]
+    draws: list[Floats]
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What came of a step. Lists have one item a seat."""
+
+    inbox: Mail
+    legal: Bools  # [speakers, listeners, episodes]
+    steps: list[Experience] = field(default_factory=list)
+    priors: list[Floats] = field(default_factory=list)
+    draws: list[Floats] = field(default_factory=list)
+    judgements: list[tuple[Feedback, Terms] | None] = field(default_factory=list)
+    replies: list[Feedback] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Batch:
+    """All that changes, for the episodes that are still in the loop."""
+
+    episodes: Ints  # which ones they are
+    state: Any
+    playing: Bools  # [seats, episodes]
+    score: Floats  # [seats, episodes]
+    beliefs: list[Beliefs]
+    memories: list[Any]
+    in_transit: Mail | None = None
+
+
+class Loop:
+    """One episode of a team in a world, played `episodes` times side by side.
+
+    The loop learns in place on `beliefs`; pass the last loop's to keep the bandits.
+    """
+
+    def __init__(
+        self,
+        world: World[Any],
+        agents: Sequence[Agent],
+        minds: Sequence[Mind],
+        episodes: int,
+        seed: SeedSequence,
+        beliefs: list[Beliefs] | None = None,
+        max_steps: int | None = None,
+        reward_scale: float = 1.0,
+    ) -> None:
+        self.world, self.agents, self.reward_scale = world, agents, reward_scale
+        self.max_steps = max_steps or world.max_steps
+        self.seats = range(world.seats)
+        self.world_rng, *seat_rngs = map(default_rng, seed.spawn(1 + 2 * world.seats))
+        self.policy_rngs: list[Generator] = seat_rngs[0::2]
+        self.bandit_rngs: list[Generator] = seat_rngs[1::2]
+        self.time = 0
+        self.joint_steps = 0
+        self.scores = np.zeros((world.seats, episodes))
+        self._itself = np.eye(world.seats, dtype=bool)[:, :, None]
+        self._uniform = np.full((world.seats, 1), 1 / world.seats)
+        state = world.reset(episodes, self.world_rng)
+        self.batch = Batch(np.arange(episodes), state, world.playing(state), self.scores, [], [])
+        self.views = world.observe(state)
+        self.seat(minds, beliefs)
+
+    def seat(self, minds: Sequence[Mind], beliefs: list[Beliefs] | None = None) -> None:
+        """Give the agents these minds from now on."""
+        arms, episodes = self.scores.shape
+        self.minds = minds
+        self.beliefs = beliefs or [mind.start(arms, episodes) for mind in minds]
+        self.batch.beliefs = take(self.beliefs, self.batch.episodes)
+        self.batch.memories = [
+            mind.evidence and mind.evidence.start(view, arms, len(self.batch.episodes))
+            for mind, view in zip(minds, self.views, strict=True)
+        ]
+
+    @property
+    def done(self) -> bool:
+        return self.time >= self.max_steps or not self.batch.playing.any()
+
+    def run(self) -> None:
+        """Play to the end. `scores` and `beliefs` then hold every episode's result."""
+        while not self.done:
+            self.resolve(self.propose())
+            self.prune()
+
+    def propose(self) -> Proposal:
+        """Each agent picks whom to command, a command, and its own action (lines 7 to 12)."""
+        batch = self.batch
+        reachable = self.reachable()
+        sent, commands, priors, draws = [], [], [], []
+        for seat, agent, mind, view in self._team():
+            prior = self.prior(agent.command_prior, seat)
+            targets, draw = mind.choose_listeners(
+                batch.beliefs[seat], prior, reachable[seat], self.bandit_rngs[seat]
+            )
+            wanted = targets | self._itself[seat] & batch.playing
+            commands.append(agent.policy(view, wanted, self.policy_rngs[seat]))
+            sent.append(targets)
+            priors.append(prior)
+            draws.append(draw)
+        return Proposal(Mail(np.array(sent), np.array(commands)), priors, draws)
+
+    def resolve(self, proposal: Proposal, overrides: Mapping[int, Override] = {}) -> Outcome:
+        """Listeners choose, the world moves, and the bandits learn (lines 13 to 33)."""
+        batch, world, views, playing = self.batch, self.world, self.views, self.batch.playing
+        overrule_mail(proposal.mail, overrides, self.reachable)
+        inbox = self.inbox(proposal)
+        outcome = Outcome(inbox, world.legal(batch.state, inbox))
+        commanded = np.any(outcome.legal, axis=0)
+        offered = outcome.legal | self._itself & playing
+
+        chosen, actions = np.empty_like(offered), []
+        for seat, agent, mind, _ in self._team():
+            prior = vouch(self.prior(agent.follow_prior, seat), seat, overrides)
+            arms = offered[:, seat] & commanded[seat]
+            speaker, draws = mind.choose_speaker(
+                batch.beliefs[seat], prior, arms, self.bandit_rngs[seat]
+            )
+            speaker = overrule_choice(speaker, offered[:, seat], overrides.get(seat))
+            chosen[:, seat] = one_hot(speaker, world.seats)
+            actions.append(pick(inbox.commands[:, seat], chosen[:, seat]))
+            outcome.priors.append(prior)
+            outcome.draws.append(draws)
+
+        after = world.step(batch.state, np.array(actions), proposal.mail, self.world_rng)
+        reward = after.reward * playing * self.reward_scale
+        batch.score += world.discount**self.time * reward
+        batch.state, batch.playing = after.state, world.playing(after.state)
+        batch.in_transit = proposal.mail if world.delayed else None
+        self.views = world.observe(after.state)
+        self.time += 1
+        self.joint_steps += int(np.count_nonzero(playing.any(axis=0)))
+
+        own = inbox.commands[self.seats, self.seats]
+        changed = ~same_action(own, np.array(actions))
+        has_future = playing & ~after.terminated
+        for seat, _, mind, next_view in self._team():
+            step = Experience(
+                own=seat,
+                view=views[seat],
+                next_view=next_view,
+                options=inbox.commands[:, seat],
+                offered=offered[:, seat],
+                chosen=chosen[:, seat],
+                action=actions[seat],
+                commanded=commanded[seat],
+                reward=reward[seat],
+                terminated=after.terminated[seat],
+                next_own_action=partial(self._next_own_action, seat, has_future),
+            )
+            followed = chosen[seat] & inbox.sent[seat]
+            replies = Replies(inbox.sent[seat], followed, followed & changed)
+            beliefs = batch.beliefs[seat]
+            outcome.steps.append(step)
+            outcome.judgements.append(mind.learn_from_step(beliefs, batch.memories[seat], step))
+            outcome.replies.append(mind.learn_from_replies(beliefs, replies))
+        return outcome
+
+    def reachable(self) -> Bools:
+        """The arms of each outgoing bandit that are open now, [speakers, listeners, episodes]."""
+        world, state = self.world, self.batch.state
+        links = world.links(state) & world.speaking(state)[:, None]
+        return links & (self.batch.playing | self._itself)
+
+    def inbox(self, proposal: Proposal) -> Mail:
+        """The commands that reach listeners in this step, beside their own actions."""
+        mail, earlier = proposal.mail, self.batch.in_transit
+        if not self.world.delayed:
+            return mail
+        if earlier is None:
+            return Mail(np.zeros_like(mail.sent), mail.commands)
+        commands = earlier.commands.copy()
+        commands[self.seats, self.seats] = mail.commands[self.seats, self.seats]
+        return Mail(earlier.sent & self.batch.playing, commands)
+
+    def prior(self, prior: Prior | None, seat: int) -> Floats:
+        return self._uniform if prior is None else prior(self.views[seat])
+
+    def prune(self) -> None:
+        """Store the results of finished episodes, and stop paying for them."""
+        running = np.any(self.batch.playing, axis=0) & (self.time < self.max_steps)
+        if np.count_nonzero(running) > (1 - PRUNE_SHARE) * len(running):
+            return
+        episodes, score, beliefs = take(
+            [self.batch.episodes, self.batch.score, self.batch.beliefs], np.flatnonzero(~running)
+        )
+        put([self.scores, self.beliefs], episodes, [score, beliefs])  # type: ignore[arg-type]
+        if running.any():
+            self.batch = take(self.batch, np.flatnonzero(running))
+            self.views = self.world.observe(self.batch.state)
+
+    def _team(self) -> "zip[tuple[int, Agent, Mind, Any]]":
+        return zip(self.seats, self.agents, self.minds, self.views, strict=True)
+
+    def _next_own_action(self, seat: int, wanted: Bools) -> Array:
+        # The bandit's stream, so that asking doesn't shift what the policy goes on to do.
+        policy, rng = self.agents[seat].policy, self.bandit_rngs[seat]
+        action: Array = policy(self.views[seat], self._itself[seat] & wanted, rng)[seat]
+        return action

@@ -1,0 +1,56 @@
+"""A person's say over one seat for one step: a human's move, or a debugger's what-if."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from match_tui.core.arrays import Array, Bools, Floats, Ints
+from match_tui.core.world import Mail
+
+
+@dataclass(frozen=True)
+class Override:
+    """Whatever is None is left to the agent. It applies to every episode of the batch."""
+
+    action: Any = None  # the seat's own action
+    follow: int | None = None  # whom to follow, if that command is on offer; itself for nobody
+    commands: Mapping[int, Any] | None = None  # by listener; empty for silence
+    trust: float | None = None  # the prior chance that a teammate follows it rather than itself
+
+
+def overrule_mail(
+    mail: Mail, overrides: Mapping[int, Override], reachable: Callable[[], Bools]
+) -> None:
+    for seat, override in overrides.items():
+        if override.action is not None:
+            _write(mail.commands[seat, seat], override.action)
+        if override.commands is not None:
+            mail.sent[seat] = False
+            for listener, command in override.commands.items():
+                mail.sent[seat, listener] = reachable()[seat, listener] & (listener != seat)
+                _write(mail.commands[seat, listener], command)
+
+
+def overrule_choice(speaker: Ints, offered: Bools, override: Override | None) -> Ints:
+    if override is None or override.follow is None:
+        return speaker
+    return np.where(offered[override.follow], override.follow, speaker)
+
+
+def vouch(prior: Floats, listener: int, overrides: Mapping[int, Override]) -> Floats:
+    """The listener's prior, with the odds of each trusted seat set against its own arm."""
+    for seat, override in overrides.items():
+        if override.trust is not None and seat != listener:
+            prior = prior.copy()
+            prior[seat] = prior[listener] * override.trust / (1 - override.trust)
+            prior /= prior.sum(axis=0)
+    return prior
+
+
+def _write(slot: Array, action: Any) -> None:
+    if slot.dtype == object:
+        slot.fill(action)
+    else:
+        slot[...] = np.asarray(action)[..., None]

@@ -1,0 +1,1 @@
+"""Ways to choose an arm. `core/sampler.py` has the protocol."""

@@ -1,0 +1,74 @@
+"""What the loop needs of an environment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import numpy as np
+from numpy.random import Generator
+
+from match_tui.core.arrays import Array, Bools, Floats, State
+
+
+@dataclass(slots=True)
+class Mail:
+    """One step's commands. An agent's own action lies on the diagonal of `commands`."""
+
+    sent: Bools  # [speakers, listeners, episodes]; never to oneself
+    commands: Array  # [speakers, listeners, ..., episodes]
+
+
+@dataclass(slots=True)
+class Transition(Generic[State]):
+    state: State
+    reward: Floats  # [seats, episodes]; ignored for seats that weren't playing
+    terminated: Bools  # [seats, episodes]; a seat that stops playing without it was truncated
+
+
+class World(ABC, Generic[State]):
+    """Rules, without state. A state is an array or a dataclass of arrays, episodes last.
+
+    An episode is over once no seat is playing. It may still be stepped, and must stay over.
+    """
+
+    seats: int
+    max_steps: int
+    advisers: int = 0  # the last seats, which only command and have no score
+    discount: float = 1.0  # of the score
+    delayed: bool = False  # whether commands arrive one step after they are sent
+
+    @property
+    def players(self) -> int:
+        return self.seats - self.advisers
+
+    @abstractmethod
+    def reset(self, episodes: int, rng: Generator) -> State: ...
+
+    @abstractmethod
+    def playing(self, state: State) -> Bools:
+        """Who acts now, [seats, episodes]."""
+
+    @abstractmethod
+    def observe(self, state: State) -> Sequence[Any]:
+        """Each seat's view: all that its policy, priors and critic may see."""
+
+    @abstractmethod
+    def step(self, state: State, actions: Array, mail: Mail, rng: Generator) -> Transition[State]:
+        """Take `actions` [seats, ..., episodes]. `mail` is for views that show an inbox."""
+
+    def links(self, state: State) -> Bools:
+        """Who may command whom, [speakers, listeners, episodes or 1].
+
+        A link to oneself is the option to stay silent. The loop cuts links to seats that aren't
+        playing.
+        """
+        return np.ones((self.seats, self.seats, 1), bool)
+
+    def speaking(self, state: State) -> Bools:
+        """Whose turn it is to command, [seats, episodes or 1]."""
+        return np.ones((self.seats, 1), bool)
+
+    def legal(self, state: State, mail: Mail) -> Bools:
+        """Those commands of `mail.sent` that the listener is allowed to carry out."""
+        return mail.sent

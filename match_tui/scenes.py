@@ -1,0 +1,58 @@
+"""Pictures of a world as plain data, so that a trace can be drawn without its environment."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Point = tuple[float, float]
+
+
+class _Scene(Struct, frozen=True, tag_field="kind", tag=str.lower, omit_defaults=True):
+    pass
+
+
+class Tiles(_Scene, frozen=True):
+    """Agents on the stage's map: each seat's (row, column)."""
+
+    cells: tuple[tuple[int, int], ...]
+
+
+class Shape(Struct, frozen=True, omit_defaults=True):
+    """A marker is a label at one point, a line joins its points, and a box spans two corners."""
+
+    form: Literal["marker", "line", "box"]
+    points: tuple[Point, ...]
+    label: str = ""
+    seat: int | None = None  # whose colour it takes
+    hidden_from: int | None = None  # a human in this seat must not see it
+
+
+class Plane(_Scene, frozen=True):
+    """Shapes on a plane whose y axis points up, drawn in order."""
+
+    corners: tuple[Point, Point]  # bottom left and top right
+    shapes: tuple[Shape, ...]
+    caption: str = ""
+
+
+class Truth(_Scene, frozen=True):
+    """The true mean advantage of each speaker (row) for each listener (column)."""
+
+    advantages: tuple[tuple[float, ...], ...]
+
+
+class Text(_Scene, frozen=True):
+    """Plain lines, never read as markup."""
+
+    lines: tuple[str, ...]
+
+
+class Pixels(_Scene, frozen=True):
+    """A small image: zlib-compressed RGB bytes, row by row."""
+
+    width: int
+    height: int
+    data: bytes
+
+
+Scene = Tiles | Plane | Truth | Text | Pixels
