@@ -1,0 +1,86 @@
+"""What every scenario provides: settings that a user can give, and what they build."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta, Struct
+
+from match_tui.core.agent import Agent
+from match_tui.core.sampler import Sampler
+from match_tui.core.world import World
+from match_tui.records import Action, Stage
+from match_tui.scenes import Scene
+
+MAX_SEATS = 64
+MAX_STEPS = 10_000_000
+
+
+def option(help: str, metavar: str, *, file: bool = False, **limits: Any) -> Meta:
+    """Describe a setting once, for the command line, TOML files and the library.
+
+    A `file` setting is given as a path and holds the file's text, so that a trace is complete.
+    """
+    return Meta(description=help, extra={"metavar": metavar, "file": file}, **limits)
+
+
+@dataclass(frozen=True)
+class Strengths:
+    """The paper's Thompson constants for one world (equation 1)."""
+
+    prior: float = 1.0
+    listener_experience: float = 0.1
+    speaker_experience: float = 0.1
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A world and its seats."""
+
+    world: World[Any]
+    agents: Sequence[Agent]
+    stage: Stage
+    scene: Callable[[Any], Scene]  # draws one episode's state, which has no episode axis
+    strengths: Strengths = Strengths()
+    # A seat's incoming and outgoing samplers if it knew everything about its team.
+    oracle: Callable[[int], tuple[Sampler[Any], Sampler[Any]]] | None = None
+    # Each player's expected score with no commands, where that needs no simulation.
+    alone: Callable[[], Sequence[float]] | None = None
+    # Whether a person may make a move, given one episode's state and the seat.
+    allows: Callable[[Any, int, Action], bool] = lambda state, seat, action: True
+    shard_size: int = 8192  # episodes that run side by side; results depend on it
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="scenario"):
+    """The options of every scenario. Each adds its own in a subclass tagged with its name."""
+
+    summary: ClassVar[str]  # one line for --help
+
+    seed: Annotated[int, option("Seed of all randomness.", "N", ge=0)] = 0
+    method: Annotated[
+        str, option("How agents choose, for all seats or one each: thompson/none/ucb.", "NAME")
+    ] = "thompson"
+    prior_strength: (
+        Annotated[float, option("The paper's p; by default the world's.", "P", ge=0, le=1e9)] | None
+    ) = None
+    experience_strength: (
+        Annotated[float, option("The paper's e; by default the world's.", "E", ge=0, le=1e9)] | None
+    ) = None
+    broadcast: Annotated[bool, option("Speakers command every teammate.", "")] = False
+    reward_scale: Annotated[
+        float, option("Multiplies rewards, critics and scores.", "K", ge=1e-9, le=1e9)
+    ] = 1.0
+    max_steps: Annotated[int, option("Cap on an episode.", "N", ge=1, le=MAX_STEPS)] | None = None
+    critic: Annotated[str, option("default, none, or another that the world offers.", "NAME")] = (
+        "default"
+    )
+    trust_human: Annotated[
+        float, option("Chance that an agent follows a human it has just met.", "P", gt=0, lt=1)
+    ] = 0.8
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def build(self) -> Scenario:
+        raise NotImplementedError

@@ -1,0 +1,64 @@
+"""The paper's grid world (section 3.3): agents of unequal skill cross a map with pits."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from match_tui.core.agent import Agent
+from match_tui.core.critic import Critic, ValueCritic
+from match_tui.core.errors import UserError
+from match_tui.envs.grid import ARROWS, Grid
+from match_tui.envs.grid_map import PAPER_MAP, parse_map
+from match_tui.policies.grid import CellValue, Planner, SkilledPolicy, grid_oracle
+from match_tui.records import Move, Seat, Stage
+from match_tui.scenarios.base import Scenario, Settings, Strengths, option
+from match_tui.scenes import Tiles
+
+Skill = Annotated[float, Meta(ge=0, le=1)]
+MOVES = tuple(Move(arrow, action, key) for action, (key, arrow) in enumerate(ARROWS.items()))
+
+
+class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
+    summary = "Agents of unequal skill cross a map with pits."
+
+    map: Annotated[
+        str, option("A map: S start, . path, o pit, E exit, # wall.", "FILE", file=True)
+    ] = PAPER_MAP
+    skills: Annotated[
+        tuple[Skill, ...],
+        option("How often each of 2 to 16 agents acts well.", "LIST", min_length=2, max_length=16),
+    ] = (0.0, 0.2, 0.7, 1.0)
+    pits: Annotated[
+        Literal["slip", "restart"], option("What a pit does to an agent.", "slip|restart")
+    ] = "slip"
+
+    def build(self) -> Scenario:
+        world = Grid(parse_map(self.map), len(self.skills), self.pits)
+        planner = Planner(world)
+        steps = self.max_steps or world.max_steps
+        agents = [
+            Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), self._critic(planner, seat))
+            for seat, skill in enumerate(self.skills)
+        ]
+        return Scenario(
+            world,
+            agents,
+            Stage(self.name, tuple(Seat(agent.name, MOVES) for agent in agents), world.rows),
+            scene=lambda cells: Tiles(tuple(divmod(cell, world.width) for cell in cells.tolist())),
+            strengths=Strengths(prior=2.0),
+            oracle=lambda seat: grid_oracle(self.skills, seat),
+            alone=lambda: [planner.score_alone(skill, steps) for skill in self.skills],
+            shard_size=32768 // max(len(agents), 4),
+        )
+
+    def _critic(self, planner: Planner, seat: int) -> Critic | None:
+        match self.critic:
+            case "none":
+                return None
+            case "default" | "optimal":
+                values = planner.optimal_values
+            case "own":
+                values = planner.values(self.skills[seat])
+            case _:
+                raise UserError(f"unknown critic {self.critic!r}; choose from optimal, own, none")
+        return ValueCritic(CellValue(values, seat), planner.world.discount)

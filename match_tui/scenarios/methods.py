@@ -1,0 +1,115 @@
+"""The methods that a user can name, and the minds that they give each seat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.errors import UserError
+from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
+from match_tui.core.mind import Mind
+from match_tui.core.samplers.dirichlet import Dirichlet
+from match_tui.core.samplers.fixed import ByPrior, Ranked, Uniform
+from match_tui.core.samplers.means import EpsilonGreedy, UpperConfidence
+from match_tui.scenarios.base import Scenario, Settings, Strengths
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a method is told: no skill, no scenario, nothing of any teammate."""
+
+    seat: int
+    seats: int
+    critic: Critic | None
+    strengths: Strengths  # the paper's Thompson constants for this world
+    prior_strength: float | None = None  # the user's, if given
+    experience_strength: float | None = None
+
+    def chosen_strengths(self, prior: float, experience: float) -> tuple[float, float]:
+        """The user's p and e, or else these."""
+        return (
+            prior if self.prior_strength is None else self.prior_strength,
+            experience if self.experience_strength is None else self.experience_strength,
+        )
+
+
+Method = Callable[[Brief], Mind]
+
+
+def advantage(critic: Critic | None) -> Evidence[Any]:
+    """The paper's evidence for this kind of critic."""
+    match critic:
+        case ValueCritic():
+            return ValueAdvantage(critic)
+        case QCritic():
+            return QAdvantage(critic)
+    return PlainReward()
+
+
+def thompson(brief: Brief) -> Mind:
+    usual = brief.strengths
+    incoming = Dirichlet(*brief.chosen_strengths(usual.prior, usual.listener_experience))
+    outgoing = Dirichlet(*brief.chosen_strengths(usual.prior, usual.speaker_experience))
+    return Mind(brief.seat, incoming, outgoing, advantage(brief.critic))
+
+
+def track_means(sampler: type[EpsilonGreedy | UpperConfidence], brief: Brief) -> Mind:
+    strengths = brief.chosen_strengths(1.0, 1.0)
+    outgoing = sampler(*strengths, silence=brief.seat)
+    return Mind(brief.seat, sampler(*strengths), outgoing, advantage(brief.critic))
+
+
+def silent(brief: Brief) -> Mind:
+    itself = Ranked.only(brief.seat, brief.seats)
+    return Mind(brief.seat, itself, itself)
+
+
+METHODS: dict[str, Method] = {
+    "thompson": thompson,
+    "egreedy": partial(track_means, EpsilonGreedy),
+    "ucb": partial(track_means, UpperConfidence),
+    "none": silent,
+    "random": lambda brief: Mind(brief.seat, Uniform(), Uniform()),
+    "prior": lambda brief: Mind(brief.seat, ByPrior(), ByPrior()),
+    "obey": lambda brief: Mind(brief.seat, ByPrior(last=brief.seat), ByPrior()),
+}
+ORACLE = "oracle"  # not a `Method`: it is the one that may know the team
+
+
+def method_names(scenario: Scenario) -> list[str]:
+    return [*METHODS, ORACLE] if scenario.oracle else [*METHODS]
+
+
+def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
+    """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`."""
+    seats = scenario.world.seats
+    names = [name.strip() for name in settings.method.split("/")]
+    if len(names) not in (1, seats):
+        raise UserError(f"{settings.method!r} names {len(names)} methods for {seats} seats")
+    return [
+        replace(
+            _mind(names[seat % len(names)], seat, scenario, settings), broadcast=settings.broadcast
+        )
+        for seat in range(seats)
+    ]
+
+
+def _mind(name: str, seat: int, scenario: Scenario, settings: Settings) -> Mind:
+    if name.lower() == ORACLE and scenario.oracle:
+        return Mind(seat, *scenario.oracle(seat))
+    if name.lower() not in METHODS:
+        known = ", ".join(method_names(scenario))
+        raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
+    critic = scenario.agents[seat].critic
+    if critic is not None:
+        critic = replace(critic, reward_scale=critic.reward_scale / settings.reward_scale)
+    brief = Brief(
+        seat,
+        scenario.world.seats,
+        critic,
+        scenario.strengths,
+        settings.prior_strength,
+        settings.experience_strength,
+    )
+    return METHODS[name.lower()](brief)

@@ -1,0 +1,103 @@
+"""Reads a user's options, from the command line, a TOML file or Python, into settings."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from match_tui.core.errors import UserError
+from match_tui.scenarios.base import Settings
+
+MAX_FILE_BYTES = 1_000_000
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    help: str
+    metavar: str
+    default: Any
+    file: bool
+    type: inspect.Type
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+def options_of(kind: type[Settings]) -> Iterator[Option]:
+    """The fields of a settings class that were described with `option`."""
+    info = inspect.type_info(kind)
+    assert isinstance(info, inspect.StructType)
+    for field in info.fields:
+        meta = field.type.types[0] if isinstance(field.type, inspect.UnionType) else field.type
+        if isinstance(meta, inspect.Metadata) and meta.extra and meta.extra_json_schema:
+            help, extra = meta.extra_json_schema["description"], meta.extra
+            yield Option(
+                field.name, help, extra["metavar"], field.default, extra["file"], meta.type
+            )
+
+
+def read_text(path: Path) -> str:
+    """A small text file that a user typed."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"can't read {str(path)!r}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{str(path)!r} isn't UTF-8 text; save it as UTF-8") from None
+    if len(text) > MAX_FILE_BYTES:
+        raise UserError(f"{str(path)!r} is over the limit of {MAX_FILE_BYTES:,} characters")
+    return text
+
+
+def read_settings(kind: type[S], given: Mapping[str, Any], folder: Path = Path()) -> S:
+    """Check and convert options. Text stands for any type, and paths start from `folder`."""
+    options = {option.name: option for option in options_of(kind)}
+    values = {}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        if name not in kind.__struct_fields__:
+            near = get_close_matches(name, options, n=1, cutoff=0.75)
+            hint = f"; did you mean {near[0]!r}?" if near else ""
+            raise UserError(f"{kind.__struct_config__.tag} has no option {key!r}{hint}")
+        values[name] = _prepare(options[name], value, folder) if name in options else value
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, where = str(error).partition(" - at `$.")
+        if not where:
+            raise UserError(cause) from None
+        name = re.split(r"\W", where)[0]
+        cause = cause.replace("`", "").replace(" | null", "").replace(", got str", "")
+        raise UserError(f"bad {name.replace('_', '-')} {values[name]!r}: {cause}") from None
+
+
+def _prepare(option: Option, value: Any, folder: Path) -> Any:
+    if option.file and isinstance(value, str | Path):
+        return read_text(folder / Path(value).expanduser())
+    return _parse(option.type, value, option.name) if isinstance(value, str) else value
+
+
+def _parse(kind: inspect.Type, text: str, name: str) -> Any:
+    match kind:
+        case inspect.Metadata():
+            return _parse(kind.type, text, name)
+        case inspect.VarTupleType():
+            return [_parse(kind.item_type, item.strip(), name) for item in text.split(",")]
+        case inspect.LiteralType() if text.strip().lower() not in map(str, kind.values):
+            raise UserError(f"bad {name} {text!r}: choose from {', '.join(map(str, kind.values))}")
+        case inspect.LiteralType():
+            return text.strip().lower()
+        case inspect.FloatType():
+            # msgspec reads numbers as JSON does, which refuses ".5".
+            return re.sub(r"^\s*(-?)\.", r"\g<1>0.", text).strip()
+    return text
