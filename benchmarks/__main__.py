@@ -1,0 +1,23 @@
+"""`python -m benchmarks [NAME ...]` prints one table. Each `bench_NAME.py` yields its `rows()`."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+# Every comparison is on one core, unless a row says otherwise.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+files = sorted(Path(__file__).parent.glob("bench_*.py"))
+print("| Measure | Ours | Peer | Ratio | Goal |\n|---|--:|---|--:|---|")
+for name in sys.argv[1:] or [file.stem.removeprefix("bench_") for file in files]:
+    for row in import_module(f"benchmarks.bench_{name}").rows():
+        peer = f"{row.peer}: {number(row.theirs)}" if row.theirs else ""
+        ratio = number(row.ours / row.theirs) if row.theirs else ""
+        cells = row.what, f"{number(row.ours)} {row.unit}", peer, ratio, row.goal
+        print("|", " | ".join(cells), "|", flush=True)

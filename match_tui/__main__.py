@@ -1,0 +1,3 @@
+from match_tui.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The command line. A command's module is imported only when it is used."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from match_tui.core.errors import UserError
+from match_tui.text import printable
+
+# Each module has a `command`. The built-in scenarios are short for `watch NAME`.
+COMMANDS = ("watch", "run")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from match_tui.scenarios import BUILT_IN
+
+        return [*BUILT_IN, *COMMANDS]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        command: click.Command | None = None
+        if name in COMMANDS:
+            command = import_module(f"match_tui.cli.{name}").command
+        elif name in self.list_commands(ctx):
+            command = import_module("match_tui.cli.watch").shortcut(name)
+        return command
+
+
+cli = Commands(
+    "match-tui",
+    help="Watch, play, debug and reproduce MATCH: agents that learn whom to command and whom "
+    "to obey. Start with `match-tui gridworld`.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+click.version_option(package_name="match-tui")(cli)
+
+
+def main() -> None:
+    try:
+        cli()
+    except UserError as error:
+        click.echo(f"match-tui: {printable(str(error))}", err=True)
+        sys.exit(2)

@@ -1,0 +1,49 @@
+"""Gives a command the options of scenarios, as their settings classes describe them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import click
+from msgspec import inspect
+
+from match_tui.scenarios import BUILT_IN, load_settings
+from match_tui.scenarios.base import Settings
+from match_tui.scenarios.options import Option, options_of
+
+Decorator = Callable[[click.Command], click.Command]
+
+
+def scenario_options(
+    kinds: Iterable[type[Settings]] = BUILT_IN.values(), without: Iterable[str] = ()
+) -> Decorator:
+    """Add every option of these scenarios. Values stay text, for `settings_from` to check."""
+    common = {option.name for option in options_of(Settings)}
+    kinds = list(kinds)
+    found: dict[str, click.Option] = {}
+    for kind in kinds:
+        for option in options_of(kind):
+            own = len(kinds) > 1 and option.name not in common
+            label = f"({kind.__struct_config__.tag}) " if own else ""
+            found.setdefault(option.name, _as_click(option, label))
+
+    def decorate(command: click.Command) -> click.Command:
+        command.params += [option for name, option in found.items() if name not in without]
+        return command
+
+    return decorate
+
+
+def settings_from(scenario: str, options: Mapping[str, Any]) -> Settings:
+    """The settings for the scenario options that click parsed."""
+    given = {name: value for name, value in options.items() if value not in (None, False, ())}
+    return load_settings(scenario, given)
+
+
+def _as_click(option: Option, label: str) -> click.Option:
+    if isinstance(option.type, inspect.BoolType):
+        return click.Option([option.flag], is_flag=True, help=label + option.help)
+    default = option.default
+    if isinstance(default, tuple):
+        default = ",".join(f"{item:g}" for item in default)
+    shown = "" if option.file or default in (None, "") else f"  [default: {default}]"
+    return click.Option([option.flag], metavar=option.metavar, help=label + option.help + shown)

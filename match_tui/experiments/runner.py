@@ -1,0 +1,55 @@
+"""Plays many trials of several settings, on one core or more."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from match_tui.core.errors import UserError
+from match_tui.experiments.results import Result, Tally
+from match_tui.experiments.shards import Shard, ShardResult, run_shard, split
+from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.methods import make_minds
+
+MAX_EPISODES = 1_000_000_000
+MAX_SHOTS = 1000
+
+
+def run_trials(
+    runs: Sequence[Settings],
+    episodes: int,
+    shots: int = 1,
+    jobs: int = 1,
+    progress: Callable[[int], None] = lambda trials: None,
+) -> list[Result]:
+    """A result for each of `runs`. `progress` is told of each batch of finished trials."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
+    if not 1 <= shots <= MAX_SHOTS:
+        raise UserError(f"shots must be from 1 to {MAX_SHOTS:,}, not {shots}")
+    scenarios = [settings.build() for settings in runs]
+    for settings, scenario in zip(runs, scenarios, strict=True):
+        make_minds(scenario, settings)  # so that a bad method is refused before any work
+
+    tasks = (
+        (shard, scenario)
+        for settings, scenario in zip(runs, scenarios, strict=True)
+        for shard in split(settings, scenario.shard_size, episodes, shots)
+    )
+    finished = _run_shards(tasks, jobs)
+    results = []
+    for settings in runs:
+        tally = Tally()
+        while tally.count < episodes:
+            shard = next(finished)
+            tally.add(shard)
+            progress(shard.scores.shape[-1])
+        results.append(tally.result(settings.method))
+    next(finished, None)  # joblib warns of a generator that wasn't run to its end
+    return results
+
+
+def _run_shards(tasks: Iterable[tuple[Shard, Scenario]], jobs: int) -> Iterator[ShardResult]:
+    from joblib import Parallel, delayed
+
+    results: Iterator[ShardResult] = Parallel(jobs, return_as="generator")(
+        delayed(run_shard)(*task) for task in tasks
+    )
+    return results

@@ -1,0 +1,42 @@
+"""Runs episodes in shards of a fixed size with a seed each, so workers can't change a result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from match_tui.core.arrays import Floats
+from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.team import start_loop
+
+
+@dataclass(frozen=True)
+class Shard:
+    settings: Settings
+    index: int
+    episodes: int
+    shots: int = 1
+
+
+@dataclass(frozen=True)
+class ShardResult:
+    scores: Floats  # [shots, players, episodes]
+    steps: int
+
+
+def split(settings: Settings, size: int, episodes: int, shots: int = 1) -> Iterator[Shard]:
+    for index, first in enumerate(range(0, episodes, size)):
+        yield Shard(settings, index, min(size, episodes - first), shots)
+
+
+def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
+    """Play a shard's trials: `shots` episodes each, with the bandits kept between them."""
+    scenario = scenario or shard.settings.build()
+    scores, steps, beliefs = [], 0, None
+    for shot in range(shard.shots):
+        loop = start_loop(scenario, shard.settings, shard.episodes, shard.index, shot, beliefs)
+        loop.run()
+        scores.append(loop.scores[: scenario.world.players])
+        steps += loop.joint_steps
+        beliefs = loop.beliefs
+    return ShardResult(np.array(scores), int(steps))
