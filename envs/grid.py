@@ -45,6 +45,8 @@ class Grid(World[Ints]):
         self.lands[self.is_exit] = np.flatnonzero(self.is_exit)[:, None]
         if pits == "restart":
             self.lands[self.is_pit] = self.start
+        elif pits != "slip":
+            raise UserError(f"unknown kind of pit {pits!r}; choose from slip, restart")
         self._check_exit_is_reachable(pits)
 
         # The direction taken for each [ground, action, face], where ground is 1 in a pit.

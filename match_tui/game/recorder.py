@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import copysign
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from match_tui.core.sampler import Feedback
 from match_tui.core.world import Mail
 from match_tui.game.chances import COPIES, commanding_chances, listening_chances
 from match_tui.records import Action, AgentStep, Bandit, Command, Numbers
+
+HUGE = 1e300
 
 
 @dataclass(frozen=True)
@@ -113,8 +116,9 @@ def _bandit(chance: Floats, estimate: Floats, spread: Floats) -> Bandit:
 
 
 def _short(number: Any) -> float:
-    """Four significant digits are enough to read, and keep traces small."""
-    return float(f"{float(number):.4g}")
+    """Four significant digits are enough to read, and keep traces small. JSON has no inf or nan."""
+    number = float(number)
+    return float(f"{number:.4g}") if abs(number) < HUGE else copysign(HUGE, number)
 
 
 def _numbers(values: Array) -> Numbers:
