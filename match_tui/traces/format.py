@@ -1,0 +1,119 @@
+"""The lines of a trace: a header, then one record a step. Reading raises `ValueError`."""
+
+from dataclasses import replace as replace_field
+from importlib.metadata import version
+from typing import Any, Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import force_setattr, replace
+
+from match_tui.records import Action, Stage, Step
+from match_tui.scenarios.base import Settings
+from match_tui.text import printable
+from match_tui.traces.checks import check_stage, check_step
+
+FORMAT, VERSION = "match-tui trace", 1
+MAX_LINE_BYTES = 16_000_000
+
+_steps = msgspec.json.Decoder(Step)
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    written_by: str  # the release of match-tui
+    settings: dict[str, Any]  # as plain data, with the seed and the text of any map
+    stage: Stage
+
+    @classmethod
+    def of(cls, settings: Settings, stage: Stage) -> Self:
+        # Objects that a library user put in the settings can only be named.
+        plain = msgspec.json.encode(settings, enc_hook=lambda value: type(value).__name__)
+        return cls(
+            written_by=version("match-tui"), settings=msgspec.json.decode(plain), stage=stage
+        )
+
+    @property
+    def seed(self) -> int:
+        return self.settings["seed"]
+
+
+class _Label(Struct):
+    """What every version's header has."""
+
+    format: str
+    version: int
+
+
+def encode(record: Header | Step) -> bytes:
+    return msgspec.json.encode(record) + b"\n"
+
+
+def read_header(line: bytes) -> Header:
+    try:
+        label = msgspec.json.decode(line, type=_Label)
+    except (ValueError, RecursionError):
+        label = None
+    if label is None and FORMAT.encode() not in line[:100] or label and label.format != FORMAT:
+        raise ValueError("this isn't a match-tui trace")
+    if label and label.version > VERSION:
+        raise ValueError(
+            f"its format, version {label.version}, is newer than this release's {VERSION}; "
+            "upgrade match-tui"
+        )
+    header = msgspec.json.decode(line, type=Header)
+    if not isinstance(header.settings.get("seed"), int):
+        raise ValueError("the settings have no seed")
+    stage = msgspec.convert(_spelled(msgspec.to_builtins(header.stage)), Stage)
+    for seat in stage.seats:
+        for move in seat.moves:
+            force_setattr(move, "action", _action(move.action))
+    check_stage(stage)
+    return replace(header, stage=stage)
+
+
+def read_step(line: bytes, stage: Stage) -> Step:
+    if line.isascii() and b"\\" not in line and b"\x7f" not in line:
+        step = _steps.decode(line)
+    else:
+        step = _steps.decode(msgspec.json.encode(_spelled(msgspec.json.decode(line))))
+    _restore_actions(step)
+    check_step(step, stage)
+    return step
+
+
+def _spelled(value: Any) -> Any:
+    """Plain data whose text can hold no escape code or line break."""
+    match value:
+        case str():
+            return printable(value).replace("\n", r"\n")
+        case list() | tuple():
+            return [_spelled(item) for item in value]
+        case dict():
+            return {_spelled(key): _spelled(item) for key, item in value.items()}
+    return value
+
+
+def _restore_actions(step: Step) -> None:
+    """JSON has no tuples, and an action's type doesn't tell the decoder to make them."""
+    for agent in step.agents:
+        force_setattr(agent, "own", _action(agent.own))
+        force_setattr(agent, "action", _action(agent.action))
+    for command in step.commands:
+        force_setattr(command, "action", _action(command.action))
+    for seat, override in step.turn.overrides.items():
+        commands = override.commands and {
+            listener: _action(action) for listener, action in override.commands.items()
+        }
+        step.turn.overrides[seat] = replace_field(
+            override, action=_action(override.action), commands=commands
+        )
+
+
+def _action(value: Any) -> Action:
+    if isinstance(value, list):
+        return tuple(map(_action, value))
+    if isinstance(value, str | dict):
+        raise ValueError("an action must be made of numbers")
+    return value

@@ -1,0 +1,80 @@
+"""Numbered lines, kept in a file so that a long game doesn't fill the memory."""
+
+from array import array
+from contextlib import suppress
+from threading import Lock
+from typing import IO
+
+BYTES_IN_MEMORY = 64_000_000
+
+
+class Lines:
+    """Once the file can't be written, the latest lines are kept in memory instead.
+
+    One thread may append while others read.
+    """
+
+    def __init__(self, file: IO[bytes] | None, bounds: "array[int] | None" = None) -> None:
+        """`file` is unbuffered. Line `i` lies between `bounds[i]` and `bounds[i + 1]`."""
+        self.failure: str | None = None
+        self._file = file
+        self._bounds = bounds or array("q", [0])
+        self._count = len(self._bounds) - 1
+        self._unsaved: dict[int, bytes] = {}
+        self._unsaved_bytes = 0
+        self._lock = Lock()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def get(self, index: int) -> bytes | None:
+        """None if the line has been dropped from memory."""
+        if index + 1 < len(self._bounds):
+            return self._read(self._bounds[index], self._bounds[index + 1])
+        return self._unsaved.get(index)
+
+    def append(self, line: bytes) -> None:
+        if self._write(line):
+            self._bounds.append(self._bounds[-1] + len(line))
+        else:
+            self._hold(line)
+        self._count += 1
+
+    def extend(self, other: "Lines", indices: range) -> None:
+        for index in indices:
+            line = other.get(index)
+            if line is None:
+                self.failure = self.failure or other.failure
+                self._count += 1
+            else:
+                self.append(line)
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def _read(self, start: int, stop: int) -> bytes:
+        assert self._file is not None
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(stop - start)
+
+    def _write(self, line: bytes) -> bool:
+        if self._file is None or self.failure:
+            return False
+        with self._lock:
+            try:
+                self._file.seek(self._bounds[-1])
+                while line:
+                    line = line[self._file.write(line) :]
+            except OSError as error:
+                self.failure = error.strerror
+                with suppress(OSError):
+                    self._file.truncate(self._bounds[-1])
+        return not self.failure
+
+    def _hold(self, line: bytes) -> None:
+        self._unsaved[self._count] = line
+        self._unsaved_bytes += len(line)
+        while self._unsaved_bytes > BYTES_IN_MEMORY:
+            self._unsaved_bytes -= len(self._unsaved.pop(next(iter(self._unsaved))))

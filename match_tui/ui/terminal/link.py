@@ -1,0 +1,101 @@
+"""Sends frames no faster than the terminal takes them.
+
+SSH and TCP accept megabytes that they can't deliver, so a write that returns proves nothing.
+Each frame therefore ends by asking the terminal for its status, and the answer is its receipt.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from threading import Condition, Thread
+
+from match_tui.ui.terminal.canvas import Canvas
+
+ASK, RECEIPT = "\x1b[5n", "\x1b[0n"
+# What 256 kbit/s carries in an eighth of a second, and so about the most that a key waits behind.
+WINDOW_BYTES = 4096
+PATIENCE_SECONDS = 2.0
+
+
+class Link:
+    """Writes from a thread of its own, so the app never waits for the terminal."""
+
+    def __init__(self, fd: int, canvas: Canvas, on_lost: Callable[[], None]) -> None:
+        self._fd, self._canvas, self._on_lost = fd, canvas, on_lost
+        self._commands = [ASK]
+        self._brackets = ("", "")
+        self._answers = False  # until it does, the only sign of a slow link is a blocked write
+        self._in_flight: deque[int] = deque()  # the sizes of frames with no receipt yet
+        self._drawing = self._open = True
+        self._changed = Condition()
+        self._thread = Thread(target=self._send_all, name="terminal-output", daemon=True)
+        self._thread.start()
+
+    def write(self, command: str) -> None:
+        """Send an escape code. Unlike a frame, it is never dropped."""
+        with self._changed:
+            self._commands.append(command)
+            self._changed.notify_all()
+
+    def draw(self, frame: str, brackets: tuple[str, str] = ("", "")) -> None:
+        with self._changed:
+            self._canvas.draw(frame)
+            self._brackets = brackets
+            self._changed.notify_all()
+
+    def forget(self) -> None:
+        with self._changed:
+            self._canvas.forget()
+
+    def acknowledge(self, receipts: int) -> None:
+        with self._changed:
+            self._answers = True
+            for _ in range(min(receipts, len(self._in_flight))):
+                self._in_flight.popleft()
+            self._changed.notify_all()
+
+    def settle(self) -> None:
+        """Stop drawing, and wait for the last receipts, which would else be typed at the shell."""
+        with self._changed:
+            self._drawing = False
+            self._changed.wait_for(lambda: not self._in_flight, PATIENCE_SECONDS)
+            self._in_flight.clear()
+
+    def close(self) -> None:
+        with self._changed:
+            self._open = False
+            self._changed.notify_all()
+        self._thread.join(PATIENCE_SECONDS)
+
+    def _send_all(self) -> None:
+        try:
+            while (output := self._next()) is not None:
+                while output:
+                    output = output[os.write(self._fd, output) :]
+        except OSError:
+            self._on_lost()
+
+    def _next(self) -> bytes | None:
+        with self._changed:
+            while not self._commands:
+                if not self._open:
+                    return None
+                if not (self._drawing and self._canvas.touched):
+                    self._changed.wait()
+                elif sum(self._in_flight) < WINDOW_BYTES:
+                    return self._frame()
+                elif not self._changed.wait_for(self._can_go_on, PATIENCE_SECONDS):
+                    return ASK.encode()  # in case a receipt was lost
+            commands, self._commands = self._commands, []
+        return "".join(commands).encode()
+
+    def _can_go_on(self) -> bool:
+        return bool(self._commands) or not self._open or sum(self._in_flight) < WINDOW_BYTES
+
+    def _frame(self) -> bytes:
+        if not (changes := self._canvas.changes()):
+            return b""
+        frame = (changes.join(self._brackets) + ASK * self._answers).encode(errors="replace")
+        if self._answers:
+            self._in_flight.append(len(frame))
+        return frame
