@@ -111,6 +111,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     commands: tuple[Command, ...] = ()  # those answered in this step, then any still in the post
     turn: Turn = Turn()
     done: bool = False
+    digest: str = ""  # of the observations, in an outside environment
     opening: Opening | None = None  # on step 0
 
 

@@ -42,6 +42,10 @@ def settings_from(scenario: str, options: Mapping[str, Any]) -> Settings:
 def _as_click(option: Option, label: str) -> click.Option:
     if isinstance(option.type, inspect.BoolType):
         return click.Option([option.flag], is_flag=True, help=label + option.help)
+    if option.repeats:
+        return click.Option(
+            [option.flag], multiple=True, metavar=option.metavar, help=label + option.help
+        )
     default = option.default
     if isinstance(default, tuple):
         default = ",".join(f"{item:g}" for item in default)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from match_tui.cli.options import scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
+from match_tui.cli.stdout import prints_to_stderr
 from match_tui.experiments.results import Result, Scores
 from match_tui.experiments.runner import run_trials
 from match_tui.scenarios.base import Settings
@@ -44,11 +45,12 @@ def command(
     **options: Any,
 ) -> None:
     """Play many episodes and compare methods."""
-    settings = settings_from(scenario, options)
-    names = (settings.method if methods is None else methods).split(",")
-    runs = [replace(settings, method=name.strip().lower()) for name in names]
-    with progress_bar(printable(settings.name), episodes * len(runs)) as advance:
-        results = run_trials(runs, episodes, shots, jobs, advance)
+    with prints_to_stderr():
+        settings = settings_from(scenario, options)
+        names = (settings.method if methods is None else methods).split(",")
+        runs = [replace(settings, method=name.strip().lower()) for name in names]
+        with progress_bar(printable(settings.name), episodes * len(runs)) as advance:
+            results = run_trials(runs, episodes, shots, jobs, advance)
     if as_json:
         report = {"scenario": settings.name, "seed": settings.seed, "results": results}
         click.echo(msgspec.json.encode(report))

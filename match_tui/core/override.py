@@ -51,6 +51,11 @@ def vouch(prior: Floats, listener: int, overrides: Mapping[int, Override]) -> Fl
 
 def _write(slot: Array, action: Any) -> None:
     if slot.dtype == object:
-        slot.fill(action)
+        slot.fill(_as_tuples(action))
     else:
         slot[...] = np.asarray(action)[..., None]
+
+
+def _as_tuples(action: Any) -> Any:
+    """An action comes back from JSON with lists, which wouldn't equal a policy's tuples."""
+    return tuple(map(_as_tuples, action)) if isinstance(action, list | tuple) else action

@@ -12,26 +12,34 @@ MAX_EPISODES = 1_000_000_000
 MAX_SHOTS = 1000
 
 
+def check_trials(episodes: int, shots: int) -> None:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
+    if not 1 <= shots <= MAX_SHOTS:
+        raise UserError(f"shots must be from 1 to {MAX_SHOTS:,}, not {shots}")
+
+
 def run_trials(
     runs: Sequence[Settings],
     episodes: int,
     shots: int = 1,
     jobs: int = 1,
     progress: Callable[[int], None] = lambda trials: None,
+    scenario: Scenario | None = None,
 ) -> list[Result]:
-    """A result for each of `runs`. `progress` is told of each batch of finished trials."""
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
-    if not 1 <= shots <= MAX_SHOTS:
-        raise UserError(f"shots must be from 1 to {MAX_SHOTS:,}, not {shots}")
-    scenarios = [settings.build() for settings in runs]
-    for settings, scenario in zip(runs, scenarios, strict=True):
-        make_minds(scenario, settings)  # so that a bad method is refused before any work
+    """A result for each of `runs`, which build their own scenarios unless one is given.
+
+    `progress` is told of each batch of finished trials.
+    """
+    check_trials(episodes, shots)
+    scenarios = [scenario or settings.build() for settings in runs]
+    for settings, built in zip(runs, scenarios, strict=True):
+        make_minds(built, settings)  # so that a bad method is refused before any work
 
     tasks = (
-        (shard, scenario)
-        for settings, scenario in zip(runs, scenarios, strict=True)
-        for shard in split(settings, scenario.shard_size, episodes, shots)
+        (shard, built)
+        for settings, built in zip(runs, scenarios, strict=True)
+        for shard in split(settings, built.shard_size, episodes, shots)
     )
     finished = _run_shards(tasks, jobs)
     results = []

@@ -135,11 +135,13 @@ class Episode:
 
     def _record(self, recorder: Recorder, agents: list[AgentStep], hierarchy: Hierarchy) -> Step:
         loop = self._loop
+        state = take(loop.batch.state, recorder.column)
         return Step(
             episode=self.opening.episode,
             step=loop.time,
             method=self.settings.method,
-            scene=self.scenario.scene(take(loop.batch.state, recorder.column)),
+            scene=self.scenario.scene(state),
+            digest=self.scenario.digest(state),
             agents=tuple(agents),
             hierarchy=hierarchy,
             done=loop.time >= loop.max_steps or not any(agent.playing for agent in agents),

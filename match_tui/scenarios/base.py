@@ -1,12 +1,15 @@
 """What every scenario provides: settings that a user can give, and what they build."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
 from match_tui.core.agent import Agent
+from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
 from match_tui.records import Action, Stage
@@ -16,12 +19,21 @@ MAX_SEATS = 64
 MAX_STEPS = 10_000_000
 
 
-def option(help: str, metavar: str, *, file: bool = False, **limits: Any) -> Meta:
+def option(
+    help: str, metavar: str, *, file: bool = False, path: bool = False, **limits: Any
+) -> Meta:
     """Describe a setting once, for the command line, TOML files and the library.
 
     A `file` setting is given as a path and holds the file's text, so that a trace is complete.
+    A `path` setting may name a file, as in `critic.npz` or `mine.py:name`; the path is made
+    absolute, so that it holds in any folder.
     """
-    return Meta(description=help, extra={"metavar": metavar, "file": file}, **limits)
+    return Meta(description=help, extra={"metavar": metavar, "file": file, "path": path}, **limits)
+
+
+def named_file(value: str) -> Path:
+    """The path in a `path` setting."""
+    return Path(re.sub(r"(?<=\.py):[\w.]+$", "", value))
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,9 @@ class Scenario:
     alone: Callable[[], Sequence[float]] | None = None
     # Whether a person may make a move, given one episode's state and the seat.
     allows: Callable[[Any, int, Action], bool] = lambda state, seat, action: True
+    # A hash of one episode's observations, where the scene can't show that a rerun diverged.
+    digest: Callable[[Any], str] = lambda state: ""
+    methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 
 
@@ -60,6 +75,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     method: Annotated[
         str, option("How agents choose, for all seats or one each: thompson/none/ucb.", "NAME")
     ] = "thompson"
+    add_method: Annotated[
+        tuple[str, ...],
+        option("Import a method of your own, for --method NAME.", "FILE.py:NAME", path=True),
+    ] = ()
     prior_strength: (
         Annotated[float, option("The paper's p; by default the world's.", "P", ge=0, le=1e9)] | None
     ) = None
@@ -71,9 +90,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         float, option("Multiplies rewards, critics and scores.", "K", ge=1e-9, le=1e9)
     ] = 1.0
     max_steps: Annotated[int, option("Cap on an episode.", "N", ge=1, le=MAX_STEPS)] | None = None
-    critic: Annotated[str, option("default, none, or another that the world offers.", "NAME")] = (
-        "default"
-    )
+    critic: Annotated[
+        str, option("default, none, a file from `train`, or on the grid: own.", "NAME", path=True)
+    ] = "default"
     trust_human: Annotated[
         float, option("Chance that an agent follows a human it has just met.", "P", gt=0, lt=1)
     ] = 0.8
@@ -81,6 +100,16 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     @property
     def name(self) -> str:
         return str(self.__struct_config__.tag)
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether these settings name code. Stored ones that do are never used unasked."""
+        return bool(self.add_method)
+
+    def files(self) -> list[Path]:
+        """The files that these settings name but don't hold."""
+        named = (named_file(value) for value in (self.critic, *self.add_method))
+        return [path for path in named if path.is_absolute()]
 
     def build(self) -> Scenario:
         raise NotImplementedError

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 from match_tui.core.critic import Critic, QCritic, ValueCritic
@@ -12,6 +13,7 @@ from match_tui.core.mind import Mind
 from match_tui.core.samplers.dirichlet import Dirichlet
 from match_tui.core.samplers.fixed import ByPrior, Ranked, Uniform
 from match_tui.core.samplers.means import EpsilonGreedy, UpperConfidence
+from match_tui.naming import import_named
 from match_tui.scenarios.base import Scenario, Settings, Strengths
 
 
@@ -77,34 +79,41 @@ METHODS: dict[str, Method] = {
 ORACLE = "oracle"  # not a `Method`: it is the one that may know the team
 
 
-def method_names(scenario: Scenario) -> list[str]:
-    return [*METHODS, ORACLE] if scenario.oracle else [*METHODS]
+def method_names(scenario: Scenario, settings: Settings | None = None) -> list[str]:
+    own = _own_methods(scenario, settings) if settings else scenario.methods
+    return [*{**METHODS, **own}, *([ORACLE] if scenario.oracle else [])]
 
 
 def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
     """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`."""
     seats = scenario.world.seats
-    names = [name.strip() for name in settings.method.split("/")]
+    names = [name.strip().lower() for name in settings.method.split("/")]
     if len(names) not in (1, seats):
         raise UserError(f"{settings.method!r} names {len(names)} methods for {seats} seats")
-    return [
-        replace(
-            _mind(names[seat % len(names)], seat, scenario, settings), broadcast=settings.broadcast
-        )
-        for seat in range(seats)
-    ]
+    methods = {**METHODS, **_own_methods(scenario, settings)}
+    minds = []
+    for seat, name in zip(range(seats), cycle(names)):
+        if name in methods:
+            mind = methods[name](_brief(seat, scenario, settings))
+        elif name == ORACLE and scenario.oracle:
+            mind = Mind(seat, *scenario.oracle(seat))
+        else:
+            known = ", ".join(method_names(scenario, settings))
+            raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
+        minds.append(replace(mind, broadcast=settings.broadcast))
+    return minds
 
 
-def _mind(name: str, seat: int, scenario: Scenario, settings: Settings) -> Mind:
-    if name.lower() == ORACLE and scenario.oracle:
-        return Mind(seat, *scenario.oracle(seat))
-    if name.lower() not in METHODS:
-        known = ", ".join(method_names(scenario))
-        raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
+def _own_methods(scenario: Scenario, settings: Settings) -> dict[str, Method]:
+    added = {spec.rpartition(":")[2]: import_named(spec) for spec in settings.add_method}
+    return {name.lower(): method for name, method in {**scenario.methods, **added}.items()}
+
+
+def _brief(seat: int, scenario: Scenario, settings: Settings) -> Brief:
     critic = scenario.agents[seat].critic
     if critic is not None:
         critic = replace(critic, reward_scale=critic.reward_scale / settings.reward_scale)
-    brief = Brief(
+    return Brief(
         seat,
         scenario.world.seats,
         critic,
@@ -112,4 +121,3 @@ def _mind(name: str, seat: int, scenario: Scenario, settings: Settings) -> Mind:
         settings.prior_strength,
         settings.experience_strength,
     )
-    return METHODS[name.lower()](brief)

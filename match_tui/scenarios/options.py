@@ -11,7 +11,7 @@ import msgspec
 from msgspec import inspect
 
 from match_tui.core.errors import UserError
-from match_tui.scenarios.base import Settings
+from match_tui.scenarios.base import Settings, named_file
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -25,11 +25,20 @@ class Option:
     metavar: str
     default: Any
     file: bool
+    path: bool
     type: inspect.Type
 
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
+
+    @property
+    def repeats(self) -> bool:
+        """A list of text is given an item at a time, since an item may hold a comma."""
+        kind = self.type
+        return isinstance(kind, inspect.VarTupleType) and isinstance(
+            kind.item_type, inspect.StrType
+        )
 
 
 def options_of(kind: type[Settings]) -> Iterator[Option]:
@@ -41,7 +50,13 @@ def options_of(kind: type[Settings]) -> Iterator[Option]:
         if isinstance(meta, inspect.Metadata) and meta.extra and meta.extra_json_schema:
             help, extra = meta.extra_json_schema["description"], meta.extra
             yield Option(
-                field.name, help, extra["metavar"], field.default, extra["file"], meta.type
+                field.name,
+                help,
+                extra["metavar"],
+                field.default,
+                extra["file"],
+                extra["path"],
+                meta.type,
             )
 
 
@@ -84,7 +99,21 @@ def read_settings(kind: type[S], given: Mapping[str, Any], folder: Path = Path()
 def _prepare(option: Option, value: Any, folder: Path) -> Any:
     if option.file and isinstance(value, str | Path):
         return read_text(folder / Path(value).expanduser())
+    if option.repeats and isinstance(value, str | list | tuple):
+        items = [value] if isinstance(value, str) else value
+        return [_locate(item, folder) if option.path else item for item in items]
+    if option.path:
+        return _locate(value, folder)
     return _parse(option.type, value, option.name) if isinstance(value, str) else value
+
+
+def _locate(value: Any, folder: Path) -> Any:
+    """A file has a suffix, so a folder or file that happens to be called `none` isn't one."""
+    if isinstance(value, str | Path):
+        value, file = str(value), named_file(str(value))
+        if file.suffix and (folder / file.expanduser()).is_file():
+            return str(folder.resolve() / Path(value).expanduser())
+    return value
 
 
 def _parse(kind: inspect.Type, text: str, name: str) -> Any:
