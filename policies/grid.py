@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Bools, Floats, Ints
+from match_tui.core.arrays import Bools, Floats, Ints, one_hot
 from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import NEVER, Fixed, Ranked
 from match_tui.envs.grid import Grid
@@ -82,6 +82,16 @@ class CellValue:
 
     def __call__(self, cells: Ints) -> Floats:
         return self.values.take(cells[self.seat])
+
+
+def cell_features(world: Grid, seat: int, cells: Ints) -> Bools:
+    """A seat's row and column, each one-hot, for a learned critic."""
+    row, column = np.divmod(cells[seat], world.width)
+    return np.concatenate([one_hot(row, len(world.rows)), one_hot(column, world.width)])
+
+
+def random_moves(episodes: int, rng: Generator) -> Ints:
+    return rng.integers(4, size=episodes)
 
 
 @dataclass(frozen=True)

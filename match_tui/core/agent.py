@@ -29,3 +29,4 @@ class Agent:
     critic: Critic | None = None
     command_prior: Prior | None = None
     follow_prior: Prior | None = None
+    obeys: bool = True  # False for one that follows nobody, whatever the method

@@ -77,7 +77,7 @@ def winner(draws: Floats, default: int) -> Ints:
 
 def one_hot(arm: Ints, arms: int) -> Bools:
     """[episodes] in, [arms, episodes] out."""
-    chosen: Bools = arm == np.arange(arms, dtype=np.int8)[:, None]
+    chosen: Bools = arm == np.arange(arms, dtype=arm.dtype)[:, None]
     return chosen
 
 

@@ -108,6 +108,9 @@ class Loop:
 
     def run(self) -> None:
         """Play to the end. `scores` and `beliefs` then hold every episode's result."""
+        # Freeing one large block makes glibc keep freed memory, rather than return each step's
+        # arrays to the kernel and fault them in again.
+        np.empty(30_000_000, np.uint8)
         while not self.done:
             self.resolve(self.propose())
             self.prune()

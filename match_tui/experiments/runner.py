@@ -1,10 +1,12 @@
 """Plays many trials of several settings, on one core or more."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from itertools import starmap
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.results import Result, Tally
-from match_tui.experiments.shards import Shard, ShardResult, run_shard, split
+from match_tui.experiments.shards import run_shard, split
+from match_tui.experiments.workers import in_workers
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.methods import make_minds
 
@@ -41,7 +43,9 @@ def run_trials(
         for settings, built in zip(runs, scenarios, strict=True)
         for shard in split(settings, built.shard_size, episodes, shots)
     )
-    finished = _run_shards(tasks, jobs)
+    one_shard = len(runs) == 1 and episodes <= scenarios[0].shard_size
+    here = jobs == 1 or one_shard
+    finished = starmap(run_shard, tasks) if here else in_workers(run_shard, tasks, jobs)
     results = []
     for settings in runs:
         tally = Tally()
@@ -51,13 +55,4 @@ def run_trials(
             progress(shard.scores.shape[-1])
         results.append(tally.result(settings.method))
     next(finished, None)  # joblib warns of a generator that wasn't run to its end
-    return results
-
-
-def _run_shards(tasks: Iterable[tuple[Shard, Scenario]], jobs: int) -> Iterator[ShardResult]:
-    from joblib import Parallel, delayed
-
-    results: Iterator[ShardResult] = Parallel(jobs, return_as="generator")(
-        delayed(run_shard)(*task) for task in tasks
-    )
     return results

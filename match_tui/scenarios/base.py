@@ -13,6 +13,7 @@ from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
 from match_tui.records import Action, Stage
+from match_tui.scenarios.critics import Recipe
 from match_tui.scenes import Scene
 
 MAX_SEATS = 64
@@ -63,6 +64,7 @@ class Scenario:
     # A hash of one episode's observations, where the scene can't show that a rerun diverged.
     digest: Callable[[Any], str] = lambda state: ""
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
+    recipe: Recipe | None = None  # how `train` makes its critics
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 
 

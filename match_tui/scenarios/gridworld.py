@@ -1,17 +1,28 @@
 """The paper's grid world (section 3.3): agents of unequal skill cross a map with pits."""
 
+import zlib
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from match_tui.core.agent import Agent
+from match_tui.core.arrays import one_hot
 from match_tui.core.critic import Critic, ValueCritic
-from match_tui.core.errors import UserError
 from match_tui.envs.grid import ARROWS, Grid
 from match_tui.envs.grid_map import PAPER_MAP, parse_map
-from match_tui.policies.grid import CellValue, Planner, SkilledPolicy, grid_oracle
+from match_tui.policies.grid import (
+    CellValue,
+    Planner,
+    SkilledPolicy,
+    cell_features,
+    grid_oracle,
+    random_moves,
+)
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
+from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 from match_tui.scenes import Tiles
 
 Skill = Annotated[float, Meta(ge=0, le=1)]
@@ -36,9 +47,10 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
         world = Grid(parse_map(self.map), len(self.skills), self.pits)
         planner = Planner(world)
         steps = self.max_steps or world.max_steps
+        recipe = self._recipe(world)
         agents = [
-            Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), self._critic(planner, seat))
-            for seat, skill in enumerate(self.skills)
+            Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), critic)
+            for skill, critic in zip(self.skills, self._critics(planner, recipe), strict=True)
         ]
         return Scenario(
             world,
@@ -48,17 +60,28 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
             strengths=Strengths(prior=2.0),
             oracle=lambda seat: grid_oracle(self.skills, seat),
             alone=lambda: [planner.score_alone(skill, steps) for skill in self.skills],
+            recipe=recipe,
             shard_size=32768 // max(len(agents), 4),
         )
 
-    def _critic(self, planner: Planner, seat: int) -> Critic | None:
+    def _critics(self, planner: Planner, recipe: Recipe) -> Sequence[Critic | None]:
         match self.critic:
             case "none":
-                return None
+                return [None] * len(self.skills)
             case "default" | "optimal":
-                values = planner.optimal_values
+                tables = [planner.optimal_values] * len(self.skills)
             case "own":
-                values = planner.values(self.skills[seat])
+                tables = [planner.values(skill) for skill in self.skills]
             case _:
-                raise UserError(f"unknown critic {self.critic!r}; choose from optimal, own, none")
-        return ValueCritic(CellValue(values, seat), planner.world.discount)
+                return load_critics(self.critic, recipe)
+        discount = planner.world.discount
+        return [ValueCritic(CellValue(table, seat), discount) for seat, table in enumerate(tables)]
+
+    def _recipe(self, world: Grid) -> Recipe:
+        checksum = zlib.crc32("\n".join(world.rows).encode())
+        encodings = [
+            Encoding(partial(cell_features, world, seat), partial(one_hot, arms=4), random_moves)
+            for seat in range(world.seats)
+        ]
+        subject = f"gridworld, map {checksum:08x}, {self.pits} pits, skills {self.skills}"
+        return Recipe(subject, encodings, discount=world.discount, episodes=1000)

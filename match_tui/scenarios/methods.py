@@ -100,6 +100,8 @@ def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
         else:
             known = ", ".join(method_names(scenario, settings))
             raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
+        if not scenario.agents[seat].obeys:
+            mind = replace(mind, incoming=Ranked.only(seat, seats), evidence=None)
         minds.append(replace(mind, broadcast=settings.broadcast))
     return minds
 

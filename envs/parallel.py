@@ -1,0 +1,72 @@
+"""Any world as a PettingZoo `ParallelEnv`: one episode of its batched rules."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Space
+from pettingzoo import ParallelEnv
+
+from match_tui.core.arrays import Array
+from match_tui.core.world import Mail, World
+
+ByName = dict[str, Any]
+
+
+class WorldEnv(ParallelEnv, ABC):  # type: ignore[misc]
+    """A subclass gives the spaces, and translates observations and actions."""
+
+    def __init__(
+        self, world: World[Any], max_steps: int | None = None, render_mode: str | None = None
+    ) -> None:
+        self.world, self.render_mode = world, render_mode
+        self.max_steps = max_steps or world.max_steps
+        self.possible_agents = [f"agent_{seat + 1}" for seat in range(world.players)]
+        self.agents: list[str] = []
+        self._spaces = {name: self.make_spaces() for name in self.possible_agents}
+        self._rng = np.random.default_rng()
+
+    @abstractmethod
+    def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
+        """A new observation space and action space for one agent."""
+
+    @abstractmethod
+    def observation(self, seat: int, view: Any) -> Any:
+        """A seat's view of the one episode, as a member of its observation space."""
+
+    @abstractmethod
+    def inputs(self, actions: list[Any]) -> tuple[Array, Mail]:
+        """What `World.step` takes, from each seat's action: None if it has left."""
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self._spaces[agent][0]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self._spaces[agent][1]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByName, ByName]:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        self._state, self._time = self.world.reset(1, self._rng), 0
+        self.agents = self.possible_agents[:]
+        return self._observations(), {name: {} for name in self.agents}
+
+    def step(self, actions: ByName) -> tuple[ByName, ByName, ByName, ByName, ByName]:
+        taken = [actions[name] if name in self.agents else None for name in self.possible_agents]
+        after = self.world.step(self._state, *self.inputs(taken), self._rng)
+        self._state, self._time = after.state, self._time + 1
+        terminated = self._by_name(after.terminated[:, 0].tolist())
+        truncated = dict.fromkeys(self.agents, self._time >= self.max_steps)
+        rewards = self._by_name(after.reward[:, 0].tolist())
+        observations = self._observations()
+        infos: ByName = {name: {} for name in self.agents}
+        self.agents = [name for name in self.agents if not (terminated[name] or truncated[name])]
+        return observations, rewards, terminated, truncated, infos
+
+    def _observations(self) -> ByName:
+        views = self.world.observe(self._state)
+        return self._by_name([self.observation(*pair) for pair in enumerate(views)])
+
+    def _by_name(self, values: list[Any]) -> ByName:
+        pairs = zip(self.possible_agents, values, strict=False)
+        return {name: value for name, value in pairs if name in self.agents}
