@@ -1,14 +1,129 @@
-"""What types can't say of a record: that its parts fit each other. Raises `ValueError`.
+"""What types can't say of a record: that its parts fit each other. Raises `ValueError`."""
 
-Whatever passes is safe to draw.
-"""
+import zlib
+from collections.abc import Iterable, Sized
 
-from match_tui.records import Stage, Step
+from match_tui.experiments.runner import MAX_SHOTS
+from match_tui.records import AgentStep, Opening, Stage, Step, Turn
+from match_tui.scenarios.base import MAX_SEATS
+from match_tui.scenes import Pixels, Plane, Scene, Tiles, Truth
+
+MAX_SIDE = 1024  # of a map or an image
+MAX_BATCH = 1 << 17  # above any scenario's shard size
+
+_POINTS = {"marker": (1, 1), "box": (2, 2), "line": (1, 10_000)}
 
 
 def check_stage(stage: Stage) -> None:
-    pass
+    _require(1 <= len(stage.seats) <= MAX_SEATS, f"a game has 1 to {MAX_SEATS} seats")
+    _require(not all(seat.adviser for seat in stage.seats), "every seat is an adviser")
+    widths = {len(row) for row in stage.tiles}
+    _require(len(widths) <= 1, "the map's rows differ in length")
+    _require(max([len(stage.tiles), *widths]) <= MAX_SIDE, f"the map is over {MAX_SIDE} a side")
+    for seat in stage.seats:
+        lowest, highest = seat.bounds or ((), ())
+        _require(len(lowest) == len(highest), "a seat's two bounds differ in length")
 
 
 def check_step(step: Step, stage: Stage) -> None:
-    pass
+    seats = len(stage.seats)
+    _require(min(step.episode, step.step) >= 0, "`episode` and `step` can't be negative")
+    _one_each("agents", step.agents, seats)
+    for agent in step.agents:
+        _check_agent(agent, seats)
+    ranked = sorted(seat for tier in step.hierarchy for seat in tier)
+    _require(
+        ranked == list(range(seats)) and all(step.hierarchy), "`hierarchy` must rank each seat once"
+    )
+    for command in step.commands:
+        _seats_exist("commands", (command.speaker, command.listener), seats)
+    _require(len(step.commands) <= 2 * seats**2, "there are more `commands` than seats can send")
+    _check_turn(step.turn, seats)
+    _check_scene(step.scene, stage)
+    _require((step.opening is not None) == (step.step == 0), "`opening` belongs to step 0, always")
+    if step.opening is not None:
+        _check_opening(step.opening)
+
+
+def _check_agent(agent: AgentStep, seats: int) -> None:
+    _chances("trust", agent.trust, seats)
+    _seats_exist("followed", (agent.followed,), seats)
+    for bandit in (agent.incoming, agent.outgoing):
+        _chances("chance", bandit.chance, seats)
+        _one_each("estimate", bandit.estimate, seats)
+        _one_each("spread", bandit.spread, seats)
+        for name in ("prior", "draws", "rewards"):
+            if values := getattr(bandit, name):
+                _one_each(name, values, seats)
+    for term in agent.terms.values():
+        if isinstance(term, tuple):
+            _one_each("terms", term, seats)
+
+
+def _check_turn(turn: Turn, seats: int) -> None:
+    _seats_exist("turn", (*turn.humans, *turn.overrides), seats)
+    for override in turn.overrides.values():
+        _seats_exist("turn", (override.follow, *(override.commands or ())), seats)
+        _require(override.trust is None or 0 < override.trust < 1, "`trust` must be a chance")
+
+
+def _check_opening(opening: Opening) -> None:
+    _require(min(opening.episode, opening.shard) >= 0, "`episode` and `shard` can't be negative")
+    _require(0 <= opening.column < opening.batch, "`column` must be within `batch`")
+    _require(opening.batch <= MAX_BATCH, f"`batch` is over {MAX_BATCH:,}")
+    shots = opening.episode if opening.rerun_shots else 0
+    _require(shots < MAX_SHOTS, f"a trial has at most {MAX_SHOTS:,} shots")
+
+
+def _check_scene(scene: Scene, stage: Stage) -> None:
+    seats = len(stage.seats)
+    match scene:
+        case Tiles(cells):
+            _one_each("cells", cells, seats)
+            for row, column in cells:
+                on_map = 0 <= row < len(stage.tiles) and 0 <= column < len(stage.tiles[row])
+                _require(on_map, "a cell is off the map")
+        case Plane(((left, bottom), (right, top)), shapes):
+            _require(left < right and bottom < top, "the plane's `corners` enclose nothing")
+            for shape in shapes:
+                fewest, most = _POINTS[shape.form]
+                _require(fewest <= len(shape.points) <= most, f"wrong `points` for a {shape.form}")
+                _seats_exist("shapes", (shape.seat, shape.hidden_from), seats)
+        case Truth(advantages):
+            for values in (advantages, *advantages):
+                _one_each("advantages", values, seats)
+        case Pixels():
+            _check_pixels(scene)
+
+
+def _check_pixels(image: Pixels) -> None:
+    sides = image.width, image.height
+    _require(min(sides) >= 1 and max(sides) <= MAX_SIDE, f"an image is 1 to {MAX_SIDE} a side")
+    size, stream = 3 * image.width * image.height, zlib.decompressobj()
+    try:
+        fits = len(stream.decompress(image.data, size + 1)) == size and stream.eof
+    except zlib.error:
+        fits = False
+    _require(fits, f"the image's `data` isn't {image.width}×{image.height} compressed pixels")
+
+
+def _one_each(name: str, values: Sized, seats: int) -> None:
+    if len(values) != seats:
+        raise ValueError(f"`{name}` has {len(values)} items for {seats} seats")
+
+
+def _chances(name: str, values: tuple[float, ...], seats: int) -> None:
+    _one_each(name, values, seats)
+    if min(values) < 0 or max(values) > 1:
+        raise ValueError(f"`{name}` must be from 0 to 1")
+
+
+def _seats_exist(name: str, named: Iterable[int | None], seats: int) -> None:
+    for seat in named:
+        if seat is not None and not 0 <= seat < seats:
+            raise ValueError(f"`{name}` names seat {seat}, but seats run from 0 to {seats - 1}")
+
+
+def _require(holds: bool, cause: str) -> None:
+    if not holds:
+        raise ValueError(cause)

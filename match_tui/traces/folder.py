@@ -1,8 +1,8 @@
-"""Where recordings go."""
+"""Where recordings go. A file is only ever created, so none is overwritten."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +23,11 @@ def recordings() -> list[Path]:
     return sorted(files, key=lambda path: (path.stat().st_mtime_ns, path.name))
 
 
+def find_recording(name: str) -> Path | None:
+    """The recording with this name, file name or path."""
+    return next((path for path in recordings() if name in (path.stem, path.name, str(path))), None)
+
+
 def create_at(path: Path) -> IO[bytes]:
     """A new file where the user asked for it."""
     try:
@@ -34,15 +39,18 @@ def create_at(path: Path) -> IO[bytes]:
 
 def create_in_folder(scenario: str) -> IO[bytes]:
     """A new file in the data folder, named after the time and the scenario."""
-    name = re.sub(r"[^A-Za-z0-9]+", "-", scenario).strip("-")[:40]
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{name}"
+    name = re.sub(r"[^A-Za-z0-9]+", "-", scenario)[-40:].strip("-")
     data_folder().mkdir(parents=True, exist_ok=True)
-    for attempt in count(1):
-        try:
-            return _create(data_folder() / f"{stem}{f'-{attempt}' * (attempt > 1)}{SUFFIX}")
-        except FileExistsError:
-            continue
-    raise AssertionError
+    return create_like(data_folder() / f"{datetime.now():%Y%m%d-%H%M%S}-{name}{SUFFIX}")
+
+
+def create_like(path: Path) -> IO[bytes]:
+    """A new file at the first free one of game.jsonl, game-2.jsonl, game-3.jsonl and so on."""
+    number = 1
+    while True:
+        with suppress(FileExistsError):
+            return _create(path.with_stem(f"{path.stem}-{number}") if number > 1 else path)
+        number += 1
 
 
 def _create(path: Path) -> IO[bytes]:

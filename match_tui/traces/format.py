@@ -14,7 +14,6 @@ from match_tui.text import printable
 from match_tui.traces.checks import check_stage, check_step
 
 FORMAT, VERSION = "match-tui trace", 1
-MAX_LINE_BYTES = 16_000_000
 
 _steps = msgspec.json.Decoder(Step)
 
@@ -55,7 +54,8 @@ def read_header(line: bytes) -> Header:
         label = msgspec.json.decode(line, type=_Label)
     except (ValueError, RecursionError):
         label = None
-    if label is None and FORMAT.encode() not in line[:100] or label and label.format != FORMAT:
+    # A header that is damaged further on still begins with the format's name.
+    if not (label.format == FORMAT if label else FORMAT.encode() in line[:100]):
         raise ValueError("this isn't a match-tui trace")
     if label and label.version > VERSION:
         raise ValueError(

@@ -33,6 +33,12 @@ class Lines:
             return self._read(self._bounds[index], self._bounds[index + 1])
         return self._unsaved.get(index)
 
+    def number(self, index: int) -> int:
+        """A line's number as an editor counts it. Empty lines belong to the line before them."""
+        end = self._bounds[min(index, len(self._bounds) - 1)]
+        chunks = (self._read(start, min(start + 2**20, end)) for start in range(0, end, 2**20))
+        return 1 + sum(chunk.count(b"\n") for chunk in chunks)
+
     def append(self, line: bytes) -> None:
         if self._write(line):
             self._bounds.append(self._bounds[-1] + len(line))
@@ -47,7 +53,7 @@ class Lines:
                 self.failure = self.failure or other.failure
                 self._count += 1
             else:
-                self.append(line)
+                self.append(line.strip() + b"\n")
 
     def close(self) -> None:
         if self._file is not None:

@@ -1,66 +1,56 @@
 """A game's history: a sequence of records that lives in a file."""
 
-from array import array
-from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Self, TypeVar, overload
 
 import msgspec
+from msgspec.structs import replace
 
-from match_tui.core.errors import UserError
 from match_tui.records import Step
-from match_tui.traces.folder import create_at, create_in_folder
-from match_tui.traces.format import MAX_LINE_BYTES, Header, encode, read_header, read_step
+from match_tui.traces.folder import create_at, create_in_folder, create_like
+from match_tui.traces.format import Header, encode, read_step
+from match_tui.traces.index import DAMAGE, TraceError, damage, index_file
 from match_tui.traces.lines import Lines
 
 T = TypeVar("T")
 
 
-class TraceError(UserError):
-    """A trace, or one step of it, can't be read."""
-
-
 class Trace(Sequence[Step]):
-    """Each episode's steps follow each other from step 0, so it began at `i - trace[i].step`."""
+    """Each episode's steps follow each other from step 0, so it began at `i - trace[i].step`.
+
+    Reading a step raises `TraceError` if it is damaged, or was dropped when the disk was full.
+    """
 
     def __init__(self, header: Header, lines: Lines, path: Path | None, writable: bool) -> None:
         self.header = header
         self.path = path  # None if the game isn't recorded
         self.writable = writable
-        self._lines = lines
+        self.cut = False  # the file's last line wasn't whole, and was left out
+        self._lines = lines  # the header, then the steps
         self._step = lru_cache(maxsize=256)(self._read)
 
     @classmethod
     def create(cls, header: Header, record: Path | bool = True) -> Self:
         """An empty trace: at a path, in the data folder (True), or gone when closed (False)."""
-        try:
-            if isinstance(record, Path):
-                file = create_at(record)
-            elif record:
-                file = create_in_folder(header.stage.scenario)
-            else:
-                file = TemporaryFile(buffering=0)
-        except OSError as error:
-            lines, path = Lines(None), None
-            lines.failure = error.strerror
-        else:
-            lines, path = Lines(file), Path(file.name).absolute() if record else None
-        lines.append(encode(header))
-        return cls(header, lines, path, writable=True)
+        if isinstance(record, Path):
+            return cls._begin(header, partial(create_at, record))
+        if record:
+            return cls._begin(header, partial(create_in_folder, header.stage.scenario))
+        return cls._begin(header, partial(TemporaryFile, buffering=0), kept=False)
 
     @classmethod
     def open(cls, path: Path) -> Self:
         """A recorded game, which is never modified. To play on, `branch` it."""
-        bounds = array("q", [0])
-        with path.open("rb") as file:
-            header = read_header(file.readline())
-            bounds.append(file.tell())
-            for line in file:
-                bounds.append(bounds[-1] + len(line))
-        return cls(header, Lines(path.open("rb", buffering=0), bounds), path, writable=False)
+        index = index_file(path)
+        if len(index.bounds) < 3:
+            raise TraceError(f"{str(path)!r} holds no whole step")
+        lines = Lines(path.open("rb", buffering=0), index.bounds)
+        trace = cls(index.header, lines, path, writable=False)
+        trace.cut = index.cut
+        return trace
 
     @property
     def stopped(self) -> str | None:
@@ -68,25 +58,47 @@ class Trace(Sequence[Step]):
         return self._lines.failure
 
     def append(self, step: Step) -> None:
+        """Once this returns, the step outlives the process."""
         assert self.writable, "an opened trace is never modified"
         self._lines.append(encode(step))
 
     def branch(self, stop: int, record: Path | bool = True, start: int = 0) -> Self:
-        """A new trace that begins as `self[start:stop]`, where `start` opens an episode."""
-        branch = self.create(self.header, record)
-        branch._lines.extend(self._lines, range(start + 1, stop + 1))
+        """A new trace that begins as `self[start:stop]`, where `start` opens an episode.
+
+        The branch of a game that is being recorded goes beside it.
+        """
+        if record is True and self.writable and self.path:
+            branch = self._begin(self.header, partial(create_like, self.path))
+        else:
+            branch = self.create(self.header, record)
+        branch._lines.extend(self._lines, range(1, len(self._lines))[start:stop])
         return branch
 
     def holds(self, index: int, step: Step) -> bool:
-        """Whether `step`, once recorded, would be the record at `index`."""
-        return read_step(encode(step), self.header.stage) == self[index]
+        """Whether a step of a rerun is the one that was recorded at `index`."""
+        recorded, rerun = self[index], read_step(encode(step), self.header.stage)
+        # An outside environment's picture may vary with its release; its digest doesn't.
+        return recorded == (replace(rerun, scene=recorded.scene) if rerun.digest else rerun)
 
     def scan(self, kind: type[T], indices: range | None = None) -> Iterator[tuple[int, T]]:
         """Steps as `kind`, a struct with a few of `Step`'s fields, which is quicker to read."""
         decode = msgspec.json.Decoder(kind).decode
         for index in range(len(self)) if indices is None else indices:
             if line := self._lines.get(index + 1):
-                yield index, decode(line)
+                try:
+                    yield index, decode(line)
+                except DAMAGE as error:
+                    raise self._damage(index, error) from None
+
+    def find(self, step: int, episode: int | None = None) -> int | None:
+        """The index of a step, in the episode given or else the first that reaches it."""
+        found, end = None, len(self) - 1
+        while end >= 0:
+            last = self[end]
+            if step <= last.step and episode in (None, last.episode):
+                found = end - last.step + step
+            end -= last.step + 1
+        return found
 
     def close(self) -> None:
         self._lines.close()
@@ -108,8 +120,29 @@ class Trace(Sequence[Step]):
         chosen = range(len(self))[index]
         return self._step(chosen) if isinstance(chosen, int) else list(map(self._step, chosen))
 
+    @classmethod
+    def _begin(cls, header: Header, new_file: Callable[[], IO[bytes]], kept: bool = True) -> Self:
+        try:
+            file = new_file()
+        except OSError as error:
+            lines, path = Lines(None), None
+            lines.failure = error.strerror
+        else:
+            lines, path = Lines(file), Path(file.name).absolute() if kept else None
+        lines.append(encode(header))
+        return cls(header, lines, path, writable=True)
+
     def _read(self, index: int) -> Step:
         line = self._lines.get(index + 1)
         if line is None:
             raise TraceError(f"that step wasn't kept: {self.stopped}")
-        return read_step(line, self.header.stage)
+        try:
+            step = read_step(line, self.header.stage)
+            if step.step > index:
+                raise ValueError(f"step {step.step} has too few steps before it")
+        except DAMAGE as error:
+            raise self._damage(index, error) from None
+        return step
+
+    def _damage(self, index: int, error: BaseException) -> TraceError:
+        return damage(self.path, self._lines.number(index + 1), error)

@@ -1,0 +1,90 @@
+"""Long traces, beside the standard library reading the same file."""
+
+import json
+import random
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec import Struct
+
+from benchmarks.measure import Row
+from match_tui.game.episode import Episode
+from match_tui.records import Hierarchy, Step
+from match_tui.scenarios import BUILT_IN, load_settings
+from match_tui.traces import Header, Trace
+
+STEPS = 100_000
+SIXTEEN = {"skills": ",".join(str(seat / 15) for seat in range(16))}
+
+
+class Ranking(Struct):
+    hierarchy: Hierarchy
+
+
+def play(scenario: str, options: dict[str, str]) -> tuple[Header, list[Step]]:
+    settings = load_settings(scenario, {"max_steps": 200, **options})
+    episode = Episode(settings)
+    steps = [episode.step]
+    while not episode.step.done:
+        steps.append(episode.advance())
+    return Header.of(settings, episode.scenario.stage), steps
+
+
+def record(path: Path, header: Header, episode: list[Step], steps: int) -> None:
+    """One real episode, over and over."""
+    with Trace.create(header, path) as trace:
+        for step in islice(cycle(episode), steps):
+            trace.append(step)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def parse_with_json(path: Path) -> None:
+    with path.open("rb") as file:
+        for line in file:
+            json.loads(line)
+
+
+def rows() -> Iterator[Row]:
+    for name, options in [*((name, {}) for name in BUILT_IN), ("gridworld", SIXTEEN)]:
+        header, episode = play(name, options)
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "game.jsonl")
+            record(path, header, episode, len(episode))
+            what = f"Trace on disk: {name}, {len(header.stage.seats)} seats"
+            yield Row(what, path.stat().st_size / len(episode) / 1000, "KB a step")
+    yield from long_trace({}, STEPS, beside_json=True)
+    yield from long_trace({}, 10 * STEPS)
+    yield from long_trace(SIXTEEN, STEPS)
+
+
+def long_trace(options: dict[str, str], steps: int, beside_json: bool = False) -> Iterator[Row]:
+    header, episode = play("gridworld", options)
+    what = f"Trace of {steps:,} steps, {len(header.stage.seats)} seats"
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "game.jsonl")
+        writing = seconds(lambda: record(path, header, episode, steps))
+        yield Row(f"{what}: record a step", writing / steps * 1e6, "µs")
+
+        peer = seconds(lambda: parse_with_json(path)) if beside_json else None
+        opening = seconds(lambda: Trace.open(path).close())
+        yield Row(f"{what}: open", opening, "s", "json.loads", peer, "2 s" * (steps == STEPS))
+
+        tracemalloc.start()
+        with Trace.open(path) as trace:
+            held = tracemalloc.get_traced_memory()[0]
+            tracemalloc.stop()
+            yield Row(f"{what}: memory", held / 1e6, "MB")
+            places = random.Random(0).sample(range(steps), 1000)
+            slowest = max(seconds(lambda at=at: trace[at]) for at in places)
+            yield Row(f"{what}: slowest of 1,000 seeks", slowest * 1000, "ms", goal="50 ms")
+            scanning = seconds(lambda: sum(1 for _ in trace.scan(Ranking)))
+            yield Row(f"{what}: scan every step", scanning, "s")

@@ -1,0 +1,81 @@
+"""`match-tui recordings`: list and remove the games in the data folder."""
+
+import time
+from pathlib import Path
+
+import click
+
+from match_tui.core.errors import UserError
+from match_tui.text import printable
+from match_tui.traces import TraceError
+from match_tui.traces.folder import data_folder, find_recording, recordings
+from match_tui.traces.index import index_file
+
+DAY_SECONDS = 24 * 60 * 60
+
+
+@click.group("recordings", invoke_without_command=True)
+@click.pass_context
+def command(context: click.Context) -> None:
+    """List or remove recorded games.
+
+    To record none, pass --no-record to a game, or set MATCH_TUI_NO_RECORD=1.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(list_recordings)
+
+
+@command.command("list")
+def list_recordings() -> None:
+    """List the recordings, the latest last, and the disk that they use."""
+    paths = recordings()
+    width = max((len(path.stem) for path in paths), default=0)
+    for path in paths:
+        click.echo(printable(f"{path.stem:{width}}  {_size([path]):>9}  {_describe(path)}"))
+    click.echo(printable(f"{_count(paths)}, {_size(paths)}, in {data_folder()}"))
+
+
+@command.command()
+@click.argument("names", nargs=-1)
+@click.option("--older-than", type=click.IntRange(0), metavar="DAYS", help="Remove the old ones.")
+@click.option("--all", "everything", is_flag=True, help="Remove every recording.")
+def remove(names: tuple[str, ...], older_than: int | None, everything: bool) -> None:
+    """Remove recordings by name, by age, or all."""
+    if bool(names) + (older_than is not None) + everything != 1:
+        raise UserError("give one of: the recordings' names, --older-than DAYS, --all")
+    paths = [*dict.fromkeys(map(_named, names))] or recordings()
+    if older_than is not None:
+        now = time.time()
+        paths = [path for path in paths if now - path.stat().st_mtime > older_than * DAY_SECONDS]
+    freed = _size(paths)
+    for path in paths:
+        try:
+            path.unlink()
+        except OSError as error:
+            raise UserError(f"can't remove {str(path)!r}: {error.strerror}") from None
+    click.echo(f"Removed {_count(paths)}, {freed}")
+
+
+def _named(name: str) -> Path:
+    if (path := find_recording(name)) is None:
+        raise UserError(f"no recording is named {name!r}; `match-tui recordings` lists them")
+    return path
+
+
+def _describe(path: Path) -> str:
+    try:
+        header = index_file(path, header_only=True).header
+    except TraceError:
+        return "can't be read"
+    method = str(header.settings.get("method")).partition("\n")[0][:30]
+    return f"{len(header.stage.seats)} seats, {method}, seed {header.seed}"
+
+
+def _count(paths: list[Path]) -> str:
+    return f"{len(paths):,} recording{'s' * (len(paths) != 1)}"
+
+
+def _size(paths: list[Path]) -> str:
+    from rich.filesize import decimal
+
+    return decimal(sum(path.stat().st_size for path in paths))

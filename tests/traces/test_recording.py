@@ -1,0 +1,167 @@
+import errno
+import os
+import resource
+import tracemalloc
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+from msgspec import Struct
+from msgspec.structs import replace
+
+from match_tui.core.errors import UserError
+from match_tui.core.override import Override
+from match_tui.game.episode import Episode
+from match_tui.records import Turn
+from match_tui.scenarios import BUILT_IN, load_settings
+from match_tui.scenarios.methods import METHODS
+from match_tui.scenes import Text
+from match_tui.traces import Header, Trace, TraceError, lines
+from match_tui.traces.folder import recordings
+
+
+@contextmanager
+def disk_of(size):
+    """The kernel refuses to let any file grow past `size`."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def read(path):
+    with Trace.open(path) as trace:
+        return list(trace)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "method"),
+    [*((name, "thompson") for name in BUILT_IN), *(("gridworld", name) for name in METHODS)],
+)
+def test_a_game_reads_back_as_it_was_played(scenario, method, tmp_path):
+    settings = load_settings(scenario, {"method": method})
+    episode = Episode(settings)
+    own = episode.prompt(0).suggestion
+    turn = Turn({0: Override(action=own, commands={})}, humans=(0,))
+    played = [episode.step, episode.advance(turn), episode.advance(), episode.advance()]
+    header = Header.of(settings, episode.scenario.stage)
+    with Trace.create(header, tmp_path / "game.jsonl") as trace:
+        for step in played:
+            trace.append(step)
+    with Trace.open(trace.path) as opened:
+        assert list(opened) == played
+        assert opened.header == header
+
+
+def test_a_trace_is_a_sequence(record, steps):
+    trace = record(False)
+    assert (len(trace), trace[-1], trace[2:9:3]) == (12, steps[-1], steps[2:9:3])
+    with pytest.raises(IndexError):
+        trace[12]
+
+
+def test_each_step_is_on_disk_before_the_next(record, steps):
+    trace = record(True, steps[:1])
+    trace.append(steps[1])
+    assert read(trace.path) == steps[:2]
+
+
+def test_an_existing_file_is_never_overwritten(record, path):
+    before = path.read_bytes()
+    with pytest.raises(UserError, match="never overwritten"):
+        record(path)
+    assert path.read_bytes() == before
+    assert len({record(True).path for _ in range(3)}) == len(recordings()) == 3
+
+
+def test_a_missing_folder_is_named(record, tmp_path):
+    with pytest.raises(UserError, match=r"nowhere.*No such file"):
+        record(tmp_path / "nowhere" / "game.jsonl")
+
+
+def test_with_recording_off_nothing_is_kept_and_memory_stays_small(record, steps):
+    tracemalloc.start()
+    trace = record(False, steps * 200)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 50 * len(trace)  # a line is about 3,000 bytes
+    assert (trace.path, recordings(), trace[7]) == (None, [], steps[7])
+
+
+def test_a_full_disk_stops_the_recording_but_not_the_game(record, steps, path, tmp_path):
+    header_and_three = len(b"".join(path.read_bytes().splitlines(keepends=True)[:4]))
+    with disk_of(header_and_three + 100):
+        trace = record(tmp_path / "full.jsonl")
+    assert trace.stopped == os.strerror(errno.EFBIG)
+    assert list(trace) == steps
+    assert trace.path.stat().st_size == header_and_three
+    assert read(trace.path) == steps[:3]
+
+
+def test_after_a_full_disk_only_the_latest_steps_stay_in_memory(record, steps, monkeypatch):
+    monkeypatch.setattr(lines, "BYTES_IN_MEMORY", 10_000)
+    with disk_of(0):
+        trace = record(True)
+    assert trace[-2:] == steps[-2:]
+    with pytest.raises(TraceError, match="wasn't kept"):
+        trace[0]
+    with trace.branch(12, False) as branch:
+        assert (len(branch), branch[-1]) == (12, steps[-1])
+
+
+def test_a_data_folder_that_cannot_be_made_does_not_end_the_game(record, steps, path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(path))
+    trace = record(True)
+    assert (trace.stopped, trace.path, list(trace)) == ("Not a directory", None, steps)
+
+
+def test_a_branch_is_a_whole_trace_beside_its_original(record, steps, tmp_path):
+    original = record(tmp_path / "game.jsonl")
+    before = original.path.read_bytes()
+    with original.branch(8, start=6) as branch:
+        branch.append(steps[8])
+    assert branch.path == tmp_path / "game-2.jsonl"
+    assert read(branch.path) == steps[6:9]
+    assert original.path.read_bytes() == before
+
+
+def test_the_branch_of_an_opened_trace_goes_to_the_data_folder(path, steps):
+    path.write_bytes(path.read_bytes().rstrip())
+    with Trace.open(path) as trace, trace.branch(12) as branch:
+        branch.append(steps[0])
+    assert recordings() == [branch.path]
+    assert read(branch.path) == [*steps, steps[0]]
+
+
+def test_a_scan_reads_the_fields_asked_for_in_any_order(record):
+    class Place(Struct):
+        episode: int
+        step: int
+
+    found = list(record(False).scan(Place, range(7, 4, -1)))
+    assert found == [(7, Place(1, 1)), (6, Place(1, 0)), (5, Place(0, 5))]
+
+
+def test_finding_a_step(record):
+    trace = record(False)
+    found = [trace.find(4), trace.find(4, 1), trace.find(6), trace.find(0, 2)]
+    assert found == [4, 10, None, None]
+
+
+def test_a_rerun_is_compared_by_its_digest_where_it_has_one(record, steps):
+    redrawn = replace(steps[0], scene=Text(("another release",)))
+    assert record(False).holds(0, steps[0])
+    assert not record(False).holds(0, redrawn)
+    hashed = record(False, [replace(steps[0], digest="a")])
+    assert hashed.holds(0, replace(redrawn, digest="a"))
+    assert not hashed.holds(0, replace(steps[0], digest="b"))
+
+
+def test_pandas_reads_a_trace(path, steps):
+    table = pd.read_json(path, lines=True, precise_float=True)
+    assert table.settings[0]["seed"] == 3
+    assert table.settings[0]["map"].startswith("S")
+    assert table.step[1:].tolist() == [0, 1, 2, 3, 4, 5] * 2
+    assert table.agents[12][2]["score"] == steps[-1].agents[2].score
