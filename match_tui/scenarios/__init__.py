@@ -1,21 +1,96 @@
 """Scenarios by name. Each is one module here, with a subclass of `Settings`."""
 
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from match_tui.core.errors import UserError
-from match_tui.scenarios.base import Settings
-from match_tui.scenarios.gridworld import Gridworld
-from match_tui.scenarios.options import read_settings
+import msgspec
 
-BUILT_IN: dict[str, type[Settings]] = {
-    str(kind.__struct_config__.tag): kind for kind in (Gridworld,)
-}
+from match_tui.core.errors import UserError
+from match_tui.naming import import_source
+from match_tui.outside.guard import blamed
+from match_tui.outside.specs import anchored
+from match_tui.scenarios.base import Settings
+from match_tui.scenarios.cartpole import Cartpole
+from match_tui.scenarios.generic import Generic
+from match_tui.scenarios.gridworld import Gridworld
+from match_tui.scenarios.options import options_of, read_settings, read_text
+from match_tui.scenarios.outside import Outside
+from match_tui.scenarios.reference import Reference
+
+KINDS: tuple[type[Settings], ...] = (Gridworld, Cartpole, Reference, Generic, Outside)
+BUILT_IN = {str(kind.__struct_config__.tag): kind for kind in KINDS if kind is not Outside}
 
 
 def load_settings(scenario: str, options: Mapping[str, Any], folder: Path = Path()) -> Settings:
-    """The settings of the scenario that a user named, with their options applied."""
-    if scenario not in BUILT_IN:
-        raise UserError(f"unknown scenario {scenario!r}; choose from {', '.join(BUILT_IN)}")
-    return read_settings(BUILT_IN[scenario], options, folder)
+    """The settings of the scenario that a user named, with their options applied.
+
+    It is a built-in name, a TOML file, `module:Name` for a subclass of `Settings`, or an
+    environment: `[module:]id` or `module:factory`. Paths and modules start from `folder`.
+    """
+    if not scenario.strip().lower().endswith(".toml"):
+        kind, fixed = _find(scenario, folder)
+        return read_settings(kind, {**options, **fixed}, folder)
+    path = folder / Path(scenario.strip()).expanduser()
+    text = read_text(path)
+    try:
+        written = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+        kind, fixed = _find(_take_name(written), path.parent)
+        read_settings(kind, written | fixed, path.parent)  # so that its mistakes bear its name
+    except (tomllib.TOMLDecodeError, UserError) as error:
+        raise UserError(f"{scenario}: {error}") from None
+    return read_settings(kind, written | _anchor(kind, options, folder) | fixed, path.parent)
+
+
+def restore_settings(stored: Mapping[str, Any]) -> Settings:
+    """The inverse of `msgspec.to_builtins`. It imports and loads nothing: see `runs_code`."""
+    for kind in KINDS:
+        if stored.get("scenario") == kind.__struct_config__.tag:
+            try:
+                return msgspec.convert(stored, kind)
+            except msgspec.ValidationError as error:
+                raise UserError(f"the stored settings are damaged: {error}") from None
+    raise UserError(f"the scenario {stored.get('scenario')!r} isn't built in; name it again")
+
+
+def _find(name: str, folder: Path) -> tuple[type[Settings], dict[str, Any]]:
+    """A kind of settings, and those of them that follow from the name."""
+    name = name.strip()
+    if name in BUILT_IN:
+        return BUILT_IN[name], {}
+    if source := name.rpartition(":")[0]:
+        with blamed(f"importing {source}"):
+            found = getattr(import_source(source, folder), name.rpartition(":")[2], None)
+        if isinstance(found, type) and issubclass(found, Settings):
+            return found, {}
+
+    from match_tui.outside.registry import find_maker
+
+    find_maker(name, {}, folder, also=BUILT_IN)  # a misspelt name matters more than its options
+    return Outside, {"env": name, "folder": str(folder.resolve())}
+
+
+def _take_name(written: dict[str, Any]) -> str:
+    keys = [key for key in ("env", "scenario") if key in written]
+    if len(keys) != 1 or not isinstance(written[keys[0]], str):
+        raise UserError(
+            'it needs one line such as env = "Taxi-v4", env = "module:factory" or '
+            f'scenario = "gridworld"; its keys are: {", ".join(written) or "none"}'
+        )
+    name: str = written.pop(keys[0])
+    return name
+
+
+def _anchor(kind: type[Settings], options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Options that are laid over a file's still name paths from the user's own folder."""
+    given = {key.replace("-", "_"): value for key, value in options.items()}
+    for option in options_of(kind):
+        value = given.get(option.name)
+        if option.file and isinstance(value, str | Path):
+            given[option.name] = folder.resolve() / Path(value).expanduser()
+        elif option.path and isinstance(value, str | Path):
+            given[option.name] = anchored(str(value), folder)
+        elif option.path and isinstance(value, list | tuple):
+            given[option.name] = [anchored(str(item), folder) for item in value]
+    return given

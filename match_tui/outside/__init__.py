@@ -1,0 +1,1 @@
+"""Gymnasium and PettingZoo environments, and users' policies, fitted to the one loop."""

@@ -1,0 +1,66 @@
+"""The two things that surround every call of a user's code: blame, and seeds."""
+
+import random
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+
+import numpy as np
+
+from match_tui.core.errors import UserError
+
+_ONE_AT_A_TIME = RLock()  # the global streams are shared by all threads
+_STAND_IN = np.random.MT19937(0)
+
+
+@contextmanager
+def blamed(culprit: str) -> Iterator[None]:
+    """Turn a failure into a `UserError` that begins with `culprit`.
+
+    The user's traceback goes into the message, where it survives the trip back from a worker.
+    """
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{culprit}: {error}") from error.__cause__
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
+            ("match_tui.", "contextlib")
+        ):
+            frames = frames.tb_next
+        theirs = "".join(traceback.format_exception(type(error), error, frames)) if frames else ""
+        cause = str(error).partition("\n")[0]
+        message = f"{culprit} raised {type(error).__name__}: {cause}\n{theirs}"
+        raise UserError(message.rstrip()) from error
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global streams of Python, NumPy and torch, and put the caller's back afterwards.
+
+    Code that draws from them then repeats, and code that reseeds them harms nobody.
+    """
+    torch = sys.modules.get("torch")
+    with _ONE_AT_A_TIME:
+        python, numpy = random.getstate(), np.random.get_bit_generator()
+        random.seed(seed)
+        np.random.set_bit_generator(_STAND_IN)
+        np.random.seed(seed)  # noqa: NPY002
+        if torch:
+            state = torch.get_rng_state()
+            torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_bit_generator(numpy)
+            if torch:
+                torch.set_rng_state(state)
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """31 bits, which every simulator takes."""
+    return int(rng.random() * 2**31)

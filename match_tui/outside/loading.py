@@ -1,0 +1,95 @@
+"""From what a user named or handed over to functions. Only this loads files and imports code."""
+
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from match_tui.core.errors import UserError
+from match_tui.naming import import_named, missing_package
+from match_tui.outside.adapters import Role
+from match_tui.outside.member import Member
+from match_tui.outside.specs import FILE, is_word
+
+RANDOM, NONE = "random", "none"
+
+
+@dataclass(frozen=True)
+class Loader:
+    role: Role
+    folder: Path
+
+    def policy(self, member: Member) -> Member:
+        """The member with a function as its policy, and a checkpoint's critic if it had none."""
+        if is_word(member.policy, RANDOM):
+            return replace(member, policy=RANDOM)
+        found = self._find(member.policy)
+        if _is_a(found, "torch.nn", "Module"):
+            return replace(member, policy=_module("networks").network_policy(found, self.role))
+        if not _is_a(found, "match_tui.outside.baselines", "Checkpoint"):
+            return replace(member, policy=found)
+        member = replace(member, policy=found.policy)
+        return member if member.critic is not None else _with_critic(member, found)
+
+    def critic(self, member: Member) -> Member:
+        """The member with a function or None as its critic."""
+        if member.critic is None or is_word(member.critic, NONE):
+            return replace(member, critic=None)
+        found = self._find(member.critic)
+        if _is_a(found, "torch.nn", "Module"):
+            return replace(member, critic=_module("networks").network_critic(found, self.role))
+        if _is_a(found, "match_tui.outside.baselines", "Checkpoint"):
+            return _with_critic(member, found)
+        return replace(member, critic=found)
+
+    def function(self, given: Any) -> Any:
+        return import_named(given, self.folder) if isinstance(given, str) else given
+
+    def _find(self, given: Any) -> Any:
+        if isinstance(given, str | Path):
+            given = self._load(str(given).strip())
+        if _is_a(given, "stable_baselines3.common.base_class", "BaseAlgorithm"):
+            return _module("baselines").Checkpoint.of(given, self.role)
+        return given
+
+    def _load(self, name: str) -> Any:
+        file = FILE.fullmatch(name)
+        if file["kind"].lower() == "npz" if file else ":" not in name:
+            raise UserError(
+                "it should be random, module:callable, file.py:callable, torch weights (.pt) or "
+                "a Stable-Baselines3 checkpoint (.zip)"
+            )
+        if file is None:
+            return self.function(name)
+        path, extra = self._existing(file["path"]), file["extra"]
+        if file["kind"].lower() == "zip":
+            statistics = self._existing(extra) if extra else None
+            return _module("baselines").load_checkpoint(path, statistics, self.role)
+        return _module("networks").load_network(path, extra and extra.lower(), self.role)
+
+    def _existing(self, name: str) -> Path:
+        path = self.folder / Path(name).expanduser()
+        if not path.is_file():
+            raise UserError(f"there is no file {str(path)!r}")
+        return path
+
+
+def _with_critic(member: Member, checkpoint: Any) -> Member:
+    units = {"discount": checkpoint.discount, "reward_scale": checkpoint.reward_scale}
+    return replace(member, critic=checkpoint.critic, **units)
+
+
+def _is_a(thing: Any, module: str, name: str) -> bool:
+    """`isinstance` without the import: nothing is of a class that was never imported."""
+    return module in sys.modules and isinstance(thing, getattr(sys.modules[module], name))
+
+
+def _module(name: str) -> Any:
+    """One of our modules that need an optional package."""
+    try:
+        return import_module(f"match_tui.outside.{name}")
+    except ModuleNotFoundError as error:
+        raise missing_package(error) from None

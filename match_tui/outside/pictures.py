@@ -1,0 +1,104 @@
+"""One episode as a scene: the environment's own picture, or else what its agents see and do."""
+
+import warnings
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from io import StringIO
+from typing import Any
+
+import numpy as np
+
+from match_tui.core.arrays import Array
+from match_tui.outside.guard import seeded
+from match_tui.outside.observations import describe, digest
+from match_tui.outside.world import Episodes
+from match_tui.scenes import Highlight, Pixels, Scene, Text
+from match_tui.text import printable
+
+MODES = ("ansi", "rgb_array")  # text first: it stays sharp in a terminal
+MAX_SIDE = 96  # pixels; every step of a trace holds a picture
+MAX_LINES, MAX_COLUMNS = 64, 160
+
+
+class Painter:
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self._modes = list(MODES)
+
+    def __call__(self, episode: Episodes) -> Scene:
+        env = episode.adapters.env  # type: ignore[attr-defined]
+        for mode in tuple(self._modes):
+            # A picture is a nicety. Many environments need a display or a package for theirs.
+            with suppress(Exception):
+                if scene := _render(env, mode):
+                    return scene
+            self._modes.remove(mode)
+        return self._describe(episode)
+
+    def _describe(self, episode: Episodes) -> Text:
+        lines = []
+        for seat, name in enumerate(self.names):
+            percept, action = episode.view.percepts[seat], episode.actions[seat]
+            status = "" if episode.view.playing[seat] else " (done)" if percept else " (not in yet)"
+            did = f" did {describe(action)}" if action is not None else ""
+            lines.append(f"{seat + 1} {name}{status}{did}")
+            if percept:
+                seen = percept.observation
+                parts = [{key: seen[key]} for key in seen] if isinstance(seen, dict) else [seen]
+                lines += (f"  {line}" for part in parts for line in describe(part).splitlines())
+        return Text(tuple(printable(line[:MAX_COLUMNS]) for line in lines[:MAX_LINES]))
+
+
+def observed(episode: Episodes) -> str:
+    """A hash of what the agents see, by which a rerun is known to have diverged."""
+    return digest([percept and percept.observation for percept in episode.view.percepts])
+
+
+def _render(env: Any, mode: str) -> Scene | None:
+    """The mode is set only now, so a watched instance is made just like one in an experiment."""
+    inner = env.unwrapped
+    if mode not in env.metadata.get("render_modes", ()):
+        return None
+    usual, inner.render_mode = getattr(inner, "render_mode", None), mode
+    try:
+        with seeded(0), warnings.catch_warnings(action="ignore"):
+            picture = env.render()
+    finally:
+        inner.render_mode = usual
+    if isinstance(picture, StringIO):
+        picture = picture.getvalue()
+    if isinstance(picture, str):
+        return _text(picture) if picture.strip() else None
+    return _pixels(picture) if isinstance(picture, np.ndarray) else None
+
+
+def _text(picture: str) -> Text:
+    """Escape codes go, but their colours stay: often nothing else shows where the agent is."""
+    from rich.ansi import AnsiDecoder
+    from rich.color import ColorSystem
+    from rich.style import Style
+
+    lines, highlights = [], []
+    decoder = AnsiDecoder()
+    for row, raw in enumerate(picture.rstrip().splitlines()[:MAX_LINES]):
+        line = decoder.decode_line(raw.expandtabs())[:MAX_COLUMNS]
+        lines.append("".join(char if char.isprintable() else " " for char in line.plain))
+        for start, stop, style in line.spans:
+            if isinstance(style, Style) and (colour := style.bgcolor or style.color):
+                number = colour.downgrade(ColorSystem.STANDARD).number
+                if number is not None:
+                    filled = bool(style.bgcolor or style.reverse)
+                    highlights.append(Highlight(row, start, stop, number % 8, filled))
+    return Text(tuple(lines), tuple(highlights))
+
+
+def _pixels(image: Array) -> Pixels:
+    """Each pixel is the mean of a block, in 16 shades a channel, which compress well."""
+    image = np.broadcast_to(np.atleast_3d(image)[..., :3], (*image.shape[:2], 3))
+    block = -(-max(image.shape[:2]) // MAX_SIDE)
+    height, width = (side // block for side in image.shape[:2])
+    rows = sum(image[start::block][:height].astype(np.uint32) for start in range(block))
+    blocks = np.asarray(rows)[:, : width * block].reshape(height, width, block, 3).sum(axis=2)
+    shades = (blocks / (17 * block**2)).round().clip(0, 15).astype(np.uint8) * np.uint8(17)
+    return Pixels(width, height, zlib.compress(shades.tobytes()))

@@ -1,0 +1,84 @@
+"""From the name of an environment to a function that makes fresh instances of it."""
+
+import pkgutil
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from match_tui.core.errors import UserError
+from match_tui.naming import import_named, import_source
+from match_tui.outside.guard import blamed
+
+Maker = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Lent:
+    """The user's own instance in a maker's place. It plays one episode at a time and stays open."""
+
+    env: Any
+
+    def __call__(self) -> Any:
+        return self.env
+
+
+def is_instance(env: Any) -> bool:
+    return hasattr(env, "step") and not isinstance(env, type)
+
+
+def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[str] = ()) -> Maker:
+    """`env` is `[module:]id`, `module:factory`, a factory or an instance.
+
+    `also` holds other names to suggest for an id that is unknown.
+    """
+    if is_instance(env):
+        return Lent(env)
+    factory = _find_factory(env.strip(), folder, also) if isinstance(env, str) else env
+    if not callable(factory) or is_instance(factory):
+        raise UserError(f"{env!r} isn't an environment's id, or a function that makes one")
+    return partial(factory, **args)
+
+
+def _find_factory(name: str, folder: Path, also: Iterable[str]) -> Any:
+    source, _, id = name.rpartition(":")
+    module = None
+    if source:
+        with blamed(f"importing {source}"):
+            module = import_source(source, folder)
+    if id in gymnasium.registry:
+        # The checker knows of single agents only, and what matters to us is checked at each step.
+        return partial(gymnasium.make, gymnasium.registry[id], disable_env_checker=True)
+    if module and hasattr(module, id.partition(".")[0]):
+        return import_named(name, folder)
+
+    import pettingzoo
+    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+
+    for kind in ("parallel", "aec"):
+        with suppress(PettingZooRegistryError):
+            return partial(pettingzoo.make, kind, pettingzoo.spec(kind, id))
+    known = [*gymnasium.registry, *pettingzoo.aec_registry, *pettingzoo.parallel_registry]
+    known += [name for name in dir(module) if not name.startswith("_")] if module else also
+    raise UserError(f"unknown scenario or environment {name!r}{_hint(source, id, known)}")
+
+
+def _hint(source: str, id: str, known: Iterable[str]) -> str:
+    """Near matches, in any letter case and with or without their namespace."""
+    spellings = {form.lower(): name for name in known for form in (name, name.split("/")[-1])}
+    near = dict.fromkeys(spellings[form] for form in get_close_matches(id.lower(), spellings, n=4))
+    prefix = f"{source}:" if source else ""
+    hint = f"; did you mean {' or '.join(prefix + name for name in near)}?" if near else "."
+    if source:
+        return hint
+    # Packages tend to begin their ids with their own name. Looking for one imports nothing.
+    like_id = re.compile(re.escape(re.split("[-/_]", id.lower())[0]) + r"(\d*|_py)")
+    packages = filter(like_id.fullmatch, (module.name for module in pkgutil.iter_modules()))
+    example = next((f"{package}:{id}" for package in packages), "mpe2:mpe/simple_spread-v4")
+    return f"{hint} If a package registers it, name that first: {example}"
