@@ -6,7 +6,7 @@ from typing import Any
 import click
 from msgspec import inspect
 
-from match_tui.scenarios import BUILT_IN, load_settings
+from match_tui.scenarios import KINDS, load_settings
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.options import Option, options_of
 
@@ -14,7 +14,7 @@ Decorator = Callable[[click.Command], click.Command]
 
 
 def scenario_options(
-    kinds: Iterable[type[Settings]] = BUILT_IN.values(), without: Iterable[str] = ()
+    kinds: Iterable[type[Settings]] = KINDS, without: Iterable[str] = ()
 ) -> Decorator:
     """Add every option of these scenarios. Values stay text, for `settings_from` to check."""
     common = {option.name for option in options_of(Settings)}
