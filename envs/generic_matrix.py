@@ -1,0 +1,68 @@
+"""Advantage matrices for the generic world, as users type or save them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from match_tui.core.arrays import Floats
+from match_tui.core.errors import UserError
+
+MAX_ENTRY = 1e12
+
+# From the authors' code (github.com/Timothy-Flavin/MATCH, MIT licence), but for its first entry,
+# which is 0.1 there and 0 in the paper.
+PAPER_MATRIX = """\
+0    -0.9  -0.9
+0.3   0    -0.3
+0.9   0.5   0
+"""
+
+
+def parse_matrix(given: str | Sequence[Sequence[float]], max_agents: int) -> Floats:
+    """A square matrix of finite numbers, from its rows or from text with one row a line."""
+    rows = _split(given) if isinstance(given, str) else given
+    if not 2 <= len(rows) <= max_agents:
+        raise UserError(
+            f"the matrix needs a row for each of 2 to {max_agents} agents, and has {len(rows)}"
+        )
+    matrix = [
+        [_entry(cell, number, column) for column, cell in enumerate(row, 1)]
+        for number, row in enumerate(rows, 1)
+    ]
+    for number, row in enumerate(matrix, 1):
+        if len(row) != len(matrix):
+            raise UserError(
+                f"the matrix isn't square: it has {len(matrix)} rows,"
+                f" and row {number} has {len(row)} numbers"
+            )
+    return np.array(matrix)
+
+
+def _split(text: str) -> list[list[str]]:
+    """Cells lie between commas, semicolons or blanks. Brackets may wrap rows, as in JSON."""
+    text = re.sub(r"#.*", "", text).replace("−", "-").replace('"', "")
+    lines = re.split(r"[\[\]]", text) if text.count("[") > 1 else text.splitlines()
+    rows = [row for line in lines if (row := line.strip().lstrip("[").rstrip("],; \t\r\n"))]
+    return [_cells(row.strip()) for row in rows]
+
+
+def _cells(row: str) -> list[str]:
+    # Spreadsheets that write 0,5 for a half put semicolons or tabs between cells.
+    if re.search(r"[^,][;\t]", row):
+        row = re.sub(r"(?<=\d),(?=\d)", ".", row)
+    return re.split(r"\s*[,;]\s*|\s+", row)
+
+
+def _entry(cell: str | float, row: int, column: int) -> float:
+    try:
+        value = float(cell)
+    except ValueError:
+        value = math.nan
+    if not abs(value) <= MAX_ENTRY:
+        raise UserError(
+            f"the matrix holds {cell!r} at row {row}, column {column}; it takes only numbers,"
+            f" up to ±{MAX_ENTRY:g}, with no headings"
+        )
+    return value

@@ -1,0 +1,67 @@
+"""`match-tui train`: fit a scenario's critics, and write them to a file for `--critic`."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from match_tui.cli.options import scenario_options, settings_from
+from match_tui.cli.progress import progress_bar
+from match_tui.cli.stdout import prints_to_stderr
+from match_tui.report.files import prepare_folder
+from match_tui.text import printable
+from match_tui.training.train import Q_EXPLORATION, UPDATES, Trained, train
+
+
+@scenario_options(without=["method", "critic", "trust_human"])
+@click.command("train")
+@click.argument("scenario")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.  [default: SCENARIO-critic.npz]",
+)
+@click.option(
+    "--kind", type=click.Choice(["v", "q"], case_sensitive=False), help="V(s), or Q(s, a)."
+)
+@click.option("--episodes", type=int, help="Episodes to play; one in five is held out.")
+@click.option("--discount", type=float, help="The critic's discount.")
+@click.option("--method", metavar="NAME", help="How the team plays meanwhile.")
+@click.option(
+    "--explore",
+    type=float,
+    help=f"Share of actions made at random.  [default: 0 for V, {Q_EXPLORATION} for Q]",
+)
+@click.option("--updates", default=UPDATES, show_default=True, help="Steps of Adam a network.")
+def command(scenario: str, out: Path | None, **options: Any) -> None:
+    """Train a scenario's critics (needs torch).
+
+    Each scenario has its own defaults for the kind, episodes, discount and method.
+    """
+    names = "kind", "episodes", "discount", "method", "explore", "updates"
+    choices = {name: options.pop(name) for name in names}
+    with prints_to_stderr():
+        settings = settings_from(scenario, options)
+        out = out or Path(re.sub(r"[^\w.-]+", "-", settings.name) + "-critic.npz")
+        prepare_folder(out.parent)
+        trained = train(settings, progress=progress_bar, **choices)
+    trained.save(out)
+    for line in (*_summary(trained), f"Use it with --critic {shlex.quote(str(out))}"):
+        click.echo(printable(line))
+
+
+def _summary(trained: Trained) -> list[str]:
+    recipe = trained.recipe
+    lines = [
+        f"{recipe.kind.upper()} critic for {recipe.subject}:"
+        f" discount {recipe.discount:g}, {recipe.episodes:,} episodes"
+    ]
+    for seat, accuracy in enumerate(trained.accuracies, 1):
+        who = "all agents" if recipe.shared else f"agent {seat}"
+        lines.append(
+            f"{who}: held-out error {accuracy.error:.3g} (RMS, {accuracy.samples:,} steps);"
+            f" guessing the mean gives {accuracy.constant_error:.3g}"
+        )
+    return lines

@@ -1,0 +1,1 @@
+"""Tables and charts as plain data, and the ways to show them: terminal, CSV, Markdown, figure."""

@@ -1,0 +1,69 @@
+"""Tables and charts as Rich renderables, which fit any width and any encoding."""
+
+from dataclasses import dataclass
+
+from rich import box, table
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.text import Text
+
+from match_tui.report.charts import Bars, Chart, HeatMap, Lines
+from match_tui.report.drawing import draw_bars, draw_heat_map, draw_lines
+from match_tui.report.tables import Table, shown
+
+_ASCII = str.maketrans("●○▲△■□◆◇░▒▓█·┤│└─−σε±×", "*o^v#=+x.:*#.+|+--se~x")
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A table or a chart under its title, or a paragraph."""
+
+    item: Table | Chart | Text
+    ascii: bool = False
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for part in self._parts(options.max_width):
+            for text, style, _ in console.render(part, options):
+                yield Segment(_plain(text) if self.ascii or options.ascii_only else text, style)
+
+    def _parts(self, width: int) -> list[Text | table.Table]:
+        item = self.item
+        if isinstance(item, Text):
+            return [item]
+        title = [Text(shown(item.title), "bold")] if item.title else []
+        match item:
+            case Table():
+                return [*title, _rich_table(item)]
+            case Lines():
+                return [*title, *draw_lines(item, width)]
+            case Bars():
+                return [*title, *draw_bars(item, width)]
+            case HeatMap():
+                return [*title, *draw_heat_map(item, width)]
+
+
+def plain_console() -> Console:
+    """A console that reads no text as markup."""
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def print_chart(console: Console, chart: Chart) -> None:
+    console.print(Drawn(chart), "")
+
+
+def print_table(console: Console, table: Table) -> None:
+    console.print(Drawn(table), "")
+
+
+def _rich_table(data: Table) -> table.Table:
+    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(data.columns):
+        justify = "right" if data.is_numeric(index) else "left"
+        drawn.add_column(Text(shown(heading)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in data.rows:
+        drawn.add_row(*(Text(shown(cell)) for cell in row))
+    return drawn
+
+
+def _plain(text: str) -> str:
+    return text.translate(_ASCII).encode("ascii", "replace").decode()

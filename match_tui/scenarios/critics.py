@@ -1,0 +1,93 @@
+"""Learned critics: how a scenario's are made, and how one from a file joins its agents."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from match_tui.core.arrays import Array, Floats
+from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.errors import UserError
+from match_tui.core.network import Network
+from match_tui.scenarios.critic_file import CriticFile, Kind, read_critic_file
+
+SHIPPED = Path(__file__).parent / "weights"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One player's views and actions as a network's inputs, each [features, episodes]."""
+
+    view: Callable[[Any], Array]
+    action: Callable[[Array], Array] | None = None
+    random_action: Callable[[int, Generator], Array] | None = None  # for so many episodes
+
+    def features(self, view: Any, action: Array | None = None) -> Floats:
+        """The inputs of V, or of Q if there is an action."""
+        parts = [self.view(view)]
+        if action is not None and self.action is not None:
+            parts.append(self.action(action))
+        return np.concatenate(parts, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What `train` needs to know of a scenario, and what it does unless told otherwise."""
+
+    subject: str  # what the critics are for; a file that was made for another is refused
+    encodings: Sequence[Encoding]  # one for each player
+    kind: Kind = "v"
+    discount: float = 0.99
+    method: str = "none"  # how the team plays while it is watched
+    episodes: int = 100
+    shared: bool = False  # the players are alike, so one network serves them all
+
+
+def choose_critics(choice: str, shipped: str, recipe: Recipe) -> Sequence[Critic | None]:
+    """Each player's critic, for the setting `critic` in a world that ships its weights."""
+    if choice == "none":
+        return [None] * len(recipe.encodings)
+    return load_critics(SHIPPED / f"{shipped}.npz" if choice == "default" else choice, recipe)
+
+
+def load_critics(path: str | Path, recipe: Recipe) -> list[Critic]:
+    """Each player's critic, from a file that `train` wrote."""
+    path, players = Path(path).expanduser(), len(recipe.encodings)
+    file = read_critic_file(path)
+    made_for = f"the critic {str(path)!r} was trained for"
+    if file.subject != recipe.subject:
+        raise UserError(f"{made_for} {file.subject!r}, not {recipe.subject!r}")
+    if len(file.networks) != (1 if recipe.shared else players):
+        raise UserError(f"{made_for} {len(file.networks)} players, not {players}")
+    networks = file.networks * players if recipe.shared else file.networks
+    return [
+        _critic(file, _Estimator(network, encoding, made_for))
+        for network, encoding in zip(networks, recipe.encodings, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    network: Network
+    encoding: Encoding
+    made_for: str
+
+    def __call__(self, view: Any, action: Array | None = None) -> Floats:
+        features = self.encoding.features(view, action)
+        if len(features) != self.network.inputs:
+            raise UserError(f"{self.made_for} {self.network.inputs} inputs, not {len(features)}")
+        return self.network(features)
+
+
+def _each_action(estimate: _Estimator, view: Any, actions: Array) -> Floats:
+    return np.array([estimate(view, action) for action in actions])
+
+
+def _critic(file: CriticFile, estimate: _Estimator) -> Critic:
+    if file.kind == "q":
+        return QCritic(partial(_each_action, estimate), file.discount, file.reward_scale)
+    return ValueCritic(estimate, file.discount, file.reward_scale)

@@ -1,0 +1,49 @@
+"""The paper's generic communication (section 3.1): the worth of every command is known."""
+
+from functools import partial
+from typing import Annotated
+
+from match_tui.core.agent import Agent
+from match_tui.core.critic import Critic, ValueCritic
+from match_tui.core.errors import UserError
+from match_tui.envs.generic import ADVICE, OWN_WAY, Advantages
+from match_tui.envs.generic_matrix import PAPER_MATRIX, parse_matrix
+from match_tui.policies.generic import Adviser, expect_nothing, generic_oracle
+from match_tui.records import Move, Seat, Stage
+from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, Strengths, option
+from match_tui.scenes import Truth
+
+MOVES = (Move("advice", ADVICE, "right"), Move("own way", OWN_WAY, "down"))
+
+
+class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
+    summary = "A matrix says what each command is worth, and agents find out."
+
+    matrix: Annotated[
+        str | tuple[tuple[float, ...], ...],
+        option("Mean advantages: a row a speaker, a column a listener.", "FILE", file=True),
+    ] = PAPER_MATRIX
+
+    def build(self) -> Scenario:
+        matrix = parse_matrix(self.matrix, MAX_SEATS)
+        world, critic = Advantages(matrix), self._critic()
+        agents = [Agent("agent", Adviser(seat), critic) for seat in range(world.seats)]
+        truth = Truth(tuple(map(tuple, matrix.tolist())))
+        steps = self.max_steps or world.max_steps
+        return Scenario(
+            world,
+            agents,
+            Stage(self.name, tuple(Seat(agent.name, MOVES) for agent in agents)),
+            scene=lambda speaker: truth,
+            strengths=Strengths(prior=1.0, listener_experience=0.2, speaker_experience=0.1),
+            oracle=partial(generic_oracle, matrix),
+            alone=lambda: (steps * matrix.diagonal()).tolist(),
+            # Advice is taken by obeying, and can't be a move of one's own.
+            allows=lambda speaker, seat, action: action == OWN_WAY,
+            shard_size=max(16384 // world.seats, 256),
+        )
+
+    def _critic(self) -> Critic | None:
+        if self.critic not in ("default", "none"):
+            raise UserError(f"unknown critic {self.critic!r} for generic; give default or none")
+        return ValueCritic(expect_nothing, discount=0.0) if self.critic == "default" else None

@@ -1,0 +1,1 @@
+"""Fits the paper's critics to episodes of the one loop. Only `fit.py` needs torch."""

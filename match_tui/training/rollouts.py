@@ -1,0 +1,150 @@
+"""Plays a scenario, and keeps what each player saw beside the return that followed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from match_tui.core.agent import Policy
+from match_tui.core.arrays import Array, Bools, Floats, Ints, map_arrays, take
+from match_tui.core.evidence import Experience
+from match_tui.experiments.shards import split
+from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.critics import Encoding, Recipe
+from match_tui.scenarios.team import start_loop
+
+MAX_NUMBERS = 25_000_000  # of features, for a whole team; past it, a random share is kept
+
+
+@dataclass
+class Samples:
+    """A sample's full return is `returns` plus `remainder` times the value where it was cut off."""
+
+    features: Floats  # [features, samples]
+    episodes: Ints
+    returns: Floats
+    remainder: Floats  # the discount up to the cut; 0 if the episode terminated
+
+
+@dataclass
+class Rollouts:
+    samples: Samples
+    cuts: Floats  # [features, episodes]: where each episode was truncated, if it was
+
+    @staticmethod
+    def pooled(parts: Sequence["Rollouts"]) -> "Rollouts":
+        """Several players' rollouts. Episode e of player k becomes k·episodes + e."""
+        count = parts[0].cuts.shape[-1]
+        return _joined(
+            [
+                replace(part, samples=replace(part.samples, episodes=part.samples.episodes + first))
+                for part, first in zip(parts, range(0, count * len(parts), count), strict=True)
+            ]
+        )
+
+
+def collect(
+    scenario: Scenario,
+    settings: Settings,
+    recipe: Recipe,
+    explore: float,
+    progress: Callable[[int], None],
+) -> list[Rollouts]:
+    """Each player's rollouts, with a share `explore` of its own actions made at random."""
+    agents = list(scenario.agents)
+    for seat, encoding in enumerate(recipe.encodings):
+        if explore and encoding.random_action:
+            policy = _Exploring(agents[seat].policy, seat, encoding.random_action, explore)
+            agents[seat] = replace(agents[seat], policy=policy)
+    scenario = replace(scenario, agents=agents)
+
+    rng = default_rng(settings.seed)
+    logs = [_Log(recipe, encoding, rng) for encoding in recipe.encodings]
+    for shard in split(settings, scenario.shard_size, recipe.episodes):
+        loop = start_loop(scenario, settings, shard.episodes, shard.index)
+        while not loop.done:
+            outcome = loop.resolve(loop.propose())
+            episodes = shard.index * scenario.shard_size + loop.batch.episodes
+            going_on = loop.batch.playing & (loop.time < loop.max_steps)
+            for seat, log in enumerate(logs):
+                log.add(outcome.steps[seat], episodes, going_on[seat])
+            loop.prune()
+        progress(shard.episodes)
+    return [log.rollouts() for log in logs]
+
+
+@dataclass(frozen=True)
+class _Exploring:
+    policy: Policy
+    seat: int
+    random_action: Callable[[int, Generator], Array]
+    share: float
+
+    def __call__(self, view: Any, wanted: Bools, rng: Generator) -> Array:
+        actions, episodes = self.policy(view, wanted, rng).copy(), wanted.shape[-1]
+        at_random = rng.random(episodes) < self.share
+        actions[self.seat][..., at_random] = self.random_action(episodes, rng)[..., at_random]
+        return actions
+
+
+@dataclass
+class _Entry:
+    """One step of the episodes in which a player acted."""
+
+    episodes: Ints
+    rewards: Floats
+    cut: Bools
+    kept: Ints  # which of them are samples
+    features: Floats
+
+
+class _Log:
+    def __init__(self, recipe: Recipe, encoding: Encoding, rng: Generator) -> None:
+        self.recipe, self.encoding, self.rng = recipe, encoding, rng
+        self.entries: list[_Entry] = []
+        self.cuts: list[tuple[Ints, Floats]] = []
+        self.share, self.numbers = 1.0, 0
+
+    def add(self, step: Experience, episodes: Ints, going_on: Bools) -> None:
+        is_q = self.recipe.kind == "q"
+        acted = np.flatnonzero(step.offered[step.own])
+        cut = step.offered[step.own] & ~going_on & ~step.terminated
+        if cut.any():
+            action = step.next_own_action() if is_q else None
+            self.cuts.append(
+                (episodes[cut], self.encoding.features(step.next_view, action)[:, cut])
+            )
+
+        kept = np.flatnonzero(self.rng.random(len(acted)) < self.share)
+        features = self.encoding.features(step.view, step.action if is_q else None)[:, acted[kept]]
+        self.entries.append(_Entry(episodes[acted], step.reward[acted], cut[acted], kept, features))
+        self.numbers += features.size
+        if self.numbers > MAX_NUMBERS / len(self.recipe.encodings):
+            self._drop_half()
+
+    def rollouts(self) -> Rollouts:
+        discount, count = self.recipe.discount, self.recipe.episodes
+        returns, remainder, parts = np.zeros(count), np.zeros(count), []
+        for entry in reversed(self.entries):
+            at = entry.episodes
+            returns[at] = entry.rewards + discount * returns[at]
+            remainder[at] = discount * np.where(entry.cut, 1.0, remainder[at])
+            at = at[entry.kept]
+            parts.append(Samples(entry.features, at, returns[at], remainder[at]))
+        cuts = np.zeros((len(parts[0].features), count), np.float32)
+        for at, features in self.cuts:
+            cuts[:, at] = features
+        return Rollouts(_joined(parts), cuts)
+
+    def _drop_half(self) -> None:
+        for entry in self.entries:
+            half = np.flatnonzero(self.rng.random(len(entry.kept)) < 0.5)
+            entry.kept, entry.features = take([entry.kept, entry.features], half)
+        self.share /= 2
+        self.numbers = sum(entry.features.size for entry in self.entries)
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    return map_arrays(lambda *arrays: np.concatenate(arrays, axis=-1), *parts)
