@@ -5,11 +5,11 @@ import random
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from benchmarks.measure import Row
 from match_tui.game.episode import Episode
@@ -37,8 +37,9 @@ def play(scenario: str, options: dict[str, str]) -> tuple[Header, list[Step]]:
 def record(path: Path, header: Header, episode: list[Step], steps: int) -> None:
     """One real episode, over and over."""
     with Trace.create(header, path) as trace:
-        for step in islice(cycle(episode), steps):
-            trace.append(step)
+        for index in range(steps):
+            number, step = divmod(index, len(episode))
+            trace.append(replace(episode[step], episode=number))
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import force_setattr, replace
+from msgspec.structs import asdict, force_setattr, replace
 
 from match_tui.records import Action, Stage, Step
 from match_tui.scenarios.base import Settings
@@ -14,6 +14,7 @@ from match_tui.text import printable
 from match_tui.traces.checks import check_stage, check_step
 
 FORMAT, VERSION = "match-tui trace", 1
+MAX_ITEMS = 256  # of a list in the settings
 
 _steps = msgspec.json.Decoder(Step)
 
@@ -27,11 +28,8 @@ class Header(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, settings: Settings, stage: Stage) -> Self:
-        # Objects that a library user put in the settings can only be named.
-        plain = msgspec.json.encode(settings, enc_hook=lambda value: type(value).__name__)
-        return cls(
-            written_by=version("match-tui"), settings=msgspec.json.decode(plain), stage=stage
-        )
+        plain = {"scenario": settings.__struct_config__.tag, **_plain(settings)}
+        return cls(written_by=version("match-tui"), settings=plain, stage=stage)
 
     @property
     def seed(self) -> int:
@@ -81,6 +79,22 @@ def read_step(line: bytes, stage: Stage) -> Step:
     _restore_actions(step)
     check_step(step, stage)
     return step
+
+
+def _plain(value: Any, depth: int = 4) -> Any:
+    """Settings as JSON has them. A library user's objects, and anything huge, are only named."""
+    match value:
+        case None | bool() | int() | float():
+            return value
+        case str():
+            return value.encode(errors="replace").decode()  # a file's name may not be UTF-8
+        case Struct() if depth:
+            return _plain(asdict(value), depth)
+        case dict() if depth and len(value) <= MAX_ITEMS:
+            return {str(key): _plain(item, depth - 1) for key, item in value.items()}
+        case list() | tuple() if depth and len(value) <= MAX_ITEMS:
+            return [_plain(item, depth - 1) for item in value]
+    return f"<{type(value).__name__}>"
 
 
 def _spelled(value: Any) -> Any:

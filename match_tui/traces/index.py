@@ -14,7 +14,7 @@ from match_tui.core.errors import UserError
 from match_tui.traces.format import Header, read_header, read_step
 
 MAX_LINE_BYTES = 16_000_000
-# Up to the first size a step is checked whole, and up to the second for its JSON and its number.
+# Up to the first size a step is checked whole, and up to the second for its JSON and its place.
 # Every step is checked whole when it is read.
 CHECKED_BYTES, SKIMMED_BYTES = 4_000_000, 400_000_000
 
@@ -32,7 +32,8 @@ class Index:
     cut: bool  # the last line was left out, since it isn't whole
 
 
-class _Numbered(Struct):
+class _Place(Struct):
+    episode: int
     step: int
 
 
@@ -52,8 +53,8 @@ def index_file(path: Path, header_only: bool = False) -> Index:
 
 
 def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
-    skim = msgspec.json.Decoder(_Numbered).decode
-    header, bounds, last_step = None, array("q", [0]), -1
+    skim = msgspec.json.Decoder(_Place).decode
+    header, bounds, last = None, array("q", [0]), _Place(-1, -1)
     lines = iter(partial(file.readline, MAX_LINE_BYTES), b"")
     for number, line in enumerate(lines, 1):
         start, end = bounds[-1], bounds[-1] + len(line)
@@ -67,11 +68,13 @@ def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
                 break
             elif len(line) == MAX_LINE_BYTES:
                 raise ValueError(f"it is over the limit of {MAX_LINE_BYTES:,} bytes")
-            elif start < SKIMMED_BYTES or not line.endswith(b"\n"):
-                step = (read_step(line, header.stage) if start < CHECKED_BYTES else skim(line)).step
-                if step not in (0, last_step + 1) and start < SKIMMED_BYTES:
-                    raise ValueError(f"step {step} stands where step {last_step + 1} should")
-                last_step = step
+            elif start < CHECKED_BYTES:
+                read_step(line, header.stage)
+                last = _follow(last, skim(line))
+            elif start < SKIMMED_BYTES:
+                last = _follow(last, skim(line))
+            elif not line.endswith((b"}\n", b"}\r\n")):
+                skim(line)
         except DAMAGE as error:
             if header and type(error) is msgspec.DecodeError and all(map(bytes.isspace, lines)):
                 return Index(header, bounds, cut=True)
@@ -80,3 +83,11 @@ def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
     if header is None:
         raise TraceError(f"{str(path)!r} is empty")
     return Index(header, bounds, cut=False)
+
+
+def _follow(last: _Place, place: _Place) -> _Place:
+    if place.step not in (0, last.step + 1):
+        raise ValueError(f"step {place.step} stands where step {last.step + 1} should")
+    if not (place.episode == last.episode if place.step else place.episode > last.episode):
+        raise ValueError(f"`episode` {place.episode} is out of order")
+    return place

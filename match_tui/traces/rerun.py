@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.scenarios import BUILT_IN, load_settings
+from match_tui.scenarios import BUILT_IN, load_settings, restore_settings
 from match_tui.scenarios.base import Settings
+from match_tui.scenarios.options import read_settings
 from match_tui.traces.format import Header
 
 # The common settings that can only be numbers, flags or the name of a method.
@@ -25,20 +26,13 @@ def settings_to_play_on(
             plain["critic"] = "none"
         return load_settings(scenario, {**plain, **typed})
 
-    kind = BUILT_IN.get(str(stored.get("scenario")))
-    if kind is None:
+    if str(stored.get("scenario")) not in BUILT_IN:
         raise _name_again("an environment", "--scenario and --policy")
-    unasked = _convert({name: stored[name] for name in stored.keys() - typed.keys()}, kind)
+    unasked = restore_settings({name: stored[name] for name in stored.keys() - typed.keys()})
     if unasked.runs_code or unasked.files() or not unasked.critic.isidentifier():
         raise _name_again("code or files", "--add-method or --critic")
-    return _convert({**stored, **typed}, kind)
-
-
-def _convert(settings: Mapping[str, Any], kind: type[Settings]) -> Settings:
-    try:
-        return msgspec.convert(settings, kind)
-    except msgspec.ValidationError as error:
-        raise UserError(f"can't play on with these settings: {error}") from None
+    given = read_settings(type(unasked), typed)
+    return replace(unasked, **{name: getattr(given, name) for name in typed})
 
 
 def _name_again(what: str, options: str) -> UserError:

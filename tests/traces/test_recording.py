@@ -130,9 +130,9 @@ def test_a_branch_is_a_whole_trace_beside_its_original(record, steps, tmp_path):
 def test_the_branch_of_an_opened_trace_goes_to_the_data_folder(path, steps):
     path.write_bytes(path.read_bytes().rstrip())
     with Trace.open(path) as trace, trace.branch(12) as branch:
-        branch.append(steps[0])
+        branch.append(replace(steps[0], episode=2))
     assert recordings() == [branch.path]
-    assert read(branch.path) == [*steps, steps[0]]
+    assert read(branch.path) == [*steps, replace(steps[0], episode=2)]
 
 
 def test_a_scan_reads_the_fields_asked_for_in_any_order(record):
