@@ -33,10 +33,13 @@ def scenario_options(
     return decorate
 
 
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the options that click parsed which the user typed."""
+    return {name: value for name, value in options.items() if value not in (None, False, ())}
+
+
 def settings_from(scenario: str, options: Mapping[str, Any]) -> Settings:
-    """The settings for the scenario options that click parsed."""
-    given = {name: value for name, value in options.items() if value not in (None, False, ())}
-    return load_settings(scenario, given)
+    return load_settings(scenario, given_options(options))
 
 
 def _as_click(option: Option, label: str) -> click.Option:

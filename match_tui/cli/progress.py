@@ -16,5 +16,11 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    # A shard can take minutes, so the time left is judged from the last hour.
+    with Progress(
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        speed_estimate_period=3600,
+    ) as bar:
         yield partial(bar.advance, bar.add_task(escape(label), total=total))

@@ -24,9 +24,13 @@ class ShardResult:
     steps: int
 
 
+def shard_sizes(size: int, episodes: int) -> Iterator[int]:
+    return (min(size, episodes - first) for first in range(0, episodes, size))
+
+
 def split(settings: Settings, size: int, episodes: int, shots: int = 1) -> Iterator[Shard]:
-    for index, first in enumerate(range(0, episodes, size)):
-        yield Shard(settings, index, min(size, episodes - first), shots)
+    for index, trials in enumerate(shard_sizes(size, episodes)):
+        yield Shard(settings, index, trials, shots)
 
 
 def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
