@@ -1,0 +1,95 @@
+"""Means, interquartile means and their differences, with 95% bootstrap intervals.
+
+Resampling a million trials 2,000 times would take a minute a cell. So trials are dealt into at
+most `BLOCKS` blocks, each kept as a histogram, and scipy resamples the blocks. Trials are
+independent, so this estimates the same intervals; with few trials, a block is one trial.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from match_tui.core.arrays import Floats, Ints
+from match_tui.experiments.results import Interval
+
+RESAMPLES = 2000
+BLOCKS = 500
+BINS = 32  # around each quartile
+
+
+class Estimate(Struct, frozen=True):
+    value: float
+    ci95: Interval | None  # a single trial has none
+
+
+class Averages(Struct, frozen=True):
+    mean: Estimate
+    iqm: Estimate  # the mean of the middle half
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """How many scores each block has in each bin, and their sum. Both are [blocks, bins]."""
+
+    counts: Floats
+    sums: Floats
+    iqm: float
+
+    @classmethod
+    def of(cls, scores: Floats) -> "Blocks":
+        count = len(scores)
+        blocks, cut, order = min(count, BLOCKS), count // 4, np.argsort(scores)
+        # A resample's quartile lies within 2√n ranks of the sample's, which is 4.6 standard errors.
+        # Only there must bins be fine.
+        near = np.rint(np.linspace(-2, 2, BINS + 1) * count**0.5).astype(int)
+        edges = np.unique(np.clip([cut + near, count - cut + near], 0, count))
+        counts, sums = np.empty((2, blocks, len(edges) + 1))
+        for index, trials in enumerate(np.split(order, edges)):
+            counts[:, index] = np.bincount(trials % blocks, minlength=blocks)
+            sums[:, index] = np.bincount(trials % blocks, scores[trials], minlength=blocks)
+        return cls(counts, sums, float(scores[order[cut : count - cut]].mean()))
+
+    def averages(self, weights: Floats) -> Floats:
+        """The mean and the IQM, [2, resamples], when blocks count `weights` [resamples, blocks]."""
+        counts, sums = weights @ self.counts, weights @ self.sums
+        upto = counts.cumsum(axis=1)
+        total = upto[:, -1:]
+        cut = total // 4  # as `scipy.stats.trim_mean` rounds
+        middle = np.diff(upto.clip(cut, total - cut), axis=1, prepend=cut)
+        kept = (sums * middle / np.maximum(counts, 1)).sum(axis=1)
+        return np.array([sums.sum(axis=1) / total[:, 0], kept / middle.sum(axis=1)])
+
+
+def compare(
+    samples: Sequence[Blocks], pairs: Sequence[tuple[int, int]] = ()
+) -> tuple[list[Averages], list[Averages]]:
+    """Averages of each sample, and of sample a less sample b for each pair (a, b).
+
+    All samples are resampled alike, which pairs trial k of one with trial k of another.
+    """
+    from scipy.stats import bootstrap
+
+    blocks = len(samples[0].counts)
+
+    def with_differences(each: list[Floats]) -> Floats:
+        return np.array([*each, *(each[a] - each[b] for a, b in pairs)])
+
+    def statistic(chosen: Ints, axis: int) -> Floats:
+        flat = chosen + blocks * np.arange(len(chosen))[:, None]
+        weights = np.bincount(flat.ravel(), minlength=flat.size).reshape(flat.shape).astype(float)
+        return with_differences([sample.averages(weights) for sample in samples])
+
+    values = with_differences([np.array([s.sums.sum() / s.counts.sum(), s.iqm]) for s in samples])
+    intervals = [(None, None)] * len(values)
+    if blocks > 1:
+        ends = bootstrap(
+            (np.arange(blocks),), statistic, n_resamples=RESAMPLES, method="percentile", rng=0
+        ).confidence_interval
+        intervals = [tuple(map(tuple, both)) for both in np.stack(ends, axis=-1).tolist()]
+    averages = [
+        Averages(*map(Estimate, value, interval))
+        for value, interval in zip(values.tolist(), intervals, strict=True)
+    ]
+    return averages[: len(samples)], averages[len(samples) :]
