@@ -13,7 +13,7 @@ from match_tui.core.mind import Beliefs
 from match_tui.core.override import Override
 from match_tui.game.hierarchy import rank, standings
 from match_tui.game.recorder import Recorder
-from match_tui.records import AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
+from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.methods import make_minds
 from match_tui.scenarios.team import start_loop
@@ -47,14 +47,18 @@ class Episode:
         )
         reachable = np.flatnonzero(recorder.of(loop.reachable())[seat]).tolist()
         own = recorder.action(proposal.mail.commands[seat, seat])
-        state = take(loop.batch.state, recorder.column)
         moves = (move.action for move in self.scenario.stage.seats[seat].moves)
         return Prompt(
             inbox=tuple(commands),
             reachable=tuple(other for other in reachable if other != seat),
             suggestion=own if self.step.agents[seat].playing else None,
-            legal=tuple(move for move in moves if self.scenario.allows(state, seat, move)),
+            legal=tuple(move for move in moves if self.allows(seat, move)),
         )
+
+    def allows(self, seat: int, action: Action) -> bool:
+        """Whether `seat` may take this action now."""
+        state = take(self._loop.batch.state, self._recorder().column)
+        return self.scenario.allows(state, seat, action)
 
     def advance(self, turn: Turn = Turn()) -> Step:
         """Play one step. The episode must not be done."""

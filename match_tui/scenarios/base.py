@@ -76,7 +76,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     seed: Annotated[int, option("Seed of all randomness.", "N", ge=0)] = 0
     method: Annotated[
         str, option("How agents choose, for all seats or one each: thompson/none/ucb.", "NAME")
-    ] = "thompson"
+    ] = "adaptive"
     add_method: Annotated[
         tuple[str, ...],
         option("Import a method of your own, for --method NAME.", "FILE.py:NAME", path=True),
@@ -96,7 +96,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         str, option("default, none, a file from `train`, or on the grid: own.", "NAME", path=True)
     ] = "default"
     trust_human: Annotated[
-        float, option("Chance that an agent follows a human it has just met.", "P", gt=0, lt=1)
+        float, option("How far agents trust a human at first; 0.5 is as anyone.", "P", gt=0, lt=1)
     ] = 0.8
 
     @property

@@ -60,6 +60,7 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
             strengths=Strengths(prior=2.0),
             oracle=lambda seat: grid_oracle(self.skills, seat),
             alone=lambda: [planner.score_alone(skill, steps) for skill in self.skills],
+            allows=lambda cells, seat, action: action in range(len(MOVES)),
             recipe=recipe,
             shard_size=32768 // max(len(agents), 4),
         )

@@ -7,12 +7,14 @@ from itertools import cycle
 from typing import Any
 
 from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.duels import Duels, QDuels, influence
 from match_tui.core.errors import UserError
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
 from match_tui.core.mind import Mind
 from match_tui.core.samplers.dirichlet import Dirichlet
 from match_tui.core.samplers.fixed import ByPrior, Ranked, Uniform
 from match_tui.core.samplers.means import EpsilonGreedy, UpperConfidence
+from match_tui.core.samplers.votes import Votes
 from match_tui.naming import import_named
 from match_tui.scenarios.base import Scenario, Settings, Strengths
 
@@ -62,12 +64,24 @@ def track_means(sampler: type[EpsilonGreedy | UpperConfidence], brief: Brief) ->
     return Mind(brief.seat, sampler(*strengths), outgoing, advantage(brief.critic))
 
 
+def adaptive(brief: Brief) -> Mind:
+    """It has nothing to tune, so it ignores the strengths."""
+    critic = brief.critic
+    evidence: Evidence[Any] = (
+        QDuels(critic) if isinstance(critic, QCritic) else Duels(advantage(critic), bool(critic))
+    )
+    # A speaker's prior only tilts its draws: speakers who all heeded it would crowd one listener.
+    outgoing = Votes(brief.seat, speaks=True, prior_votes=Votes.exploration)
+    return Mind(brief.seat, Votes(brief.seat), outgoing, evidence, influence)
+
+
 def silent(brief: Brief) -> Mind:
     itself = Ranked.only(brief.seat, brief.seats)
     return Mind(brief.seat, itself, itself)
 
 
 METHODS: dict[str, Method] = {
+    "adaptive": adaptive,
     "thompson": thompson,
     "egreedy": partial(track_means, EpsilonGreedy),
     "ucb": partial(track_means, UpperConfidence),

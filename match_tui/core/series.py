@@ -1,0 +1,58 @@
+"""Running statistics of one number a step. All arrays are [episodes]."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from match_tui.core.arrays import Bools, Floats
+
+TINY = 1e-300
+ROUNDING = 1e-9
+
+
+@dataclass(slots=True)
+class Series:
+    last: Floats
+    power: Floats  # Σ x(t)²
+    lagged: Floats  # Σ x(t)·x(t − 1)
+
+    @classmethod
+    def start(cls, episodes: int) -> Self:
+        return cls(*np.zeros((3, episodes)))
+
+    def add(self, value: Floats) -> None:
+        self.power += value * value
+        self.lagged += value * self.last
+        self.last = value
+
+    def echo(self) -> Floats:
+        """How much of each value repeats the one before, from −1 to 1."""
+        return self.lagged / (self.power + TINY)
+
+
+@dataclass(slots=True)
+class OwnMean:
+    """The mean over steps on which an agent went its own way, commanded or not.
+
+    Until there is such a step, the episode's first value stands in.
+    """
+
+    mean: Floats
+    count: Floats
+    started: bool = False
+
+    @classmethod
+    def start(cls, episodes: int) -> Self:
+        return cls(*np.zeros((2, episodes)))
+
+    def surprise(self, value: Floats, own_way: Bools) -> Floats:
+        """How far `value` lies above the mean, which it then joins if it came the own way."""
+        if not self.started:
+            self.mean, self.started = value.astype(float), True
+        gap = value - self.mean
+        # Rounding errors have signs too, and they would depend on the reward's units.
+        gap *= np.abs(gap) > ROUNDING * np.abs(value)
+        self.count += own_way
+        self.mean += gap * own_way / np.maximum(self.count, 1)
+        return gap
