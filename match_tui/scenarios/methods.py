@@ -7,7 +7,6 @@ from itertools import cycle
 from typing import Any
 
 from match_tui.core.critic import Critic, QCritic, ValueCritic
-from match_tui.core.duels import Duels, QDuels, influence
 from match_tui.core.errors import UserError
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
 from match_tui.core.mind import Mind
@@ -15,6 +14,7 @@ from match_tui.core.samplers.dirichlet import Dirichlet
 from match_tui.core.samplers.fixed import ByPrior, Ranked, Uniform
 from match_tui.core.samplers.means import EpsilonGreedy, UpperConfidence
 from match_tui.core.samplers.votes import Votes
+from match_tui.core.voices import EveryCommand, EveryVoice, influence
 from match_tui.naming import import_named
 from match_tui.scenarios.base import Scenario, Settings, Strengths
 
@@ -68,7 +68,9 @@ def adaptive(brief: Brief) -> Mind:
     """It has nothing to tune, so it ignores the strengths."""
     critic = brief.critic
     evidence: Evidence[Any] = (
-        QDuels(critic) if isinstance(critic, QCritic) else Duels(advantage(critic), bool(critic))
+        EveryCommand(critic)
+        if isinstance(critic, QCritic)
+        else EveryVoice(advantage(critic), bool(critic))
     )
     # A speaker's prior only tilts its draws: speakers who all heeded it would crowd one listener.
     outgoing = Votes(brief.seat, speaks=True, prior_votes=Votes.exploration)
