@@ -41,10 +41,21 @@ class Truth(_Scene, frozen=True):
     advantages: tuple[tuple[float, ...], ...]
 
 
+class Highlight(Struct, frozen=True, array_like=True):
+    """Some characters of one line in an ANSI colour (0 to 7), or on it if `filled`."""
+
+    row: int
+    start: int
+    stop: int
+    colour: int
+    filled: bool
+
+
 class Text(_Scene, frozen=True):
     """Plain lines, never read as markup."""
 
     lines: tuple[str, ...]
+    highlights: tuple[Highlight, ...] = ()
 
 
 class Pixels(_Scene, frozen=True):

@@ -1,22 +1,81 @@
 """`match-tui watch`, and a shortcut for each built-in scenario."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from match_tui.cli.options import scenario_options, settings_from
 from match_tui.scenarios import BUILT_IN
 
+if TYPE_CHECKING:
+    from match_tui.ui.launch import ScreenOptions
 
-def watch(scenario: str, **options: Any) -> None:
-    """Watch any scenario, or play a seat."""
-    settings_from(scenario, options)
+_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
+    ("--human", "human"): {"type": int, "metavar": "SEAT", "help": "Play this seat, from 1."},
+    ("--paused", "paused"): {"is_flag": True, "help": "Start paused."},
+    ("--speed", "speed"): {
+        "type": float,
+        "metavar": "STEPS_PER_S",
+        "help": "Steps a second; inf for full speed.  [default: 4]",
+    },
+    ("--break", "breakpoints"): {
+        "multiple": True,
+        "metavar": "WHEN",
+        "help": "Run until '2 follows 1', 'any ignores 4', 'hierarchy', 'advantage < -1' or "
+        "'3 finishes'. May be repeated.",
+    },
+    ("--compare", "compare"): {
+        "metavar": "METHOD",
+        "help": "Play the same seed under this method too, side by side.",
+    },
+    ("--record", "record"): {
+        "type": click.Path(path_type=Path),
+        "metavar": "FILE",
+        "help": "Record to this new file, in place of the data folder.",
+    },
+    ("--no-record", "no_record"): {
+        "is_flag": True,
+        "envvar": "MATCH_TUI_NO_RECORD",
+        "help": "Keep no recording, unless --record names a file.",
+    },
+    ("--ascii", "ascii"): {"is_flag": True, "help": "Draw with ASCII only."},
+}
+
+
+def screen_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the screen's options, which it gets as one: `options`."""
+
+    @wraps(function)
+    def gathered(**given: Any) -> None:
+        from match_tui.ui.launch import ScreenOptions
+
+        options = ScreenOptions(**{name: given.pop(name) for _, name in _OPTIONS})
+        function(**given, options=options)
+
+    for names, details in reversed(_OPTIONS.items()):
+        click.option(*names, **details)(gathered)
+    return gathered
+
+
+def watch(scenario: str, options: "ScreenOptions", **given: Any) -> None:
+    """Watch any scenario, or play a seat.
+
+    SCENARIO is a built-in name, a TOML file, or an environment's id, such as Taxi-v4.
+    """
+    from match_tui.ui.launch import open_screen
+
+    open_screen(settings_from(scenario, given), options=options)
 
 
 def shortcut(name: str) -> click.Command:
     kind = BUILT_IN[name]
-    named = click.Command(name, help=kind.summary, callback=lambda **given: watch(name, **given))
+    named = click.command(name, help=kind.summary)(screen_options(partial(watch, name)))
     return scenario_options([kind])(named)
 
 
-command = scenario_options()(click.command("watch")(click.argument("scenario")(watch)))
+command = scenario_options()(
+    click.command("watch")(click.argument("scenario")(screen_options(watch)))
+)

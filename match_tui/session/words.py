@@ -1,0 +1,64 @@
+"""Sentences whose parts know what they are, so that a screen can colour them."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from match_tui.records import Hierarchy
+
+Tone = Literal["", "strong", "faint", "good", "bad", "key", "badge", "alarm"]
+
+
+class Word(NamedTuple):
+    text: str
+    tone: Tone = ""
+    seat: int | None = None  # whose colour it takes
+
+
+Phrase = list[Word | str]
+
+
+def who(seat: int) -> Word:
+    return Word(str(seat + 1), seat=seat)
+
+
+def faint(text: str) -> Word:
+    return Word(text, "faint")
+
+
+def strong(text: str) -> Word:
+    return Word(text, "strong")
+
+
+def key(text: str) -> Word:
+    return Word(text, "key")
+
+
+def signed(value: float) -> Word:
+    text = number(value)
+    return Word(f"+{text}", "good") if value > 0 else Word(text, "bad" if value else "")
+
+
+def number(value: float) -> str:
+    """About three digits, at any scale."""
+    size = abs(value)
+    if size == 0:
+        return "0"
+    if 0.095 <= size < 99999:
+        return f"{value:.{2 if size < 9.995 else 1 if size < 99.95 else 0}f}"
+    return f"{value:.2g}".replace("e-0", "e-").replace("e+0", "e")
+
+
+def joined(phrases: Iterable[Phrase], between: Word | str) -> Phrase:
+    return [word for phrase in phrases for word in (between, *phrase)][1:]
+
+
+def plain(phrase: Phrase) -> str:
+    return "".join(word if isinstance(word, str) else word.text for word in phrase)
+
+
+def ranking(hierarchy: Hierarchy) -> Phrase:
+    """The most trusted first, as `4 ▸ 3 ▸ 1 2`."""
+    if len(hierarchy) == 1:
+        return [faint("all equal")]
+    tiers = (joined(([who(seat)] for seat in tier), " ") for tier in hierarchy)
+    return joined(tiers, " ▸ ")

@@ -1,0 +1,139 @@
+"""A grid of styled characters, which panels draw on."""
+
+import re
+from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import Self
+
+from rich.cells import cell_len
+
+from match_tui.session.words import Phrase, Word, plain
+from match_tui.text import printable
+from match_tui.ui.palette import FAINT, word_style
+
+
+class Canvas:
+    """Styles are Rich's, as text. Anything outside the canvas is cut off.
+
+    A double-width character takes its own cell, and leaves the next one empty.
+    """
+
+    def __init__(self, width: int, height: int) -> None:
+        self.width, self.height = width, height
+        self.left = self.top = 0
+        self.chars = [[" "] * width for _ in range(height)]
+        self.styles = [[""] * width for _ in range(height)]
+        self.clicks: list[tuple[Canvas, str]] = []
+
+    def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> Self:
+        """A window on this canvas, by default as far as its right and bottom edges."""
+        part = copy(self)
+        part.left, part.top = self.left + x, self.top + y
+        part.width = max(min(self.width - x, self.width if width is None else width), 0)
+        part.height = max(min(self.height - y, self.height if height is None else height), 0)
+        return part
+
+    def centre(self, width: int, height: int) -> Self:
+        x, y = max(self.width - width, 0) // 2, max(self.height - height, 0) // 2
+        return self.part(x, y, width, height)
+
+    def columns(self, count: int) -> list[Self]:
+        edges = [self.width * n // count for n in range(count + 1)]
+        return [self.part(edges[n], 0, edges[n + 1] - edges[n]) for n in range(count)]
+
+    def put(self, x: int, y: int, text: str, style: str = "") -> int:
+        """Returns the column after the text."""
+        cells = text if text.isprintable() and cell_len(text) == len(text) else _cells(text)
+        start, stop = max(x, 0), min(x + len(cells), self.width)
+        if 0 <= y < self.height and start < stop:
+            span = slice(self.left + start, self.left + stop)
+            self.chars[self.top + y][span] = cells[start - x : stop - x]
+            self.styles[self.top + y][span] = [style] * (stop - start)
+        return x + len(cells)
+
+    def write(self, x: int, y: int, phrase: Phrase) -> int:
+        """Like `put`, but a phrase that doesn't fit ends in an ellipsis."""
+        for word in phrase:
+            if isinstance(word, str):
+                x = self.put(x, y, word)
+            else:
+                x = self.put(x, y, word.text, word_style(word))
+        if x > self.width:
+            self.put(self.width - 1, y, "…", FAINT)
+        return x
+
+    def write_right(self, y: int, phrase: Phrase, margin: int = 0) -> int:
+        """Returns the column where the phrase begins."""
+        x = max(self.width - margin - length(phrase), 0)
+        self.write(x, y, phrase)
+        return x
+
+    def write_centred(self, y: int, phrase: Phrase) -> None:
+        self.write(max(self.width - length(phrase), 0) // 2, y, phrase)
+
+    def clear(self) -> None:
+        for y in range(self.height):
+            self.put(0, y, " " * self.width)
+
+    def box(
+        self, title: Phrase, corner: Phrase | None = None, style: str = FAINT, heavy: bool = False
+    ) -> Self:
+        """Draw a frame with words at its top left and top right, and return the inside."""
+        a, across, b, down, c, d = "┏━┓┃┗┛" if heavy else "╭─╮│╰╯"
+        self.put(0, 0, a + across * (self.width - 2) + b, style)
+        self.put(0, self.height - 1, c + across * (self.width - 2) + d, style)
+        for y in range(1, self.height - 1):
+            self.put(0, y, down, style)
+            self.put(self.width - 1, y, down, style)
+        edge = self.part(1, 0, self.width - 2, 1)
+        room = edge.write_right(0, [" ", *corner, " "]) if corner else edge.width
+        edge.part(0, 0, room).write(0, 0, [" ", *title, " "])
+        return self.part(1, 1, self.width - 2, self.height - 2)
+
+    def caption(self, phrase: Phrase) -> None:
+        """Words in the bottom edge of a frame."""
+        if phrase:
+            self.part(1, self.height - 1, self.width - 2).write(0, 0, [" ", *phrase, " "])
+
+    def on_click(self, action: str) -> None:
+        self.clicks.append((self, action))
+
+    def action_at(self, x: int, y: int) -> str | None:
+        for part, action in reversed(self.clicks):
+            if 0 <= x - part.left < part.width and 0 <= y - part.top < part.height:
+                return action
+        return None
+
+
+def length(phrase: Phrase) -> int:
+    return cell_len(plain(phrase))
+
+
+def wrap(phrase: Phrase, width: int) -> list[Phrase]:
+    """Lines that break at spaces."""
+    if length(phrase) <= width:
+        return [phrase]
+    lines: list[Phrase] = [[]]
+    used = 0
+    for word in _split(phrase):
+        size = cell_len(word.text)
+        if used + size > width and used:
+            lines.append([])
+            used = 0
+        if used or len(lines) == 1 or not word.text.isspace():
+            lines[-1].append(word)
+            used += size
+    return [line for line in lines if line]
+
+
+def _split(phrase: Iterable[Word | str]) -> Iterator[Word]:
+    for item in phrase:
+        word = Word(item) if isinstance(item, str) else item
+        yield from (word._replace(text=part) for part in re.findall(r"\s+|\S+", word.text))
+
+
+def _cells(text: str) -> list[str]:
+    cells: list[str] = []
+    for char in printable(text.replace("\n", " ")):
+        cells += [char, ""][: cell_len(char)]
+    return cells

@@ -1,0 +1,150 @@
+"""The command graph.
+
+The agents stand in a row, in the order of the hierarchy. Commands that go down it arch above the
+row, and those that go up it hang below, so opposite edges never meet.
+"""
+
+from dataclasses import dataclass
+
+from match_tui.records import Command
+from match_tui.session.moves import label
+from match_tui.session.words import Phrase, faint, ranking, strong
+from match_tui.ui.canvas import Canvas, length
+from match_tui.ui.palette import FAINT, chip, colour
+from match_tui.ui.view import View
+
+# Across, down, and the corners: top left, top right, bottom left, bottom right.
+_PENS = {"followed": "━┃┏┓┗┛", "ignored": "┄┆╭╮╰╯", "illegal": "┄┆╭╮╰╯", "pending": "─│╭╮╰╯"}
+_ASCII_PENS = {"followed": "=H####", "ignored": ".:..''", "illegal": ".:..''", "pending": "-|++++"}
+_RANK = ("followed", "illegal", "pending", "ignored")  # who gets a lane first, and is drawn on top
+
+
+@dataclass(frozen=True)
+class Node:
+    left: int
+    right: int
+
+
+def draw_graph(canvas: Canvas, view: View) -> None:
+    step = view.step
+    inside = canvas.box([strong("Command graph")], _legend(view, canvas.width))
+    seats = _seats_in_view(view, (inside.width + 1) // 3)
+    width = min(inside.width // len(seats), 16)
+    row = inside.centre(width * len(seats), inside.height)
+    middle = inside.height // 2
+    nodes = _draw_nodes(row, middle, seats, width, view)
+
+    # In a world with a delay, the commands in the post would double the edges.
+    answered = [command for command in step.commands if command.fate != "pending"]
+    commands = sorted(
+        answered or step.commands,
+        key=lambda c: (
+            view.seat not in (c.speaker, c.listener) and len(seats) > 8,
+            _RANK.index(c.fate),
+        ),
+    )
+    shown = [c for c in commands if c.speaker in nodes and c.listener in nodes]
+    down = [c for c in shown if nodes[c.speaker].left < nodes[c.listener].left]
+    up = [c for c in shown if c not in down]
+    drawn = _draw_side(row, middle, -1, down, nodes, view) + _draw_side(
+        row, middle, 1, up, nodes, view
+    )
+
+    more: Phrase = [faint(f"+{len(commands) - drawn} more  ")] if drawn < len(commands) else []
+    canvas.caption([*more, faint("hierarchy "), *ranking(step.hierarchy)])
+
+
+def _legend(view: View, width: int) -> Phrase:
+    pens = _ASCII_PENS if view.ascii else _PENS
+    legend: Phrase = [pens["followed"][0] * 2, faint(f" followed {pens['ignored'][0] * 2} ignored")]
+    return legend if length(legend) + 21 <= width else []
+
+
+def _seats_in_view(view: View, room: int) -> list[int]:
+    """All, if they fit; else the chosen agent, those it has to do with, and the most trusted."""
+    order = [seat for tier in view.step.hierarchy for seat in tier]
+    pairs = ({c.speaker, c.listener} for c in view.step.commands)
+    near = {seat for pair in pairs if view.seat in pair for seat in pair}
+    kept = set(sorted(order, key=lambda seat: (seat != view.seat, seat not in near))[:room])
+    return [seat for seat in order if seat in kept]
+
+
+def _draw_nodes(row: Canvas, y: int, seats: list[int], width: int, view: View) -> dict[int, Node]:
+    tiers = {seat: n for n, tier in enumerate(view.step.hierarchy) for seat in tier}
+    size = max(min(width - 3, 11), 2 if width < 5 else 3)
+    nodes = {}
+    for n, seat in enumerate(seats):
+        named = f"{seat + 1} {view.name(seat)}"
+        text = named[: size - 1] if size >= 7 else str(seat + 1)
+        x = n * width + (width - size) // 2
+        row.put(x, y, f"{text:^{size}}", chip(seat))
+        inset = (size - 3) // 2 if size > 3 else 0
+        nodes[seat] = Node(x + inset, x + size - 1 - inset)
+        if n and tiers[seat] != tiers[seats[n - 1]]:
+            row.put(x - (width - size + 1) // 2, y, "▸", "bold")
+    return nodes
+
+
+def _draw_side(
+    row: Canvas, middle: int, way: int, commands: list[Command], nodes: dict[int, Node], view: View
+) -> int:
+    """Draw arches above (−1) or below (+1) the row, and return how many there was room for."""
+    room = middle if way < 0 else row.height - middle - 1
+    reach = range(2 if room > 1 else 1, room + 1, 2 if room > 2 * len(nodes) - 2 else 1)
+
+    def ends(command: Command) -> tuple[int, int]:
+        speaker, listener = nodes[command.speaker], nodes[command.listener]
+        return (speaker.right, listener.left) if way < 0 else (speaker.left, listener.right)
+
+    def arrange(chosen: list[Command]) -> dict[Command, int] | None:
+        """Short arches go inside long ones. One speaker's commands may share a lane."""
+        lanes: dict[Command, int] = {}
+        spans = {command: sorted(ends(command)) for command in chosen}
+        for command, (left, right) in sorted(spans.items(), key=lambda s: s[1][1] - s[1][0]):
+            blocked = {
+                lane
+                for other, lane in lanes.items()
+                if other.speaker != command.speaker
+                and spans[other][0] <= right
+                and left <= spans[other][1]
+            }
+            if (lane := next((free for free in reach if free not in blocked), None)) is None:
+                return None
+            lanes[command] = lane
+        return lanes
+
+    lanes = arrange(commands) if len(commands) <= 2 * len(nodes) else None
+    if lanes is None:
+        lanes = {}
+        for command in commands[: 2 * len(nodes)]:
+            lanes = arrange([*lanes, command]) or lanes
+    for command in sorted(lanes, key=lambda command: -_RANK.index(command.fate)):
+        _draw_arch(row, middle, way, lanes[command], ends(command), command, view)
+    return len(lanes)
+
+
+def _draw_arch(
+    row: Canvas,
+    middle: int,
+    way: int,
+    lane: int,
+    ends: tuple[int, int],
+    command: Command,
+    view: View,
+) -> None:
+    across, down, *corners = list((_ASCII_PENS if view.ascii else _PENS)[command.fate])
+    first, last = corners[:2] if way < 0 else corners[2:]
+    followed = command.fate == "followed"
+    style = f"{'bold' if followed else FAINT} {colour(command.speaker)}"
+    (left, right), y = sorted(ends), middle + way * lane
+    row.put(left, y, first + across * (right - left - 1) + last, style)
+    for distance in range(1, lane):
+        row.put(left, middle + way * distance, down, style)
+        row.put(right, middle + way * distance, down, style)
+    head = "x" if command.fate == "illegal" else ("▼▲" if followed else "▽△")[way > 0]
+    row.put(ends[1], middle + way, head, style)
+    action = f" {label(view.stage.seats[command.listener], command.action)} "
+    if len(action) + 3 <= right - left:
+        # Beside the listener, where a speaker's other commands in the lane won't cover it.
+        x = right - len(action) - 1 if way < 0 else left + 2
+        row.put(x, y, action, "bold" if followed else FAINT)

@@ -1,0 +1,26 @@
+"""An environment's own text."""
+
+from rich.cells import cell_len
+
+from match_tui.scenes import Text
+from match_tui.session.words import Phrase, faint
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.view import View
+
+_COLOURS = ("default", "red", "green", "yellow", "blue", "magenta", "cyan", "default")
+
+
+def draw_text(canvas: Canvas, scene: Text, view: View) -> Phrase:
+    hidden = max(len(scene.lines) - canvas.height, 0)
+    top = view.looking.scroll = min(view.looking.scroll, hidden)
+    # Centring is coarse, so that lines whose length changes don't shake the picture.
+    width = -(-max(map(cell_len, scene.lines), default=0) // 16) * 16
+    area = canvas.centre(width, len(scene.lines))
+    for y, line in enumerate(scene.lines[top : top + area.height]):
+        area.write(0, y, [line])
+    for mark in scene.highlights:
+        if 0 <= mark.row < len(scene.lines):
+            line, style = scene.lines[mark.row], f"bold {_COLOURS[mark.colour % 8]}"
+            x, text = cell_len(line[: mark.start]), line[mark.start : mark.stop]
+            area.put(x, mark.row - top, text, f"reverse {style}" if mark.filled else style)
+    return [faint(f"{hidden} more lines: PgDn, PgUp")] if hidden else []

@@ -1,0 +1,48 @@
+"""The true advantages, each beside what its listener has come to believe."""
+
+from match_tui.scenes import Truth
+from match_tui.session.words import Phrase, Word, faint, signed, who
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.view import View
+
+LABEL, CELL = 4, 12
+SURE = 0.1  # how far from even a trust must be to count as a belief
+
+
+def draw_truth(canvas: Canvas, scene: Truth, view: View) -> Phrase:
+    seats = len(scene.advantages)
+    listeners = _around(view.seat, seats, (canvas.width - LABEL) // CELL)
+    speakers = _around(view.seat, seats, canvas.height - 2)
+    pitch = 2 if 2 * len(speakers) + 2 <= canvas.height else 1
+    table = canvas.centre(LABEL + CELL * len(listeners), 2 + pitch * len(speakers))
+    table.write(0, 1, [faint("from")])
+    for n, listener in enumerate(listeners):
+        column = table.part(LABEL + CELL * n, 0, CELL)
+        column.write_centred(0, [faint("to "), who(listener)])
+        column.write_right(1, [faint("truth trust")])
+        for m, speaker in enumerate(speakers):
+            y = 1 + pitch * (m + 1)
+            table.write(1, y, [who(speaker)])
+            if speaker == listener:
+                column.write_centred(y, [faint("·")])
+                continue
+            truth, trust = (
+                scene.advantages[speaker][listener],
+                view.step.agents[listener].trust[speaker],
+            )
+            column.write_right(y, [signed(truth), f"{trust:5.0%}", _verdict(truth, trust, view)])
+    part = len(listeners) < seats or len(speakers) < seats
+    legend: Phrase = [_verdict(1, 1, view), faint(" right "), _verdict(1, 0, view), faint(" wrong")]
+    return [*legend, faint("  tab shows more" if part else "")]
+
+
+def _verdict(truth: float, trust: float, view: View) -> Word:
+    if truth == 0 or abs(trust - 0.5) < SURE:
+        return Word(" ")
+    right, wrong = "+x" if view.ascii else "✓✗"
+    return Word(right, "good") if (truth > 0) == (trust > 0.5) else Word(wrong, "bad")
+
+
+def _around(seat: int, seats: int, room: int) -> range:
+    start = max(min(seat - room // 2, seats - room), 0)
+    return range(start, min(start + room, seats))
