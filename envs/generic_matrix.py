@@ -22,7 +22,7 @@ PAPER_MATRIX = """\
 
 def parse_matrix(given: str | Sequence[Sequence[float]], max_agents: int) -> Floats:
     """A square matrix of finite numbers, from its rows or from text with one row a line."""
-    rows = _split(given) if isinstance(given, str) else given
+    rows: Sequence[Sequence[str | float]] = _split(given) if isinstance(given, str) else given
     if not 2 <= len(rows) <= max_agents:
         raise UserError(
             f"the matrix needs a row for each of 2 to {max_agents} agents, and has {len(rows)}"

@@ -10,6 +10,7 @@ from match_tui.core.arrays import Bools, Floats, Ints
 from match_tui.core.world import Mail, Transition, World
 
 AGENTS = LANDMARKS = 3
+LANDMARK_NAMES = "ABC"
 TIME_STEP, KEPT_VELOCITY, ACCELERATION = 0.1, 0.75, 5.0
 
 # Each seat's two teammates, starting with the next one, so that all seats' views are alike.

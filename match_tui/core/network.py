@@ -25,7 +25,7 @@ class Network:
 
     def __call__(self, features: Floats) -> Floats:
         """[features, episodes] in, [episodes] out."""
-        signal = features.astype(np.float32, copy=False)
+        signal: Floats = features.astype(np.float32, copy=False)
         for layer in self.layers:
             signal = layer.weights @ signal
             signal += layer.biases[:, None]

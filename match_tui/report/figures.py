@@ -71,10 +71,10 @@ def _bars(axes: "Axes", chart: Bars) -> None:
 def _heat_map(axes: "Axes", chart: HeatMap) -> None:
     values = np.array(chart.values, float)
     image = axes.imshow(values, cmap="Blues", aspect="auto")
+    depth = np.asarray(image.norm(np.ma.masked_invalid(values)))
     for row, column in np.argwhere(np.isfinite(values)):
-        value = values[row, column]
-        colour = "white" if image.norm(value) > 0.6 else "black"
-        axes.text(column, row, shown(value), color=colour, ha="center", va="center")
+        colour = "white" if depth[row, column] > 0.6 else "black"
+        axes.text(column, row, shown(values[row, column]), color=colour, ha="center", va="center")
     axes.set_xticks(range(len(chart.columns)), map(shown, chart.columns))
     axes.set_yticks(range(len(chart.rows)), map(shown, chart.rows))
     axes.set(xlabel=shown(chart.column_label), ylabel=shown(chart.row_label))

@@ -11,6 +11,8 @@ from match_tui.text import printable
 
 Cell = str | int | float | None
 
+_NUMBER = re.compile(r"[-+]?([0-9]*\.)?[0-9]+(e[-+]?[0-9]+)?")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -19,7 +21,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], int | float) for row in self.rows)
+        return any(_NUMBER.fullmatch(shown(row[column])) for row in self.rows)
 
 
 def shown(cell: Cell) -> str:
@@ -32,7 +34,7 @@ def shown(cell: Cell) -> str:
         case int():
             return str(cell)
     size = abs(cell)
-    return format(cell, ".1f" if 100 <= size < 1e7 else ".2f" if 1 <= size < 100 else ".3g")
+    return format(cell, ".1f" if 100 <= size < 1e7 else ".2f" if 1 <= size < 100 else "#.3g")
 
 
 def safe_cell(cell: Cell) -> Cell:
@@ -40,8 +42,8 @@ def safe_cell(cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return cell
     text = shown(cell)
-    is_number = re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?", text)
-    return "'" + text if text.lstrip().startswith(tuple("=+-@")) and not is_number else text
+    is_formula = text.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(text)
+    return "'" + text if is_formula else text
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

@@ -58,8 +58,10 @@ def print_table(console: Console, table: Table) -> None:
 def _rich_table(data: Table) -> table.Table:
     drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(data.columns):
-        justify = "right" if data.is_numeric(index) else "left"
-        drawn.add_column(Text(shown(heading)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+        numeric = data.is_numeric(index)
+        drawn.add_column(
+            Text(shown(heading)), justify="right" if numeric else "left", overflow="fold"
+        )
     for row in data.rows:
         drawn.add_row(*(Text(shown(cell)) for cell in row))
     return drawn

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Floats
-from match_tui.envs.reference import AGENTS, Field, Landmarks, View
+from match_tui.envs.reference import AGENTS, LANDMARK_NAMES, Field, Landmarks, View
 from match_tui.policies.reference import Guide, reference_oracle
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
@@ -24,7 +24,6 @@ MOVES = (
     Move("coast", (0.0, 0.0)),
 )
 BOUNDS = (-1.0, -1.0), (1.0, 1.0)
-LANDMARK_NAMES = "ABC"
 
 
 class Reference(Settings, frozen=True, kw_only=True, tag="reference"):

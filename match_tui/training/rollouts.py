@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from match_tui.core.agent import Policy
-from match_tui.core.arrays import Array, Bools, Floats, Ints, map_arrays, take
+from match_tui.core.arrays import Array, Bools, Floats, Ints, map_arrays
 from match_tui.core.evidence import Experience
 from match_tui.experiments.shards import split
 from match_tui.scenarios.base import Scenario, Settings
@@ -141,7 +141,7 @@ class _Log:
     def _drop_half(self) -> None:
         for entry in self.entries:
             half = np.flatnonzero(self.rng.random(len(entry.kept)) < 0.5)
-            entry.kept, entry.features = take([entry.kept, entry.features], half)
+            entry.kept, entry.features = entry.kept[half], entry.features[:, half]
         self.share /= 2
         self.numbers = sum(entry.features.size for entry in self.entries)
 

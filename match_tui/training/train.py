@@ -1,7 +1,5 @@
 """From a scenario's settings to its critics, and how well they predict unseen episodes."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from match_tui.core.arrays import Floats, take
 from match_tui.core.errors import UserError
 from match_tui.core.network import Network
 from match_tui.report.files import replacing
+from match_tui.report.progress import Progress, no_progress
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.critic_file import CriticFile, Kind, write_critic_file
 from match_tui.scenarios.critics import Recipe
@@ -21,9 +20,6 @@ HELD_OUT = 5  # one episode in so many
 MAX_EPISODES = 100_000
 UPDATES = 10_000
 Q_EXPLORATION = 0.3  # Q learns nothing of actions that are never tried
-
-# Given a label and a total, it yields a function that takes the amount just finished.
-Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ def train(
     method: str | None = None,
     explore: float | None = None,
     updates: int = UPDATES,
-    progress: Progress = lambda label, total: nullcontext(lambda amount: None),
+    progress: Progress = no_progress,
 ) -> Trained:
     """Whatever is None is taken from the scenario's recipe."""
     try:
