@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 from numpy.random import Generator, default_rng
 
 from match_tui.core.errors import UserError
-from match_tui.naming import missing_package
 from match_tui.outside.actions import Actions, actions_in
 from match_tui.outside.observations import MASK, snapshot
 from match_tui.outside.registry import Lent, Maker
@@ -165,11 +165,9 @@ class Environment:
     @classmethod
     def inspect(cls, make: Maker) -> "Environment":
         env = _instance(make)
-        try:
-            adapter, roles = _roles(env)
-        finally:
-            _close(make, env)
+        adapter, roles = _roles(env)
         limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+        _close(make, env)
         return cls(make, adapter, roles, limit)
 
     def fresh(self) -> Adapter:
@@ -180,15 +178,7 @@ class Environment:
 
 
 def _instance(make: Maker) -> Any:
-    try:
-        env = make()
-    except Exception as error:
-        # Gymnasium and PettingZoo name the extra to install; anyone else only the module.
-        if "pip install" in str(error):
-            raise UserError(str(error)) from None
-        if isinstance(error, ModuleNotFoundError):
-            raise missing_package(error) from None
-        raise
+    env = make()
     if not hasattr(env, "agent_iter"):
         return env
     if not env.metadata.get("is_parallelizable"):
@@ -205,15 +195,12 @@ def _close(make: Maker, env: Any) -> None:
     if isinstance(make, Lent):
         return
     # Many environments close by shutting pygame down, under the feet of all other instances.
-    modules: list[Any] = [sys.modules[name] for name in ("pygame",) if name in sys.modules]
-    quits = [module.quit for module in modules]
-    for module in modules:
-        module.quit = lambda: None
+    pygame = vars(sys.modules["pygame"]) if "pygame" in sys.modules else {}
+    quit, pygame["quit"] = pygame.get("quit"), lambda: None
     try:
         env.close()
     finally:
-        for module, quit in zip(modules, quits, strict=True):
-            module.quit = quit
+        pygame["quit"] = quit
 
 
 def _roles(env: Any) -> tuple[type[Adapter], list[Role]]:
@@ -244,7 +231,7 @@ def _rewards_each(env: Any, whole: Role, rng: Generator) -> bool:
         masks = [_mask(part, None) for part in parts]
         mask = masks if len(masks) == len(whole.actions.space) else None
     reward = env.step(whole.actions.native(whole.actions.random(rng, mask)))[1]
-    return isinstance(reward, Mapping | Sequence) or getattr(reward, "ndim", 0) > 0
+    return isinstance(reward, Mapping) or np.ndim(reward) > 0
 
 
 def _keys(space: Any) -> list[Any]:
@@ -261,7 +248,7 @@ def _flag(flags: Any, key: Any) -> bool:
     """An agent's own flag, or the one that stands for all."""
     if isinstance(flags, dict):
         return bool(flags[key] if key in flags else flags.get(EVERYONE))
-    return bool(flags[key] if isinstance(flags, Sequence) or getattr(flags, "ndim", 0) else flags)
+    return bool(flags[key] if np.ndim(flags) else flags)
 
 
 def _mask(observation: Any, info: Any) -> Any:

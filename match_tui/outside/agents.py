@@ -53,7 +53,7 @@ class SeatPolicy:
         own, step = self.place.seat, view.time + 1
         if self.command is not None:
             with blamed(self.place.culprit(step, "command function")):
-                for listener in wanted.any(axis=1).nonzero()[0].tolist():
+                for listener in np.flatnonzero(wanted.any(axis=1)).tolist():
                     if listener != own:
                         self._command(self.command, view, listener, wanted, actions, rng)
             wanted = wanted & (np.arange(len(wanted)) == own)[:, None]
@@ -167,7 +167,7 @@ def make_agent(member: Member, place: Place, folder: Path) -> Agent:
         with loading("critic"):
             critic = _critic(loader.critic(loaded), place)
         command, *priors = map(function, ("command", "command_prior", "follow_prior"))
-    command_prior, follow_prior = (prior and SeatPrior(place, prior) for prior in priors)
+    command_prior, follow_prior = (SeatPrior(place, prior) if prior else None for prior in priors)
     return Agent(
         place.name, SeatPolicy(place, policy, command), critic, command_prior, follow_prior
     )

@@ -118,7 +118,7 @@ def load_checkpoint(path: Path, statistics: Path | None, role: Role) -> Checkpoi
         known = ", ".join(ALGORITHMS.values())
         raise UserError(f"it isn't a Stable-Baselines3 checkpoint of {known}") from None
     model = getattr(stable_baselines3, algorithm).load(path, device="cpu", custom_objects=UNUSED)
-    return Checkpoint.of(model, role, statistics and _load_statistics(statistics))
+    return Checkpoint.of(model, role, _load_statistics(statistics) if statistics else None)
 
 
 def _load_statistics(path: Path) -> VecNormalize:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -42,19 +43,20 @@ class UserFunction:
         self, rng: Generator, *observations: Sequence[Any], **offered: Sequence[Any]
     ) -> Sequence[Any]:
         named = {name: values for name, values in offered.items() if name in self.takes}
-        shared = {"rng": rng} if "rng" in self.takes else {}
-        function, count = self.function, len(observations[0])
+        function = partial(self.function, rng=rng) if "rng" in self.takes else self.function
         with seeded(draw_seed(rng)):
-            if isinstance(function, Batched):
+            if isinstance(self.function, Batched):
                 stacked = {name: stack(values) for name, values in named.items()}
-                return _one_each(
-                    function(*map(function.gather, observations), **stacked, **shared), count
-                )
-            results = []
-            for index, seen in enumerate(zip(*observations, strict=True)):
-                own = {name: snapshot(values[index]) for name, values in named.items()}
-                results.append(snapshot(function(*map(snapshot, seen), **own, **shared)))
-            return results
+                results = function(*map(self.function.gather, observations), **stacked)
+                return _one_each(results, len(observations[0]))
+            if named:
+                function = partial(_with_keywords, function, tuple(named))
+            columns = (map(snapshot, column) for column in (*observations, *named.values()))
+            return list(map(snapshot, map(function, *columns)))
+
+
+def _with_keywords(function: Callable[..., Any], names: Sequence[str], *values: Any) -> Any:
+    return function(*values[: -len(names)], **dict(zip(names, values[-len(names) :], strict=True)))
 
 
 def _one_each(results: Any, count: int) -> Sequence[Any]:

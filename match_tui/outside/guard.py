@@ -6,12 +6,15 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
+from typing import Any
 
 import numpy as np
 
 from match_tui.core.errors import UserError
+from match_tui.naming import missing_package
 
 _ONE_AT_A_TIME = RLock()  # the global streams are shared by all threads
+_GLOBAL: Any = np.random  # NumPy's stubs lack its functions for swapping the stream
 _STAND_IN = np.random.MT19937(0)
 
 
@@ -26,6 +29,10 @@ def blamed(culprit: str) -> Iterator[None]:
     except UserError as error:
         raise UserError(f"{culprit}: {error}") from error.__cause__
     except Exception as error:
+        if "pip install" in str(error):  # Gymnasium and PettingZoo name the extra that they lack
+            raise UserError(f"{culprit}: {error}") from None
+        if isinstance(error, ModuleNotFoundError):
+            raise UserError(f"{culprit}: {missing_package(error)}") from None
         frames = error.__traceback__
         while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
             ("match_tui.", "contextlib")
@@ -45,10 +52,10 @@ def seeded(seed: int) -> Iterator[None]:
     """
     torch = sys.modules.get("torch")
     with _ONE_AT_A_TIME:
-        python, numpy = random.getstate(), np.random.get_bit_generator()
+        python, numpy = random.getstate(), _GLOBAL.get_bit_generator()
         random.seed(seed)
-        np.random.set_bit_generator(_STAND_IN)
-        np.random.seed(seed)  # noqa: NPY002
+        _GLOBAL.set_bit_generator(_STAND_IN)
+        _GLOBAL.seed(seed)
         if torch:
             state = torch.get_rng_state()
             torch.default_generator.manual_seed(seed)
@@ -56,7 +63,7 @@ def seeded(seed: int) -> Iterator[None]:
             yield
         finally:
             random.setstate(python)
-            np.random.set_bit_generator(numpy)
+            _GLOBAL.set_bit_generator(numpy)
             if torch:
                 torch.set_rng_state(state)
 

@@ -38,7 +38,7 @@ class Inputs:
         inputs = np.zeros((_width(space), len(actions)), np.float32)
         for episode, action in enumerate(actions):
             if action is not None:
-                inputs[:, episode] = spaces.flatten(space, native(action))
+                inputs[:, episode] = np.asarray(spaces.flatten(space, native(action)))
         return inputs
 
     def random_action(self, episodes: int, rng: Generator) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.naming import import_named, missing_package
+from match_tui.naming import import_named
 from match_tui.outside.adapters import Role
 from match_tui.outside.member import Member
 from match_tui.outside.specs import FILE, is_word
@@ -89,7 +89,4 @@ def _is_a(thing: Any, module: str, name: str) -> bool:
 
 def _module(name: str) -> Any:
     """One of our modules that need an optional package."""
-    try:
-        return import_module(f"match_tui.outside.{name}")
-    except ModuleNotFoundError as error:
-        raise missing_package(error) from None
+    return import_module(f"match_tui.outside.{name}")

@@ -14,6 +14,8 @@ MASK = "action_mask"
 
 def snapshot(value: Any) -> Any:
     """A copy that stays as it is when an environment or a policy writes to the original."""
+    if type(value) is int:  # the usual action, so the first to be asked about
+        return value
     if isinstance(value, np.ndarray):
         return value.copy()
     if isinstance(value, dict):

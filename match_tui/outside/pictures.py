@@ -1,9 +1,10 @@
 """One episode as a scene: the environment's own picture, or else what its agents see and do."""
 
-import warnings
+import os
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from io import StringIO
 from typing import Any
 
@@ -21,19 +22,16 @@ MAX_SIDE = 96  # pixels; every step of a trace holds a picture
 MAX_LINES, MAX_COLUMNS = 64, 160
 
 
+@dataclass(frozen=True)
 class Painter:
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        self._modes = list(MODES)
+    names: Sequence[str]
 
     def __call__(self, episode: Episodes) -> Scene:
-        env = episode.adapters.env  # type: ignore[attr-defined]
-        for mode in tuple(self._modes):
+        for mode in MODES:
             # A picture is a nicety. Many environments need a display or a package for theirs.
             with suppress(Exception):
-                if scene := _render(env, mode):
+                if scene := _render(episode.adapters.env, mode):  # type: ignore[attr-defined]
                     return scene
-            self._modes.remove(mode)
         return self._describe(episode)
 
     def _describe(self, episode: Episodes) -> Text:
@@ -56,21 +54,31 @@ def observed(episode: Episodes) -> str:
 
 
 def _render(env: Any, mode: str) -> Scene | None:
-    """The mode is set only now, so a watched instance is made just like one in an experiment."""
-    inner = env.unwrapped
     if mode not in env.metadata.get("render_modes", ()):
         return None
-    usual, inner.render_mode = getattr(inner, "render_mode", None), mode
-    try:
-        with seeded(0), warnings.catch_warnings(action="ignore"):
-            picture = env.render()
-    finally:
-        inner.render_mode = usual
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no display for an array
+    with _rendering(env.unwrapped, mode), seeded(0):
+        picture = env.render()
     if isinstance(picture, StringIO):
         picture = picture.getvalue()
     if isinstance(picture, str):
         return _text(picture) if picture.strip() else None
     return _pixels(picture) if isinstance(picture, np.ndarray) else None
+
+
+@contextmanager
+def _rendering(env: Any, mode: str) -> Iterator[None]:
+    """Sets the mode only for now, so a watched instance is made just like one in an experiment."""
+    # Some environments leave the drawing to a game inside them, which has a mode of its own.
+    layers = [env, *(part for part in vars(env).values() if hasattr(part, "render_mode"))]
+    usual = [getattr(layer, "render_mode", None) for layer in layers]
+    for layer in layers:
+        layer.render_mode = mode
+    try:
+        yield
+    finally:
+        for layer, before in zip(layers, usual, strict=True):
+            layer.render_mode = before
 
 
 def _text(picture: str) -> Text:

@@ -15,6 +15,7 @@ import gymnasium
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named, import_source
 from match_tui.outside.guard import blamed
+from match_tui.outside.specs import is_instance
 
 Maker = Callable[[], Any]
 
@@ -27,10 +28,6 @@ class Lent:
 
     def __call__(self) -> Any:
         return self.env
-
-
-def is_instance(env: Any) -> bool:
-    return hasattr(env, "step") and not isinstance(env, type)
 
 
 def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[str] = ()) -> Maker:

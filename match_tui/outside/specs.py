@@ -8,6 +8,10 @@ from typing import Any
 FILE = re.compile(r"(?P<path>.+?\.(?P<kind>pt|pth|zip|npz))(:(?P<extra>.+))?", re.IGNORECASE)
 
 
+def is_instance(env: Any) -> bool:
+    return hasattr(env, "step") and not isinstance(env, type)
+
+
 def is_word(given: Any, word: str) -> bool:
     return isinstance(given, str) and given.strip().lower() == word
 

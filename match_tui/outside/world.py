@@ -69,7 +69,7 @@ class OutsideWorld(World[Episodes]):
         before, time = state.view, state.view.time + 1
         taken, rows = actions.T.tolist(), before.percepts[: self.players].T.tolist()
         with blamed(f"step {time}: the environment"), seeded(draw_seed(rng)):
-            for episode in before.playing.any(axis=0).nonzero()[0].tolist():
+            for episode in np.flatnonzero(before.playing.any(axis=0)).tolist():
                 rows[episode] = state.adapters[episode].step(taken[episode], rows[episode])
             percepts = np.empty_like(before.percepts)
             percepts[: self.players] = list(zip(*rows, strict=True))
@@ -111,7 +111,7 @@ class OutsideWorld(World[Episodes]):
 
     def _read(self, percepts: Array, field: str, dtype: type) -> Array:
         """One field of the players' percepts, and zeros for advisers and those yet to join."""
-        values = np.zeros(percepts.shape, dtype)
+        values: Array = np.zeros(percepts.shape, dtype)
         for seat, row in enumerate(percepts[: self.players].tolist()):
             values[seat] = [getattr(percept, field, 0) for percept in row]
         return values
