@@ -13,7 +13,7 @@ from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
 from match_tui.ui.terminal.canvas import Canvas
-from match_tui.ui.terminal.link import RECEIPT, Link
+from match_tui.ui.terminal.link import ASK, RECEIPT, Link
 
 STDOUT, STDERR = 1, 2
 UNKNOWN_SIZE = (80, 24)  # a terminal that was never given a size reports 0×0
@@ -32,6 +32,7 @@ class TerminalDriver(LinuxDriver):
         self._mute()
         self.link = Link(self._muted[STDOUT], Canvas(self._ascii), self._lose_terminal)
         super().start_application_mode()  # type: ignore[no-untyped-call]
+        self.write(ASK)  # only now, or the answer would be echoed
 
     def write(self, data: str) -> None:
         self.link.write(data)

@@ -52,7 +52,7 @@ class Link:
 
     def __init__(self, fd: int, canvas: Canvas, on_lost: Callable[[], None]) -> None:
         self._fd, self._canvas, self._on_lost = fd, canvas, on_lost
-        self._commands = [ASK]
+        self._commands: list[str] = []
         self._brackets = ("", "")
         self._answers = False  # until it does, the only sign of a slow link is a blocked write
         self._window = Window()
