@@ -7,6 +7,7 @@ independent, so this estimates the same intervals; with few trials, a block is o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -82,10 +83,15 @@ def compare(
         return with_differences([sample.averages(weights) for sample in samples])
 
     values = with_differences([np.array([s.sums.sum() / s.counts.sum(), s.iqm]) for s in samples])
-    intervals = [(None, None)] * len(values)
+    intervals: list[Sequence[Any]] = [(None, None)] * len(values)
     if blocks > 1:
         ends = bootstrap(
-            (np.arange(blocks),), statistic, n_resamples=RESAMPLES, method="percentile", rng=0
+            (np.arange(blocks),),
+            statistic,
+            n_resamples=RESAMPLES,
+            confidence_level=expanded_level(blocks),
+            method="percentile",
+            rng=0,
         ).confidence_interval
         intervals = [tuple(map(tuple, both)) for both in np.stack(ends, axis=-1).tolist()]
     averages = [
@@ -93,3 +99,10 @@ def compare(
         for value, interval in zip(values.tolist(), intervals, strict=True)
     ]
     return averages[: len(samples)], averages[len(samples) :]
+
+
+def expanded_level(count: int) -> float:
+    """Percentile intervals of few trials are too narrow. This level widens them to Student's."""
+    from scipy.special import ndtr, stdtrit
+
+    return float(2 * ndtr((count / (count - 1)) ** 0.5 * stdtrit(count - 1, 0.975)) - 1)

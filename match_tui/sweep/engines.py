@@ -54,10 +54,14 @@ def on_this_machine(tasks: Iterator[Task], jobs: int | None = None) -> Outcomes:
 
 def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None]) -> Outcomes:
     """The scheduler itself gives a dead worker's shards to another, up to three times."""
-    with _connect(address) as client:
-        from distributed import KilledWorker, as_completed
-
-        running, slots = as_completed(loop=client.loop), {}
+    dask = _import_dask()
+    try:
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"can't reach a Dask scheduler at {address!r}: {error}") from None
+    with client:
+        running = dask.as_completed(loop=client.loop)
+        slots: dict[str, Slot] = {}
 
         def top_up() -> None:
             for task in islice(tasks, QUEUED - len(slots)):
@@ -72,7 +76,7 @@ def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None])
             slot = slots.pop(future.key)
             try:
                 outcome = future.result()
-            except KilledWorker:
+            except dask.KilledWorker:
                 outcome = slot, DIED
             except Exception as error:
                 raise UserError(f"the cluster failed: {Failure.of(error).cause}") from None
@@ -80,12 +84,9 @@ def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None])
             top_up()
 
 
-def _connect(address: str) -> Any:
+def _import_dask() -> Any:
     try:
-        from distributed import Client
+        import distributed
     except ModuleNotFoundError:
         raise UserError("--cluster needs Dask: pip install 'match-tui[cluster]'") from None
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise UserError(f"can't reach a Dask scheduler at {address!r}: {error}") from None
+    return distributed

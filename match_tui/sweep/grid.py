@@ -1,7 +1,7 @@
 """Reads a sweep file, and spreads its grid into the settings of each cell."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import product
@@ -24,6 +24,10 @@ MAX_CELL_EPISODES = 20_000_000  # the report holds one cell's team scores in mem
 
 OWN_KEYS = ("scenario", "episodes", "shots", "grid", "cross_play")
 ROLES = ("listener", "speaker")
+HINTS = {
+    "got array": "to vary an option, list it under [grid]",
+    "no option 'listener'": "for cross-play, name the seats' option, as in cross_play.policy",
+}
 
 Label = str | int | float
 
@@ -83,6 +87,7 @@ def _spread(fixed: dict[str, Any], folder: Path) -> Grid:
             raise UserError(f"cross_play sets {min(map(str, taken))}, so it can't be given too")
         axes |= dict.fromkeys(ROLES, _values("cross_play", cross.entrants))
     if not axes:
+        _refuse_misspelt(fixed)
         raise UserError('the grid is empty; under [grid], write e.g. method = ["none", "thompson"]')
 
     seeds = tuple(_whole(seed) for seed in axes.pop("seed", ()))
@@ -178,11 +183,16 @@ def _settings(fixed: Mapping[str, Any], choice: Mapping[str, Any], folder: Path)
             raise UserError('the file must name one scenario, as in scenario = "gridworld"')
         return load_settings(scenario.strip(), options, folder)
     except UserError as error:
-        for key in options:
-            if near := get_close_matches(key, OWN_KEYS, n=1, cutoff=0.75):
-                raise UserError(f"unknown key {key!r}; did you mean {near[0]!r}?") from None
-        hint = "; to vary an option, list it under [grid]" if "got array" in str(error) else ""
-        raise UserError(f"{error}{hint}") from None
+        _refuse_misspelt(options)
+        hints = (hint for sign, hint in HINTS.items() if sign in str(error))
+        raise UserError("; ".join([str(error), *hints])) from None
+
+
+def _refuse_misspelt(keys: Iterable[str]) -> None:
+    """Only to explain a refusal: a scenario's own option may well resemble a key of ours."""
+    for key in keys:
+        if key not in OWN_KEYS and (near := get_close_matches(key, OWN_KEYS, n=1, cutoff=0.75)):
+            raise UserError(f"unknown key {key!r}; did you mean {near[0]!r}?") from None
 
 
 def _with(table: Any, path: list[str], value: Any) -> dict[str, Any]:

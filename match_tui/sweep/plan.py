@@ -50,7 +50,7 @@ def make_plan(path: Path, bar: Bar = no_bar) -> Plan:
             else:
                 make_minds(scenario, point.settings)
                 size = scenario.shard_size
-            stored = msgspec.to_builtins(point.settings)
+            stored = msgspec.json.decode(msgspec.json.encode(point.settings))  # as it is read back
             cells.append(Cell(number, key, point.labels, point.seeds, stored, sources, size))
             advance(1)
     if len(unbuilt) == len(settings):

@@ -1,13 +1,14 @@
 """A study's summary as the tables and charts that people read."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 
 from match_tui.report.charts import Bar, Bars, Chart, HeatMap, Lines, Series
 from match_tui.report.tables import Table, shown
 from match_tui.sweep.bootstrap import Estimate
 from match_tui.sweep.grid import ROLES
+from match_tui.sweep.labels import abridged
 from match_tui.sweep.study import Cell, Study, describe
 from match_tui.sweep.summary import Difference, Summary
 
@@ -15,11 +16,13 @@ MEAN, IQM = ("mean", "95% interval"), ("IQM", "95% interval")
 MAX_SERIES = 8  # lines in one chart
 MAX_BARS = 40
 
+Row = list[str | float]
+Groups = list[tuple[str, list[Cell]]]  # what some cells have in common, and those cells
 
-@dataclass(frozen=True)
+
 class Report:
-    study: Study
-    summary: Summary
+    def __init__(self, study: Study, summary: Summary) -> None:
+        self.study, self.summary = abridged(study), summary
 
     @property
     def headline(self) -> str:
@@ -31,18 +34,18 @@ class Report:
         return f"{cells} {each}" + (f" for each of {seeds:,} seeds" if seeds > 1 else "")
 
     def scores(self, limit: int | None = None) -> Table:
-        rows = [self.score_row(cell) for cell in self.study.cells[:limit]]
+        rows = [self._score_row(cell) for cell in self.study.cells[:limit]]
         return Table("Team scores", ("cell", *self.study.axes, *MEAN, *IQM), rows)
 
-    def score_row(self, cell: Cell) -> tuple[str | float, ...]:
-        start = cell.number, *map(str, cell.labels)
+    def _score_row(self, cell: Cell) -> Row:
+        start: Row = [cell.number, *map(str, cell.labels)]
         if finished := self.summary.finished.get(cell.number):
-            return *start, *_columns(finished.team.mean), *_columns(finished.team.iqm)
-        return *start, "", self.summary.status(cell), "", ""
+            return [*start, *_columns(finished.team.mean), *_columns(finished.team.iqm)]
+        return [*start, "", self.summary.status(cell), "", ""]
 
     def differences(self, limit: int | None = None) -> Table:
-        rows = [
-            (*map(str, self.cell(d.cell).labels[:-1]), self.versus(d), *_columns(d.team.mean))
+        rows: list[Row] = [
+            [*map(str, self.cell(d.cell).labels[:-1]), self.versus(d), *_columns(d.team.mean)]
             for d in self.summary.differences[:limit]
         ]
         return Table("Paired differences", (*self.study.axes[:-1], "methods", *MEAN), rows)
@@ -55,59 +58,75 @@ class Report:
         return self.study.cells[number - 1]
 
     def charts(self, limit: int) -> Iterator[tuple[str, Chart]]:
-        """Up to `limit` charts of each kind, with names for their files."""
-        kinds = {"cross-play": self.heat_maps(), "curves": self.curves()}
-        for kind, charts in kinds.items():
-            for number, chart in enumerate(islice(charts, limit), 1):
-                yield f"{kind}-{number}", chart
+        """Up to `limit` heat maps and as many charts of curves, with names for their files."""
+        for kind, (groups, draw) in self._kinds().items():
+            for number, group in enumerate(groups[:limit], 1):
+                yield f"{kind}-{number}", draw(*group)
 
     def bars(self) -> Iterator[tuple[str, Chart]]:
-        """The tables again as charts, as far as they fit one."""
-        axes = self.study.axes
-        for average, name in (("mean", "Mean"), ("iqm", "Interquartile mean")):
-            bars = [
-                _bar(
-                    describe(axes[:-1], cell.labels[:-1]), _last(cell), getattr(found.team, average)
-                )
-                for cell in self.study.cells[:MAX_BARS]
-                if (found := self.summary.finished.get(cell.number))
-            ]
+        """The first rows of the tables, as charts."""
+        means, iqms, differences = [], [], []
+        for number, found in islice(self.summary.finished.items(), MAX_BARS):
+            cell = self.cell(number)
+            means.append(self._bar(cell, self._last(cell), found.team.mean))
+            iqms.append(self._bar(cell, self._last(cell), found.team.iqm))
+        for each in self.summary.differences[:MAX_BARS]:
+            differences.append(self._bar(self.cell(each.cell), self.versus(each), each.team.mean))
+        for name, title, bars, rows in (
+            ("mean", "Means", means, self.summary.finished),
+            ("iqm", "Interquartile means", iqms, self.summary.finished),
+            ("differences", "Paired differences", differences, self.summary.differences),
+        ):
+            part = f"first {len(bars)} of {len(rows):,}" if len(rows) > len(bars) else ""
             if bars:
-                yield average, Bars(f"{name}, with 95% bootstrap intervals", "team score", bars)
-        bars = [
-            _bar(describe(axes[:-1], self.cell(d.cell).labels[:-1]), self.versus(d), d.team.mean)
-            for d in self.summary.differences[:MAX_BARS]
+                yield name, Bars(_titled(title, part), "team score, with 95% interval", bars)
+
+    @property
+    def has_charts(self) -> bool:
+        return bool(self._curve_groups or self._cross_play_groups)
+
+    def charts_around(self, cell: Cell) -> Iterator[Chart]:
+        """The charts that have this cell in them."""
+        for groups, draw in self._kinds().values():
+            for shared, cells in groups:
+                if cell in cells:
+                    yield draw(shared, cells)
+
+    def _kinds(self) -> dict[str, tuple[Groups, Callable[[str, Sequence[Cell]], Chart]]]:
+        return {
+            "cross-play": (self._cross_play_groups, self._heat_map),
+            "curves": (self._curve_groups, self._curves),
+        }
+
+    @cached_property
+    def _cross_play_groups(self) -> Groups:
+        crossed = set(ROLES) <= set(self.study.axes)
+        return list(self.study.groups(*ROLES).items()) if crossed else []
+
+    @cached_property
+    def _curve_groups(self) -> Groups:
+        groups = self.study.groups(*self.study.axes[-1:]) if self.study.shots > 1 else {}
+        finished = {
+            shared: [cell for cell in cells if cell.number in self.summary.finished]
+            for shared, cells in groups.items()
+        }
+        return [
+            (shared, cells[first : first + MAX_SERIES])
+            for shared, cells in finished.items()
+            for first in range(0, len(cells), MAX_SERIES)
         ]
-        if bars:
-            yield "differences", Bars("Paired differences of means", "team score", bars)
 
-    def curves(self) -> Iterator[Lines]:
-        for shared, cells in self.study.groups(*self.study.axes[-1:]).items():
-            for first in range(0, len(cells), MAX_SERIES):
-                if chart := self.curve(shared, cells[first : first + MAX_SERIES]):
-                    yield chart
-
-    def curve(self, shared: str, cells: Sequence[Cell]) -> Lines | None:
+    def _curves(self, shared: str, cells: Sequence[Cell]) -> Lines:
         series = []
-        for cell in cells if self.study.shots > 1 else ():
-            if finished := self.summary.finished.get(cell.number):
-                shots = finished.result.by_shot
-                ends = zip(*(shot.team_ci95 for shot in shots if shot.team_ci95), strict=True)
-                means = [shot.team_mean for shot in shots]
-                label = describe(self.study.axes[-1:], cell.labels[-1:]) or "team"
-                series.append(Series(label, range(1, len(shots) + 1), means, *ends))
-        title = _titled("Learning curve", shared)
-        return Lines(title, "episode, with bandits kept", "team score", series) if series else None
+        for cell in cells:
+            shots = self.summary.finished[cell.number].result.by_shot
+            means = [shot.team_mean for shot in shots]
+            ends = zip(*(shot.team_ci95 for shot in shots if shot.team_ci95), strict=True)
+            series.append(Series(self._last(cell), range(1, len(shots) + 1), means, *ends))
+        return Lines(_titled("Learning curves", shared), "shot", "team score", series)
 
-    def heat_maps(self) -> Iterator[HeatMap]:
-        for shared, cells in self.study.groups(*ROLES).items():
-            if chart := self.heat_map(shared, cells):
-                yield chart
-
-    def heat_map(self, shared: str, cells: Sequence[Cell]) -> HeatMap | None:
+    def _heat_map(self, shared: str, cells: Sequence[Cell]) -> HeatMap:
         """The listener sits in the first seat."""
-        if not set(ROLES) <= set(self.study.axes):
-            return None
         row, column = map(self.study.axes.index, ROLES)
         rows, columns = (list(dict.fromkeys(c.labels[at] for c in cells)) for at in (row, column))
         scores = {
@@ -119,21 +138,22 @@ class Report:
         title = _titled("Cross-play: the listener's mean score", shared)
         return HeatMap(title, *ROLES, list(map(str, rows)), list(map(str, columns)), values)
 
+    def _bar(self, cell: Cell, label: str, estimate: Estimate) -> Bar:
+        group = describe(self.study.axes[:-1], cell.labels[:-1])
+        return Bar(label, estimate.value, estimate.ci95, group)
+
+    def _last(self, cell: Cell) -> str:
+        """What tells a cell from its neighbours."""
+        name = describe(self.study.axes[-1:], cell.labels[-1:])
+        return name.removeprefix("method ") or "team"
+
 
 def interval(estimate: Estimate) -> str:
     return " to ".join(map(shown, estimate.ci95 or ())) or "-"
 
 
-def _columns(estimate: Estimate) -> tuple[float, str]:
-    return estimate.value, interval(estimate)
-
-
-def _bar(group: str, label: str, estimate: Estimate) -> Bar:
-    return Bar(label, estimate.value, estimate.ci95, group)
-
-
-def _last(cell: Cell) -> str:
-    return str(cell.labels[-1]) if cell.labels else "team"
+def _columns(estimate: Estimate) -> Row:
+    return [estimate.value, interval(estimate)]
 
 
 def _titled(title: str, shared: str) -> str:

@@ -34,8 +34,7 @@ def run_sweep(
             tell(f"Going on from {len(backlog.saved):,} finished shards of {backlog.shards:,}")
         with bar("Playing", backlog.trials_left.total()) as advance:
             backlog.play(engine, advance)
-        with bar("Summing up", len(study.cells)) as advance:
-            summary = summarise(folder, study, advance)
+        summary = summarise(folder, study, bar)
         export(folder, study, summary, bar)
     return summary
 

@@ -1,9 +1,9 @@
 """All that a sweep is to play, as `sweep.json` holds it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from match_tui.experiments.shards import shard_sizes
 from match_tui.sweep.grid import Label
@@ -12,12 +12,14 @@ from match_tui.sweep.sources import Sources
 FORMAT = "match-tui sweep"
 VERSION = 1
 
+Key = Annotated[str, Meta(pattern=r"\A[0-9a-f]+\Z")]
+
 
 class Cell(Struct, frozen=True):
     """One combination of options. Each of its seeds is a run, as `match-tui run` would play it."""
 
     number: int  # from 1
-    key: str  # a hash of the settings and sources, which names the folder of its shards
+    key: Key  # a hash of the settings and sources, which names the folder of its shards
     labels: tuple[Label, ...]  # its value on each axis
     seeds: tuple[int, ...]
     settings: dict[str, Any]  # with seed 0
@@ -43,6 +45,11 @@ class Study(Struct, frozen=True, kw_only=True):
     shots: int
     axes: tuple[str, ...]
     cells: tuple[Cell, ...]
+
+    def __post_init__(self) -> None:
+        shapes = [(cell.number, len(cell.labels)) for cell in self.cells]
+        if not shapes or shapes != [(n + 1, len(self.axes)) for n in range(len(shapes))]:
+            raise ValueError("its cells don't fit its grid")
 
     def name(self, cell: Cell) -> str:
         return describe(self.axes, cell.labels) or "all seeds"

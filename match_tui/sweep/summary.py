@@ -13,11 +13,11 @@ from match_tui.records import Opening
 from match_tui.sweep.bootstrap import Averages, Blocks, compare
 from match_tui.sweep.failure import Failure
 from match_tui.sweep.folder import SUMMARY, Folder
-from match_tui.sweep.progress import Advance
+from match_tui.sweep.progress import Bar, no_bar
 from match_tui.sweep.study import Cell, Slot, Study
 
 RANKS = ("worst", "median", "best")
-HISTOGRAM_BINS = 48
+HISTOGRAM_BINS = 30
 ALL_PAIRS_UP_TO = 10  # methods; more are each compared with the first
 
 
@@ -70,33 +70,39 @@ class Summary(Struct, frozen=True):
         return "failed" if self.missing.get(cell.number) else "unfinished"
 
 
-def load_summary(folder: Folder, study: Study) -> Summary:
+def load_summary(folder: Folder, study: Study, bar: Bar = no_bar) -> Summary:
     """The summary that a sweep left, or else one of the cells that are finished so far."""
     try:
         return msgspec.json.decode((folder.path / SUMMARY).read_bytes(), type=Summary)
     except (OSError, ValueError):
-        return summarise(folder, study)
+        return summarise(folder, study, bar)
 
 
-def summarise(folder: Folder, study: Study, advance: Advance = lambda cells: None) -> Summary:
+def summarise(folder: Folder, study: Study, bar: Bar = no_bar) -> Summary:
     summary = Summary()
-    for group in study.groups("method").values():
-        gathered = {}
-        for cell in group:
-            if found := _gather(folder, study, cell):
-                gathered[cell.number] = found
-            else:
-                summary.missing[cell.number] = folder.read_failure(cell.key)
-            advance(1)
-        if not gathered:
-            continue
-        numbers, pairs = list(gathered), _pairs(len(gathered))
-        averages, differences = compare([blocks for blocks, _, _ in gathered.values()], pairs)
-        for (number, (_, result, spread)), team in zip(gathered.items(), averages, strict=True):
-            summary.finished[number] = Finished(team, result, spread)
-        for (cell_index, baseline), team in zip(pairs, differences, strict=True):
-            summary.differences.append(Difference(numbers[cell_index], numbers[baseline], team))
+    with bar("Summing up", len(study.cells)) as advance:
+        for group in study.groups("method").values():
+            _add_group(summary, folder, study, group)
+            advance(len(group))
     return summary
+
+
+def _add_group(summary: Summary, folder: Folder, study: Study, group: Sequence[Cell]) -> None:
+    """Cells that differ only in method are resampled together."""
+    gathered = {}
+    for cell in group:
+        if found := _gather(folder, study, cell):
+            gathered[cell.number] = found
+        else:
+            summary.missing[cell.number] = folder.read_failure(cell.key)
+    if not gathered:
+        return
+    numbers, pairs = list(gathered), _pairs(len(gathered))
+    averages, differences = compare([blocks for blocks, _, _ in gathered.values()], pairs)
+    for (number, (_, result, spread)), team in zip(gathered.items(), averages, strict=True):
+        summary.finished[number] = Finished(team, result, spread)
+    for (later, earlier), team in zip(pairs, differences, strict=True):
+        summary.differences.append(Difference(numbers[later], numbers[earlier], team))
 
 
 def _pairs(methods: int) -> list[tuple[int, int]]:

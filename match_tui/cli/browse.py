@@ -1,0 +1,40 @@
+"""`match-tui browse`: a sweep's results on screen, and its episodes in the debugger."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from match_tui.cli.progress import progress_bar
+from match_tui.cli.sweep import print_report
+
+
+@click.command("browse")
+@click.argument("path", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--sweep",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="The sweep file again, so that the code it names may run unasked.",
+)
+@click.option("--print", "printed", is_flag=True, help="Print the report, as into a pipe.")
+@click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
+def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
+    """Read a sweep's results, and debug a cell's episodes.
+
+    Pick a cell, and open its worst, median or best episode. A sweep may still be running.
+    """
+    from match_tui.sweep.episodes import CellSettings
+    from match_tui.sweep.folder import Folder
+    from match_tui.sweep.report import Report
+    from match_tui.sweep.summary import load_summary
+
+    folder = Folder(path)
+    study = folder.read_study()
+    report = Report(study, load_summary(folder, study, progress_bar))
+    if printed or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        print_report(report, path)
+    else:
+        from match_tui.ui.browser.session import browse
+
+        browse(report, path, CellSettings(sweep), ascii)

@@ -1,0 +1,1 @@
+"""A sweep's results on screen, and the way from a cell to its episodes in the debugger."""

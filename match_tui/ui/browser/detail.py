@@ -1,0 +1,67 @@
+"""One cell: how its episodes are spread, the three that can be opened, and how it compares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from match_tui.report.tables import shown
+from match_tui.sweep.report import Report, interval
+from match_tui.sweep.study import Cell
+from match_tui.sweep.summary import Spread
+from match_tui.text import printable
+
+EIGHTHS = " ▁▂▃▄▅▆▇█"
+HISTOGRAM_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Detail:
+    report: Report
+    cell: Cell
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        report, number = self.report, self.cell.number
+        if not (finished := report.summary.finished.get(number)):
+            failure = report.summary.missing.get(number)
+            yield Text(printable(f"Failed: {failure}") if failure else "Not finished yet.")
+            return
+        yield from _histogram(finished.spread, options.max_width)
+        yield self._episodes(finished.spread)
+        for difference in report.summary.differences:
+            if difference.cell == number:
+                mean = difference.team.mean
+                yield Text.assemble(
+                    f"{shown(report.versus(difference))}: ",
+                    (shown(mean.value), "bold"),
+                    f" ({interval(mean)})",
+                )
+
+    def _episodes(self, spread: Spread) -> Table:
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        table.add_column()
+        for heading in ("team", "seed", "trial", "shot"):
+            table.add_column(heading, justify="right")
+        table.add_column("each agent", overflow="fold")
+        for rank, counted in spread.episodes.items():
+            table.add_row(
+                Text.assemble((rank[0], "bold underline"), rank[1:]),
+                Text(shown(counted.team), "bold"),
+                *map(str, (counted.seed, counted.trial + 1, counted.opening.episode + 1)),
+                "  ".join(map(shown, counted.scores)),
+            )
+        return table
+
+
+def _histogram(spread: Spread, width: int) -> RenderResult:
+    """A bin that holds any episode shows, since the rare ones are those worth opening."""
+    low, high = (shown(spread.episodes[rank].team) for rank in ("worst", "best"))
+    counts = np.array(spread.histogram)
+    counts = counts.repeat(max((width - len(low + high) - 2) // len(counts), 1))
+    heights = np.ceil(8 * HISTOGRAM_ROWS * counts / counts.max()).astype(int)
+    for row in reversed(range(HISTOGRAM_ROWS)):
+        bars = "".join(EIGHTHS[height] for height in (heights - 8 * row).clip(0, 8))
+        left, right = (" " * len(low), "") if row else (low, high)
+        yield Text.assemble(f"{left} ", (bars, "cyan"), f" {right}", no_wrap=True)

@@ -1,0 +1,35 @@
+"""Goes back and forth between the browser and the debugger."""
+
+import sys
+from pathlib import Path
+
+from match_tui.core.errors import UserError
+from match_tui.report.tables import shown
+from match_tui.sweep.episodes import CellSettings, replay
+from match_tui.sweep.report import Report
+from match_tui.ui.browser.app import Browser, Choice, Place
+from match_tui.ui.launch import ScreenOptions, open_screen
+from match_tui.ui.terminal import run
+
+
+def browse(report: Report, folder: Path, settings: CellSettings, ascii: bool = False) -> None:
+    place, problem = Place(), ""
+    while choice := run(Browser(report, str(folder), settings, place, problem, ascii)):
+        place, problem = choice.place, ""
+        try:
+            _debug(report, settings, choice, ascii)
+        except UserError as error:
+            problem = str(error)
+        except KeyboardInterrupt:
+            pass
+
+
+def _debug(report: Report, settings: CellSettings, choice: Choice, ascii: bool) -> None:
+    cell = report.cell(choice.place.cell)
+    counted = report.summary.finished[cell.number].spread.episodes[choice.rank]
+    name = f"{choice.rank} episode of cell {cell.number}"
+    print(f"Playing the {name} again, to check its score ...", file=sys.stderr)
+    played, scenario = replay(report.study, cell, settings.of(cell), counted)
+    note = f"The {name}. It ends with the team's counted {shown(counted.team)}."
+    options = ScreenOptions(paused=True, ascii=ascii, note=note)
+    open_screen(played, scenario, counted.opening, options=options)

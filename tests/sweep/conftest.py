@@ -1,0 +1,32 @@
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def no_figures(request, monkeypatch):
+    """Figures take most of a small sweep's time."""
+    if "figures" not in request.node.name:
+        monkeypatch.setattr("match_tui.sweep.export.can_plot", lambda: False)
+
+
+@pytest.fixture
+def sweep(cli, tmp_path):
+    """Writes a sweep file and runs it in this process, with worker processes."""
+
+    def run(text, *options, out="out"):
+        (tmp_path / "study.toml").write_text(text)
+        return cli("sweep", tmp_path / "study.toml", "--out", tmp_path / out, *options)
+
+    return run
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    """The toy's module, under a name that no process has imported yet."""
+    name = f"toy_{tmp_path.name}"
+    shutil.copy(Path(__file__).with_name("toy.py"), tmp_path / f"{name}.py")
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return name

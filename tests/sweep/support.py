@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+from tests.terminal import MATCH_TUI, PATIENCE
+
+TABLES = ("cells.csv", "differences.csv", "curves.csv", "runs.csv", "episodes.csv")
+
+
+def tables(folder):
+    return {name: (folder / name).read_text() for name in TABLES}
+
+
+def shard_times(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("shards/*/[0-9]*.npz")}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def waiting_workers(folder):
+    return [int(path.name.removeprefix("waiting-")) for path in folder.glob("waiting-*")]
+
+
+@contextmanager
+def started(*arguments, program=MATCH_TUI, **options):
+    """A process in a group of its own, all of which ends with the block."""
+    command = [*program, *map(str, arguments)]
+    with subprocess.Popen(command, start_new_session=True, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, 9)
+
+
+def dask(*arguments):
+    loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    return started(*arguments, *loopback, program=(sys.executable, "-m", "dask"))

@@ -1,0 +1,118 @@
+import asyncio
+import sys
+
+import pandas as pd
+import pytest
+from msgspec.structs import replace
+
+from match_tui.core.errors import UserError
+from match_tui.game.episode import Episode
+from match_tui.sweep.episodes import CellSettings, replay
+from match_tui.sweep.folder import Folder
+from match_tui.sweep.report import Report
+from match_tui.sweep.summary import load_summary
+from match_tui.ui.browser.app import Browser, Choice, Place
+from tests.terminal import DOWN, Terminal
+
+STUDY = (
+    'scenario = "gridworld"\nepisodes = 20\nshots = 2\nmax_steps = 25\n'
+    '[grid]\nmethod = ["oracle", "thompson"]\nseed = [3, 4]'
+)
+
+
+def report_of(path):
+    study = Folder(path).read_study()
+    return Report(study, load_summary(Folder(path), study))
+
+
+def press(app, *keys):
+    async def drive():
+        async with app.run_test() as pilot:
+            await pilot.press(*keys)
+        return app.return_value
+
+    return asyncio.run(drive())
+
+
+def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path):
+    sweep(
+        'scenario = "gridworld"\nepisodes = 8300\nshots = 2\nmax_steps = 16\n'
+        '[grid]\nmethod = ["thompson"]\nseed = [3, 4]'
+    )
+    report = report_of(tmp_path / "out")
+    cell, ranked = report.cell(1), report.summary.finished[1].spread.episodes
+    rows = pd.read_csv(tmp_path / "out/episodes.csv")
+    rows = rows.set_index(["seed", "trial", "shot"])
+    for rank, share in (("worst", 0), ("median", 0.5), ("best", 1)):
+        counted = ranked[rank]
+        row = rows.loc[counted.seed, counted.trial + 1, counted.opening.episode + 1]
+        episode = Episode(
+            *replay(report.study, cell, CellSettings().of(cell), counted), counted.opening
+        )
+        while not episode.step.done:
+            episode.advance()
+        assert [agent.score for agent in episode.step.agents] == row.filter(like="agent").tolist()
+        assert row.team == rows.team.quantile(share, "lower")
+
+    other = replace(counted, seed=99)
+    with pytest.raises(UserError, match="that was counted"):
+        replay(report.study, cell, CellSettings().of(cell), other)
+
+
+def test_keys_sort_and_choose(sweep, tmp_path):
+    sweep(STUDY)
+    report = report_of(tmp_path / "out")
+    for keys, choice in [
+        (("down", "down", "c", "b"), Choice(Place(2, 0), "best")),
+        (("s", "enter"), Choice(Place(2, 1), "worst")),
+        (("end", "s", "s", "m"), Choice(Place(1, 2), "median")),
+    ]:
+        assert press(Browser(report, "out", CellSettings(), Place()), *keys) == choice
+
+
+def test_a_folder_runs_code_only_when_the_user_allows_it(sweep, toy, tmp_path):
+    sweep(f'scenario = "{toy}:Toy"\nepisodes = 3\n[grid]\nmethod = ["thompson"]')
+    del sys.modules[toy]
+    report, settings = report_of(tmp_path / "out"), CellSettings()
+    cell, counted = report.cell(1), report.summary.finished[1].spread.episodes["worst"]
+    assert press(Browser(report, "out", settings, Place()), "w", "enter", "n", "q") is None
+    assert not settings.trusts(cell)
+    assert toy not in sys.modules
+    assert press(Browser(report, "out", settings, Place()), "w", "y").rank == "worst"
+    assert settings.trusts(cell)
+    assert CellSettings(tmp_path / "study.toml").trusts(cell)
+
+    assert replay(report.study, cell, settings.of(cell), counted)
+    with (tmp_path / f"{toy}.py").open("a") as module:
+        module.write("# edited")
+    with pytest.raises(UserError, match="has changed"):
+        replay(report.study, cell, settings.of(cell), counted)
+
+
+def test_an_unfinished_sweep_shows_what_it_has(sweep, cli, tmp_path):
+    sweep(STUDY)
+    cell = report_of(tmp_path / "out").cell(1)
+    (tmp_path / "out/summary.json").unlink()
+    (tmp_path / f"out/shards/{cell.key}/4-0.npz").unlink()
+    report = report_of(tmp_path / "out")
+    assert list(map(report.summary.status, report.study.cells)) == ["unfinished", "finished"]
+    assert press(Browser(report, "out", CellSettings(), Place()), "w", "q") is None
+
+
+def test_from_a_study_to_its_worst_episode_and_back_in_a_terminal(tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY)
+    with Terminal("sweep", "study.toml", "--out", "out", "--jobs", 1, cwd=tmp_path) as terminal:
+        assert terminal.wait_for_exit() == 0
+        assert b"Playing" in terminal.output
+        assert b"0:00:00" in terminal.output  # the time left
+    worst = pd.read_csv(tmp_path / "out/cells.csv").worst[1]
+    with Terminal("browse", "out", cwd=tmp_path) as terminal:
+        terminal.wait_for("Cell 1: method oracle")
+        terminal.press(DOWN, "w")
+        terminal.wait_for(f"counted {worst:.2f}")
+        assert "step 0" in terminal.text
+        terminal.press("q")
+        terminal.wait_for("Cell 2: method thompson")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+        assert terminal.restored

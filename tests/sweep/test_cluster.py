@@ -1,0 +1,59 @@
+import json
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+from tests.sweep.support import dask, tables, wait_until, waiting_workers
+
+SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
+
+
+def address_in(file):
+    with suppress(OSError, ValueError):
+        return json.loads(file.read_text())["address"]
+
+
+def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_path):
+    study = (
+        f'scenario = "{toy}:Toy"\nepisodes = 5\nshots = 2\n[grid]\n'
+        'args.fault = ["none", "wait"]\nmethod = ["none", "thompson"]\nseed = [0, 1]'
+    )
+    assert sweep(study, out="local").status == 0
+    gate, contact = tmp_path / "gate", tmp_path / "scheduler.json"
+    gate.touch()
+    with ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", 0, "--scheduler-file", contact))
+        address = wait_until(lambda: address_in(contact))
+        worker = "worker", address, "--no-nanny", "--nthreads", 1, "--local-directory", tmp_path
+        workers = [stack.enter_context(dask(*worker)) for _ in range(2)]
+
+        def kill_one_in_the_middle_of_a_shard():
+            try:
+                busy = wait_until(lambda: waiting_workers(tmp_path))[0]
+                wait_until(lambda: list(tmp_path.glob("out/shards/*/*.npz")))
+                [victim] = [each for each in workers if each.pid == busy]
+                victim.kill()
+                return victim.wait()
+            finally:
+                gate.unlink()
+
+        killed = stack.enter_context(ThreadPoolExecutor()).submit(kill_one_in_the_middle_of_a_shard)
+        assert sweep(study, "--cluster", address).status == 0
+        assert killed.result() == -9
+    assert tables(tmp_path / "out") == tables(tmp_path / "local")
+
+
+def test_an_absent_scheduler_is_named(sweep, monkeypatch):
+    monkeypatch.setattr("match_tui.sweep.engines.CONNECT_SECONDS", 0.1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        finished = sweep(SMALL, "--cluster", address)
+    assert finished.status == 2
+    assert f"can't reach a Dask scheduler at '{address}'" in finished.err
+
+
+def test_without_the_extra_it_says_how_to_install_it(sweep, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "match-tui[cluster]" in sweep(SMALL, "--cluster", "nowhere").err

@@ -1,0 +1,125 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from match_tui.scenarios import restore_settings
+from match_tui.sweep.folder import Folder
+from tests.sweep.support import tables
+
+SAMPLE = Path(__file__).with_name("sample-1")
+OPTIONS = {"episodes": 4200, "shots": 2, "max_steps": 12, "listener": 1}  # two shards a run
+STUDY = (
+    'scenario = "cartpole"\n'
+    + "".join(f"{name} = {value}\n" for name, value in OPTIONS.items())
+    + '[grid]\nmethod = ["none", "thompson"]\nseed = [1, 2]\n'
+)
+
+
+def test_a_run_has_the_numbers_of_the_run_command(sweep, cli, tmp_path):
+    assert sweep(STUDY).status == 0
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items()]
+    ran = cli("run", "cartpole", "--method=none,thompson", "--seed=2", "--json", *flags)
+    runs = pd.read_csv(tmp_path / "out/runs.csv").query("seed == 2")
+    for row, result in zip(runs.itertuples(), json.loads(ran.out)["results"], strict=True):
+        assert (row.method, row.trials, row.steps) == (result["method"], 4200, result["steps"])
+        assert [row.mean, row.agent_1] == [result["team_mean"], *result["agent_means"]]
+        assert [row.mean_low, row.mean_high] == result["team_ci95"]
+
+
+def test_every_table_follows_from_the_episodes(sweep, tmp_path):
+    sweep(STUDY.replace("max_steps = 12", "max_steps = 40"))
+    episodes, cells, curves, differences = (
+        pd.read_csv(tmp_path / f"out/{name}.csv")
+        for name in ("episodes", "cells", "curves", "differences")
+    )
+    assert len(episodes) == 2 * 2 * 4200 * 2
+    trials = episodes.pivot_table("team", ["seed", "trial"], "method")
+    assert len(trials) == 2 * 4200
+    for row in cells.itertuples():
+        own = episodes.team[episodes.cell == row.cell]
+        assert (row.worst, row.median, row.best) == (
+            own.min(),
+            own.quantile(0.5, "lower"),
+            own.max(),
+        )
+        assert row.mean == pytest.approx(own.mean())
+        assert row.iqm == pytest.approx(stats.trim_mean(trials[row.method], 0.25))
+    assert np.allclose(curves["mean"], episodes.groupby(["cell", "shot"]).team.mean())
+    [row] = differences.itertuples()
+    low, high = stats.ttest_rel(trials.thompson, trials.none).confidence_interval()
+    assert (row.method, row.baseline) == ("thompson", "none")
+    assert (row.mean_low, row.mean_high) == pytest.approx((low, high), abs=0.1 * (high - low))
+
+
+def test_the_worker_count_changes_no_byte(sweep, tmp_path):
+    sweep(STUDY, "--jobs", 1, out="one")
+    sweep(STUDY, "--jobs", 2, out="two")
+    assert tables(tmp_path / "one") == tables(tmp_path / "two")
+
+
+def test_cross_play_of_policies_with_curves_and_figures(sweep, toy, tmp_path):
+    finished = sweep(
+        f'scenario = "{toy}:Toy"\nepisodes = 8\nshots = 2\nmethod = "obey"\n'
+        f'[grid]\ncross_play.policy = ["{toy}:bad", "{toy}:good"]'
+    )
+    # An obedient listener scores 3 with a good speaker and 0 with a bad one.
+    cells = pd.read_csv(tmp_path / "out/cells.csv")
+    assert cells["mean"].round().tolist() == [0, 3, 0, 3]
+    assert "rows: listener; columns: speaker" in finished.out
+    assert "…good" in finished.out
+    assert "Learning curves" in finished.out
+    for name in ("mean", "iqm", "cross-play-1", "curves-1"):
+        assert (tmp_path / f"out/figures/sweep-{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert f"sweep-{name}.png" in (tmp_path / "out/report.md").read_text()
+
+
+def test_teams_of_any_size_and_odd_names_stay_tidy(sweep, tmp_path):
+    names = ["=1+1.txt", '@"a",],[b.txt', "[bold]\x1b[2J.txt"]
+    for name in names:
+        (tmp_path / name).write_text("S.E")
+    finished = sweep(
+        'scenario = "gridworld"\nepisodes = 1\nmethod = "none"\n'
+        f"[grid]\nmap = {json.dumps(names)}\nskills = [[1, 1], [1, 1, 1]]"
+    )
+    assert "[bold]" in finished.out
+    assert "\x1b" not in finished.out
+    for name in ("cells", "curves", "runs", "episodes"):
+        table = pd.read_csv(tmp_path / f"out/{name}.csv")
+        assert table["map"].tolist()[::2] == ["'=1+1.txt", "'" + names[1], "[bold]\\x1b[2J.txt"]
+        assert table.agent_3.isna().tolist() == [True, False] * 3
+    study = json.loads((tmp_path / "out/sweep.json").read_text())
+    assert study["cells"][0]["settings"]["map"] == "S.E"
+    assert study["sources"]["packages"]["numpy"] == np.__version__
+
+
+@pytest.mark.parametrize("without", [(), ("summary.json",)])
+def test_a_folder_of_format_1_still_opens(cli, tmp_path, without):
+    """Never remake the sample: add another when the format changes."""
+    shutil.copytree(SAMPLE, tmp_path / "old", ignore=lambda folder, names: without)
+    finished = cli("browse", tmp_path / "old")
+    for mean in pd.read_csv(SAMPLE / "episodes.csv").groupby("cell").team.mean():
+        assert f"{mean:.2f}" in finished.out
+    for cell in Folder(SAMPLE).read_study().cells:
+        assert restore_settings(cell.settings).map == "S.o\n..E\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"version": 1', '"version": 2', "upgrade"),
+        ('"match-tui sweep"', '"other"', "isn't a sweep's"),
+        ('"cells": [', '"cells": ', "damaged"),
+        ('"number": 2', '"number": 7', "damaged"),
+        ('"key": "', '"key": "../', "damaged"),
+    ],
+)
+def test_a_folder_that_cannot_be_read_says_why(cli, tmp_path, old, new, cause):
+    (tmp_path / "sweep.json").write_text((SAMPLE / "sweep.json").read_text().replace(old, new))
+    finished = cli("browse", tmp_path)
+    assert finished.status == 2
+    assert cause in finished.err

@@ -1,0 +1,150 @@
+import os
+import signal
+import subprocess
+
+import pandas as pd
+import psutil
+import pytest
+
+from match_tui.experiments.shards import Shard
+from match_tui.scenarios.gridworld import Gridworld
+from match_tui.sweep.sources import Sources, digest
+from match_tui.sweep.study import Slot
+from match_tui.sweep.task import Task, play
+from tests.sweep.support import shard_times, started, tables, wait_until, waiting_workers
+
+SMALL = 'scenario = "gridworld"\nepisodes = 5\nmax_steps = 5\nmap = "map.txt"\n[grid]\n'
+METHODS = 'method = ["none", "ucb"]\nseed = [0, 1]\n'
+
+
+@pytest.fixture(autouse=True)
+def small_map(tmp_path):
+    (tmp_path / "map.txt").write_text("S.oE")
+
+
+def toy_study(toy, *faults):
+    header = f'scenario = "{toy}:Toy"\nepisodes = 4\nmethod = "thompson"\n'
+    return header + f"[grid]\nargs.fault = {list(faults)}\nseed = [0, 1]"
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("end", ["ctrl-c", "kill", "dead worker"])
+def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, end):
+    study, out = toy_study(toy, "none", "wait"), tmp_path / "out"
+    sweep(study, out="whole")
+    (tmp_path / "gate").touch()
+    command = "sweep", tmp_path / "study.toml", "--out", out, "--jobs", 1
+    with started(*command, stderr=subprocess.PIPE) as process:
+        [worker] = wait_until(lambda: waiting_workers(tmp_path))
+        wait_until(lambda: len(shard_times(out)) == 2)
+        saved = shard_times(out)
+        assert "another sweep is writing" in sweep(study).err
+        if end == "ctrl-c":
+            os.killpg(process.pid, signal.SIGINT)
+            assert process.wait() == 130
+            assert "Traceback" not in process.stderr.read()
+        else:
+            os.kill(process.pid if end == "kill" else worker, signal.SIGKILL)
+        wait_until(lambda: has_ended(worker))
+        (tmp_path / "gate").unlink()
+        if end == "dead worker":
+            assert process.wait() == 0
+        else:
+            assert "2 finished shards of 4" in sweep(study).err
+    assert saved.items() < shard_times(out).items()
+    assert tables(out) == tables(tmp_path / "whole")
+
+
+def test_failing_cells_are_reported_and_the_rest_finish(sweep, cli, toy, tmp_path):
+    finished = sweep(toy_study(toy, "raise", "crash", "none"))
+    cells = pd.read_csv(tmp_path / "out/cells.csv")
+    assert finished.status == 1
+    assert cells.status.tolist() == ["failed", "failed", "finished"]
+    assert "the toy broke" in cells.error[0]
+    assert "worker died" in cells.error[1]
+    assert "Cell 1 failed" in cli("browse", tmp_path / "out").out
+    assert any("in step" in path.read_text() for path in tmp_path.glob("out/errors/*"))
+
+
+def test_a_mended_cell_joins_the_finished_ones(sweep, tmp_path):
+    study = SMALL.replace('map = "map.txt"\n', "") + 'map = ["map.txt", "other.txt"]'
+    (tmp_path / "other.txt").write_text("S#E")
+    assert sweep(study).status == 1
+    saved = shard_times(tmp_path / "out")
+    (tmp_path / "other.txt").write_text("S.E")
+    assert sweep(study).status == 0
+    assert saved.items() < shard_times(tmp_path / "out").items()
+    assert not list(tmp_path.glob("out/errors/*"))
+
+
+def test_a_grid_may_grow_and_damaged_shards_are_played_again(sweep, tmp_path):
+    sweep(SMALL + METHODS)
+    empty, cut, flipped, whole = saved = shard_times(tmp_path / "out")
+    empty.write_bytes(b"")
+    cut.write_bytes(cut.read_bytes()[:-30])
+    data = bytearray(flipped.read_bytes())
+    data[250] ^= 1
+    flipped.write_bytes(data)
+    grown = SMALL + 'method = ["random", "none", "ucb"]\nseed = [0, 1, 2]'
+    assert "1 finished shards of 9" in sweep(grown).err
+    sweep(grown, out="fresh")
+    assert tables(tmp_path / "out") == tables(tmp_path / "fresh")
+    assert shard_times(tmp_path / "out")[whole] == saved[whole]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("study.toml", "episodes = 5", "episodes = 6", "episodes was 5 and is now 6"),
+        ("study.toml", "max_steps = 5", "max_steps = 6", "max_steps was 5 and is now 6"),
+        ("study.toml", "[0, 1]", "[0, 2]", "seed 1"),
+        ("study.toml", '"ucb"', '"random"', "lacks its cell 2 (method ucb)"),
+        ("map.txt", "o", ".", "map was"),
+        ("out/sweep.json", '"numpy": "', '"numpy": "0.', "numpy is"),
+    ],
+)
+def test_changed_settings_are_refused_and_nothing_is_lost(sweep, tmp_path, file, old, new, cause):
+    sweep(SMALL + METHODS)
+    before = tables(tmp_path / "out"), shard_times(tmp_path / "out")
+    (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
+    finished = sweep((tmp_path / "study.toml").read_text())
+    assert finished.status == 2
+    assert cause in finished.err
+    assert (tables(tmp_path / "out"), shard_times(tmp_path / "out")) == before
+
+
+@pytest.mark.parametrize("changed", ["named", "imported"])
+def test_changed_code_is_refused(sweep, toy, tmp_path, changed):
+    (tmp_path / f"{toy}_named.py").write_text(f"from {toy}_imported import act\n")
+    (tmp_path / f"{toy}_imported.py").write_text("act = lambda observation: 1\n")
+    study = f'policy = "{toy}_named:act"\n' + toy_study(toy, "none")
+    assert sweep(study).status == 0
+    (tmp_path / f"{toy}_{changed}.py").write_text("act = lambda observation: 0\n")
+    assert f"{changed}.py has changed" in sweep(study).err
+
+
+def test_a_worker_refuses_other_code_than_the_sweep_began_with(tmp_path):
+    module = tmp_path / "policy.py"
+
+    def task(code):
+        module.write_text(code)
+        shard = Shard(Gridworld(max_steps=1), 0, 1)
+        return Task(Slot("a", 0, 0, 1), shard, Sources({str(module): digest(module)}))
+
+    first, second = task("one"), task("two")
+    assert "policy.py has changed" in play(first)[1].cause
+    assert play(second)[1].steps == 1
+    assert "restart the workers" in play(task("three"))[1].cause
+
+
+def test_a_folder_of_other_files_is_left_alone(sweep, tmp_path):
+    (tmp_path / "report.md").write_text("mine")
+    assert "report.md would be replaced" in sweep(SMALL + METHODS, out=".").err
+    assert "can't write" in sweep(SMALL + METHODS, out="report.md").err
+    assert (tmp_path / "report.md").read_text() == "mine"
