@@ -58,6 +58,8 @@ def bare_mpe2() -> Callable[[], int]:
     from mpe2 import simple_spread_v4
 
     env = simple_spread_v4.parallel_env(N=AGENTS, max_cycles=STEPS, continuous_actions=True)
+    for agent in env.unwrapped.world.agents:
+        agent.collide = False
     actions = {name: env.action_space(name).sample() for name in env.possible_agents}
 
     def episode() -> int:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import cycle
+from math import isfinite
 
 import numpy as np
 from rich.text import Text
 
+from match_tui.core.arrays import Floats, Ints
 from match_tui.report.charts import Bars, HeatMap, Lines
 from match_tui.report.tables import shown
 
@@ -17,7 +19,7 @@ MAX_WIDTH = 100
 
 
 def draw_lines(chart: Lines, width: int) -> Iterator[Text]:
-    series = [each for each in chart.series if len(each.x)]
+    series = [each for each in chart.series if np.isfinite(each.y).any()]
     if not series:
         return
     left, right = _span([x for each in series for x in each.x])
@@ -30,14 +32,14 @@ def draw_lines(chart: Lines, width: int) -> Iterator[Text]:
 
     canvas = [[(" ", "")] * columns for _ in range(HEIGHT)]
     for mark, colour, each in styles:
+        x, y = np.array([each.x, each.y])[:, np.isfinite(each.y)]
         # A dotted line joins the points, and never covers another series' point.
-        ys = np.interp(xs, each.x, each.y)
-        points = _place(np.array(each.x), left, right, columns)
-        rows = _place(ys, top, bottom, HEIGHT)
+        points = _place(x, left, right, columns)
+        rows = _place(np.interp(xs, x, y), top, bottom, HEIGHT)
         for column in range(points.min(), points.max()):
             if canvas[rows[column]][column][0] == " ":
                 canvas[rows[column]][column] = "·", colour
-        heights = _place(np.array(each.y), top, bottom, HEIGHT)
+        heights = _place(y, top, bottom, HEIGHT)
         for column, row in dict(zip(points, heights, strict=True)).items():
             canvas[row][column] = mark, colour
 
@@ -85,7 +87,7 @@ def draw_heat_map(chart: HeatMap, width: int) -> Iterator[Text]:
     """Columns that don't fit the width follow in further blocks."""
     values = np.array(chart.values, float)
     known = np.isfinite(values)
-    shades = _place(np.where(known, values, 0), *_span([*values[known]] or [0]), len(SHADES))
+    shades = _place(values, *_span([*values.flat]), len(SHADES))
     rows, columns = list(map(shown, chart.rows)), list(map(shown, chart.columns))
     margin = min(max(map(len, rows)), width // 3)
     digits = max(len(shown(value)) for row in chart.values for value in row)
@@ -106,11 +108,12 @@ def draw_heat_map(chart: HeatMap, width: int) -> Iterator[Text]:
 
 
 def _span(values: list[float]) -> tuple[float, float]:
-    low, high = float(min(values)), float(max(values))
+    finite = list(filter(isfinite, values)) or [0.0]
+    low, high = float(min(finite)), float(max(finite))
     return (low, high) if low < high else (low, low + (abs(low) or 1))
 
 
-def _place(values: np.ndarray, first: float, last: float, cells: int) -> np.ndarray:
+def _place(values: Floats, first: float, last: float, cells: int) -> Ints:
     """The cell of each value, on a scale that runs from `first` to `last`."""
-    share = np.clip((values - first) / (last - first), 0, 1)
+    share = np.clip((np.nan_to_num(values) - first) / (last - first), 0, 1)
     return np.rint(share * (cells - 1)).astype(int)

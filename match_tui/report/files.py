@@ -13,14 +13,14 @@ from match_tui.core.errors import UserError
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to, whose file takes the place of `path` if all goes well."""
     draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        with _blaming(path):
+    with _blaming(path):
+        try:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
             draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def prepare_folder(folder: Path) -> None:

@@ -71,7 +71,6 @@ class Reference(Settings, frozen=True, kw_only=True, tag="reference"):
             strengths=Strengths(prior=5.0, listener_experience=2.0, speaker_experience=0.1),
             oracle=partial(reference_oracle, good),
             recipe=recipe,
-            shard_size=2048,
         )
 
 

@@ -1,0 +1,106 @@
+import csv
+import io
+from math import inf, nan
+
+import pytest
+from rich.console import Console
+
+from match_tui.core.errors import UserError
+from match_tui.report.charts import Bar, Bars, HeatMap, Lines, Series
+from match_tui.report.figures import save_figure
+from match_tui.report.files import replacing
+from match_tui.report.tables import Table, markdown, write_csv
+from match_tui.report.terminal import Drawn
+
+NASTY = "[red]$\\frac{$\x1b[2J"
+CHARTS = [
+    Lines(
+        NASTY, NASTY, NASTY, [Series(NASTY, [1, 2], [3, 5], [2, 4], [4, 6]), Series("b", [1], [3])]
+    ),
+    Bars(NASTY, NASTY, [Bar(NASTY, -2, (-3, -1), NASTY), Bar("b", 0)]),
+    HeatMap(NASTY, NASTY, NASTY, [NASTY, "b"], ["c", NASTY], [[1, None], [nan, -4]]),
+]
+
+
+def drawn(item, width=40, encoding="utf-8"):
+    file = io.TextIOWrapper(io.BytesIO(), encoding)
+    Console(file=file, width=width).print(Drawn(item))
+    file.seek(0)
+    return [line.rstrip() for line in file]
+
+
+def test_points_land_where_their_values_say():
+    lines = drawn(Lines("", "x", "y", [Series("up", [0, 5, 10], [0, 10, 5])]), width=18)
+    marks = [(row - 1, line.index("●") - 7) for row, line in enumerate(lines[:12]) if "●" in line]
+    assert marks == [(0, 5), (5, 10), (10, 0)]
+    assert [lines[row][:5].strip() for row in (1, 6, 11)] == ["10.00", "5.00", "0.00"]
+
+
+def test_bars_grow_from_zero_in_both_directions():
+    chart = Bars("", "score", [Bar("a", -4), Bar("b", 2, (1, 6))])
+    assert drawn(chart, width=17) == ["score", " a -4 ████│", " b  2     │██────"]
+
+
+def test_a_heat_map_shades_by_value_and_wraps_to_the_width():
+    chart = HeatMap("", "r", "c", ["a"], ["x", "y", "z"], [[0.0, None, 8.0]])
+    assert [line.split() for line in drawn(chart, width=20)[1:]] == [
+        ["x", "y"],
+        ["a", "0.00", "-"],
+        ["z"],
+        ["a", "██", "8.00"],
+    ]
+
+
+@pytest.mark.parametrize("item", [*CHARTS, Table(NASTY, [NASTY, "n"], [[NASTY, 1.5], [None, 2]])])
+def test_labels_stay_text_at_any_width_and_encoding(item):
+    text = "\n".join(drawn(item, 120, "ascii"))
+    assert "[red]$\\frac{$\\x1b[2J" in text
+    assert "?" not in text
+    for width in 1, 10, 30:
+        assert max(map(len, drawn(item, width))) <= width
+
+
+@pytest.mark.parametrize(
+    "chart",
+    [
+        Lines("empty", "", "", []),
+        Lines("empty", "", "", [Series("gaps", [1, 2, 3], [1, nan, inf])]),
+        Bars("empty", "", []),
+        Bars("empty", "", [Bar("gap", nan)]),
+        HeatMap("empty", "", "", ["a"], ["b"], [[None]]),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_chart_with_nothing_to_show_still_draws(chart):
+    assert drawn(chart)[0] == "empty"
+
+
+@pytest.mark.parametrize("chart", CHARTS)
+def test_a_figure_takes_any_label(chart, tmp_path):
+    save_figure(chart, tmp_path / "chart.svg")
+    assert "frac{$" in (tmp_path / "chart.svg").read_text()
+
+
+def test_csv_keeps_numbers_whole_and_text_from_being_a_formula(tmp_path):
+    cells = ["=1+1", " @a", "-2+3", "\t=1", "-9.3", -1 / 3, None, 'a,"b"']
+    write_csv(tmp_path / "t.csv", ["+name"], [cells])
+    with (tmp_path / "t.csv").open() as file:
+        assert list(csv.reader(file)) == [
+            ["'+name"],
+            ["'=1+1", "' @a", "'-2+3", "\\t=1", "-9.3", repr(-1 / 3), "", 'a,"b"'],
+        ]
+
+
+def test_markdown_escapes_text_and_aligns_numbers():
+    table = Table("", ["name", "score"], [["a|<b>\n*", -0.5]])
+    assert markdown(table) == "| name | score |\n| --- | --: |\n| a\\|\\<b\\>\\\\n\\* | -0.500 |\n"
+
+
+def test_a_file_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    for folder in "missing", "file":
+        with (
+            pytest.raises(UserError, match=r"a\.txt"),
+            replacing(tmp_path / folder / "a.txt") as draft,
+        ):
+            draft.write_text("")

@@ -1,0 +1,153 @@
+import csv
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from match_tui.report import figures
+from match_tui.reproduce import PAPER, choose, equation2, malicious, reproduce, table1
+from match_tui.reproduce.findings import Estimate, compare, positive
+from match_tui.reproduce.lab import Lab
+
+
+@cache
+def claims(experiment):
+    return {claim.what: claim for claim in reproduce(experiment, Lab()).claims}
+
+
+def test_an_estimate_has_students_interval():
+    samples = np.random.default_rng(0).normal(size=12)
+    assert Estimate.of(samples).interval == pytest.approx(
+        stats.ttest_1samp(samples, 0).confidence_interval()
+    )
+    a, b = Estimate(1, 3, 10), Estimate(5, 4, 10)
+    assert (b.minus(a), Estimate.average([a, b])) == (Estimate(4, 5, 10), Estimate(3, 2.5, 10))
+
+
+@pytest.mark.parametrize(
+    ("paper", "ours", "paper_trials", "agrees"),
+    [
+        ("-9.3", Estimate(-9.349), None, True),
+        ("-9.3", Estimate(-9.351), None, False),
+        ("-9.30", Estimate(-9.31), None, False),
+        # 900 of their trials have a margin of 4 where our 1600 have 3: together 5, and rounding.
+        ("100", Estimate(105.4, 3, 1600), 900, True),
+        ("100", Estimate(94.4, 3, 1600), 900, False),
+        ("100", Estimate(103.6, 3, 1600), None, False),
+    ],
+)
+def test_the_verdict_allows_for_chance_on_both_sides_and_rounding(
+    paper, ours, paper_trials, agrees
+):
+    assert compare("", paper, ours, paper_trials).agrees == agrees
+
+
+def test_a_claim_in_words_needs_its_whole_interval():
+    assert [positive("", Estimate(2, margin)).agrees for margin in (1, 3)] == [True, False]
+
+
+@pytest.mark.parametrize("agents", [3, 4, 5])
+def test_the_closed_form_is_the_sum_in_equation_2(agents):
+    listeners = [len(set(targets)) for targets in product(range(agents), repeat=agents)]
+    assert equation2.pulls_per_arm(agents, agents) == pytest.approx(np.mean(listeners) / agents**2)
+
+
+def test_equation_2_simulated_matches_the_formula():
+    report = reproduce("equation2", Lab())
+    formula, simulated = ([claim.ours.mean for claim in report.claims[at::2]] for at in (0, 1))
+    assert simulated == pytest.approx(formula, abs=0.002)
+    assert all(row[2] == pytest.approx(row[1], abs=0.002) for row in report.tables[0].rows)
+
+
+@pytest.mark.parametrize("method", ["egreedy", "ucb", "thompson"])
+def test_figure_1_listeners_learn_first_and_speakers_lag(method):
+    listeners, speakers = (
+        [claims("figure1")[f"{method}: {role}, step {at}"].ours.mean for at in (10, 25, 50, 100)]
+        for role in ("listeners", "speakers")
+    )
+    assert listeners == sorted(listeners) and speakers == sorted(speakers)
+    assert listeners[0] > 0.65 and speakers[0] == pytest.approx(0.5, abs=0.03)
+    assert listeners[-1] > speakers[-1] > 0.55
+    assert claims("figure1")[f"{method}: listeners' lead, step 25"].agrees
+
+
+def test_table_1_tells_the_papers_slip_from_its_data(monkeypatch):
+    monkeypatch.setattr(table1, "TRIALS", 100)
+    assert not claims("table1")["mean, random"].agrees
+    assert claims("table1")["mean, random: authors' stored scores"].agrees
+    assert claims("table1")["gain, P1 listens to P4"].ours.mean > 200
+
+
+def test_figure_2_tells_the_texts_skills_from_the_codes(monkeypatch):
+    monkeypatch.setattr("match_tui.reproduce.grid.TRIALS", 300)
+    text, code = (claims("figure2")[f"team, none, solved: {s}'s skills"] for s in ("text", "code"))
+    assert (text.agrees, code.agrees) == (False, True)
+    assert text.ours.mean == pytest.approx((-25.897 - 12.851 + 2.777 + 5.328) / 4, abs=0.001)
+    assert claims("restart")["team, random"].ours.mean == pytest.approx(-9.3, abs=0.5)
+
+
+def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
+    for module in "reference", "table2", "table3":
+        monkeypatch.setattr(f"match_tui.reproduce.{module}.TRIALS", 500)
+    noise = claims("table2")["prior, σ 0.8 less σ 0.1"]
+    assert not noise.agrees
+    assert noise.ours.mean == pytest.approx(-14.73 + 11.15, abs=0.8)
+    assert not claims("table3")["defies: thompson, all 5, good 1"].agrees
+    assert claims("table3")["obeys: thompson, all 5, good 1"].ours.mean == pytest.approx(
+        -21.5, abs=1
+    )
+
+
+def test_fifty_episodes_are_played_with_the_bandits_kept(monkeypatch):
+    monkeypatch.setattr(malicious, "TRIALS", 100)
+    report = reproduce("malicious", Lab())
+    defies, obeys = report.charts[0].series
+    assert list(defies.x) == list(range(1, 51))
+    assert report.claims[0].ours.mean == pytest.approx(defies.y[-1] - defies.y[0])
+    assert np.mean(defies.y[10:]) < np.mean(obeys.y[10:]) - 8
+
+
+def test_names_as_people_write_them():
+    names = "Fig. 1", "figure-2", "TABLE_3", "eq2", "cartpole"
+    assert [choose(name)[0] for name in names] == [
+        "figure1",
+        "figure2",
+        "table3",
+        "equation2",
+        "table1",
+    ]
+    assert choose("all") == PAPER
+
+
+def test_the_command_shows_and_writes_the_same_numbers_with_any_workers(cli, tmp_path):
+    shown = cli("reproduce", "equation2", "--out", tmp_path / "a", "--jobs", 1).out
+    cli("reproduce", "equation2", "--out", tmp_path / "b", "--jobs", 2)
+    cli("reproduce", "equation2", "--out", tmp_path / "c", "--jobs", 1, "--seed", 1)
+    a, b, c = ((tmp_path / name / "equation2.csv").read_text() for name in "abc")
+    assert a == b != c
+    row = next(csv.DictReader(a.splitlines()))
+    assert (row["paper"], row["agrees"]) == ("0.235", "yes")
+    assert float(row["ours"]) == pytest.approx(19 / 81)
+    assert "3 agents, formula 0.235 0.235 exact yes" in " ".join(shown.split())
+    page = (tmp_path / "a" / "equation2.md").read_text()
+    assert "| 4 agents, formula | 0.170 | 0.171 | exact | no |" in page
+    assert "(equation2-chart1.png)" in page
+    assert (tmp_path / "a" / "equation2-chart1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_without_matplotlib_it_writes_the_rest_and_says_how_to_get_figures(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(figures, "find_spec", lambda name: None)
+    assert "match-tui[plots]" in cli("reproduce", "eq2", "--out", tmp_path, "--jobs", 1).out
+    assert {path.suffix for path in tmp_path.iterdir()} == {".csv", ".md"}
+
+
+def test_bad_input(cli, tmp_path):
+    unknown = cli("reproduce", "table9")
+    assert (unknown.status, "choose from all, figure1" in unknown.err) == (2, True)
+    (tmp_path / "file").touch()
+    blocked = cli("reproduce", "--out", tmp_path / "file" / "results")
+    assert (blocked.status, blocked.out, "can't write" in blocked.err) == (2, "", True)
