@@ -42,17 +42,22 @@ def parse_matrix(given: str | Sequence[Sequence[float]], max_agents: int) -> Flo
 
 def _split(text: str) -> list[list[str]]:
     """Cells lie between commas, semicolons or blanks. Brackets may wrap rows, as in JSON."""
-    text = re.sub(r"#.*", "", text).replace("−", "-").replace('"', "")
+    text = re.sub(r"#(?![A-Z][A-Z/]).*", "", text)  # comments, but not a spreadsheet's #N/A
+    text = text.replace("−", "-").replace('"', "")
     lines = re.split(r"[\[\]]", text) if text.count("[") > 1 else text.splitlines()
     rows = [row for line in lines if (row := line.strip().lstrip("[").rstrip("],; \t\r\n"))]
     return [_cells(row.strip()) for row in rows]
 
 
 def _cells(row: str) -> list[str]:
-    # Spreadsheets that write 0,5 for a half put semicolons or tabs between cells.
-    if re.search(r"[^,][;\t]", row):
-        row = re.sub(r"(?<=\d),(?=\d)", ".", row)
-    return re.split(r"\s*[,;]\s*|\s+", row)
+    if not re.search(r"[^,][;\t]", row):
+        return re.split(r"\s*,\s*|\s+", row)
+    # Between semicolons or tabs, 0,5 is a half. But 1,500 could be either, and is left to fail.
+    cells = re.split(r"\s*;\s*|\s+", row)
+    return [
+        cell if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) else cell.replace(",", ".")
+        for cell in cells
+    ]
 
 
 def _entry(cell: str | float, row: int, column: int) -> float:
@@ -62,7 +67,7 @@ def _entry(cell: str | float, row: int, column: int) -> float:
         value = math.nan
     if not abs(value) <= MAX_ENTRY:
         raise UserError(
-            f"the matrix holds {cell!r} at row {row}, column {column}; it takes only numbers,"
-            f" up to ±{MAX_ENTRY:g}, with no headings"
+            f"the matrix holds {cell!r} at row {row}, column {column}; it takes only numbers"
+            f" such as -1.5, up to {MAX_ENTRY:g} in size, and no headings"
         )
     return value

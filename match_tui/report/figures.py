@@ -17,6 +17,7 @@ PLOTS_HINT = "For figures, install the extra: pip install 'match-tui[plots]'"
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 DASHES = ("solid", "dashed", "dotted", "dashdot")
 MAX_INCHES = 40
+LETTERS_ACROSS = 50
 
 
 def can_plot() -> bool:
@@ -30,7 +31,7 @@ def save_figure(chart: Chart, path: Path) -> None:
 
     with style.context(STYLE):
         rows = len(chart.bars) if isinstance(chart, Bars) else 0
-        figure = Figure((7, min(max(4.2, 1 + rows / 4), MAX_INCHES)), dpi=150, layout="constrained")
+        figure = Figure((7, min(max(4.2, 1 + rows / 4), MAX_INCHES)), dpi=150)
         axes = figure.add_subplot(title=shown(chart.title))
         match chart:
             case Lines():
@@ -40,7 +41,7 @@ def save_figure(chart: Chart, path: Path) -> None:
             case HeatMap():
                 _heat_map(axes, chart)
         with replacing(path) as draft:
-            figure.savefig(draft)
+            figure.savefig(draft, bbox_inches="tight")
 
 
 def _lines(axes: "Axes", chart: Lines) -> None:
@@ -69,6 +70,8 @@ def _bars(axes: "Axes", chart: Bars) -> None:
 
 
 def _heat_map(axes: "Axes", chart: HeatMap) -> None:
+    from matplotlib.artist import setp
+
     values = np.array(chart.values, float)
     image = axes.imshow(values, cmap="Blues", aspect="auto")
     depth = np.asarray(image.norm(np.ma.masked_invalid(values)))
@@ -76,5 +79,7 @@ def _heat_map(axes: "Axes", chart: HeatMap) -> None:
         colour = "white" if depth[row, column] > 0.6 else "black"
         axes.text(column, row, shown(values[row, column]), color=colour, ha="center", va="center")
     axes.set_xticks(range(len(chart.columns)), map(shown, chart.columns))
+    if max(map(len, chart.columns)) * len(chart.columns) > LETTERS_ACROSS:
+        setp(axes.get_xticklabels(), rotation=30, ha="right")
     axes.set_yticks(range(len(chart.rows)), map(shown, chart.rows))
     axes.set(xlabel=shown(chart.column_label), ylabel=shown(chart.row_label))

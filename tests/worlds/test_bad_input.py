@@ -17,6 +17,8 @@ def assert_refused(finished, cause):
         ("0,,1\n1,0,1\n1,1,0", "'' at row 1, column 2"),
         ("a b\n0 1\n1 0", "'a' at row 1, column 1"),
         ("0 \x1b[31m\n1 0", "\\x1b"),
+        ("0,#N/A\n1,0", "'#N/A' at row 1, column 2"),
+        ("0\t1,500\n1\t0", "'1,500' at row 1, column 2"),
         ("", "and has 0"),
         ("0", "and has 1"),
         ("0\n" * 65, "2 to 64 agents, and has 65"),
