@@ -1,15 +1,16 @@
 """The command hierarchy: seats ranked by how much more they are trusted than they trust."""
 
 from itertools import pairwise
+from statistics import fmean
 
 import numpy as np
 
 from match_tui.core.arrays import Bools, Floats
 from match_tui.records import Hierarchy
 
-# A gap in standing opens a new tier at GAP. The last hierarchy stands until it is wrong by SLACK,
-# so that it doesn't flicker.
-GAP, SLACK = 0.15, 0.1
+# A new tier opens GAP below the top of the last. A hierarchy stands until it is wrong by SLACK, so
+# that it doesn't flicker.
+GAP, SLACK = 0.15, 0.15
 
 
 def standings(trust: Floats, heard: Bools) -> Floats:
@@ -26,13 +27,20 @@ def standings(trust: Floats, heard: Bools) -> Floats:
 def rank(standing: Floats, last: Hierarchy = ()) -> Hierarchy:
     if last and _still_holds(last, standing):
         return last
-    order = np.argsort(-standing, kind="stable")
-    cuts = np.flatnonzero(-np.diff(standing[order]) > GAP) + 1
-    return tuple(tuple(sorted(tier.tolist())) for tier in np.split(order, cuts))
+    tiers: list[list[int]] = []
+    for seat in np.argsort(-standing, kind="stable").tolist():
+        if not tiers or standing[tiers[-1][0]] - standing[seat] > GAP:
+            tiers.append([])
+        tiers[-1].append(seat)
+    return tuple(tuple(sorted(tier)) for tier in tiers)
 
 
 def _still_holds(hierarchy: Hierarchy, standing: Floats) -> bool:
-    tiers = [sorted(standing[list(tier)]) for tier in hierarchy]
-    apart = all(upper[0] - lower[-1] > GAP - SLACK for upper, lower in pairwise(tiers))
-    close = all(high - low < GAP + SLACK for tier in tiers for low, high in pairwise(tier))
-    return apart and close
+    values = standing.tolist()
+    tiers = [sorted(values[seat] for seat in tier) for tier in hierarchy]
+    close = all(tier[-1] - tier[0] < GAP + SLACK for tier in tiers)
+    ordered = all(
+        fmean(upper) - fmean(lower) > GAP / 3 and lower[-1] - upper[0] < SLACK
+        for upper, lower in pairwise(tiers)
+    )
+    return close and ordered

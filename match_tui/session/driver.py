@@ -4,15 +4,18 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from threading import Event, Lock, Thread
+from contextlib import contextmanager
+from threading import TIMEOUT_MAX, Event, Lock, Thread
+from typing import TypeVar
 
-from match_tui.game.alone import scores_alone
 from match_tui.session.game import Refused
-from match_tui.session.session import MARKS_AT_ONCE, Session, refusing
+from match_tui.session.session import MARKS_AT_ONCE, Session
 from match_tui.traces import TraceError
 
+T = TypeVar("T")
 Job = Callable[[], object]
+
+SLOW = 0.25  # seconds, after which a person wants to be told that a job is under way
 
 
 class _Closed(BaseException):
@@ -26,17 +29,13 @@ class Driver:
     waiting to see the change.
     """
 
-    def __init__(self, session: Session, speed: float, changed: Callable[[bool], None]) -> None:
-        self.session, self.speed, self.changed = session, speed, changed
-        self.failure: BaseException | None = None
-        self.alone: tuple[float, ...] | None = None  # empty if it can't be known
-        self._jobs: deque[Job] = deque()
+    def __init__(self, session: Session, changed: Callable[[bool], None]) -> None:
+        self.session, self.changed = session, changed
+        self.failure: BaseException | None = None  # of the world or a policy; it ends the thread
+        self._jobs: deque[tuple[Job, float]] = deque()
         self._lock, self._turnstile, self._wake = Lock(), Lock(), Event()
         self._closed = False
         self._last_tick = -math.inf
-        # Daemons, since a world that hangs must not keep the program from ending.
-        self._player = Thread(target=self._guard, args=[self._play], daemon=True)
-        self._solver = Thread(target=self._guard, args=[self._solve_alone], daemon=True)
         session.aside = self._aside
 
     @property
@@ -44,8 +43,13 @@ class Driver:
         """Whether every job has been done."""
         return not self._jobs
 
+    @property
+    def busy(self) -> bool:
+        return any(time.monotonic() - since > SLOW for _, since in self._jobs.copy())
+
     def start(self) -> None:
-        self._player.start()
+        # A daemon, since a world that hangs must not keep the program from ending.
+        Thread(target=self._play, daemon=True).start()
 
     def close(self) -> None:
         """After this, the session isn't touched again."""
@@ -55,18 +59,19 @@ class Driver:
 
     def submit(self, job: Job) -> None:
         """Do a job after those before it."""
-        self._jobs.append(job)
+        self._jobs.append((job, time.monotonic()))
         self._wake.set()
 
     def glance(self, job: Job) -> None:
         """Do a job that plays no step: at once, even during a slow step, unless others wait."""
-        if self._jobs:
-            self.submit(job)
-            return
+        (self.submit if self._jobs else self.at_once)(job)
+
+    def at_once(self, job: Callable[[], T]) -> T | None:
         with self.held():
-            self._attempt(job)
+            result = self._attempt(job)
         self._wake.set()
         self.changed(True)
+        return result
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -84,50 +89,47 @@ class Driver:
     @contextmanager
     def _aside(self) -> Iterator[None]:
         self._lock.release()
-        if self.session.rerunning:
-            self.changed(False)
         try:
+            if self.session.rerunning:
+                self.changed(False)
             yield
         finally:
             self._acquire()
         if self._closed:
             raise _Closed
 
-    def _guard(self, work: Job) -> None:
+    def _play(self) -> None:
         try:
-            with suppress(_Closed):
-                work()
+            while True:
+                self._wake.clear()
+                with self.held():
+                    if self._closed:
+                        return
+                    rest = self._work()
+                if rest > 0:
+                    self._wake.wait(min(rest, TIMEOUT_MAX))
+        except _Closed:
+            return
         except BaseException as error:
             self.failure = error
             self.changed(True)
 
-    def _play(self) -> None:
-        while True:
-            self._wake.clear()
-            with self.held():
-                if self._closed:
-                    return
-                rest = self._work()
-            if rest > 0:
-                self._wake.wait(None if rest == math.inf else rest)
-
     def _work(self) -> float:
         """Do the most urgent thing, and return the seconds until there will be another."""
         session = self.session
-        if session.step.done and self._solver.ident is None:
-            self._solver.start()
         if self._jobs:
-            self._attempt(self._jobs[0])
+            self._attempt(self._jobs[0][0])
             session.ask()
             self._jobs.popleft()
             self.changed(True)
             return 0
-        if (session.prompt is None and session.ask()) or self._attempt(session.catch_up):
+        asked = session.prompt is None and session.ask() is not None
+        if asked or self._attempt(session.catch_up):
             self.changed(False)
             return 0
         rest = math.inf
         if session.run is not None:
-            period = 0 if session.run.hurried else 1 / self.speed
+            period = 0 if session.run.hurried else 1 / session.speed
             now = time.monotonic()
             if (rest := self._last_tick + period - now) <= 0:
                 # Keep the beat, but don't make up for a pause.
@@ -135,25 +137,26 @@ class Driver:
                 self._attempt(session.tick)
                 self.changed(session.run is None)
                 return 0
-        if session.line.mark(MARKS_AT_ONCE):
-            if len(session.line.marks) > session.line.last:
-                self.changed(False)
-            return 0
-        return rest
+        return 0 if self._do_chores() else rest
 
-    def _attempt(self, job: Job) -> object:
+    def _do_chores(self) -> bool:
+        """A little of what can wait. False if nothing was left."""
+        session = self.session
+        if session.step.done and session.alone is None:
+            session.work_out_alone()
+            finished = session.alone is not None
+        elif session.line.mark(MARKS_AT_ONCE):
+            finished = len(session.line.marks) > session.line.last
+        else:
+            return False
+        if finished:
+            self.changed(False)
+        return True
+
+    def _attempt(self, job: Callable[[], T]) -> T | None:
         try:
             return job()
         except (Refused, TraceError) as error:
             text = str(error).removesuffix(".")
             self.session.notice, self.session.run = f"{text[:1].upper()}{text[1:]}.", None
             return None
-
-    def _solve_alone(self) -> None:
-        game = self.session.game
-        try:
-            with refusing():
-                self.alone = scores_alone(game.settings, game.scenario)
-        except Refused:
-            self.alone = ()
-        self.changed(False)

@@ -1,5 +1,7 @@
 """What happened in a step, read from its record and the one before."""
 
+from collections.abc import Iterable
+
 from match_tui.records import AgentStep, Step
 
 
@@ -7,7 +9,7 @@ def advantage(agent: AgentStep) -> float | None:
     """How much better the agent's step went than it expected, if it judged the step."""
     value = agent.terms.get("advantage")
     if isinstance(value, tuple):
-        return dict(enumerate(value)).get(-1 if agent.followed is None else agent.followed)
+        return None if agent.followed is None else value[agent.followed]
     return value
 
 
@@ -19,6 +21,13 @@ def command_advantages(step: Step) -> dict[int, float]:
         if command.fate == "followed"
     }
     return {seat: value for seat, value in values.items() if value is not None}
+
+
+def credits(steps: Iterable[Step], listener: int, speaker: int) -> tuple[int, int]:
+    """How often a speaker's advice turned out well for a listener, and how often badly."""
+    given = (step.agents[listener].incoming.rewards for step in steps)
+    values = [rewards[speaker] or 0.0 for rewards in given if rewards]
+    return sum(value > 0 for value in values), sum(value < 0 for value in values)
 
 
 def finishers(before: Step, step: Step) -> list[int]:

@@ -1,6 +1,6 @@
 """What it takes to play, which a viewer of a trace may never need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
+from match_tui.game.alone import work_out_alone
 from match_tui.game.episode import Episode
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
@@ -37,6 +38,10 @@ class Game:
         self.built = self.built or self.settings.build()
         return self.built
 
+    @cached_property
+    def alone(self) -> Iterator[tuple[float, ...] | None]:
+        return work_out_alone(self.settings, self.scenario)
+
     def methods(self) -> list[str]:
         return method_names(self.scenario, self.settings)
 
@@ -47,15 +52,13 @@ class Game:
         return Episode(self.settings, self.scenario, opening)
 
     def new_trace(self) -> Trace:
-        """A file that the user named takes the first line of play, and branches go beside it."""
-        record = self.record
-        if isinstance(record, Path) and self.traces:
-            names = (f"{record.stem}-branch-{n}{record.suffix}" for n in range(1, 10_000))
-            record = next(
-                (path for path in map(record.with_name, names) if not path.exists()), True
-            )
-        self.traces.append(Trace.create(Header.of(self.settings, self.scenario.stage), record))
-        return self.traces[-1]
+        """The first line of play goes where the user asked, and its branches beside it."""
+        if self.traces:
+            trace = self.traces[0].branch(0, bool(self.record))
+        else:
+            trace = Trace.create(Header.of(self.settings, self.scenario.stage), self.record)
+        self.traces.append(trace)
+        return trace
 
     def close(self) -> None:
         for trace in self.traces:

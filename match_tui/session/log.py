@@ -1,5 +1,7 @@
 """A step in plain words."""
 
+from collections.abc import Iterator
+
 from match_tui.records import Command, Stage, Step
 from match_tui.session.events import advantage, finishers, hierarchy_changed
 from match_tui.session.moves import label
@@ -8,36 +10,47 @@ from match_tui.session.words import Phrase, Word, faint, ranking, signed, strong
 _ORDER = ("illegal", "followed", "ignored", "pending")
 
 
-def describe(stage: Stage, before: Step, step: Step) -> list[Phrase]:
+def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Iterator[Phrase]:
     """What happened, the most notable first."""
     if step.opening is not None:
         kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
-        bandits = "the bandits kept" if kept else "new bandits"
-        return [[f"Episode {step.episode + 1} begins, with {bandits}"]]
-    news: list[Phrase] = []
+        yield [
+            f"Episode {step.episode + 1} begins, with {'the bandits kept' if kept else 'new bandits'}"
+        ]
+        yield from ([note] for note in stage.notes)
+        return
     if step.turn.method is not None:
-        news.append([strong(f"method changed to {step.method}")])
-    news += [[who(seat), strong(" finished")] for seat in finishers(before, step)]
+        yield [strong(f"method changed to {step.method}")]
+    for seat in finishers(before, step):
+        yield [who(seat), strong(" finished")]
     if hierarchy_changed(before, step):
-        news.append([strong("hierarchy now "), *ranking(step.hierarchy)])
-    commands = sorted(step.commands, key=lambda command: _ORDER.index(command.fate))
-    news += [reply(stage, step, command) for command in commands]
-    return news or [[faint("no commands")]]
+        yield [strong("hierarchy now "), *ranking(step.hierarchy)]
+    for command in sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener)):
+        yield reply(stage, step, command, brief)
+    if not step.commands:
+        yield [faint("no commands")]
 
 
-def reply(stage: Stage, step: Step, command: Command) -> Phrase:
+def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Phrase:
     """What came of one command."""
     speaker, listener = who(command.speaker), who(command.listener)
     action = label(stage.seats[command.listener], command.action)
     match command.fate:
         case "followed":
             value = advantage(step.agents[command.listener])
-            result: Phrase = [] if value is None else [faint(" advantage "), signed(value)]
+            result: Phrase = (
+                [] if value is None else [faint(" " if brief else " advantage "), signed(value)]
+            )
             return [listener, " followed ", speaker, f" {_aside(action)}", *result]
         case "ignored":
-            return [listener, faint(" ignored "), speaker, faint(f" {_aside(action)}")]
+            return [
+                listener,
+                faint(" ignored "),
+                speaker,
+                faint("" if brief else f" {_aside(action)}"),
+            ]
         case "illegal":
-            reason = Word(f"{action} is illegal for it here", "bad")
+            reason = Word(f"its action mask forbids {action} here", "bad")
             return [listener, " couldn't follow ", speaker, ": ", reason]
     return [speaker, faint(f" sent {action} to "), listener]
 

@@ -31,8 +31,9 @@ def arrow_moves(seat: Seat) -> dict[str, Move]:
 
 
 def label(seat: Seat, action: Action) -> str:
-    """An action's name, or else its numbers."""
-    return next((move.label for move in seat.moves if move.action == action), _numbers(action))
+    """An action's name, if it has one."""
+    named = (move.label for move in seat.moves if move.action == action)
+    return next(named, None) or _heading(seat, action) or _numbers(action)
 
 
 def parse_action(seat: Seat, text: str) -> Action:
@@ -58,6 +59,17 @@ def action_form(seat: Seat) -> str:
     if len(set(low)) == len(set(high)) == 1:
         return f"{count} from {low[0]:g} to {high[0]:g}"
     return f"{count} from {_numbers(low)} to {_numbers(high)}"
+
+
+def _heading(seat: Seat, action: Action) -> str:
+    """A push on a plane, as the nearest of eight arrows and its length."""
+    axes = {move.key: move.action for move in seat.moves if move.key}
+    if seat.bounds is None or (axes.get("right"), axes.get("up")) != ((1, 0), (0, 1)):
+        return ""
+    match action:
+        case (int() | float() as x, int() | float() as y):
+            return f"{'→↗↑↖←↙↓↘'[round(math.atan2(y, x) * 4 / math.pi) % 8]}{math.hypot(x, y):.2f}"
+    return ""
 
 
 def _numbers(action: Action) -> str:

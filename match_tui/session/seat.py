@@ -105,5 +105,4 @@ def _arrow_action(session: Session, seat: int, key: str) -> Action:
 
 
 def _end_turn(session: Session, action: Action, follow: int) -> None:
-    commands, session.outbox = session.outbox, {}
-    session.advance(session.line.controls.turn(Override(action, follow, commands)))
+    session.end_turn(Override(action, follow))

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from match_tui.core.errors import UserError
-from match_tui.records import Action, Opening, Prompt, Step, Turn
+from match_tui.core.override import Override
+from match_tui.records import Action, Numbers, Opening, Prompt, Step, Turn
 from match_tui.session.breakpoints import Breakpoint, parse_breakpoint
 from match_tui.session.controls import Controls
 from match_tui.session.game import Game, Refused
 from match_tui.session.line import Line
 from match_tui.traces import Trace
 
+USUAL_SPEED = 4.0  # steps a second
 MARKS_AT_ONCE = 40
 
 
@@ -34,6 +36,8 @@ class Session:
         self.index, self.step = index, line.trace[index]
         self.seat = 0  # the agent that the person is looking at
         self.run: Run | None = None
+        self.speed = USUAL_SPEED
+        self.alone: Numbers | None = None  # None until it is known, and empty if it can't be
         self.breakpoints: list[Breakpoint] = []
         self.outbox: dict[int, Action] = {}  # the human's commands for the next step
         self.notice = ""
@@ -138,7 +142,7 @@ class Session:
         elif self._must_move:
             raise Refused("it is your move; t hands the seat back")
         else:
-            self.advance(self.line.controls.turn())
+            self.end_turn(Override())
 
     def tick(self) -> None:
         """One step of the run."""
@@ -158,6 +162,11 @@ class Session:
                 self.run, self.seat = None, seats[0]
                 self.notice = f"Stopped at a breakpoint: {point.text}. w says why."
                 break
+
+    def end_turn(self, move: Override) -> None:
+        """Play a step, in which the human makes this move and sends what is in the outbox."""
+        commands, self.outbox = self.outbox, {}
+        self.advance(self.line.controls.turn(replace(move, commands=commands)))
 
     def advance(self, turn: Turn) -> None:
         """Play a step at the front of the line."""
@@ -226,6 +235,14 @@ class Session:
             return False
         self.extend(other, turn or other.controls.turn())
         return True
+
+    def work_out_alone(self) -> None:
+        """Get a little nearer to each agent's expected score with no commands."""
+        try:
+            with self.aside():
+                self.alone = next(self.game.alone)
+        except UserError:  # a recording whose world can't be had, say
+            self.alone = ()
 
     @property
     def _must_move(self) -> bool:

@@ -20,6 +20,7 @@ from match_tui.session.words import (
 
 _HEADINGS = ("prior", "estimate", "draw", "credit", "new estimate", "chance")
 _LONGEST_ACTION = 14
+_OPERATORS = {"discounted next value": "+", "expected value": "−"}  # of the one-step advantage
 
 
 def explain(stage: Stage, before: Step, step: Step, seat: int) -> list[Phrase]:
@@ -97,7 +98,7 @@ def _contest(bandit: Bandit, winner: int) -> Phrase:
     rival = max(draws, key=draws.__getitem__)
     return [
         "The largest draw wins: ",
-        *(who(winner), f"'s {number(best)} against ", who(rival), f"'s {number(draws[rival])}."),
+        *(who(winner), f"'s {best:g} against ", who(rival), f"'s {draws[rival]:g}."),
     ]
 
 
@@ -105,20 +106,26 @@ def _judgement(agent: AgentStep) -> list[Phrase]:
     """The advantage, term by term."""
     if not agent.terms:
         return [[f"It earned {number(agent.reward)}. Its method doesn't judge steps."]]
-    terms = [[faint(f"{name} "), *_term(value)] for name, value in agent.terms.items()]
-    lines = [joined(terms, faint(" · "))]
+    lines: list[Phrase] = [["How it judged the step:"]]
+    width, summed = max(map(len, agent.terms)), False
+    for name, term in agent.terms.items():
+        operator, summed = _OPERATORS.get(name, "=" if summed else " "), name in _OPERATORS
+        lines.append([f"  {operator} ", faint(f"{name:{width}}"), *_term(term)])
     if (value := advantage(agent)) is not None:
         went = "better than" if value > 0 else "worse than" if value < 0 else "just as"
         credited = any(reward is not None for reward in agent.incoming.rewards)
-        update = "The credit moved its estimates as above." if credited else "No arm was credited."
-        lines.append([f"So the step went {went} it expected. {update}"])
+        update = "See the credit above." if credited else "No arm was credited."
+        lines.append([f"So it went {went} expected (", signed(value), f"). {update}"])
     return lines
 
 
 def _term(value: float | tuple[float, ...]) -> Phrase:
     if isinstance(value, tuple):
-        return joined(([who(arm), ":", signed(part)] for arm, part in enumerate(value)), " ")
-    return [signed(value)]
+        return [
+            "  ",
+            *joined(([who(arm), f": {part:.4g}"] for arm, part in enumerate(value)), "  "),
+        ]
+    return [f"{value:>10.4g}"]
 
 
 def _arms(verb: str, seat: int, actions: dict[int, str], old: Bandit, new: Bandit) -> list[Phrase]:

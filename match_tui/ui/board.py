@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from operator import itemgetter
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -64,10 +63,10 @@ class Board(Widget):
 
 
 def _strip(chars: list[str], styles: list[str]) -> Strip:
-    runs = groupby(zip(chars, styles, strict=True), itemgetter(1))
-    segments = [
-        Segment("".join(map(itemgetter(0), cells)), Style.parse(style)) for style, cells in runs
-    ]
+    segments, x = [], 0
+    for style, run in groupby(styles):
+        start, x = x, x + len(list(run))
+        segments.append(Segment("".join(chars[start:x]), Style.parse(style)))
     if cell_len("".join(chars)) == len(chars):
         return Strip(segments, len(chars))
     # Half of a double-width character was drawn over.

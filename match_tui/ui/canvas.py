@@ -1,8 +1,7 @@
 """A grid of styled characters, which panels draw on."""
 
-import re
-from collections.abc import Iterable, Iterator
-from copy import copy
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Self
 
 from rich.cells import cell_len
@@ -27,7 +26,8 @@ class Canvas:
 
     def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> Self:
         """A window on this canvas, by default as far as its right and bottom edges."""
-        part = copy(self)
+        part = object.__new__(type(self))  # many times as fast as `copy`
+        part.__dict__.update(self.__dict__)
         part.left, part.top = self.left + x, self.top + y
         part.width = max(min(self.width - x, self.width if width is None else width), 0)
         part.height = max(min(self.height - y, self.height if height is None else height), 0)
@@ -43,7 +43,7 @@ class Canvas:
 
     def put(self, x: int, y: int, text: str, style: str = "") -> int:
         """Returns the column after the text."""
-        cells = text if text.isprintable() and cell_len(text) == len(text) else _cells(text)
+        cells = text if text.isascii() and text.isprintable() else _cells(text)
         start, stop = max(x, 0), min(x + len(cells), self.width)
         if 0 <= y < self.height and start < stop:
             span = slice(self.left + start, self.left + stop)
@@ -58,8 +58,9 @@ class Canvas:
                 x = self.put(x, y, word)
             else:
                 x = self.put(x, y, word.text, word_style(word))
-        if x > self.width:
-            self.put(self.width - 1, y, "…", FAINT)
+            if x > self.width:
+                self.put(self.width - 1, y, "…", FAINT)
+                break
         return x
 
     def write_right(self, y: int, phrase: Phrase, margin: int = 0) -> int:
@@ -87,7 +88,7 @@ class Canvas:
             self.put(self.width - 1, y, down, style)
         edge = self.part(1, 0, self.width - 2, 1)
         room = edge.write_right(0, [" ", *corner, " "]) if corner else edge.width
-        edge.part(0, 0, room).write(0, 0, [" ", *title, " "])
+        edge.part(0, 0, room).write(0, 0, [" ", *title, " "] if title else [])
         return self.part(1, 1, self.width - 2, self.height - 2)
 
     def caption(self, phrase: Phrase) -> None:
@@ -113,26 +114,31 @@ def wrap(phrase: Phrase, width: int) -> list[Phrase]:
     """Lines that break at spaces."""
     if length(phrase) <= width:
         return [phrase]
-    lines: list[Phrase] = [[]]
-    used = 0
-    for word in _split(phrase):
-        size = cell_len(word.text)
-        if used + size > width and used:
-            lines.append([])
-            used = 0
-        if used or len(lines) == 1 or not word.text.isspace():
-            lines[-1].append(word)
-            used += size
-    return [line for line in lines if line]
-
-
-def _split(phrase: Iterable[Word | str]) -> Iterator[Word]:
+    items: list[Phrase] = [[]]
     for item in phrase:
         word = Word(item) if isinstance(item, str) else item
-        yield from (word._replace(text=part) for part in re.findall(r"\s+|\S+", word.text))
+        for n, part in enumerate(word.text.split(" ")):
+            items += [[]] * (n > 0)
+            items[-1].append(word._replace(text=part))
+    return pack(items, width, " ")
 
 
-def _cells(text: str) -> list[str]:
+def pack(items: Iterable[Phrase], width: int, between: Word | str) -> list[Phrase]:
+    """Lines that hold as many whole items as fit."""
+    lines: list[Phrase] = []
+    used, gap = width, length([between])
+    for item in items:
+        size = length(item)
+        if (used := used + gap + size) <= width:
+            lines[-1] += [between, *item]
+        else:
+            lines.append([*item])
+            used = size
+    return lines
+
+
+@lru_cache(maxsize=4096)
+def _cells(text: str) -> Sequence[str]:
     cells: list[str] = []
     for char in printable(text.replace("\n", " ")):
         cells += [char, ""][: cell_len(char)]

@@ -23,6 +23,12 @@ def bar(share: float, width: int, ascii: bool) -> str:
     return "█" * whole + _EIGHTHS[part].strip()
 
 
+def thin_bar(share: float, width: int, ascii: bool) -> str:
+    """A bar that stays apart from those in the rows around it."""
+    whole, half = divmod(max(round(min(share, 1.0) * width * 2), 1), 2)
+    return bar(share, width, ascii) if ascii else "━" * whole + "╸" * half
+
+
 def intervals(estimates: Sequence[float], spreads: Sequence[float], width: int) -> list[str]:
     """Each estimate as a dot, with whiskers for its uncertainty, all on one scale."""
     pairs = list(zip(estimates, spreads, strict=True))
@@ -85,7 +91,6 @@ def plot(
         axis.put(5, y, "│", FAINT)
     area = canvas.part(6, 0)
     dots = Dots(area.part(0, 0, area.width - 2), ascii)
-    taken: dict[int, int] = {}
     tips = []
     for curve, seat, label in curves:
         points = [
@@ -98,8 +103,11 @@ def plot(
         if points:
             dots.path(points, colour(seat))
             tips.append((points[-1], seat, label))
+    free = set(range(area.height))
     for (x, y), seat, label in tips:
-        taken[y // 4] = area.put(max(x // 2 + 1, taken.get(y // 4, 0)), y // 4, label, chip(seat))
+        row = min(free, key=lambda row: abs(4 * row + 1.5 - y), default=y // 4)
+        free.discard(row)
+        area.put(x // 2 + 1, row, label, chip(seat))
 
 
 def _round_range(low: float, high: float) -> tuple[float, float]:

@@ -1,54 +1,89 @@
-"""The keys. Those with a tooltip are also in the command palette."""
+"""The keys, for the footer, the help and the command palette."""
+
+from typing import NamedTuple
 
 from textual.binding import Binding
 
-
-def _key(keys: str, action: str, name: str, about: str = "", shown: str | None = None) -> Binding:
-    return Binding(keys, action, name, show=False, key_display=shown, tooltip=about)
+PAGE = 8  # lines
 
 
-def _footer(keys: str, action: str, name: str, about: str, shown: str | None = None) -> Binding:
-    return Binding(keys, action, name, key_display=shown, tooltip=about)
+class Key(NamedTuple):
+    keys: str
+    action: str  # `do` names a method of `Desk`, and `pick` a function of `menus`
+    command: str = ""  # its name in the palette
+    footer: str = ""
+    help: tuple[str, str] | None = None  # a row of the help, for this key and its like
+
+    @property
+    def binding(self) -> Binding:
+        shown, words = self.help or (None, self.footer)
+        # The help lists no system key: those of the footer are in sight already.
+        return Binding(
+            self.keys, self.action, words, bool(self.footer), shown, system=self.help is None
+        )
 
 
 KEYS = [
-    _footer("space", "play", "play", "Play or pause"),
-    _footer("full_stop", "step", "step", "Go one step on"),
-    _footer("comma", "step_back", "back", "Go one step back"),
-    _footer("w", "page('why')", "why", "Explain the chosen agent's step"),
-    _footer("t", "take_seat", "take seat", "Take the chosen agent's seat, or hand yours back"),
-    _footer("i", "what_if", "what if", "Change something here, and keep the original"),
-    _footer("question_mark,f1", "help", "help", "MATCH in one screen, and the keys", "?"),
-    _footer("q", "quit", "quit", "Leave; the recording is kept"),
-    _key("d", "page('agent')", "agent in detail", "Raw estimates and their course"),
-    _key("l", "page('log')", "whole log", "Every command, in words"),
-    _key("plus,equals_sign", "speed(1)", "faster", "Play more steps a second", "+"),
-    _key("minus", "speed(-1)", "slower", "Play fewer steps a second"),
-    _key("n", "new_episode(True)", "new episode", "With the bandits kept"),
-    _key("N", "new_episode(False)", "new episode, afresh", "With the bandits cleared"),
-    _key("m", "method", "change method", "From this step on, with new bandits"),
-    _key("C", "compare", "compare methods", "The same seed under another method, side by side"),
-    _key("g", "jump", "jump", "Go to a step or a mark"),
-    _key("left_square_bracket", "mark(-1)", "previous mark", "Go to the mark before this step"),
-    _key("right_square_bracket", "mark(1)", "next mark", "Go to the mark after this step"),
-    _key("home", "edge(0)", "start", "Go to the start of the episode"),
-    _key("end", "edge(-1)", "end", "Go to the latest step of the episode"),
-    _key("b", "breakpoints", "breakpoints", "Set or remove a breakpoint"),
-    _key("r", "hurry(1)", "run", "At full speed, until a breakpoint or the end"),
-    _key("R", "hurry(-1)", "run backwards", "Until a breakpoint or the start"),
-    _key("p", "play_on", "play on", "Go on from this step of a recording"),
-    _key("v", "flip('side_by_side')", "side by side", "Show both lines of play, or one"),
-    _key("x", "swap", "swap lines", "Go to the other line of play"),
-    _key("h", "flip('revealed')", "reveal", "Show what your seat may not see"),
-    _key("c", "command", "command", "Tell a teammate what to do"),
-    _key("o", "obey", "obey", "Follow the most trusted command"),
-    _key("a", "moves", "any move", "Choose from all moves, or type one"),
-    _key("enter", "enter", "your policy's move"),
-    _key("escape", "escape", "back"),
-    _key("tab", "next_agent(1)", "next agent"),
-    _key("shift+tab", "next_agent(-1)", "previous agent"),
-    _key("pageup", "turn_page(-1)", "scroll up"),
-    _key("pagedown", "turn_page(1)", "scroll down"),
-    *(_key(arrow, f"arrow('{arrow}')", "move") for arrow in ("up", "down", "left", "right")),
-    *(_key(str(seat + 1), f"digit({seat})", "choose or obey") for seat in range(9)),
+    Key("space", "do('play')", "Play or pause", "play"),
+    Key("full_stop", "do('step')", "Step on", "step"),
+    Key("comma", "do('back')", "Step back", "back"),
+    Key("w", "do('page', 'why')", "Why: explain the chosen agent's step", "why"),
+    Key("t", "do('take_seat')", "Take the chosen agent's seat, or hand yours back", "take seat"),
+    Key("i", "pick('what_if')", "What if: change something, and keep the original", "what if"),
+    Key("question_mark,f1", "help", "Help: MATCH in one screen", "help"),
+    Key("q", "quit", "Quit", "quit"),
+    Key("plus,equals_sign", "do('speed', 1)", "Faster", help=("+ -", "faster, slower")),
+    Key("minus", "do('speed', -1)", "Slower"),
+    Key("tab", "do('next_agent', 1)", "Next agent", help=("tab 1-9", "choose an agent")),
+    Key("shift+tab", "do('next_agent', -1)"),
+    Key("d", "do('page', 'agent')", "The chosen agent in detail", help=("d", "agent in detail")),
+    Key("l", "do('page', 'log')", "The whole log", help=("l z", "whole log, zoom")),
+    Key("z", "do('page', 'world')", "Zoom: the world alone"),
+    Key(
+        "n",
+        "do('new_episode', True)",
+        "New episode, bandits kept",
+        help=("n N", "new episode, afresh"),
+    ),
+    Key("N", "do('new_episode', False)", "New episode, bandits cleared"),
+    Key("m", "pick('method')", "Change the method", help=("m C", "method, compare")),
+    Key("C", "pick('compare')", "Compare: this seed under another method"),
+    Key("up", "do('arrow', 'up')", help=("arrows", "your move")),
+    *(Key(arrow, f"do('arrow', '{arrow}')") for arrow in ("down", "left", "right")),
+    Key("a", "pick('moves')", "Choose any move, or type one", help=("a", "any other move")),
+    Key("enter", "do('enter')", help=("enter", "your policy's move")),
+    Key("o", "do('obey')", "Obey the most trusted command", help=("1-9 o", "obey a command")),
+    *(Key(str(seat + 1), f"do('digit', {seat})") for seat in range(9)),
+    Key("c", "do('command')", "Command a teammate", help=("c 3 →", "tell 3 to go right")),
+    Key("h", "do('reveal')", "Reveal what your seat may not see", help=("h", "reveal the hidden")),
+    Key("g", "pick('jump')", "Jump to a step or a mark", help=("g", "jump to a step")),
+    Key(
+        "left_square_bracket",
+        "do('mark', -1)",
+        "Previous mark",
+        help=("[ ]", "previous, next mark"),
+    ),
+    Key("right_square_bracket", "do('mark', 1)", "Next mark"),
+    Key("home", "do('edge', 0)", "Go to the episode's start"),
+    Key("end", "do('edge', -1)", "Go to the episode's latest step"),
+    Key("b", "pick('breakpoints')", "Set or remove a breakpoint", help=("b", "breakpoints")),
+    Key("r", "do('hurry', 1)", "Run to a breakpoint or the end", help=("r R", "run on, run back")),
+    Key("R", "do('hurry', -1)", "Run backwards to a breakpoint or the start"),
+    Key(
+        "v",
+        "do('side_by_side')",
+        "Show both lines of play, or one",
+        help=("v x", "side by side, swap"),
+    ),
+    Key("x", "do('swap')", "Go to the other line of play"),
+    Key(
+        "p",
+        "do('play_on')",
+        "Play on from this step of a recording",
+        help=("p", "play on a recording"),
+    ),
+    Key("ctrl+p", "command_palette", help=("ctrl+p", "all commands")),
+    Key("escape", "escape"),
+    Key("pageup", f"do('scroll', {-PAGE})"),
+    Key("pagedown", f"do('scroll', {PAGE})"),
 ]

@@ -1,6 +1,5 @@
 """Opens the screen. Importing this doesn't import Textual."""
 
-import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -13,10 +12,9 @@ from match_tui.session import whatif
 from match_tui.session.breakpoints import parse_breakpoint
 from match_tui.session.game import Game
 from match_tui.session.session import Run, Session
+from match_tui.startup import importing
 from match_tui.text import printable
 from match_tui.traces import Trace
-
-USUAL_SPEED = 4.0
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,9 @@ def open_screen(
     For a trace, `at` is an index, and `settings` may be a function, which is called only to play
     on. An error of the world or a policy is raised here, once the terminal is restored.
     """
-    from match_tui.ui.app import MatchApp
-    from match_tui.ui.terminal import require_terminal, run
+    with importing():
+        from match_tui.ui.app import MatchApp
+        from match_tui.ui.terminal import require_terminal, run
 
     with closing(Game(settings, scenario, _destination(options))) as game:
         stage = game.scenario.stage if trace is None else trace.header.stage
@@ -56,8 +55,8 @@ def open_screen(
         require_terminal()
         session = Session.live(game, opening) if trace is None else Session.replay(game, trace, at)
         try:
-            prepare(session, options, 0 if trace else at)
-            app = MatchApp(session, options.speed or USUAL_SPEED, options.ascii)
+            prepare(session, options, at if trace is None else 0)
+            app = MatchApp(session, options.ascii)
             with closing(app.player):
                 run(app)
             if app.player.failure is not None:
@@ -81,7 +80,10 @@ def prepare(session: Session, options: ScreenOptions, goal: int = 0) -> None:
         whatif.compare(session, options.compare)
     seats = len(session.stage.seats)
     session.breakpoints = [parse_breakpoint(text, seats) for text in options.breakpoints]
-    session.notice = options.note
+    session.speed, session.notice = options.speed or session.speed, options.note
+    if session.lines[0].trace.cut:
+        last = session.lines[0].trace[-1].step
+        session.notice = f"The last line was cut short, so the recording ends at step {last}."
     if options.human is not None:
         session.seat = options.human - 1
         session.line.controls = replace(session.line.controls, human=session.seat)
@@ -104,4 +106,4 @@ def _report(session: Session) -> None:
             lines.append(f"Recording stopped: {trace.stopped}")
     with suppress(OSError):  # the terminal may be gone
         for line in lines:
-            print(printable(line), file=sys.stdout, flush=True)
+            print(printable(line), flush=True)

@@ -30,7 +30,7 @@ def draw_screen(canvas: Canvas, view: View) -> None:
             canvas.write(0, y, line)
         return
     body, notice = canvas.part(0, 1, height=canvas.height - 2), view.session.notice
-    seated = view.session.human is not None and not view.step.done and view.looking.page == "game"
+    seated = view.session.human is not None and not view.step.done and view.looking.at_game
     page = body.part(0, 0, height=body.height - SEAT_HEIGHT * seated)
     try:
         draw_header(canvas.part(0, 0, height=1), view)
@@ -50,19 +50,22 @@ def draw_screen(canvas: Canvas, view: View) -> None:
 def _draw_game(canvas: Canvas, view: View) -> None:
     roomy = canvas.height >= ROOMY
     log = canvas.height * 3 // 10 if roomy else 1
-    top = canvas.height * 2 // 5 if roomy else min(10, canvas.height // 2 + 1)
+    top = (
+        canvas.height * 2 // 5 if roomy else min(10 + (len(view.seats) > 9), canvas.height // 2 + 2)
+    )
     beside = view.session.beside if view.looking.side_by_side else None
     if beside:
         views = view.at(*beside), view
         top = max(top, canvas.height // 2)
         middle = canvas.height - top - (log * 2 // 3 if roomy else 2)
+        middle = min(max(middle, len(view.players) + 4), canvas.height - top - 1)
         draw_worlds(canvas.part(0, 0, height=top), views)
         draw_outcomes(canvas.part(0, top, height=middle), views)
         draw_log(canvas.part(0, top + middle), view)
         return
     middle = team_height(view, canvas.width, canvas.height - top - log)
     spare = canvas.height - top - middle - log
-    top += spare if roomy else max(spare - 4, 0)
+    top += spare // 3 if roomy else max(spare - 4, 0)
     _draw_top(canvas.part(0, 0, height=top), view)
     draw_team(canvas.part(0, top, height=middle), view)
     bottom = canvas.part(0, top + middle)
@@ -91,4 +94,5 @@ PAGES: dict[Page, Callable[[Canvas, View], None]] = {
     "why": draw_why,
     "agent": draw_agent,
     "log": draw_log_page,
+    "world": draw_world,
 }

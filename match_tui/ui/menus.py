@@ -14,6 +14,7 @@ from match_tui.session.log import describe
 from match_tui.session.moves import action_form, arrow_moves, label, parse_action
 from match_tui.session.session import Session, refusing
 from match_tui.session.words import joined, plain
+from match_tui.ui.view import Looking
 
 MOST_MARKS = 100  # on either side of the cursor
 
@@ -39,7 +40,7 @@ class Menu:
         return sorted(found, key=lambda choice: choice.text.lower().split() != words)
 
 
-def jump(session: Session) -> Menu:
+def jump(session: Session, looking: Looking) -> Menu:
     def go(text: str) -> None:
         if not (match := _PLACE.fullmatch(text.strip())):
             raise Refused(f"{text!r} is no step; type 40, or 2:40 for step 40 of episode 2")
@@ -51,7 +52,7 @@ def jump(session: Session) -> Menu:
         step = line.trace[index]
         place = f"{step.episode + 1}:" * (step.episode != session.step.episode) + str(step.step)
         news = plain(joined(describe(session.stage, line.before(index), step), " · "))
-        choices.append(Choice(f"{place:>5}  {news}"[:60], partial(session.look, index)))
+        choices.append(Choice(f"{place:>5}  {news}"[:58], partial(session.look, index)))
     hint = "a step (40, or 2:40 in episode 2), or words of a mark"
     return Menu("Jump", choices, hint, go, lambda text: _PLACE.fullmatch(text.strip()))
 
@@ -65,7 +66,7 @@ def _marks(session: Session, direction: int) -> Iterator[int]:
         yield index
 
 
-def breakpoints(session: Session) -> Menu:
+def breakpoints(session: Session, looking: Looking) -> Menu:
     me, current = session.seat + 1, [point.text for point in session.breakpoints]
     others = [seat + 1 for seat in range(len(session.stage.seats)) if seat != session.seat]
     ideas = [
@@ -81,21 +82,30 @@ def breakpoints(session: Session) -> Menu:
     return Menu("Breakpoints", choices, hint, toggle, lambda text: re.search(r"\d", text))
 
 
-def methods(session: Session, title: str, take: Callable[[Session, str], object]) -> Menu:
+def method(session: Session, looking: Looking) -> Menu:
+    return _methods(session, "Change the method to", whatif.change_method)
+
+
+def compare(session: Session, looking: Looking) -> Menu:
+    return _methods(session, "Compare with", whatif.compare)
+
+
+def _methods(session: Session, title: str, take: Callable[[Session, str], object]) -> Menu:
     with refusing():
         names = session.game.methods()
+    names.sort(key=lambda name: name == session.step.method)
     choices = [Choice(name, partial(take, session, name)) for name in names]
     hint = "a method, or one for each seat: thompson/none/ucb"
     return Menu(title, choices, hint, partial(take, session), lambda text: "/" in text)
 
 
-def moves(session: Session, commanding: bool) -> Menu:
+def moves(session: Session, looking: Looking) -> Menu:
     """Everything that the human can do, or can tell the chosen teammate to do."""
     if session.human is None:
         raise Refused(f"you hold no seat; t takes seat {session.seat + 1}")
     me, prompt = session.human, session.prompt
     choices = []
-    if commanding or not session.step.agents[me].playing:
+    if looking.commanding or not session.step.agents[me].playing:
         seat = human.addressee(prompt, session.seat) if prompt else None
         if seat is None:
             raise Refused("you can't command anyone in this step")
@@ -123,7 +133,7 @@ def moves(session: Session, commanding: bool) -> Menu:
     return Menu(title, choices, f"type {action_form(place)}", typed, partial(re.match, r"[-+(.\d]"))
 
 
-def what_if(session: Session) -> Menu:
+def what_if(session: Session, looking: Looking) -> Menu:
     seat, step = session.seat, session.step
     me, place, agent = seat + 1, session.stage.seats[seat], step.agents[seat]
 

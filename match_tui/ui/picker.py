@@ -24,9 +24,11 @@ class Picker(ModalScreen[Callable[[], object] | None]):
         border: round ansi_default; border-title-style: bold; background: ansi_default;
     }
     Picker Input { margin-bottom: 1; }
-    Picker OptionList { height: auto; max-height: 14; background: ansi_default; }
+    Picker OptionList {
+        height: auto; max-height: 14; background: ansi_default; scrollbar-size-vertical: 1;
+    }
     Picker OptionList > .option-list--option-highlighted {
-        color: ansi_default; background: ansi_default; text-style: bold reverse;
+        color: ansi_cyan; background: ansi_default; text-style: bold;
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -67,11 +69,22 @@ class Picker(ModalScreen[Callable[[], object] | None]):
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self.shown[event.option_index].take)
 
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        # A pointer, since a terminal may have no colour.
+        for index, choice in enumerate(self.shown):
+            row = _row(choice, index == self.options.highlighted)
+            if self.options.get_option_at_index(index).prompt != row:
+                self.options.replace_option_prompt_at_index(index, row)
+
     async def action_move(self, action: str) -> None:
         await self.options.run_action(action)
 
     def _narrow(self, text: str) -> None:
         self.shown = self.menu.matching(text)
-        self.options.set_options(Content(printable(choice.text)) for choice in self.shown)
+        self.options.set_options(_row(choice, False) for choice in self.shown)
         meant = self.shown and not (self.menu.typed and self.menu.literal(text))
         self.options.highlighted = 0 if meant else None
+
+
+def _row(choice: Choice, pointed: bool) -> Content:
+    return Content(f"{'▸' if pointed else ' '} {printable(choice.text)}")

@@ -9,10 +9,10 @@ from match_tui.session.line import Line
 from match_tui.session.session import Session
 from match_tui.session.words import Phrase, Word
 
-Page = Literal["game", "why", "agent", "log"]
+Page = Literal["game", "why", "agent", "log", "world"]
 
 SAMPLES = 64  # of an episode, at most, for its curves
-FIRST_SPAN = 64
+FIRST_SPAN = 32
 
 
 @dataclass
@@ -26,6 +26,12 @@ class Looking:
     revealed: bool = False  # show what the human's seat may not see
     side_by_side: bool = True
     commanding: bool = False  # the next arrow is a command
+    busy: bool = False  # a key is waiting for a slow job
+
+    @property
+    def at_game(self) -> bool:
+        """Whether the page is one on which a person can play."""
+        return self.page in ("game", "world")
 
 
 class Sample(NamedTuple):
@@ -46,8 +52,6 @@ class View:
     line: Line
     index: int
     step: Step
-    speed: float
-    alone: Numbers | None  # None until it is known, and empty if it can't be
 
     @property
     def stage(self) -> Stage:
@@ -56,6 +60,10 @@ class View:
     @property
     def seats(self) -> range:
         return range(len(self.stage.seats))
+
+    @property
+    def players(self) -> list[int]:
+        return [seat for seat in self.seats if not self.stage.seats[seat].adviser]
 
     @property
     def seat(self) -> int:

@@ -7,8 +7,9 @@ row, and those that go up it hang below, so opposite edges never meet.
 from dataclasses import dataclass
 
 from match_tui.records import Command
+from match_tui.session.events import advantage
 from match_tui.session.moves import label
-from match_tui.session.words import Phrase, faint, ranking, strong
+from match_tui.session.words import Phrase, faint, ranking, signed, strong
 from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.view import View
@@ -21,18 +22,21 @@ _RANK = ("followed", "illegal", "pending", "ignored")  # who gets a lane first, 
 
 @dataclass(frozen=True)
 class Node:
+    """Edges meet it in the columns `left` and `right`, `rim` rows from its middle."""
+
     left: int
     right: int
+    rim: int = 0
 
 
 def draw_graph(canvas: Canvas, view: View) -> None:
     step = view.step
     inside = canvas.box([strong("Command graph")], _legend(view, canvas.width))
     seats = _seats_in_view(view, (inside.width + 1) // 3)
-    width = min(inside.width // len(seats), 16)
+    width = min(inside.width // len(seats), 22)
     row = inside.centre(width * len(seats), inside.height)
-    middle = inside.height // 2
-    nodes = _draw_nodes(row, middle, seats, width, view)
+    nodes = _draw_nodes(row, seats, view)
+    middle, rim = row.height // 2, nodes[seats[0]].rim
 
     # In a world with a delay, the commands in the post would double the edges.
     answered = [command for command in step.commands if command.fate != "pending"]
@@ -46,8 +50,8 @@ def draw_graph(canvas: Canvas, view: View) -> None:
     shown = [c for c in commands if c.speaker in nodes and c.listener in nodes]
     down = [c for c in shown if nodes[c.speaker].left < nodes[c.listener].left]
     up = [c for c in shown if c not in down]
-    drawn = _draw_side(row, middle, -1, down, nodes, view) + _draw_side(
-        row, middle, 1, up, nodes, view
+    drawn = _draw_side(row, middle - rim, -1, down, nodes, view) + _draw_side(
+        row, middle + rim, 1, up, nodes, view
     )
 
     more: Phrase = [faint(f"+{len(commands) - drawn} more  ")] if drawn < len(commands) else []
@@ -69,19 +73,30 @@ def _seats_in_view(view: View, room: int) -> list[int]:
     return [seat for seat in order if seat in kept]
 
 
-def _draw_nodes(row: Canvas, y: int, seats: list[int], width: int, view: View) -> dict[int, Node]:
+def _draw_nodes(row: Canvas, seats: list[int], view: View) -> dict[int, Node]:
+    """Each takes as much as there is room for: a number, a name beside it, or a frame."""
     tiers = {seat: n for n, tier in enumerate(view.step.hierarchy) for seat in tier}
-    size = max(min(width - 3, 11), 2 if width < 5 else 3)
+    width, y = row.width // len(seats), row.height // 2
+    framed = width >= 12 and row.height >= 13
     nodes = {}
     for n, seat in enumerate(seats):
-        named = f"{seat + 1} {view.name(seat)}"
-        text = named[: size - 1] if size >= 7 else str(seat + 1)
-        x = n * width + (width - size) // 2
-        row.put(x, y, f"{text:^{size}}", chip(seat))
-        inset = (size - 3) // 2 if size > 3 else 0
-        nodes[seat] = Node(x + inset, x + size - 1 - inset)
+        place, title = row.part(n * width, y, width, 1), view.title(seat)
         if n and tiers[seat] != tiers[seats[n - 1]]:
-            row.put(x - (width - size + 1) // 2, y, "▸", "bold")
+            row.put(n * width - (width < 9), y, "▸", "bold")
+        if framed:
+            inside = row.part(n * width + 2, y - 1, width - 3, 3).box([], style=colour(seat))
+            inside.write_centred(0, title)
+            centre = n * width + (width + 1) // 2
+            nodes[seat] = Node(centre - 2, centre + 1, 1)
+        elif width >= 9:
+            x = max((width - length(title)) // 2, 2)
+            place.write(x, 0, title)
+            nodes[seat] = Node(n * width + x, n * width + x + 2)
+        else:
+            size = 3 if width > 4 else 2
+            x = (width - 1 - size) // 2
+            place.put(x, 0, f"{seat + 1:^{size}}", chip(seat))
+            nodes[seat] = Node(n * width + x, n * width + x + size - 1)
     return nodes
 
 
@@ -90,7 +105,7 @@ def _draw_side(
 ) -> int:
     """Draw arches above (−1) or below (+1) the row, and return how many there was room for."""
     room = middle if way < 0 else row.height - middle - 1
-    reach = range(2 if room > 1 else 1, room + 1, 2 if room > 2 * len(nodes) - 2 else 1)
+    reach = range(2 if room > 1 else 1, room + 1, 2 if room >= 2 * len(nodes) - 2 else 1)
 
     def ends(command: Command) -> tuple[int, int]:
         speaker, listener = nodes[command.speaker], nodes[command.listener]
@@ -144,6 +159,9 @@ def _draw_arch(
     head = "x" if command.fate == "illegal" else ("▼▲" if followed else "▽△")[way > 0]
     row.put(ends[1], middle + way, head, style)
     action = f" {label(view.stage.seats[command.listener], command.action)} "
+    value = advantage(view.step.agents[command.listener]) if followed else None
+    if value and len(action) + 12 <= right - left:
+        action += f"{signed(value).text} "
     if len(action) + 3 <= right - left:
         # Beside the listener, where a speaker's other commands in the lane won't cover it.
         x = right - len(action) - 1 if way < 0 else left + 2

@@ -18,7 +18,7 @@ def draw_header(canvas: Canvas, view: View) -> None:
         method,
         f"seed {line.trace.header.seed}",
         f"episode {step.episode + 1}" if step.episode else "",
-        line.name if line is not view.session.lines[0] else "",
+        "" if line is view.session.lines[0] or line.name == method else line.name,
     ]
     left = joined(([fact] for fact in facts if fact), faint(" · "))
     room = canvas.write_right(0, right)
@@ -29,8 +29,10 @@ def _status(view: View) -> Word:
     session = view.session
     if session.rerunning:
         return Word(" rerunning {:,}/{:,} ".format(*session.rerunning), "badge")
+    if view.looking.busy:
+        return Word(" working… ", "badge")
     if run := session.run:
-        pace = "full speed" if run.hurried or view.speed == math.inf else f"{view.speed:g}/s"
+        pace = "full speed" if run.hurried or session.speed == math.inf else f"{session.speed:g}/s"
         return Word(f"{'▶' if run.direction > 0 else '◀'} {pace}", "good")
     if view.step.done:
         return Word(" EPISODE OVER ", "badge")

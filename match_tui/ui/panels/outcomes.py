@@ -41,7 +41,7 @@ def _progress(view: View) -> str:
 def _draw_scores(canvas: Canvas, views: tuple[View, View]) -> None:
     other, view = views
     inside = canvas.box([strong("Outcomes" if view.step.done else "Scores so far")])
-    players = [seat for seat in view.seats if not view.stage.seats[seat].adviser]
+    players = view.players
     room = max(inside.height - 2, 1)
     first = min(view.seat, len(players) - 1) // room * room
     if len(players) > room:

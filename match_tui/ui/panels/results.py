@@ -8,14 +8,14 @@ COLUMN, NARROWEST = 7, 25
 
 
 def results_fit(view: View, width: int, height: int) -> bool:
-    return len(_players(view)) + 4 <= height and width >= NARROWEST + 2
+    return len(view.players) + 4 <= height and width >= NARROWEST + 2
 
 
 def draw_results(canvas: Canvas, view: View) -> None:
     hint: Phrase = [key("n"), faint(" next episode")]
     inside = canvas.box([strong("Episode over")], hint, style="")
     canvas.caption([faint("hierarchy "), *ranking(view.step.hierarchy)])
-    players, alone = _players(view), view.alone
+    players, alone = view.players, view.session.alone
     rows = [
         (view.title(seat), view.step.agents[seat].score, alone[n] if alone else None)
         for n, seat in enumerate(players)
@@ -31,17 +31,13 @@ def draw_results(canvas: Canvas, view: View) -> None:
     ]
     for n, column in enumerate(inside.columns(count)):
         part = rows[n * height :][:height]
-        table = column.centre(min(column.width - 1, 46), min(len(rows), height) + 1)
+        table = column.centre(min(column.width - 2 + (count > 1), 46), min(len(rows), height) + 1)
         _draw_row(table, 0, [], [[faint(word)] for word in ("score", "alone", "gain")])
         for y, (title, score, expected) in enumerate(part, 1):
             cells: list[Phrase] = [[faint("…" if alone is None else "-")], []]
             if expected is not None:
                 cells = [[number(expected)], [signed(score - expected)]]
             _draw_row(table, y, title, [[strong(number(score))], *cells])
-
-
-def _players(view: View) -> list[int]:
-    return [seat for seat in view.seats if not view.stage.seats[seat].adviser]
 
 
 def _draw_row(table: Canvas, y: int, title: Phrase, cells: list[Phrase]) -> None:

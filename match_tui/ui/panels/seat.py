@@ -1,6 +1,7 @@
 """The human's inbox and outbox."""
 
 from match_tui.records import Command, Prompt
+from match_tui.session.events import credits
 from match_tui.session.moves import ARROWS, arrow_moves, label
 from match_tui.session.seat import addressee
 from match_tui.session.words import Phrase, Word, faint, joined, key, who
@@ -8,6 +9,7 @@ from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.view import View
 
 SEAT_HEIGHT = 2
+MEMORY = 100  # steps, over which a speaker's advice is tallied
 
 
 def draw_seat(canvas: Canvas, view: View) -> None:
@@ -23,38 +25,46 @@ def draw_seat(canvas: Canvas, view: View) -> None:
     elif prompt is None:
         rows = [([], []), ([], [])]
     else:
-        rows = [_inbox(view, seat, prompt), _outbox(view, seat, prompt)]
+        rows = [_inbox(view, seat, prompt, canvas.width - 9), _outbox(view, seat, prompt)]
     for y, (name, (news, hint)) in enumerate(zip((" Inbox  ", " Outbox "), rows, strict=True)):
         x = canvas.write(0, y, [Word(name, "badge", seat), " ", *news])
         if x + length(hint) + 3 <= canvas.width:
             canvas.write_right(y, hint, 1)
 
 
-def _inbox(view: View, seat: int, prompt: Prompt) -> tuple[Phrase, Phrase]:
+def _inbox(view: View, seat: int, prompt: Prompt, room: int) -> tuple[Phrase, Phrase]:
     place, trust = view.stage.seats[seat], view.step.agents[seat].trust
     if not view.step.agents[seat].playing:
         news: Phrase = ["You advise." if place.adviser else "You have finished."]
         return news, _keys(".", "passes", "space", "lets the rest play out")
-    hint = [*_arrows(view, seat), "  ", *_keys("a", "any move")]
+    hint = _arrows(view, seat)
+    if place.bounds or len(place.moves) != len(arrow_moves(place)):
+        hint = [*hint, "  ", *_keys("a", "more")]
     if not prompt.inbox:
         return [faint("no commands")], hint
     commands = sorted(prompt.inbox, key=lambda command: -trust[command.speaker])
     best = commands[0].speaker
-    obey = _keys(str(best + 1) if best < 9 else "o", "obeys")
-    return joined((_offer(view, command) for command in commands), "  "), [
-        *obey,
-        "  ",
-        *_arrows(view, seat),
-    ]
+    hint = [*_keys(str(best + 1) if best < 9 else "o", "obeys"), "  ", *hint]
+    for detail in (2, 1, 0):
+        news = joined((_offer(view, command, detail) for command in commands), "  ")
+        if length(news) <= room:
+            break
+    return news, hint
 
 
-def _offer(view: View, command: Command) -> Phrase:
-    action = label(view.stage.seats[command.listener], command.action)
-    trust = view.step.agents[command.listener].trust[command.speaker]
-    standing = (
-        Word(" (illegal)", "bad") if command.fate == "illegal" else faint(f" (trust {trust:.0%})")
-    )
-    return [who(command.speaker), " says ", Word(action, "strong"), standing]
+def _offer(view: View, command: Command, detail: int) -> Phrase:
+    """A command, and how its speaker's advice has gone."""
+    speaker, listener = command.speaker, command.listener
+    action = Word(label(view.stage.seats[listener], command.action), "strong")
+    standing = f"{view.step.agents[listener].trust[speaker]:.0%}"
+    if detail > 0:
+        standing = f"trust {standing}"
+    if detail > 1:
+        recent = view.line.trace[view.index - min(view.step.step, MEMORY) + 1 : view.index + 1]
+        if any(tally := credits(recent, listener, speaker)):
+            standing += ": {} good, {} bad".format(*tally)
+    note = Word(" (illegal)", "bad") if command.fate == "illegal" else faint(f" ({standing})")
+    return [who(speaker), " says " if detail else " ", action, note]
 
 
 def _outbox(view: View, seat: int, prompt: Prompt) -> tuple[Phrase, Phrase]:
@@ -107,6 +117,8 @@ def _arrows(view: View, seat: int, verb: str = "move") -> Phrase:
     moves = arrow_moves(view.stage.seats[seat])
     meanings = [f"{ARROWS[name]} {move.label}" for name, move in moves.items()]
     plain = all(ARROWS[name] in move.label for name, move in moves.items())
+    if not moves:
+        return []
     if plain or len("  ".join(meanings)) > 32:
         return _keys("".join(ARROWS[name] for name in moves), verb)
     named = joined((_keys(ARROWS[name], move.label) for name, move in moves.items()), " ")

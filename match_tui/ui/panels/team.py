@@ -6,7 +6,7 @@ A bar is the chance that an arm is chosen, under every sampler.
 from match_tui.records import Bandit
 from match_tui.session.words import Phrase, Word, faint, number, who
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.charts import bar, intervals
+from match_tui.ui.charts import bar, intervals, thin_bar
 from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.view import View
 
@@ -60,14 +60,14 @@ def _draw_card(canvas: Canvas, seat: int, view: View) -> None:
         canvas.caption([faint("finished")])
 
     room = inside.width - 4
-    bars = room * 3 // 10
+    bars = room * 3 // 10 if room < 20 else room * 3 // 8
     belief, command = 3 + bars, inside.width - bars
     figures = 4 if bars >= 8 else 0  # a percentage beside each bar
     inside.put(command, 0, "command" if bars >= 7 else "tell", FAINT)
-    if not adviser:
-        inside.put(2, 0, "obey", FAINT)
-        inside.put(belief, 0, "belief", FAINT)
-    beliefs = intervals(agent.incoming.estimate, agent.incoming.spread, room - 2 * bars)
+    inside.put(2, 0, "" if adviser else "obey", FAINT)
+    inside.put(belief, 0, "belief", FAINT)
+    main = agent.outgoing if adviser else agent.incoming
+    beliefs = intervals(main.estimate, main.spread, room - 2 * bars)
     for arm in view.seats:
         y, style = arm + 1, FAINT if arm == seat else colour(arm)
         inside.put(0, y, str(arm + 1), f"bold {colour(arm)}")
@@ -75,8 +75,7 @@ def _draw_card(canvas: Canvas, seat: int, view: View) -> None:
             if figures:
                 inside.put(x, y, f"{bandit.chance[arm] * 100:3.0f}", FAINT)
             inside.put(x + figures, y, bar(bandit.chance[arm], bars - figures, view.ascii), style)
-        if not adviser:
-            inside.put(belief, y, beliefs[arm], style)
+        inside.put(belief, y, beliefs[arm], style)
 
 
 def _draw_rows(canvas: Canvas, seats: range, view: View) -> None:
@@ -97,14 +96,19 @@ def _draw_rows(canvas: Canvas, seats: range, view: View) -> None:
         row.part(4, 0, names).put(0, 0, name, colour(seat) if agent.playing else FAINT)
         if not view.stage.seats[seat].adviser:
             row.part(0, 0, obey - 1).write_right(0, _standing(view, seat))
-            _draw_favourites(row.part(obey, 0, half), agent.incoming, view)
-        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing, view)
+            _draw_favourites(row.part(obey, 0, half), agent.incoming, seat, view)
+        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing, seat, view)
 
 
-def _draw_favourites(canvas: Canvas, bandit: Bandit, view: View) -> None:
+def _draw_favourites(canvas: Canvas, bandit: Bandit, seat: int, view: View) -> None:
     count = min(max(canvas.width // ENTRY, 1), max(canvas.width // 10, 2), len(view.seats))
     width = canvas.width // count
     best = sorted(view.seats, key=lambda arm: -bandit.chance[arm])[:count]
     for n, arm in enumerate(arm for arm in best if bandit.chance[arm] > 0):
-        canvas.part(n * width, 0, 2).write_right(0, [who(arm)])
-        canvas.put(n * width + 2, 0, bar(bandit.chance[arm], width - 2, view.ascii), colour(arm))
+        canvas.part(n * width, 0, 2).write_right(0, [faint("me") if arm == seat else who(arm)])
+        canvas.put(
+            n * width + 2,
+            0,
+            thin_bar(bandit.chance[arm], width - 2, view.ascii),
+            FAINT if arm == seat else colour(arm),
+        )

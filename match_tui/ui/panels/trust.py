@@ -10,8 +10,7 @@ MOST_CURVES = 6
 
 def draw_trust(canvas: Canvas, view: View) -> None:
     inside = canvas.box([strong("Trust")], [faint("the chance that a teammate would obey it")])
-    listeners = [seat for seat in view.seats if not view.stage.seats[seat].adviser]
-    speakers = [seat for seat in view.seats if listeners != [seat]]
+    speakers = [seat for seat in view.seats if view.players != [seat]]
     curves = [
         ([(sample.step, sample.trusted[seat]) for sample in view.course], seat, str(seat + 1))
         for seat in telling(speakers, view.course[-1].trusted, view.seat)

@@ -44,16 +44,16 @@ def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
     for (row, column), seats in stacks.items():
         if row not in down or column not in across:
             away += seats
-        elif not _draw_agents(cell_canvas := place(row, column), seats):
+        elif not _draw_agents(place(row, column), seats, len(scene.cells)):
             letter = ascii_lowercase[len(notes) % 26]
-            _fill(cell_canvas, letter, "bold reverse")
-            notes.append([Word(letter, "badge"), " ", *_runs(seats)])
+            _fill(place(row, column), letter, "bold reverse")
+            notes.append([Word(letter, "badge"), *_runs(seats)])
     if away:
         notes.append([faint("out of view "), *_runs(sorted(away))])
     if len(down) < len(rows) or len(across) < len(rows[0]):
         row, column = scene.cells[view.seat]
         notes.append([who(view.seat), faint(f" at {row + 1},{column + 1}")])
-    *above, caption = wrap(joined(notes, "  "), canvas.width - 2)
+    *above, caption = wrap(joined(notes, " "), canvas.width - 2)
     for y, line in enumerate(above, canvas.height - len(above)):
         canvas.write(0, y, [" ", *line, " "])
     return caption
@@ -86,17 +86,18 @@ def _trails(view: View) -> list[tuple[int, tuple[int, int]]]:
     return [visit for scene in scenes for visit in enumerate(scene.cells)]
 
 
-def _draw_agents(cell: Canvas, seats: list[int]) -> bool:
+def _draw_agents(cell: Canvas, seats: list[int], team: int) -> bool:
     """Share the cell out among its agents. False if they don't fit."""
     if len(seats) == 1:
         _fill(cell, str(seats[0] + 1), chip(seats[0]))
         return True
     per_row = -(-len(seats) // cell.height)
-    if per_row * len(str(seats[-1] + 1)) > cell.width:
+    # In a team of ten or more, 1 beside 2 would read as 12, so numbers need a space between them.
+    need = 1 if team < 10 else len(str(seats[-1] + 1)) + 1
+    width = max(_body(cell) // per_row, need)
+    if per_row * width > cell.width:
         return False
     cell.clear()
-    width = _body(cell) // per_row if _body(cell) // per_row >= len(str(seats[-1] + 1)) else None
-    width = width or cell.width // per_row
     for n, seat in enumerate(seats):
         cell.put(n % per_row * width, n // per_row, f"{seat + 1:^{width}}", chip(seat))
     return True

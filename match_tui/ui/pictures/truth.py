@@ -3,6 +3,7 @@
 from match_tui.scenes import Truth
 from match_tui.session.words import Phrase, Word, faint, signed, who
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.palette import FAINT
 from match_tui.ui.view import View
 
 LABEL, CELL = 4, 12
@@ -18,19 +19,19 @@ def draw_truth(canvas: Canvas, scene: Truth, view: View) -> Phrase:
     table.write(0, 1, [faint("from")])
     for n, listener in enumerate(listeners):
         column = table.part(LABEL + CELL * n, 0, CELL)
+        for y in range(table.height):
+            column.put(0, y, "│", FAINT)
         column.write_centred(0, [faint("to "), who(listener)])
-        column.write_right(1, [faint("truth trust")])
+        column.write(1, 1, [faint(" true trust")])
         for m, speaker in enumerate(speakers):
             y = 1 + pitch * (m + 1)
             table.write(1, y, [who(speaker)])
-            if speaker == listener:
-                column.write_centred(y, [faint("·")])
-                continue
-            truth, trust = (
-                scene.advantages[speaker][listener],
-                view.step.agents[listener].trust[speaker],
-            )
-            column.write_right(y, [signed(truth), f"{trust:5.0%}", _verdict(truth, trust, view)])
+            if speaker != listener:
+                truth = scene.advantages[speaker][listener]
+                trust = view.step.agents[listener].trust[speaker]
+                column.write_right(
+                    y, [signed(truth), f"{trust:5.0%}", _verdict(truth, trust, view)]
+                )
     part = len(listeners) < seats or len(speakers) < seats
     legend: Phrase = [_verdict(1, 1, view), faint(" right "), _verdict(1, 0, view), faint(" wrong")]
     return [*legend, faint("  tab shows more" if part else "")]
