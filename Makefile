@@ -28,9 +28,11 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv ..."
 	@$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	@$(BIN)/python -m compileall -q match_tui envs policies
 	@touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv, with the $* tools ..."
 	@$(BIN)/pip install --quiet --disable-pip-version-check -e ".[$*]"
+	@$(BIN)/python -m compileall -q match_tui envs policies
 	@touch $@ .venv/installed

@@ -88,8 +88,8 @@ class Grid(World[Ints]):
         frontier = np.array([self.start])
         while len(frontier):
             seen[frontier] = True
-            frontier = np.unique(self.lands[frontier])
-            frontier = frontier[~seen[frontier]]
+            reached = self.lands[frontier]
+            frontier = np.array(list(set(reached[~seen[reached]].tolist())), int)
         if not (seen & self.is_exit).any():
             blocks = "walls, or pits that restart" if pits == "restart" else "walls"
             raise UserError(f"the map's exit is unreachable: {blocks} cut it off from the start")

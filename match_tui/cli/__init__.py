@@ -1,23 +1,28 @@
 """The command line. A command's module is imported only when it is used."""
 
+import os
 import sys
 from importlib import import_module
 
 import click
 
 from match_tui.core.errors import UserError
+from match_tui.startup import importing
 from match_tui.text import printable
+from match_tui.version import VERSION
 
 # Each module has a `command`. The built-in scenarios are short for `watch NAME`.
-COMMANDS = ("watch", "run")
+COMMANDS = ("watch", "run", "replay", "recordings", "sweep", "browse", "reproduce", "train")
 
 
 class Commands(click.Group):
+    @importing()
     def list_commands(self, ctx: click.Context) -> list[str]:
         from match_tui.scenarios import BUILT_IN
 
         return [*BUILT_IN, *COMMANDS]
 
+    @importing()
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         command: click.Command | None = None
         if name in COMMANDS:
@@ -33,10 +38,12 @@ cli = Commands(
     "to obey. Start with `match-tui gridworld`.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-click.version_option(package_name="match-tui")(cli)
+click.version_option(VERSION)(cli)
 
 
 def main() -> None:
+    # Our matrices are small: BLAS threads only spin, and would make results depend on the machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         cli()
     except UserError as error:

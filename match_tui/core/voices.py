@@ -1,4 +1,4 @@
-"""The evidence of `adaptive`. docs/adaptive.md derives it.
+"""The evidence of `adaptive`. docs/adaptive.md explains it.
 
 A step's advantage counts for every voice that advised the action taken, the listener's own
 included, and against every voice that advised another.
@@ -14,10 +14,6 @@ from match_tui.core.critic import QCritic
 from match_tui.core.evidence import Evidence, Experience, Replies, Terms
 from match_tui.core.sampler import Feedback
 from match_tui.core.series import OwnMean, Series
-
-# Limits on how much a series repeats its last value. Changes in white noise score −0.5.
-BIASED_ABOVE = 0.85
-MOMENTUM_ABOVE = -0.25
 
 
 @dataclass(slots=True)
@@ -40,6 +36,9 @@ class EveryVoice:
 
     advantage: Evidence[Any]
     has_critic: bool = True
+    # Limits on how much a series echoes its last value. The changes of white noise echo by −0.5.
+    biased_above: float = 0.85
+    momentum_above: float = -0.25
 
     def start(self, view: Any, arms: int, episodes: int) -> Memory:
         return Memory(
@@ -59,7 +58,7 @@ class EveryVoice:
         feedback, terms = self.advantage.judge(memory.critic, step)
         terms["one-step advantage"] = terms.pop("advantage")
         memory.advantages.add(feedback.value)
-        value = self.without_bias(memory, feedback.value, agrees[step.own])
+        value = self.without_bias(memory, feedback.value, agrees[step.own], terms)
         last_sides, memory.last_sides = memory.last_sides, sides
         if memory.restless.any():
             value, late = self.from_rewards(memory, step, agrees[step.own], value, terms)
@@ -70,12 +69,16 @@ class EveryVoice:
         """+1 for an arm that advised the action taken, −1 for one that didn't; 0 if silent."""
         return (step.offered & agrees).view(np.int8) - (step.offered & ~agrees).view(np.int8)
 
-    def without_bias(self, memory: Memory, advantage: Floats, own_way: Bools) -> Floats:
+    def without_bias(
+        self, memory: Memory, advantage: Floats, own_way: Bools, terms: Terms
+    ) -> Floats:
         """Errors that keep repeating are the critic's, so measure from the listener's usual."""
         surprise = memory.own_advantage.surprise(advantage, own_way)
-        if not self.has_critic:
-            return surprise
-        return np.where(memory.advantages.echo() > BIASED_ABOVE, surprise, advantage)
+        biased = memory.advantages.echo() > self.biased_above if self.has_critic else True
+        if not np.any(biased):
+            return advantage
+        terms["less the usual on its own"] = (advantage - surprise) * biased
+        return np.where(biased, surprise, advantage)
 
     def from_rewards(
         self, memory: Memory, step: Experience, own_way: Bools, value: Floats, terms: Terms
@@ -94,8 +97,10 @@ class EveryVoice:
         memory.restless &= change != 0
         steadier = memory.restless & (memory.changes.power < memory.advantages.power)
         momentum = memory.changes.echo()
-        late = steadier & (momentum > MOMENTUM_ABOVE)
+        late = steadier & (momentum > self.momentum_above)
         value = np.where(steadier, surprise, value)
+        if (steadier & ~late).any():
+            terms["usual reward on its own"] = step.reward - surprise
         if late.any():
             terms["change in reward"] = change
             terms["change carried over"] = momentum * last_change

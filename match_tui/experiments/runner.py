@@ -7,11 +7,10 @@ from match_tui.core.errors import UserError
 from match_tui.experiments.results import Result, Tally
 from match_tui.experiments.shards import run_shard, split
 from match_tui.experiments.workers import in_workers
-from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.base import MAX_SHOTS, Scenario, Settings
 from match_tui.scenarios.methods import make_minds
 
 MAX_EPISODES = 1_000_000_000
-MAX_SHOTS = 1000
 
 
 def check_trials(episodes: int, shots: int) -> None:

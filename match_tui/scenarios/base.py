@@ -18,6 +18,7 @@ from match_tui.scenes import Scene
 
 MAX_SEATS = 64
 MAX_STEPS = 10_000_000
+MAX_SHOTS = 1000
 
 
 def option(

@@ -66,15 +66,12 @@ def track_means(sampler: type[EpsilonGreedy | UpperConfidence], brief: Brief) ->
 
 def adaptive(brief: Brief) -> Mind:
     """It has nothing to tune, so it ignores the strengths."""
-    critic = brief.critic
-    evidence: Evidence[Any] = (
-        EveryCommand(critic)
-        if isinstance(critic, QCritic)
-        else EveryVoice(advantage(critic), bool(critic))
-    )
+    seat, critic = brief.seat, brief.critic
     # A speaker's prior only tilts its draws: speakers who all heeded it would crowd one listener.
-    outgoing = Votes(brief.seat, speaks=True, prior_votes=Votes.exploration)
-    return Mind(brief.seat, Votes(brief.seat), outgoing, evidence, influence)
+    outgoing = Votes(seat, speaks=True, prior_votes=Votes.exploration)
+    if isinstance(critic, QCritic):
+        return Mind(seat, Votes(seat, signs=False), outgoing, EveryCommand(critic), influence)
+    return Mind(seat, Votes(seat), outgoing, EveryVoice(advantage(critic), bool(critic)), influence)
 
 
 def silent(brief: Brief) -> Mind:

@@ -1,0 +1,3 @@
+"""Kept here, since asking the installed package's metadata would slow every start."""
+
+VERSION = "0.1.0"
