@@ -46,7 +46,7 @@ class Terminal:
         self.screen = pyte.Screen(*size)
         self._stream = _Stream(self.screen)
         self._shown = 0
-        self._answers = answers
+        self.answers = answers
         self._master, self._slave = os.openpty()
         self.resize(*size, notify=False)
         self._modes = termios.tcgetattr(self._slave)
@@ -72,9 +72,13 @@ class Terminal:
 
     @property
     def text(self):
-        self._stream.feed(bytes(self.output[self._shown :]))
-        self._shown = len(self.output)
+        self._emulate()
         return "\n".join(self.screen.display)
+
+    @property
+    def top_line(self):
+        self._emulate()
+        return "".join(self.screen.buffer[0][x].data for x in range(self.screen.columns))
 
     @property
     def restored(self):
@@ -103,7 +107,7 @@ class Terminal:
             return b""
         data = os.read(self._master, 1 << 16)
         self.output += data
-        if self._answers:
+        if self.answers:
             self.press(b"\x1b[0n" * self.output[-len(data) - 3 :].count(b"\x1b[5n"))
         return data
 
@@ -140,3 +144,7 @@ class Terminal:
             os.close(self._master)
             os.close(self._slave)
             self._master = None
+
+    def _emulate(self):
+        self._stream.feed(bytes(self.output[self._shown :]))
+        self._shown = len(self.output)

@@ -76,7 +76,7 @@ def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
             elif not line.endswith((b"}\n", b"}\r\n")):
                 skim(line)
         except DAMAGE as error:
-            if header and type(error) is msgspec.DecodeError and all(map(bytes.isspace, lines)):
+            if header and _is_bad_json(error) and all(map(bytes.isspace, lines)):
                 return Index(header, bounds, cut=True)
             raise damage(path, number, error) from None
         bounds.append(end)
@@ -91,3 +91,7 @@ def _follow(last: _Place, place: _Place) -> _Place:
     if not (place.episode == last.episode if place.step else place.episode > last.episode):
         raise ValueError(f"`episode` {place.episode} is out of order")
     return place
+
+
+def _is_bad_json(error: BaseException) -> bool:
+    return type(error) is msgspec.DecodeError  # a subclass stands for good JSON of the wrong type

@@ -39,7 +39,7 @@ class Trace(Sequence[Step]):
             return cls._begin(header, partial(create_at, record))
         if record:
             return cls._begin(header, partial(create_in_folder, header.stage.scenario))
-        return cls._begin(header, partial(TemporaryFile, buffering=0), kept=False)
+        return cls._begin(header, lambda: TemporaryFile(buffering=0), kept=False)
 
     @classmethod
     def open(cls, path: Path) -> Self:

@@ -6,9 +6,11 @@ differ in the end. That is how frames are dropped, and why a step is cheap to se
 
 import re
 from functools import lru_cache
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
-from rich.cells import split_graphemes
+from rich.cells import cached_cell_len, split_graphemes
 
 from match_tui.ui.terminal.ascii import to_ascii
 
@@ -80,11 +82,9 @@ class Canvas:
 
 def _paint_row(parts: list[str], line: int, wanted: list[Cell], shown: list[Cell], pen: Pen) -> Pen:
     cursor = None
-    for x, (text, ink) in enumerate(wanted):
+    for x in compress(count(), map(ne, wanted, shown)):
+        text, ink = wanted[x]
         if not text:
-            cursor = x + 1 if cursor == x and ink is not _UNKNOWN[1] else cursor
-            continue
-        if wanted[x] == shown[x]:
             continue
         if cursor is None:
             parts.append(f"\x1b[{line};{x + 1}H")
@@ -96,7 +96,7 @@ def _paint_row(parts: list[str], line: int, wanted: list[Cell], shown: list[Cell
             parts.append(_switch(pen, ink))
             pen = ink
         parts.append(text)
-        cursor = x + 1
+        cursor = x + cached_cell_len(text)
     return pen
 
 
@@ -109,10 +109,13 @@ def _is_plain(cell: Cell, pen: Pen) -> bool:
 @lru_cache(maxsize=4096)
 def _cells(text: str, style: str, ascii: bool) -> tuple[Cell, ...]:
     text, pen = to_ascii(text) if ascii else text, _pen(style)
+    space = " ", _blank(pen)
+    if text.isascii():
+        return tuple(space if char == " " else (char, pen) for char in text)
     cells: list[Cell] = []
     for start, stop, width in split_graphemes(text)[0]:
         char = text[start:stop]
-        cells += [(char, _blank(pen) if char == " " else pen), ("", pen)][:width]
+        cells += [space if char == " " else (char, pen), ("", pen)][:width]
     return tuple(cells)
 
 

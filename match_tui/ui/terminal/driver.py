@@ -34,6 +34,11 @@ class TerminalDriver(LinuxDriver):
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.write(ASK)  # only now, or the answer would be echoed
 
+    def resume_application_mode(self) -> None:
+        # SIGCONT also comes with no stop before it: on a hang-up, for one.
+        if not self._muted:
+            super().resume_application_mode()
+
     def write(self, data: str) -> None:
         self.link.write(data)
 

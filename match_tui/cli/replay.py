@@ -1,0 +1,66 @@
+"""`match-tui replay`: open a trace in the debugger."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from match_tui.cli.options import given_options, scenario_options
+from match_tui.cli.watch import screen_options
+from match_tui.core.errors import UserError
+from match_tui.scenarios.outside import Outside
+from match_tui.traces import Trace
+from match_tui.traces.folder import data_folder, find_recording, recordings
+from match_tui.traces.rerun import PLAIN, settings_to_play_on
+from match_tui.ui.launch import ScreenOptions, open_screen
+
+
+@scenario_options([Outside], without=PLAIN)
+@click.command("replay")
+@click.argument("name", metavar="[TRACE]", required=False)
+@click.option("--at", metavar="STEP", type=click.IntRange(0), default=0, help="Open at this step.")
+@click.option("--episode", metavar="N", type=click.IntRange(1), help="Open in this episode.")
+@screen_options
+@click.option("--scenario", metavar="ID", help="The outside environment or TOML file, to play on.")
+def command(
+    name: str | None,
+    at: int,
+    episode: int | None,
+    options: ScreenOptions,
+    scenario: str | None,
+    **named: Any,
+) -> None:
+    """Open a recorded game; by default the latest.
+
+    TRACE is a file, or a name from `match-tui recordings`. It never loads code or checkpoints:
+    to play on in a game that used your own, name them again with --scenario and the options below
+    it.
+    """
+    typed = given_options(named)
+    with Trace.open(_locate(name)) as trace:
+        index = _index_of(trace, at, episode)
+        settings = partial(settings_to_play_on, trace.header, scenario, typed)
+        # What the user has named is checked now. A mere viewer never needs the settings.
+        source = settings() if scenario or typed else settings
+        open_screen(source, trace=trace, at=index, options=options)
+
+
+def _locate(name: str | None) -> Path:
+    if name is not None:
+        path = Path(name)
+        return path if path.exists() else find_recording(name) or path
+    if not (paths := recordings()):
+        raise UserError(f"there is no recording in {data_folder()}; try `match-tui gridworld`")
+    return paths[-1]
+
+
+def _index_of(trace: Trace, step: int, episode: int | None) -> int:
+    index = trace.find(step, None if episode is None else episode - 1)
+    if index is None:
+        where, last = f" in episode {episode}" if episode else "", trace[-1]
+        raise UserError(
+            f"the trace has no step {step}{where}; "
+            f"it ends at step {last.step} of episode {last.episode + 1}"
+        )
+    return index

@@ -1,0 +1,247 @@
+"""The whole program in a real pty, on terminals and links that misbehave."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from match_tui.traces import Trace
+from match_tui.traces.folder import recordings
+from match_tui.ui.terminal.link import WINDOW_BYTES
+from tests.terminal import CTRL_C, DOWN, ESCAPE, MATCH_TUI, PATIENCE, RIGHT, Terminal
+
+GAME = ("gridworld", "--method", "thompson")
+PAUSED = (*GAME, "--paused")
+ENDLESS = ("generic", "--method", "thompson", "--max-steps", "1000000", "--speed", "inf")
+
+
+def shown_step(terminal):
+    found = re.search(r"step (\d+) ", terminal.top_line)
+    return int(found[1]) if found else -1
+
+
+def play_until(terminal, step):
+    terminal.wait_until(lambda: shown_step(terminal) >= step)
+    return shown_step(terminal)
+
+
+def recorded():
+    """The last step of the only recording, and whether its last line was cut."""
+    (path,) = recordings()
+    with Trace.open(path) as trace:
+        return trace[-1].step, trace.cut
+
+
+def test_a_whole_game_in_the_humans_seat(tmp_path):
+    (tmp_path / "map.txt").write_text("S..\n..E\n")
+    options = "--map", tmp_path / "map.txt", "--skills", "1,1", "--human", "1"
+    with Terminal("gridworld", "--method", "none", *options) as terminal:
+        terminal.wait_for("YOUR MOVE")
+        terminal.press(RIGHT, DOWN, RIGHT)
+        terminal.wait_for("You have finished")
+        terminal.press(" ")
+        terminal.wait_for("EPISODE OVER")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+        assert terminal.restored
+    (path,) = recordings()
+    assert str(path).encode() in terminal.output
+    with Trace.open(path) as trace:
+        assert [step.scene.cells[0] for step in trace[:4]] == [(0, 0), (0, 1), (1, 1), (1, 2)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_a_signal_restores_the_terminal_and_leaves_the_trace_whole(number):
+    with Terminal(*ENDLESS) as terminal:
+        seen = play_until(terminal, 5)
+        assert not terminal.restored
+        terminal.process.send_signal(number)
+        assert terminal.wait_for_exit() == 128 + number
+        assert terminal.restored
+    last, cut = recorded()
+    assert last >= seen and not cut
+
+
+def test_it_comes_back_after_a_stop():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        terminal.process.send_signal(signal.SIGTSTP)
+        terminal.wait_until(lambda: terminal.restored)
+        os.waitpid(terminal.process.pid, os.WUNTRACED)
+        terminal.screen.reset()
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.wait_for("World")
+        terminal.press(".")
+        terminal.wait_for("step 1 ")
+
+
+def test_kill_9_loses_no_step_that_was_shown():
+    with Terminal(*ENDLESS) as terminal:
+        play_until(terminal, 20)
+        terminal.process.kill()
+        terminal.wait_for_exit()
+        assert recorded()[0] >= shown_step(terminal)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sighup"), [(PAUSED, False), (ENDLESS, False), (PAUSED, True)]
+)
+def test_it_exits_when_the_terminal_goes_away(arguments, sighup):
+    with Terminal(*arguments, controlling=sighup) as terminal:
+        play_until(terminal, 0)
+        terminal.hang_up()
+        assert terminal.wait_for_exit() == 129
+    assert not recorded()[1]
+
+
+def test_an_exception_restores_the_terminal_and_fails():
+    broken = (
+        "from match_tui.cli import main; from match_tui.ui.terminal import TerminalApp;"
+        "TerminalApp.key_exclamation_mark = lambda self: 1 / 0; main()"
+    )
+    with Terminal(*PAUSED, program=(sys.executable, "-c", broken)) as terminal:
+        play_until(terminal, 0)
+        terminal.press("!")
+        assert terminal.wait_for_exit() == 1
+        assert terminal.restored
+        assert b"ZeroDivisionError" in terminal.output.rpartition(b"\x1b[?1049l")[2]
+
+
+@pytest.mark.parametrize(("keys", "shown"), [("", "step 0"), ("\x10", "Search for commands")])
+def test_ctrl_c_quits(keys, shown):
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        terminal.press(keys)
+        terminal.wait_for(shown)
+        terminal.press(CTRL_C)
+        assert terminal.wait_for_exit() == 0
+        assert terminal.restored
+
+
+def test_a_latin_1_key_is_ignored():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        terminal.press(b"\xe9", b".\xe9.\xff")
+        terminal.wait_for("step 2 ")
+
+
+@pytest.mark.parametrize(
+    ("options", "env"),
+    [(["--ascii"], {}), ([], {"LC_ALL": "C"}), ([], {"LANG": "de_DE.ISO-8859-1"})],
+    ids=["--ascii", "C", "Latin-1"],
+)
+def test_only_ascii_is_sent(options, env):
+    with Terminal(*PAUSED, *options, env=env) as terminal:
+        play_until(terminal, 0)
+        terminal.press("...")
+        terminal.wait_for("step 3 ")
+        for key in "wd?":
+            game = terminal.text
+            terminal.press(key)
+            terminal.wait_until(lambda game=game: terminal.text != game)
+            assert terminal.text.count("?") < 5  # what has no lookalike becomes one
+        terminal.press(CTRL_C)
+        assert terminal.wait_for_exit() == 0
+        assert terminal.output.isascii()
+
+
+def test_it_follows_the_real_size_whatever_columns_and_lines_say():
+    with Terminal(*PAUSED, env={"COLUMNS": "80", "LINES": "24"}) as terminal:
+        play_until(terminal, 0)
+        terminal.resize(120, 40)
+        terminal.wait_until(lambda: "quit" in terminal.text.splitlines()[39])
+        terminal.wait_until(lambda: "step 0" in terminal.top_line[100:])
+
+
+@pytest.mark.parametrize(("size", "note"), [((20, 5), "needs"), ((1, 1), ""), ((0, 0), "step 0")])
+def test_a_tiny_terminal_gets_a_note_and_recovers(size, note):
+    with Terminal(*PAUSED, size=size) as terminal:
+        terminal.wait_until(lambda: b"\x1b[1;1H" in terminal.output and note in terminal.text)
+        terminal.resize(100, 30)
+        terminal.press(".")
+        terminal.wait_until(lambda: "step 1" in terminal.top_line[80:] and "World" in terminal.text)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [{"TERM": "xterm"}, {"TERM": "screen"}, {"NO_COLOR": "1"}, {"COLORFGBG": "0;15"}],
+    ids=str,
+)
+def test_agents_are_told_apart_with_few_colours_on_any_background(env):
+    with Terminal(*PAUSED, env=env) as terminal:
+        terminal.wait_for("quit")
+        titles = re.finditer(r"([1-4])  (?:0|20|70|100)%", terminal.text)
+        places = {title[1]: divmod(title.start(), 81) for title in titles}
+        colours = {terminal.screen.buffer[y][x].fg for y, x in places.values()}
+        assert sorted(places) == ["1", "2", "3", "4"]
+        assert len(colours) == (1 if "NO_COLOR" in env else 4)
+        assert not re.search(rb"[34]8;[25];", terminal.output)
+        # Nothing assumes a dark background, or a light one.
+        cells = [cell for row in terminal.screen.buffer.values() for cell in row.values()]
+        assert {cell.bg for cell in cells} == {"default"}
+        assert not {cell.fg for cell in cells} & {"white", "brightwhite", "black"}
+
+
+@pytest.mark.parametrize("answers", [True, False], ids=["receipts", "no receipts"])
+def test_a_stalled_link_drops_frames_while_the_game_goes_on(answers):
+    with Terminal(*ENDLESS, "--speed", "64", answers=answers) as terminal:
+        seen, stalled = play_until(terminal, 20), time.monotonic()
+        while time.monotonic() < stalled + 8 or recorded()[0] < seen + 300:
+            assert time.monotonic() < stalled + PATIENCE, "the game waits for the screen"
+            time.sleep(1)
+        reached, before = recorded()[0], len(terminal.output)
+        play_until(terminal, reached)
+        # What was on its way or fills the pty, and then the present. Every frame would be 100 KB.
+        assert len(terminal.output) - before < (3 * WINDOW_BYTES if answers else 30_000)
+
+
+def test_a_deep_queue_is_never_filled_and_a_lost_receipt_is_asked_for_again():
+    with Terminal(*ENDLESS) as terminal:
+        play_until(terminal, 50)
+        terminal.answers, before = False, len(terminal.output)
+        terminal.wait_until(lambda: terminal.output.endswith(b"\x1b[5n" * 2))
+        assert len(terminal.output) - before < 2 * WINDOW_BYTES
+        stuck, terminal.answers = shown_step(terminal), True
+        play_until(terminal, stuck + 1)
+
+
+def test_no_receipt_is_left_for_the_shell():
+    with Terminal(*ENDLESS) as terminal:
+        play_until(terminal, 50)
+        terminal.answers, before = False, len(terminal.output)
+        terminal.wait_until(lambda: b"\x1b[5n" in terminal.output[before:])
+        terminal.press("q")
+        terminal.read_until_quiet(0.3)  # the link's delay
+        terminal.press("\x1b[0n" * terminal.output.count(b"\x1b[5n", before - 3))
+        assert terminal.wait_for_exit() == 0
+        assert b"^[" not in terminal.output
+
+
+@pytest.mark.parametrize("arguments", [PAUSED, (*GAME, "--human", "1")], ids=["paused", "waiting"])
+def test_doing_nothing_costs_nothing(arguments):
+    with Terminal(*arguments) as terminal:
+        terminal.wait_for("quit")
+        terminal.press(ESCAPE)
+        terminal.read_until_quiet(0.7)
+        before = terminal.cpu_seconds
+        assert terminal.read(1.5) == b""
+        assert terminal.cpu_seconds - before < 0.04
+
+
+def test_without_a_terminal_it_points_to_run():
+    finished = subprocess.run([*MATCH_TUI, *GAME], capture_output=True, text=True)
+    assert (finished.returncode, finished.stdout, recordings()) == (2, "", [])
+    assert "match-tui run" in finished.stderr
+
+
+def test_a_full_disk_is_shown_and_the_game_goes_on():
+    with Terminal(*ENDLESS, program=("sh", "-c", 'ulimit -f 40; exec "$@"', "-", *MATCH_TUI)) as t:
+        t.wait_for("recording stopped")
+        play_until(t, recorded()[0] + 20)
+        t.press("q")
+        assert t.wait_for_exit() == 0
+    assert not recorded()[1]
