@@ -14,17 +14,25 @@ ROUNDING = 1e-9
 @dataclass(slots=True)
 class Series:
     last: Floats
+    total: Floats  # Σ x(t)
     power: Floats  # Σ x(t)²
     lagged: Floats  # Σ x(t)·x(t − 1)
+    length: int = 0
 
     @classmethod
     def start(cls, episodes: int) -> Self:
-        return cls(*np.zeros((3, episodes)))
+        return cls(*np.zeros((4, episodes)))
 
     def add(self, value: Floats) -> None:
+        self.length += 1
+        self.total += value
         self.power += value * value
         self.lagged += value * self.last
         self.last = value
+
+    def sameness(self) -> Floats:
+        """The share of the power that a constant explains, from 0 to 1. It takes time to rise."""
+        return self.total**2 / ((self.length + 1) * self.power + TINY)
 
     def echo(self) -> Floats:
         """How much of each value repeats the one before, from −1 to 1."""

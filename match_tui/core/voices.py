@@ -36,9 +36,9 @@ class EveryVoice:
 
     advantage: Evidence[Any]
     has_critic: bool = True
-    # Limits on how much a series echoes its last value. The changes of white noise echo by −0.5.
-    biased_above: float = 0.85
-    momentum_above: float = -0.25
+    biased_above: float = 0.85  # the sameness of the advantages
+    blind_above: float = 6.0  # the size of the advantages over that of the reward's changes
+    momentum_above: float = -0.25  # the echo of those changes, which is −0.5 for white noise
 
     def start(self, view: Any, arms: int, episodes: int) -> Memory:
         return Memory(
@@ -72,9 +72,9 @@ class EveryVoice:
     def without_bias(
         self, memory: Memory, advantage: Floats, own_way: Bools, terms: Terms
     ) -> Floats:
-        """Errors that keep repeating are the critic's, so measure from the listener's usual."""
+        """A constant error is the critic's, so measure from the listener's usual."""
         surprise = memory.own_advantage.surprise(advantage, own_way)
-        biased = memory.advantages.echo() > self.biased_above if self.has_critic else True
+        biased = memory.advantages.sameness() > self.biased_above if self.has_critic else True
         if not np.any(biased):
             return advantage
         terms["less the usual on its own"] = (advantage - surprise) * biased
@@ -83,7 +83,7 @@ class EveryVoice:
     def from_rewards(
         self, memory: Memory, step: Experience, own_way: Bools, value: Floats, terms: Terms
     ) -> tuple[Floats, Bools]:
-        """Use a reward that moves at every step, where it is steadier than the critic's errors.
+        """Use a reward that moves at every step, where it is far steadier than the critic's errors.
 
         If its changes carry over from step to step, actions work through a velocity and show one
         step late. Returns the values, and where they are about the step before.
@@ -95,7 +95,8 @@ class EveryVoice:
         change, last_change = step.reward - last_reward, memory.changes.last
         memory.changes.add(change)
         memory.restless &= change != 0
-        steadier = memory.restless & (memory.changes.power < memory.advantages.power)
+        margin = self.blind_above**2 if self.has_critic else 1
+        steadier = memory.restless & (margin * memory.changes.power < memory.advantages.power)
         momentum = memory.changes.echo()
         late = steadier & (momentum > self.momentum_above)
         value = np.where(steadier, surprise, value)

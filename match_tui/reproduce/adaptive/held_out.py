@@ -29,7 +29,7 @@ def generate(seed: int) -> Gridworld:
         tiles[0, 0], tiles[-1, -1] = "S", "E"
         case = Gridworld(
             seed=seed,
-            map="\n".join(map("".join, np.rot90(tiles, rng.integers(4)))),
+            map="\n".join(map("".join, np.rot90(tiles, int(rng.integers(4))))),
             skills=tuple(rng.random(rng.integers(2, 9)).round(2).tolist()),
             pits="restart" if rng.random() < 0.25 else "slip",
         )
