@@ -3,6 +3,7 @@
 import shlex
 import sys
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,6 +84,8 @@ def print_report(report: "Report", folder: Path) -> None:
     from match_tui.sweep.folder import Folder
 
     console, study, summary = plain_console(), report.study, report.summary
+    if not console.is_terminal:
+        console.width = 200  # a log needn't fold its tables
     console.print(f"{report.headline}\n")
     for table, rows, file in (
         (report.scores(ROWS), len(study.cells), "cells.csv"),
@@ -94,10 +97,8 @@ def print_report(report: "Report", folder: Path) -> None:
             console.print(f"{rows - ROWS:,} more rows are in {file}\n")
     for _, chart in report.charts(CHARTS):
         print_chart(console, chart)
-    failures = [(number, failure) for number, failure in summary.missing.items() if failure]
-    for number, failure in failures[:ROWS]:
-        details = Folder(folder).error_file(report.cell(number).key)
-        click.echo(printable(f"Cell {number} failed: {failure.cause} (see {details})"))
+    for line, cell in islice(report.failures(), ROWS):
+        click.echo(printable(f"{line} (see {Folder(folder).error_file(cell.key)})"))
 
 
 def _tell(news: str) -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ def in_workers(
     """
     from joblib import Parallel, delayed, parallel_config
 
+    # After Ctrl-C or an error, joblib would advise the user to ask for fewer tasks.
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     with parallel_config(
         "loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(),)
     ):

@@ -89,6 +89,7 @@ def compare(
             (np.arange(blocks),),
             statistic,
             n_resamples=RESAMPLES,
+            batch=250,
             confidence_level=expanded_level(blocks),
             method="percentile",
             rng=0,

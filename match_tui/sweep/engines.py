@@ -3,6 +3,7 @@
 An engine yields each task's outcome, in any order. It draws tasks as workers come free.
 """
 
+import logging
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
@@ -53,35 +54,42 @@ def on_this_machine(tasks: Iterator[Task], jobs: int | None = None) -> Outcomes:
 
 
 def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None]) -> Outcomes:
-    """The scheduler itself gives a dead worker's shards to another, up to three times."""
     dask = _import_dask()
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its errors reach us anyway
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(f"can't reach a Dask scheduler at {address!r}: {error}") from None
-    with client:
-        running = dask.as_completed(loop=client.loop)
-        slots: dict[str, Slot] = {}
+    try:
+        with client:
+            if not client.nthreads():
+                tell(f"Waiting for a worker to join {address}")
+            yield from _gather(dask, client, tasks)
+    except Exception as error:
+        cause = Failure.of(error).cause
+        raise UserError(f"the cluster failed; finished shards are kept. {cause}") from None
 
-        def top_up() -> None:
-            for task in islice(tasks, QUEUED - len(slots)):
-                future = client.submit(play, task, pure=False)
-                slots[future.key] = task.slot
-                running.add(future)
 
-        if not client.nthreads():
-            tell(f"Waiting for a worker to join {address}")
+def _gather(dask: Any, client: Any, tasks: Iterator[Task]) -> Outcomes:
+    """The scheduler itself gives a dead worker's shard to another, up to three times."""
+    running = dask.as_completed(loop=client.loop)
+    slots: dict[str, Slot] = {}
+
+    def top_up() -> None:
+        for task in islice(tasks, QUEUED - len(slots)):
+            future = client.submit(play, task, pure=False)
+            slots[future.key] = task.slot
+            running.add(future)
+
+    top_up()
+    for future in running:
+        slot = slots.pop(future.key)
+        try:
+            outcome = future.result()
+        except dask.KilledWorker:
+            outcome = slot, DIED
+        yield outcome
         top_up()
-        for future in running:
-            slot = slots.pop(future.key)
-            try:
-                outcome = future.result()
-            except dask.KilledWorker:
-                outcome = slot, DIED
-            except Exception as error:
-                raise UserError(f"the cluster failed: {Failure.of(error).cause}") from None
-            yield outcome
-            top_up()
 
 
 def _import_dask() -> Any:

@@ -161,8 +161,7 @@ def _markdown(report: Report, figures: list[str]) -> Iterator[str]:
     for table in (report.scores(), report.differences()):
         if table.rows:
             yield f"## {table.title}\n\n{markdown(table)}"
-    for number, failure in report.summary.missing.items():
-        if failure:
-            yield f"Cell {number} failed: {escaped(shown(failure.cause))}\n"
+    for line, _ in report.failures():
+        yield f"{escaped(shown(line))}\n"
     for figure in figures:
         yield f"![]({figure})\n"

@@ -92,7 +92,7 @@ class Folder:
             np.savez(file, scores=shard.scores, steps=shard.steps)
 
     def has_shards(self, key: str) -> bool:
-        return any((self.path / "shards" / key).glob("*.npz"))
+        return any((self.path / "shards" / key).glob("[0-9]*.npz"))
 
     def discard_shards(self, key: str) -> None:
         shutil.rmtree(self.path / "shards" / key)
@@ -112,9 +112,10 @@ class Folder:
 
     def clear_report(self) -> None:
         """Remove what described an earlier state, so that it can't be taken for this one."""
-        stale = (*(self.path / FIGURES).glob("sweep-*"), *self.path.glob("errors/*.txt"))
-        for path in (*(self.path / name for name in DERIVED), *stale):
-            path.unlink(missing_ok=True)
+        drafts = (f".[0-9]*.{name}" for name in DERIVED)  # which a killed sweep leaves
+        for pattern in (*DERIVED, *drafts, f"{FIGURES}/sweep-*.png", "errors/*.txt"):
+            for path in list(self.path.glob(pattern)):
+                path.unlink()
 
     def write(self, name: str, data: bytes) -> None:
         with self._replacing(self.path / name) as temporary:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -72,7 +72,8 @@ def read_grid(path: Path) -> Grid:
 
 
 def _spread(fixed: dict[str, Any], folder: Path) -> Grid:
-    episodes, shots = _whole(fixed.pop("episodes", 5000)), _whole(fixed.pop("shots", 1))
+    episodes = _whole("episodes", fixed.pop("episodes", 5000))
+    shots = _whole("shots", fixed.pop("shots", 1))
     check_trials(episodes, shots)
     varied = fixed.pop("grid", {})
     if not isinstance(varied, dict):
@@ -90,7 +91,7 @@ def _spread(fixed: dict[str, Any], folder: Path) -> Grid:
         _refuse_misspelt(fixed)
         raise UserError('the grid is empty; under [grid], write e.g. method = ["none", "thompson"]')
 
-    seeds = tuple(_whole(seed) for seed in axes.pop("seed", ()))
+    seeds = tuple(dict.fromkeys(_whole("seed", seed) for seed in axes.pop("seed", ())))
     if "method" in axes:
         axes["method"] = axes.pop("method")
     _check_size(prod(map(len, axes.values())), len(seeds) or 1, episodes * shots)
@@ -111,11 +112,12 @@ def _tidy(table: Mapping[str, Any]) -> dict[str, Any]:
     return tidy
 
 
-def _whole(value: Any) -> int:
+def _whole(name: str, value: Any) -> int:
     """TOML reads 1e6 as a float."""
-    if type(value) not in (int, float) or value % 1 or value < 0:
-        raise UserError(f"episodes, shots and seeds are whole numbers from 0 up, not {value!r}")
-    return int(value)
+    try:
+        return msgspec.convert(value, Annotated[int, msgspec.Meta(ge=0)], strict=False)
+    except msgspec.ValidationError:
+        raise UserError(f"{name} must be a whole number from 0 up, not {value!r}") from None
 
 
 def _cross_play(given: Any) -> CrossPlay | None:

@@ -1,8 +1,8 @@
-"""Shortens a study's labels for reading. Files for programs keep them whole."""
+"""Shortens a study's labels for reading. The tidy files keep them whole."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from msgspec.structs import replace
 
@@ -13,23 +13,28 @@ LONG = 14  # characters
 
 
 def abridged(study: Study) -> Study:
-    axes = [_abridge(labels) for labels in zip(*(cell.labels for cell in study.cells), strict=True)]
+    columns = zip(*(cell.labels for cell in study.cells), strict=True)
+    # A method's slashes part seats, not folders.
+    axes = [
+        labels if axis == "method" else abridge(labels)
+        for axis, labels in zip(study.axes, columns, strict=True)
+    ]
     cells = (
-        replace(cell, labels=tuple(axis[cell.number - 1] for axis in axes)) for cell in study.cells
+        replace(cell, labels=tuple(labels[index] for labels in axes))
+        for index, cell in enumerate(study.cells)
     )
     return replace(study, cells=tuple(cells))
 
 
-def _abridge(labels: Sequence[Label]) -> Sequence[Label]:
-    """Long paths lose the folders and file name that all of them share."""
-    texts = list(map(str, labels))
-    if len(set(texts)) < 2 or max(map(len, texts)) <= LONG:
+def abridge(labels: Sequence[Label]) -> Sequence[Label]:
+    """A long path, alone or in a team, is cut to its last part that no other has."""
+    teams = [str(label).split(",") for label in labels]
+    parts = {path: re.split("[/:]", path) for team in teams for path in team}
+    if max(map(len, parts)) <= LONG:
         return labels
-    parts = [re.split(r"(?<=[/:])", text) for text in texts]
-    spare = min(map(len, parts)) - 1
-    first = min(len(commonprefix(parts)), spare)
-    last = min(len(commonprefix([each[::-1] for each in parts])), spare - first)
-    return [
-        "…" * bool(first) + "".join(each[first : len(each) - last]) + "…" * bool(last)
-        for each in parts
-    ]
+    uses = Counter(part for each in parts.values() for part in set(each))
+    short = {
+        path: next((part for part in reversed(each) if part and uses[part] == 1), path)
+        for path, each in parts.items()
+    }
+    return [",".join(short[path] for path in team) for team in teams]

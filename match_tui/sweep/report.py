@@ -50,6 +50,16 @@ class Report:
         ]
         return Table("Paired differences", (*self.study.axes[:-1], "methods", *MEAN), rows)
 
+    def failures(self) -> Iterator[tuple[str, Cell]]:
+        """A line for each cause, and the first cell that failed of it."""
+        causes: dict[str, list[int]] = {}
+        for number, failure in self.summary.missing.items():
+            if failure:
+                causes.setdefault(failure.cause, []).append(number)
+        for cause, (first, *others) in causes.items():
+            more = f" and {len(others):,} more" if others else ""
+            yield f"Cell {first}{more} failed: {cause}", self.cell(first)
+
     def versus(self, difference: Difference) -> str:
         method, baseline = (self.cell(n).labels[-1] for n in (difference.cell, difference.baseline))
         return f"{method} − {baseline}"

@@ -48,6 +48,7 @@ class _Backlog:
         self.shards = 0
         self.saved: set[Slot] = set()
         self.failed: set[str] = set()
+        self.told: set[str] = set()
         self.trials_left: Counter[str] = Counter()
         for slot in self._slots():
             self.shards += 1
@@ -76,8 +77,10 @@ class _Backlog:
     def _fail(self, key: str, failure: Failure) -> None:
         self.failed.add(key)
         self.folder.write_failure(key, failure)
-        cell = self.cells[key]
-        self.tell(f"Cell {cell.number} ({self.plan.study.name(cell)}) failed: {failure.cause}")
+        if failure.cause not in self.told:
+            self.told.add(failure.cause)
+            cell = self.cells[key]
+            self.tell(f"Cell {cell.number} ({self.plan.study.name(cell)}) failed: {failure.cause}")
 
     def _slots(self) -> Iterator[Slot]:
         study = self.plan.study

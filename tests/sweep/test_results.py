@@ -9,6 +9,7 @@ from scipy import stats
 
 from match_tui.scenarios import restore_settings
 from match_tui.sweep.folder import Folder
+from match_tui.sweep.labels import abridge
 from tests.sweep.support import tables
 
 SAMPLE = Path(__file__).with_name("sample-1")
@@ -71,11 +72,18 @@ def test_cross_play_of_policies_with_curves_and_figures(sweep, toy, tmp_path):
     cells = pd.read_csv(tmp_path / "out/cells.csv")
     assert cells["mean"].round().tolist() == [0, 3, 0, 3]
     assert "rows: listener; columns: speaker" in finished.out
-    assert "…good" in finished.out
     assert "Learning curves" in finished.out
     for name in ("mean", "iqm", "cross-play-1", "curves-1"):
         assert (tmp_path / f"out/figures/sweep-{name}.png").read_bytes().startswith(b"\x89PNG")
         assert f"sweep-{name}.png" in (tmp_path / "out/report.md").read_text()
+
+
+def test_long_paths_are_shown_by_what_tells_them_apart():
+    a, b = "runs/a/best_model.zip", "runs/b/best_model.zip"
+    assert abridge([a, b, "mine.py:act", f"{a},{b}"]) == ["a", "b", "act", "a,b"]
+    assert abridge(["maps/x.txt", "maps/y.txt"]) == ["maps/x.txt", "maps/y.txt"]
+    alike = ["first_run/x.zip", "first_run/y.zip", "other_run/x.zip"]
+    assert abridge(alike) == ["first_run/x.zip", "y.zip", "other_run"]
 
 
 def test_teams_of_any_size_and_odd_names_stay_tidy(sweep, tmp_path):

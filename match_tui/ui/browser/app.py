@@ -82,8 +82,9 @@ class Browser(TerminalApp[Choice]):
     def on_cell_table_moved(self) -> None:
         cell, report = self.table.cell, self.report
         title = Text(f"Cell {cell.number}: {shown(report.study.name(cell))}")
-        self.query_one("#detail").border_title = title
-        self.detail.update(Detail(report, cell))
+        panel = self.query_one("#detail")
+        panel.border_title = title
+        self.detail.update(Detail(report, cell, panel.size.height))
         charts = [Drawn(chart) for chart in report.charts_around(cell)]
         self.chart.update(Group(*charts))
 

@@ -14,13 +14,14 @@ from match_tui.sweep.summary import Spread
 from match_tui.text import printable
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
-HISTOGRAM_ROWS = 2
+TEXT_ROWS = 6  # the episodes and two differences; the histogram has the rest
 
 
 @dataclass(frozen=True)
 class Detail:
     report: Report
     cell: Cell
+    height: int
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         report, number = self.report, self.cell.number
@@ -28,7 +29,7 @@ class Detail:
             failure = report.summary.missing.get(number)
             yield Text(printable(f"Failed: {failure}") if failure else "Not finished yet.")
             return
-        yield from _histogram(finished.spread, options.max_width)
+        yield from _histogram(finished.spread, options.max_width, max(self.height - TEXT_ROWS, 1))
         yield self._episodes(finished.spread)
         for difference in report.summary.differences:
             if difference.cell == number:
@@ -55,13 +56,14 @@ class Detail:
         return table
 
 
-def _histogram(spread: Spread, width: int) -> RenderResult:
+def _histogram(spread: Spread, width: int, rows: int) -> RenderResult:
     """A bin that holds any episode shows, since the rare ones are those worth opening."""
     low, high = (shown(spread.episodes[rank].team) for rank in ("worst", "best"))
-    counts = np.array(spread.histogram)
-    counts = counts.repeat(max((width - len(low + high) - 2) // len(counts), 1))
-    heights = np.ceil(8 * HISTOGRAM_ROWS * counts / counts.max()).astype(int)
-    for row in reversed(range(HISTOGRAM_ROWS)):
+    bins = len(spread.histogram)
+    columns = max(width - len(low + high) - 2, bins)
+    counts = np.array(spread.histogram)[np.arange(columns) * bins // columns]
+    heights = np.ceil(8 * rows * counts / counts.max()).astype(int)
+    for row in reversed(range(rows)):
         bars = "".join(EIGHTHS[height] for height in (heights - 8 * row).clip(0, 8))
         left, right = (" " * len(low), "") if row else (low, high)
         yield Text.assemble(f"{left} ", (bars, "cyan"), f" {right}", no_wrap=True)
