@@ -6,7 +6,8 @@ from typing import Any
 import click
 from msgspec import inspect
 
-from match_tui.scenarios import KINDS, load_settings
+from match_tui.cli.stdout import prints_to_stderr
+from match_tui.scenarios import KINDS, load_settings, named_kind
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.options import Option, options_of
 
@@ -31,6 +32,23 @@ def scenario_options(
         return command
 
     return decorate
+
+
+class ScenarioCommand(click.Command):
+    """A command that also takes the options of a user's own scenario, if that is named first."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and not args[0].startswith("-"):
+            with prints_to_stderr():
+                kind = named_kind(args[0]) or Settings
+            taken = {option.name for option in options_of(Settings)}
+            taken |= {param.name or "" for param in self.params}
+            own = (option for option in options_of(kind) if option.name not in taken)
+            ctx.meta[__name__] = [_as_click(option, "") for option in own]
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*ctx.meta.get(__name__, ()), *super().get_params(ctx)]
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:

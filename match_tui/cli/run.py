@@ -1,13 +1,14 @@
 """`match-tui run`: many episodes, and their statistics."""
 
 from collections.abc import Sequence
+from math import log10
 from typing import Any
 
 import click
 import msgspec
 from msgspec.structs import replace
 
-from match_tui.cli.options import scenario_options, settings_from
+from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
 from match_tui.experiments.results import Result, Scores
@@ -16,11 +17,11 @@ from match_tui.scenarios.base import Settings
 from match_tui.scenarios.methods import METHODS, ORACLE
 from match_tui.text import printable
 
-AGENTS_IN_TABLE = 6  # more don't fit beside the team in 80 columns
+AGENTS_IN_TABLE = 5  # more don't fit beside the team in 80 columns
 
 
 @scenario_options(without=["method"])
-@click.command("run")
+@click.command("run", cls=ScenarioCommand)
 @click.argument("scenario")
 @click.option(
     "--method",
@@ -44,7 +45,10 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Play many episodes and compare methods."""
+    """Play many episodes and compare methods.
+
+    SCENARIO is a built-in name, a TOML file, or an environment's id, such as Taxi-v4.
+    """
     with prints_to_stderr():
         settings = settings_from(scenario, options)
         names = (settings.method if methods is None else methods).split(",")
@@ -60,17 +64,19 @@ def command(
 
 def print_table(settings: Settings, results: Sequence[Result]) -> None:
     from rich import box
-    from rich.console import Console
     from rich.table import Table
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    from match_tui.report.terminal import plain_console
+
+    console = plain_console()
     agents, shots = len(results[0].agent_means), len(results[0].by_shot)
     trials = f"{results[0].episodes:,} " + (
         f"trials of {shots} episodes" if shots > 1 else "episodes"
     )
     console.print(printable(f"{settings.name}, seed {settings.seed}: mean scores over {trials}"))
 
-    table = Table("method", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column("method", overflow="fold")
     for heading in ("team", "95% interval"):
         table.add_column(heading, justify="right", no_wrap=True)
     if agents > AGENTS_IN_TABLE:
@@ -80,7 +86,7 @@ def print_table(settings: Settings, results: Sequence[Result]) -> None:
             table.add_column(f"agent {seat + 1}", justify="right", no_wrap=True)
 
     # Two decimals at the usual scale, and as many digits at any other.
-    form = ".2f" if 0.5 < settings.reward_scale < 20 else ".4g"
+    form = f".{max(2 - round(log10(settings.reward_scale)), 0)}f"
     for result in results:
         table.add_row(printable(result.method), *_cells(result, form))
         for shot, scores in enumerate(result.by_shot if shots > 1 else (), 1):

@@ -54,16 +54,23 @@ def restore_settings(stored: Mapping[str, Any]) -> Settings:
     raise UserError(f"the scenario {stored.get('scenario')!r} isn't built in; name it again")
 
 
+def named_kind(name: str, folder: Path = Path()) -> type[Settings] | None:
+    """The user's own subclass of `Settings`, if `name` is `module:Name` for one."""
+    source, _, attribute = name.strip().rpartition(":")
+    if not source or attribute.lower().endswith(".toml"):
+        return None
+    with blamed(f"importing {source}"):
+        found = getattr(import_source(source, folder), attribute, None)
+    return found if isinstance(found, type) and issubclass(found, Settings) else None
+
+
 def _find(name: str, folder: Path) -> tuple[type[Settings], dict[str, Any]]:
     """A kind of settings, and those of them that follow from the name."""
     name = name.strip()
     if name in BUILT_IN:
         return BUILT_IN[name], {}
-    if source := name.rpartition(":")[0]:
-        with blamed(f"importing {source}"):
-            found = getattr(import_source(source, folder), name.rpartition(":")[2], None)
-        if isinstance(found, type) and issubclass(found, Settings):
-            return found, {}
+    if kind := named_kind(name, folder):
+        return kind, {}
 
     from match_tui.outside.registry import find_maker
 
