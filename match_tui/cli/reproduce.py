@@ -18,12 +18,13 @@ from match_tui.reproduce.lab import Lab
     type=click.Path(file_okay=False, path_type=Path),
     help="Also write CSV, Markdown and, with the extra `plots`, figures.",
 )
-@click.option("--seed", default=0, type=click.IntRange(0), show_default=True, help="Of all trials.")
+@click.option("--seed", metavar="N", default=0, type=click.IntRange(0), help="Seed of all trials.")
 @click.option(
     "--jobs",
+    metavar="J",
     default=min(os.cpu_count() or 1, 4),
     type=click.IntRange(1, 1024),
-    help="Worker processes; the numbers don't depend on it.  [default: the cores, up to 4]",
+    help="Worker processes; by default one a core, up to 4.",
 )
 def command(experiment: str, out: Path | None, seed: int, jobs: int) -> None:
     """Run the paper's experiments, and compare the results.

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from match_tui.cli.options import scenario_options, settings_from
+from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
 from match_tui.report.files import prepare_folder
@@ -16,7 +16,7 @@ from match_tui.training.train import Q_EXPLORATION, UPDATES, Trained, train
 
 
 @scenario_options(without=["method", "critic", "trust_human"])
-@click.command("train")
+@click.command("train", cls=ScenarioCommand)
 @click.argument("scenario")
 @click.option(
     "--out",

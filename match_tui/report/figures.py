@@ -52,6 +52,8 @@ def _lines(axes: "Axes", chart: Lines) -> None:
         if len(series.low):
             colour = lines[-1].get_color()
             axes.fill_between(series.x, series.low, series.high, color=colour, alpha=0.2, lw=0)
+    whole = all(isinstance(x, int) for series in chart.series for x in series.x)
+    axes.locator_params("x", integer=whole)
     axes.set(xlabel=shown(chart.x_label), ylabel=shown(chart.y_label))
     axes.legend(lines, [shown(series.label) for series in chart.series], frameon=False)
 

@@ -21,7 +21,9 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     def is_numeric(self, column: int) -> bool:
-        return any(_NUMBER.fullmatch(shown(row[column])) for row in self.rows)
+        """Whether the column holds numbers, or intervals such as "1.5 to 2"."""
+        cells = (shown(row[column]).split(" to ") for row in self.rows)
+        return any(all(map(_NUMBER.fullmatch, ends)) for ends in cells)
 
 
 def shown(cell: Cell) -> str:

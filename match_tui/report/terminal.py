@@ -60,7 +60,10 @@ def _rich_table(data: Table) -> table.Table:
     for index, heading in enumerate(data.columns):
         numeric = data.is_numeric(index)
         drawn.add_column(
-            Text(shown(heading)), justify="right" if numeric else "left", overflow="fold"
+            Text(shown(heading)),
+            justify="right" if numeric else "left",
+            overflow="fold",
+            no_wrap=numeric,
         )
     for row in data.rows:
         drawn.add_row(*(Text(shown(cell)) for cell in row))

@@ -1,6 +1,6 @@
 """What the two experiments on the grid share: silence, random commands and MATCH, compared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -38,7 +38,7 @@ def compare_methods(
         for result in results
         for seat, skill in enumerate(world.skills)
     ]
-    strengths: Sequence[tuple[str, Estimate]] = (
+    strengths = (
         ("0.1", claims[-1].ours),
         (f"{STRONGER:g}", Estimate.of_team(stronger, TRIALS)),
     )

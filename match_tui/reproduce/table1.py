@@ -3,6 +3,7 @@
 from itertools import product
 
 from match_tui.report.charts import HeatMap
+from match_tui.report.tables import Table
 from match_tui.reproduce.findings import Estimate, Report, compare
 from match_tui.reproduce.lab import Lab
 from match_tui.scenarios.cartpole import Cartpole
@@ -18,9 +19,11 @@ GAINS = (
     *("106", "12", "7.1", "1.2"),
     *("115", "-16", "-1.6", "-4.6"),
 )
+PERCENTS = 4, 66, 90, 97, 5, 0.1, -5, 1, 64, 3, 1, 0.2, 60, -3, -0.3, -1
 
 NOTES = (
-    f"{TRIALS} episodes a pair. A gain is the score under thompson less that under random.",
+    f"{TRIALS} episodes a pair. A gain is the score under thompson less that under random,"
+    " and the paper's percentages are of the mean of the two.",
     "The paper's means of 355 and 447 can't be reproduced: they are an arithmetic slip. The"
     " authors' script adds the standard deviations to the means and divides by 12. Their own stored"
     " scores, whose differences are Table 1, have the means 285.5 and 332.7.",
@@ -45,11 +48,20 @@ def run(lab: Lab) -> Report:
         ("mean, thompson: authors' stored scores", "332.7", Estimate.average(learned)),
         *zip((f"gain, P{a} listens to P{b}" for a, b in PAIRS), GAINS, gains, strict=True),
     ]
+    scores = Table(
+        "Scores, and the gain in percent",
+        ("listener", "speaker", "random", "thompson", "paper's %", "our %"),
+        [
+            (*pair, a.mean, b.mean, f"{paper:g}", 200 * (b.mean - a.mean) / (a.mean + b.mean))
+            for pair, a, b, paper in zip(PAIRS, random, learned, PERCENTS, strict=True)
+        ],
+    )
     names, size = [f"P{policy}" for policy in POLICIES], len(POLICIES)
     grid = [[gain.mean for gain in gains[at : at + size]] for at in range(0, len(gains), size)]
     return Report(
         "Table 1: Cart Pole listener",
         [compare(*row, PAPER_TRIALS) for row in rows],
+        [scores],
         charts=[
             HeatMap("Gain from learning whom to obey", "listener", "speaker", names, names, grid)
         ],

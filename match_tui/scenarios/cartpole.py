@@ -64,7 +64,7 @@ def picture(cart: Cart) -> Plane:
         Shape("line", ((x, 0.3), tip), seat=LISTENER),
         Shape("box", ((round(x - 0.3, 3), 0.0), (round(x + 0.3, 3), 0.3)), seat=LISTENER),
     )
-    caption = f"pole {degrees(angle):+.1f}° of 12, cart {x:+.2f}"
+    caption = f"pole {degrees(angle):+.1f} of 12 degrees, cart {x:+.2f}"
     return Plane(((-2.8, -0.1), (2.8, 2.4)), shapes, caption)
 
 

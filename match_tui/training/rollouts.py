@@ -15,7 +15,7 @@ from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenarios.team import start_loop
 
-MAX_NUMBERS = 25_000_000  # of features, for a whole team; past it, a random share is kept
+MAX_NUMBERS = 16_000_000  # of features, for a whole team; past it, a random share is kept
 
 
 @dataclass
@@ -36,13 +36,10 @@ class Rollouts:
     @staticmethod
     def pooled(parts: Sequence["Rollouts"]) -> "Rollouts":
         """Several players' rollouts. Episode e of player k becomes k·episodes + e."""
-        count = parts[0].cuts.shape[-1]
-        return _joined(
-            [
-                replace(part, samples=replace(part.samples, episodes=part.samples.episodes + first))
-                for part, first in zip(parts, range(0, count * len(parts), count), strict=True)
-            ]
-        )
+        whole: Rollouts = _joined(parts)
+        firsts = np.arange(len(parts)) * parts[0].cuts.shape[-1]
+        whole.samples.episodes += firsts.repeat([len(part.samples.episodes) for part in parts])
+        return whole
 
 
 def collect(
@@ -95,6 +92,7 @@ class _Entry:
 
     episodes: Ints
     rewards: Floats
+    going_on: Bools
     cut: Bools
     kept: Ints  # which of them are samples
     features: Floats
@@ -119,7 +117,9 @@ class _Log:
 
         kept = np.flatnonzero(self.rng.random(len(acted)) < self.share)
         features = self.encoding.features(step.view, step.action if is_q else None)[:, acted[kept]]
-        self.entries.append(_Entry(episodes[acted], step.reward[acted], cut[acted], kept, features))
+        self.entries.append(
+            _Entry(episodes[acted], step.reward[acted], going_on[acted], cut[acted], kept, features)
+        )
         self.numbers += features.size
         if self.numbers > MAX_NUMBERS / len(self.recipe.encodings):
             self._drop_half()
@@ -129,8 +129,8 @@ class _Log:
         returns, remainder, parts = np.zeros(count), np.zeros(count), []
         for entry in reversed(self.entries):
             at = entry.episodes
-            returns[at] = entry.rewards + discount * returns[at]
-            remainder[at] = discount * np.where(entry.cut, 1.0, remainder[at])
+            returns[at] = entry.rewards + discount * returns[at] * entry.going_on
+            remainder[at] = discount * np.where(entry.going_on, remainder[at], entry.cut)
             at = at[entry.kept]
             parts.append(Samples(entry.features, at, returns[at], remainder[at]))
         cuts = np.zeros((len(parts[0].features), count), np.float32)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import torch
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.critic_file import read_critic_file
 from match_tui.scenarios.gridworld import Gridworld
+from match_tui.scenarios.reference import Reference
 from match_tui.training import rollouts
 from match_tui.training import train as training
 from match_tui.training.fit import Perceptron
@@ -70,7 +72,7 @@ def test_q_nears_the_exact_value_of_actions_that_only_exploring_tries(tmp_path):
 def test_past_the_memory_limit_a_share_of_steps_is_kept_with_their_whole_returns(monkeypatch):
     settings = Cartpole(method="none", listener=2)
     scenario = settings.build()
-    recipe = training._recipe(scenario, episodes=20)
+    recipe = replace(scenario.recipe, episodes=20)
 
     def samples():
         (player,) = rollouts.collect(scenario, settings, recipe, 0.3, lambda amount: None)
@@ -144,3 +146,14 @@ def test_bad_input(cli, tmp_path, monkeypatch, arguments, cause):
     finished = cli("train", *arguments.split())
     assert finished.status == 2
     assert cause in finished.err
+
+
+def test_pooled_players_each_keep_their_own_cut():
+    settings = Reference(method="prior", max_steps=3)
+    scenario = settings.build()
+    recipe = replace(scenario.recipe, episodes=5)
+    players = rollouts.collect(scenario, settings, recipe, 0, lambda amount: None)
+    pooled = rollouts.Rollouts.pooled(players)
+    own_cuts = np.hstack([player.cuts[:, player.samples.episodes] for player in players])
+    assert np.array_equal(pooled.cuts[:, pooled.samples.episodes], own_cuts)
+    assert np.unique(pooled.samples.remainder) == pytest.approx([0.9**3, 0.9**2, 0.9])
