@@ -72,8 +72,6 @@ def _bars(axes: "Axes", chart: Bars) -> None:
 
 
 def _heat_map(axes: "Axes", chart: HeatMap) -> None:
-    from matplotlib.artist import setp
-
     values = np.array(chart.values, float)
     image = axes.imshow(values, cmap="Blues", aspect="auto")
     depth = np.asarray(image.norm(np.ma.masked_invalid(values)))
@@ -82,6 +80,7 @@ def _heat_map(axes: "Axes", chart: HeatMap) -> None:
         axes.text(column, row, shown(values[row, column]), color=colour, ha="center", va="center")
     axes.set_xticks(range(len(chart.columns)), map(shown, chart.columns))
     if max(map(len, chart.columns)) * len(chart.columns) > LETTERS_ACROSS:
-        setp(axes.get_xticklabels(), rotation=30, ha="right")
+        for label in axes.get_xticklabels():
+            label.set(rotation=30, horizontalalignment="right")
     axes.set_yticks(range(len(chart.rows)), map(shown, chart.rows))
     axes.set(xlabel=shown(chart.column_label), ylabel=shown(chart.row_label))

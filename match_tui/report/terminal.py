@@ -7,11 +7,13 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
+from match_tui.ascii import to_ascii, wants_ascii
 from match_tui.report.charts import Bars, Chart, HeatMap, Lines
-from match_tui.report.drawing import draw_bars, draw_heat_map, draw_lines
+from match_tui.report.drawing import MARKS, draw_bars, draw_heat_map, draw_lines
 from match_tui.report.tables import Table, shown
 
-_ASCII = str.maketrans("●○▲△■□◆◇░▒▓█·┤│└─−σε±×", "*o^v#=+x.:*#.+|+--se~x")
+# Marks and shades must still differ in ASCII, which their lookalikes wouldn't.
+_DISTINCT = str.maketrans(MARKS + "▓σε", "*o^v#=+x" + "*se")
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,10 @@ class Drawn:
     ascii: bool = False
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        plain = wants_ascii(self.ascii or options.ascii_only)
         for part in self._parts(options.max_width):
             for text, style, _ in console.render(part, options):
-                yield Segment(_plain(text) if self.ascii or options.ascii_only else text, style)
+                yield Segment(to_ascii(text.translate(_DISTINCT)) if plain else text, style)
 
     def _parts(self, width: int) -> list[Text | table.Table]:
         item = self.item
@@ -68,7 +71,3 @@ def _rich_table(data: Table) -> table.Table:
     for row in data.rows:
         drawn.add_row(*(Text(shown(cell)) for cell in row))
     return drawn
-
-
-def _plain(text: str) -> str:
-    return text.translate(_ASCII).encode("ascii", "replace").decode()

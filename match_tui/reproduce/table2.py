@@ -41,20 +41,20 @@ def run(lab: Lab) -> Report:
         for group in GROUPS
     }
     claims = [
-        compare(f"{group}, σ {noise}", paper, means[group][noise], PAPER_TRIALS)
+        compare(f"{group}, noise {noise}", paper, means[group][noise], PAPER_TRIALS)
         for group, row in zip(GROUPS, MEANS, strict=True)
         for noise, paper in zip(NOISES, row, strict=True)
     ]
     prior, fifth = means["prior"], means[GROUPS[-1]]
     claims += [
-        compare("prior, σ 0.8 less σ 0.1", "-0.03", prior[0.8].minus(prior[0.1]), PAPER_TRIALS),
-        positive("thompson's fifth less prior, σ 0.1", fifth[0.1].minus(prior[0.1])),
+        compare("prior, noise 0.8 less 0.1", "-0.03", prior[0.8].minus(prior[0.1]), PAPER_TRIALS),
+        positive("fifth less prior, noise 0.1", fifth[0.1].minus(prior[0.1])),
     ]
     deviations = Table(
         "Standard deviation of an agent's return",
         ("what", "paper", "ours"),
         [
-            (f"{group}, σ {noise}", paper, fmean(played[noise][group].agent_std))
+            (f"{group}, noise {noise}", paper, fmean(played[noise][group].agent_std))
             for group, row in DEVIATIONS.items()
             for noise, paper in zip(NOISES, row, strict=True)
         ],

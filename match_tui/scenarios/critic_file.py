@@ -53,18 +53,18 @@ def write_critic_file(file: CriticFile, stream: BinaryIO) -> None:
 
 def read_critic_file(path: Path) -> CriticFile:
     name = repr(str(path))
-    if not path.is_file():
-        raise UserError(f"unknown critic {name}: give default, none, or a file from `train`")
     try:
-        return _parse(_read_arrays(path))
+        if path.is_file():
+            return _parse(_read_arrays(path))
     except UserError as error:
         raise UserError(f"the critic {name} {error}") from None
-    except PermissionError as error:
+    except OSError as error:
         raise UserError(f"can't read {name}: {error.strerror}") from None
     except KeyError as error:
         raise UserError(f"{name} is damaged, or not a critic: it has no array {error}") from None
     except Exception as error:  # zipfile and NumPy have a dozen ways to refuse a damaged file
         raise UserError(f"{name} is damaged, or not a critic from `train`: {error}") from None
+    raise UserError(f"unknown critic {name}: give default, none, or a file from `train`")
 
 
 def _read_arrays(path: Path) -> dict[str, Array]:

@@ -15,7 +15,7 @@ from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenarios.team import start_loop
 
-MAX_NUMBERS = 16_000_000  # of features, for a whole team; past it, a random share is kept
+MAX_NUMBERS = 10_000_000  # of features, for a whole team; past it, a random share is kept
 
 
 @dataclass

@@ -68,7 +68,7 @@ def test_a_cut_or_altered_file_is_refused_or_reads_the_same(tmp_path_factory, da
     whole, path = SAMPLE.read_bytes(), tmp_path_factory.getbasetemp() / "altered.npz"
     at = data.draw(st.integers(0, len(whole) - 1))
     path.write_bytes(whole[:at])
-    with pytest.raises(UserError, match="damaged"):
+    with pytest.raises(UserError, match=r"altered\.npz"):
         load_critics(path, RECIPE)
     path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
     try:

@@ -22,6 +22,11 @@ CHARTS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def utf8_locale(monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+
+
 def drawn(item, width=40, encoding="utf-8"):
     file = io.TextIOWrapper(io.BytesIO(), encoding)
     Console(file=file, width=width).print(Drawn(item))
@@ -34,6 +39,13 @@ def test_points_land_where_their_values_say():
     marks = [(row - 1, line.index("●") - 7) for row, line in enumerate(lines[:12]) if "●" in line]
     assert marks == [(0, 5), (5, 10), (10, 0)]
     assert [lines[row][:5].strip() for row in (1, 6, 11)] == ["10.00", "5.00", "0.00"]
+
+
+def test_the_c_locale_gets_ascii_with_a_different_mark_for_each_series(monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C")
+    lines = drawn(Lines("", "", "", [Series("s", [0, 1], [n, n]) for n in range(8)]), width=80)
+    assert "".join(lines).isascii()
+    assert len(set(lines[-1].split()[::2])) == 8
 
 
 def test_bars_grow_from_zero_in_both_directions():

@@ -91,7 +91,7 @@ def test_figure_2_tells_the_texts_skills_from_the_codes(monkeypatch):
 def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
     for module in "reference", "table2", "table3":
         monkeypatch.setattr(f"match_tui.reproduce.{module}.TRIALS", 500)
-    noise = claims("table2")["prior, σ 0.8 less σ 0.1"]
+    noise = claims("table2")["prior, noise 0.8 less 0.1"]
     assert not noise.agrees
     assert noise.ours.mean == pytest.approx(-14.73 + 11.15, abs=0.8)
     assert not claims("table3")["defies: thompson, all 5, good 1"].agrees
