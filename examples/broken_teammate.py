@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--updates", type=int, default=3000, help="of the network's training")
     parser.add_argument("--episodes", type=int, default=200, help="trials for each method")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="of the training")
     parser.add_argument("--watch", action="store_true", help="show the team on screen at the end")
     given = parser.parse_args()
 
@@ -64,11 +64,12 @@ def main() -> None:
 
     (whole,) = match_tui.evaluate(ENV, sound, method="none", episodes=given.episodes)
     print(f"With nobody broken, the team scores {whole.team_mean:.1f}.")
-    print("With the third agent broken (episodes 1 to 5, bandits kept):")
+    print("With the third agent broken (episodes 1 to 5, bandits kept; 95% interval):")
     for result in match_tui.evaluate(
         ENV, policies, method="none,random,thompson,adaptive", episodes=given.episodes, shots=5
     ):
-        print(f"  {result.method:10}" + "".join(f"{s.team_mean:7.1f}" for s in result.by_shot))
+        cells = (f"{s.team_mean:7.1f} ±{s.team_ci95[1] - s.team_mean:.1f}" for s in result.by_shot)
+        print(f"  {result.method:10}", *cells)
 
     team = match_tui.Team(ENV, policies)
     team.play(episodes=10)

@@ -66,8 +66,9 @@ class Bandits:
     ) -> int | None:
         """The teammate to command, or None to stay silent. `prior` has a weight for each seat."""
         arms = range(self.seats) if reachable is None else (self.seat, *reachable)
+        weights = self._uniform if prior is None else self._checked(prior)
         targets, _ = self._mind.choose_listeners(
-            self._beliefs, self._prior(prior), _mask(self.seats, tuple(arms)), self._rng
+            self._beliefs, weights, _mask(self.seats, tuple(arms)), self._rng
         )
         return int(targets.argmax()) if targets.any() else None
 
@@ -81,8 +82,9 @@ class Bandits:
         """Which of the seats that sent a command to follow, or the agent's own seat for none."""
         arms = (self.seat, *speakers)
         # `Mind.choose_speaker` for one episode, where Python finds a maximum faster than NumPy.
+        weights = self._uniform if prior is None else self._checked(prior)
         draws = self._mind.incoming.draw(
-            self._beliefs.incoming, self._prior(prior), _mask(self.seats, arms), self._rng
+            self._beliefs.incoming, weights, _mask(self.seats, arms), self._rng
         )
         speaker = max(arms, key=draws.item)
         self._choice = speaker, arms
@@ -180,9 +182,7 @@ class Bandits:
     def _fresh_memory(self, view: Any) -> Any:
         return self._mind.evidence and self._mind.evidence.start(view, self.seats, 1)
 
-    def _prior(self, weights: Sequence[float] | None) -> Floats:
-        if weights is None:
-            return self._uniform
+    def _checked(self, weights: Sequence[float]) -> Floats:
         prior = np.array(weights, float)
         if prior.shape != (self.seats,) or prior.min() < 0 or not 0 < prior.sum() < np.inf:
             raise UserError(f"a prior needs {self.seats} weights, not negative or all zero")

@@ -42,9 +42,9 @@ class Percept:
     observation: Any
     mask: Any
     stuck: bool  # its mask allows nothing
-    reward: Any = 0.0
-    terminated: bool = False
-    playing: bool = True
+    reward: float
+    terminated: bool
+    playing: bool
 
 
 # One for each role; None for an agent that has yet to join.
@@ -56,6 +56,15 @@ class Adapter(ABC):
 
     def __init__(self, env: Any, roles: Sequence[Role]) -> None:
         self.env, self.roles = env, roles
+
+    def start(self, seed: int) -> Percepts:
+        """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
+        for offset, space in enumerate(self.spaces(), 1):
+            space.seed(seed + offset)
+        return self.reset(seed)
+
+    def spaces(self) -> list[Any]:
+        return [self.env.action_space, self.env.observation_space]
 
     @abstractmethod
     def reset(self, seed: int) -> Percepts: ...
@@ -83,6 +92,9 @@ class Solo(Adapter):
 
 class Parallel(Adapter):
     """A PettingZoo `ParallelEnv`. An agent with no legal action is left out of the actions."""
+
+    def spaces(self) -> list[Any]:
+        return [space(role.key) for space in super().spaces() for role in self.roles]
 
     def reset(self, seed: int) -> Percepts:
         observations, infos = self.env.reset(seed=seed)
@@ -231,7 +243,7 @@ def _rewards_each(env: Any, whole: Role, rng: Generator) -> bool:
         masks = [_mask(part, None) for part in parts]
         mask = masks if len(masks) == len(whole.actions.space) else None
     reward = env.step(whole.actions.native(whole.actions.random(rng, mask)))[1]
-    return isinstance(reward, Mapping) or np.ndim(reward) > 0
+    return isinstance(reward, Mapping) or np.shape(reward) == (len(whole.actions.space),)
 
 
 def _keys(space: Any) -> list[Any]:
@@ -266,6 +278,7 @@ def _perceive(
     playing: bool = True,
 ) -> Percept:
     mask = _mask(observation, info)
+    reward = reward if isinstance(reward, float) else np.asarray(reward, float).item()
     if mask is None:
         return Percept(snapshot(observation), None, False, reward, terminated, playing)
     stuck = playing and not role.actions.any_allowed(mask)

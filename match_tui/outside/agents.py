@@ -189,7 +189,8 @@ def _numbers(
 ) -> Floats:
     """Finite numbers, [percepts, each]."""
     # Critics and priors are also asked just for the screen, so they mustn't use the game's streams.
-    answers = function(default_rng(step), [percept.observation for percept in percepts], **named)
+    seen, masks = [p.observation for p in percepts], [p.mask for p in percepts]
+    answers = function(default_rng(step), seen, mask=masks, **named)
     numbers = np.array([a.tolist() if hasattr(a, "detach") else a for a in answers], float)
     numbers = numbers.reshape(len(percepts), -1)
     if numbers.shape[1] != each:

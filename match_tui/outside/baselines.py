@@ -75,6 +75,11 @@ class Checkpoint:
     def critic(self) -> Batched:
         return Batched(self._value if hasattr(self.network, "predict_values") else self._worth)
 
+    @property
+    def own_critic(self) -> Batched:
+        """Always V. A policy that is greedy on its Q would find every command worse by that Q."""
+        return Batched(self._value)
+
     @torch.no_grad()
     def _act(self, observations: Any, mask: Any) -> Any:
         network = self.network
@@ -89,7 +94,9 @@ class Checkpoint:
         return self.role.actions.from_network(scores.cpu().numpy(), mask)
 
     @torch.no_grad()
-    def _value(self, observations: Any) -> Floats:
+    def _value(self, observations: Any, mask: Any) -> Floats:
+        if not hasattr(self.network, "predict_values"):
+            return self._worth(observations, np.asarray(self._act(observations, mask)))
         return self.network.predict_values(self._tensor(observations)).cpu().numpy().ravel()
 
     @torch.no_grad()

@@ -32,7 +32,9 @@ class Loader:
         if not _is_a(found, "match_tui.outside.baselines", "Checkpoint"):
             return replace(member, policy=found)
         member = replace(member, policy=found.policy)
-        return member if member.critic is not None else _with_critic(member, found)
+        return (
+            member if member.critic is not None else _with_critic(member, found.own_critic, found)
+        )
 
     def critic(self, member: Member) -> Member:
         """The member with a function or None as its critic."""
@@ -42,7 +44,7 @@ class Loader:
         if _is_a(found, "torch.nn", "Module"):
             return replace(member, critic=_module("networks").network_critic(found, self.role))
         if _is_a(found, "match_tui.outside.baselines", "Checkpoint"):
-            return _with_critic(member, found)
+            return _with_critic(member, found.critic, found)
         return replace(member, critic=found)
 
     def function(self, given: Any) -> Any:
@@ -77,9 +79,9 @@ class Loader:
         return path
 
 
-def _with_critic(member: Member, checkpoint: Any) -> Member:
+def _with_critic(member: Member, critic: Any, checkpoint: Any) -> Member:
     units = {"discount": checkpoint.discount, "reward_scale": checkpoint.reward_scale}
-    return replace(member, critic=checkpoint.critic, **units)
+    return replace(member, critic=critic, **units)
 
 
 def _is_a(thing: Any, module: str, name: str) -> bool:

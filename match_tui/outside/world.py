@@ -52,7 +52,7 @@ class OutsideWorld(World[Episodes]):
         with blamed("step 0: the environment"), seeded(draw_seed(rng)):
             for episode in range(episodes):
                 adapter = adapters[episode] = self.environment.fresh()
-                percepts[: self.players, episode] = adapter.reset(draw_seed(rng))
+                percepts[: self.players, episode] = adapter.start(draw_seed(rng))
         playing = self._read(percepts, "playing", bool)
         percepts[self.players :] = percepts[0]
         return Episodes(View(0, percepts, playing, playing), adapters, np.empty_like(percepts))

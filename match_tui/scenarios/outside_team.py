@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Bools
-from match_tui.outside.adapters import Environment
+from match_tui.outside.adapters import Environment, Role
 from match_tui.outside.agents import Place, make_agent
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.inputs import Inputs
@@ -23,8 +24,9 @@ from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 
-# Each episode of a shard has an instance of its own, and instances with many agents are large.
-SHARD_EPISODES, SHARD_AGENTS = 64, 128
+# Each episode of a shard has an instance of its own, and those with many agents or with images are
+# large. These bound a shard's episodes, its agents, and the numbers that they observe.
+SHARD_EPISODES, SHARD_AGENTS, SHARD_NUMBERS = 64, 128, 10_000_000
 
 
 def find_environment(name: str, env: Any, args: Mapping[str, Any], folder: Path) -> Environment:
@@ -64,7 +66,7 @@ def assemble(
         allows=world.allows,
         digest=observed,
         recipe=recipe,
-        shard_size=min(SHARD_EPISODES, SHARD_AGENTS // players),
+        shard_size=_shard_size(roles),
     )
 
 
@@ -74,6 +76,11 @@ def _agent(member: Member, place: Place, folder: Path, recipe: Recipe) -> Agent:
     agent = make_agent(msgspec.structs.replace(member, critic="none"), place, folder)
     critics = load_critics(folder / Path(member.critic).expanduser(), recipe)
     return replace(agent, critic=critics[place.seat]) if place.seat < len(critics) else agent
+
+
+def _shard_size(roles: Sequence[Role]) -> int:
+    numbers = sum(flatdim(r.observations) for r in roles if r.observations.is_np_flattenable)
+    return min(SHARD_EPISODES, SHARD_AGENTS // len(roles), SHARD_NUMBERS // (numbers + 1) + 1)
 
 
 def _name(member: Member, environment: Environment, seat: int) -> str:

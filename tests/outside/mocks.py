@@ -4,6 +4,7 @@ import ctypes
 import io
 import os
 import random
+import threading
 from typing import ClassVar
 
 import gymnasium
@@ -98,6 +99,15 @@ class Noisy(Counter):
         return 1.0
 
 
+class Stalls(Counter):
+    """Its second step lasts longer than any test."""
+
+    def pay(self, action):
+        if self.time == 2:
+            threading.Event().wait(600)
+        return 0.0
+
+
 class Drawn(Counter):
     metadata: ClassVar = {"render_modes": ["ansi"]}
 
@@ -115,14 +125,13 @@ class Spaces(Counter):
     def __init__(self, observations, actions):
         super().__init__()
         self.observation_space, self.action_space = observations, actions
-        self.observation_space.seed(0)
 
     def observe(self):
         return self.observation_space.sample()
 
     def pay(self, action):
         assert action in self.action_space
-        return 1.0
+        return np.ones(1)
 
 
 class Relay(ParallelEnv):

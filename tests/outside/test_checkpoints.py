@@ -69,6 +69,13 @@ def test_a_checkpoint_acts_as_it_predicts_and_judges_by_its_own_critic(tmp_path,
     assert np.random.rand() == np.random.RandomState(5).rand()  # noqa: NPY002
 
 
+def test_a_checkpoint_named_as_the_critic_scores_every_command_by_its_q():
+    model, env = small(sb3.DQN, "CartPole-v1"), Remembers("CartPole-v1")
+    step = Team(env, [lambda seen: 0, lambda seen: 1], critic=model, method="adaptive").step()
+    values = [own_value(model, env.seen[0], action) for action in (0, 1)]
+    assert step.agents[0].terms["action value"] == pytest.approx(values, rel=1e-3)
+
+
 def test_predict_itself_is_a_policy_with_its_zero_dimensional_arrays():
     model = small(sb3.PPO, "CartPole-v1")
     by_hand = evaluate(

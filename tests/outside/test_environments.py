@@ -256,6 +256,14 @@ def test_code_that_uses_global_streams_repeats_and_leaves_them_alone():
     assert len({step.agents[0].own for step in first}) == 3
 
 
+def test_an_instances_own_spaces_are_seeded():
+    def play():
+        env = mocks.Spaces(spaces.Box(0, 1, (2,)), spaces.Discrete(1000))
+        return list(Team(env, lambda seen: env.action_space.sample(), seed=0))
+
+    assert play() == play()
+
+
 def test_a_reused_buffer_and_a_policy_that_writes_to_it_change_nothing():
     def vandal(observation):
         observation[:] = 99

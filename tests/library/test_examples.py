@@ -1,0 +1,42 @@
+"""The examples, with less training and fewer trials than in the docs."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def example(monkeypatch, capsys):
+    """Runs one, and gives each method's scores and the share of each seat's commands followed."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        printed = capsys.readouterr().out
+        scores = {}
+        for method, cells in re.findall(r"^  (\w+) (.*)", printed, re.MULTILINE):
+            scores.setdefault(method, [float(mean) for mean in re.findall(r"(\S+) ±", cells)])
+        edges = re.findall(r"^(\d) .* -> (\d) .* followed (\d+) of (\d+)", printed, re.MULTILINE)
+        return scores, {(int(a), int(b)): int(yes) / int(sent) for a, b, yes, sent in edges}
+
+    return run
+
+
+def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path):
+    lengths = "--lengths", 2048, 8192, 40960
+    scores, followed = example("checkpoints.py", *lengths, "--episodes", 16, "--out", tmp_path)
+    assert scores["none"][-1] < scores["random"][-1] < scores["thompson"][-1]
+    assert scores["adaptive"][-1] > scores["random"][-1]
+    assert followed[3, 1] > followed[2, 1]
+
+
+def test_the_broken_teammate_is_exposed(example):
+    scores, followed = example("broken_teammate.py", "--updates", 500, "--episodes", 12)
+    assert scores["adaptive"][-1] > max(scores["none"][-1], scores["random"][-1]) + 1
+    assert all(share < 0.25 for (speaker, _), share in followed.items() if speaker == 3)
+    assert max(followed.get((speaker, 3), 0) for speaker in (1, 2)) > 0.5
