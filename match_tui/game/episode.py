@@ -113,7 +113,7 @@ class Episode:
         minds = make_minds(self.scenario, self.settings)
         try:
             return from_lists(saved, [mind.start(len(minds), 1) for mind in minds])
-        except (TypeError, ValueError):
+        except (OverflowError, TypeError, ValueError):
             raise UserError(f"the kept bandits don't fit {self.settings.method}") from None
 
     def _propose(self) -> Proposal:
