@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from benchmarks.measure import Row
 from match_tui.game.episode import Episode
-from match_tui.records import Hierarchy, Step
+from match_tui.records import Hierarchy, Opening, Step
 from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.traces import Header, Trace
 
@@ -39,7 +39,8 @@ def record(path: Path, header: Header, episode: list[Step], steps: int) -> None:
     with Trace.create(header, path) as trace:
         for index in range(steps):
             number, step = divmod(index, len(episode))
-            trace.append(replace(episode[step], episode=number))
+            opening = None if step else Opening(number)
+            trace.append(replace(episode[step], episode=number, opening=opening))
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -3,10 +3,10 @@
 import zlib
 from collections.abc import Iterable, Sized
 
-from match_tui.experiments.runner import MAX_SHOTS
-from match_tui.records import AgentStep, Opening, Stage, Step, Turn
-from match_tui.scenarios.base import MAX_SEATS
-from match_tui.scenes import Pixels, Plane, Scene, Tiles, Truth
+from match_tui.game.recorder import HUGE
+from match_tui.records import Action, AgentStep, Opening, Seat, Stage, Step, Turn
+from match_tui.scenarios.base import MAX_SEATS, MAX_SHOTS
+from match_tui.scenes import Pixels, Plane, Scene, Text, Tiles, Truth
 
 MAX_SIDE = 1024  # of a map or an image
 MAX_BATCH = 1 << 17  # above any scenario's shard size
@@ -38,10 +38,11 @@ def check_step(step: Step, stage: Stage) -> None:
     for command in step.commands:
         _seats_exist("commands", (command.speaker, command.listener), seats)
     _require(len(step.commands) <= 2 * seats**2, "there are more `commands` than seats can send")
-    _check_turn(step.turn, seats)
+    _check_turn(step.turn, stage)
     _check_scene(step.scene, stage)
     _require((step.opening is not None) == (step.step == 0), "`opening` belongs to step 0, always")
     if step.opening is not None:
+        _require(step.opening.episode == step.episode, "`opening` is another episode's")
         _check_opening(step.opening)
 
 
@@ -52,6 +53,7 @@ def _check_agent(agent: AgentStep, seats: int) -> None:
         _chances("chance", bandit.chance, seats)
         _one_each("estimate", bandit.estimate, seats)
         _one_each("spread", bandit.spread, seats)
+        _require(max(map(abs, bandit.estimate + bandit.spread)) <= HUGE, "an estimate is too large")
         for name in ("prior", "draws", "rewards"):
             if values := getattr(bandit, name):
                 _one_each(name, values, seats)
@@ -60,15 +62,28 @@ def _check_agent(agent: AgentStep, seats: int) -> None:
             _one_each("terms", term, seats)
 
 
-def _check_turn(turn: Turn, seats: int) -> None:
+def _check_turn(turn: Turn, stage: Stage) -> None:
+    seats = len(stage.seats)
     _seats_exist("turn", (*turn.humans, *turn.overrides), seats)
-    for override in turn.overrides.values():
+    for seat, override in turn.overrides.items():
         _seats_exist("turn", (override.follow, *(override.commands or ())), seats)
         _require(override.trust is None or 0 < override.trust < 1, "`trust` must be a chance")
+        own = {} if override.action is None else {seat: override.action}
+        for actor, action in (*own.items(), *(override.commands or {}).items()):
+            _require(_may_be_made(action, stage.seats[actor]), "`turn` holds an unknown move")
+
+
+def _may_be_made(action: Action, seat: Seat) -> bool:
+    """A world with no moves on the arrows may list only some of them, and checks them itself."""
+    if not any(move.key for move in seat.moves):
+        return True
+    if seat.bounds and isinstance(action, tuple) and len(action) == len(seat.bounds[0]):
+        return all(isinstance(number, int | float) for number in action)
+    return any(action == move.action for move in seat.moves)
 
 
 def _check_opening(opening: Opening) -> None:
-    _require(min(opening.episode, opening.shard) >= 0, "`episode` and `shard` can't be negative")
+    _require(opening.shard >= 0, "`shard` can't be negative")
     _require(0 <= opening.column < opening.batch, "`column` must be within `batch`")
     _require(opening.batch <= MAX_BATCH, f"`batch` is over {MAX_BATCH:,}")
     shots = opening.episode if opening.rerun_shots else 0
@@ -92,6 +107,10 @@ def _check_scene(scene: Scene, stage: Stage) -> None:
         case Truth(advantages):
             for values in (advantages, *advantages):
                 _one_each("advantages", values, seats)
+        case Text(lines, highlights):
+            for span in highlights:
+                fits = 0 <= span.row < len(lines) and 0 <= span.start <= span.stop
+                _require(fits and 0 <= span.colour < 8, "one of the `highlights` is out of range")
         case Pixels():
             _check_pixels(scene)
 

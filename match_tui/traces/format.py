@@ -1,7 +1,6 @@
 """The lines of a trace: a header, then one record a step. Reading raises `ValueError`."""
 
 from dataclasses import replace as replace_field
-from importlib.metadata import version
 from typing import Any, Self
 
 import msgspec
@@ -12,6 +11,7 @@ from match_tui.records import Action, Stage, Step
 from match_tui.scenarios.base import Settings
 from match_tui.text import printable
 from match_tui.traces.checks import check_stage, check_step
+from match_tui.version import VERSION as RELEASE
 
 FORMAT, VERSION = "match-tui trace", 1
 MAX_ITEMS = 256  # of a list in the settings
@@ -29,7 +29,7 @@ class Header(Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, settings: Settings, stage: Stage) -> Self:
         plain = {"scenario": settings.__struct_config__.tag, **_plain(settings)}
-        return cls(written_by=version("match-tui"), settings=plain, stage=stage)
+        return cls(written_by=RELEASE, settings=plain, stage=stage)
 
     @property
     def seed(self) -> int:
@@ -128,6 +128,6 @@ def _restore_actions(step: Step) -> None:
 def _action(value: Any) -> Action:
     if isinstance(value, list):
         return tuple(map(_action, value))
-    if isinstance(value, str | dict):
+    if isinstance(value, str | dict) or (isinstance(value, int) and value.bit_length() > 64):
         raise ValueError("an action must be made of numbers")
     return value

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from match_tui.ui.terminal.ascii import to_ascii, wants_ascii
+from match_tui.ascii import to_ascii, wants_ascii
 from match_tui.ui.terminal.canvas import Canvas
 
 WIDTH, HEIGHT = 12, 3

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.game.episode import Episode
-from match_tui.records import Turn
+from match_tui.records import Opening, Turn
 from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.scenarios.methods import METHODS
 from match_tui.scenes import Text
@@ -128,11 +128,12 @@ def test_a_branch_is_a_whole_trace_beside_its_original(record, steps, tmp_path):
 
 
 def test_the_branch_of_an_opened_trace_goes_to_the_data_folder(path, steps):
+    third = replace(steps[0], episode=2, opening=Opening(2))
     path.write_bytes(path.read_bytes().rstrip())
     with Trace.open(path) as trace, trace.branch(12) as branch:
-        branch.append(replace(steps[0], episode=2))
+        branch.append(third)
     assert recordings() == [branch.path]
-    assert read(branch.path) == [*steps, replace(steps[0], episode=2)]
+    assert read(branch.path) == [*steps, third]
 
 
 def test_a_scan_reads_the_fields_asked_for_in_any_order(record):

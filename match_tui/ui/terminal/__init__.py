@@ -1,6 +1,5 @@
 """Runs a Textual app well on any terminal, however poor the link to it."""
 
 from match_tui.ui.terminal.app import TerminalApp, require_terminal, run
-from match_tui.ui.terminal.ascii import wants_ascii
 
-__all__ = ["TerminalApp", "require_terminal", "run", "wants_ascii"]
+__all__ = ["TerminalApp", "require_terminal", "run"]

@@ -15,8 +15,8 @@ from textual.driver import Driver
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
+from match_tui.ascii import wants_ascii
 from match_tui.core.errors import UserError
-from match_tui.ui.terminal.ascii import wants_ascii
 from match_tui.ui.terminal.driver import TerminalDriver
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rich.cells import cached_cell_len, split_graphemes
 
-from match_tui.ui.terminal.ascii import to_ascii
+from match_tui.ascii import to_ascii
 
 # All that Textual's frames hold: a cursor move, a style, a hyperlink or text.
 _TOKEN = re.compile(

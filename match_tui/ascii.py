@@ -23,7 +23,7 @@ _LOOKALIKES = {
     "/": "╱↗↙",
     "\\": "╲↖↘",
 }
-# The first words that a character's Unicode name has decide.
+# The first row whose words are all in a character's Unicode name decides.
 _BY_NAME = (
     (("BOX", " AND "), "+"),
     (("BOX", "HORIZONTAL"), "-"),
