@@ -6,6 +6,7 @@ An engine yields each task's outcome, in any order. It draws tasks as workers co
 import logging
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from match_tui.sweep.task import Outcome, Task, play
 
 Outcomes = Generator[Outcome, None, None]
 Engine = Callable[[Iterator[Task]], Outcomes]
+Attempts = Iterator[tuple[Task, Outcome | None]]  # None where the workers died
 
 CONNECT_SECONDS = 10
 QUEUED = 2000  # shards on the scheduler: enough for workers that join later
@@ -64,32 +66,60 @@ def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None])
         with client:
             if not client.nthreads():
                 tell(f"Waiting for a worker to join {address}")
-            yield from _gather(dask, client, tasks)
+            yield from _with_retries(partial(_gather, dask, client), tasks)
     except Exception as error:
         cause = Failure.of(error).cause
         raise UserError(f"the cluster failed; finished shards are kept. {cause}") from None
 
 
-def _gather(dask: Any, client: Any, tasks: Iterator[Task]) -> Outcomes:
-    """The scheduler itself gives a dead worker's shard to another, up to three times."""
+def _with_retries(gather: Callable[[Iterator[Task]], Attempts], tasks: Iterator[Task]) -> Outcomes:
+    """Dask gives up on a shard whose worker has died four times, even if it only waited there.
+
+    So such a cell is put aside, and tried again with the cluster to itself.
+    """
+    aside: dict[str, list[Task]] = {}
+
+    def hand_out() -> Iterator[Task]:
+        for task in tasks:
+            if task.slot.key in aside:
+                aside[task.slot.key].append(task)
+            else:
+                yield task
+
+    for task, outcome in gather(hand_out()):
+        if outcome:
+            yield outcome
+        else:
+            aside.setdefault(task.slot.key, []).append(task)
+    for suspects in aside.values():
+        for task, outcome in gather(iter(suspects)):
+            yield outcome or (task.slot, DIED)
+            if not outcome:
+                break
+
+
+def _gather(dask: Any, client: Any, tasks: Iterator[Task]) -> Attempts:
     running = dask.as_completed(loop=client.loop)
-    slots: dict[str, Slot] = {}
+    in_hand: dict[Any, Task] = {}
 
     def top_up() -> None:
-        for task in islice(tasks, QUEUED - len(slots)):
+        for task in islice(tasks, QUEUED - len(in_hand)):
             future = client.submit(play, task, pure=False)
-            slots[future.key] = task.slot
+            in_hand[future] = task
             running.add(future)
 
-    top_up()
-    for future in running:
-        slot = slots.pop(future.key)
-        try:
-            outcome = future.result()
-        except dask.KilledWorker:
-            outcome = slot, DIED
-        yield outcome
+    try:
         top_up()
+        for future in running:
+            try:
+                outcome = future.result()
+            except dask.KilledWorker:
+                outcome = None
+            yield in_hand.pop(future), outcome
+            top_up()
+    finally:
+        for future in in_hand:
+            future.release()
 
 
 def _import_dask() -> Any:

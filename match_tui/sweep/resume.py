@@ -23,6 +23,7 @@ def adopt(folder: Folder, study: Study) -> None:
                 _refuse(folder, next(_cell_changes(old, cell, study)))
         if kept and (change := next(_study_changes(old, study), None)):
             _refuse(folder, change)
+        # Episodes and shared modules aren't in a key, so these could mix with a later study's.
         for key in mended:
             folder.discard_shards(key)
     folder.clear_report()

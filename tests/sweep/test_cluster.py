@@ -4,6 +4,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+from match_tui.sweep.engines import DIED, _with_retries
+from match_tui.sweep.study import Slot
+from match_tui.sweep.task import Task
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
@@ -31,7 +34,6 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_p
         def kill_one_in_the_middle_of_a_shard():
             try:
                 busy = wait_until(lambda: waiting_workers(tmp_path))[0]
-                wait_until(lambda: list(tmp_path.glob("out/shards/*/*.npz")))
                 [victim] = [each for each in workers if each.pid == busy]
                 victim.kill()
                 return victim.wait()
@@ -42,6 +44,18 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_p
         assert sweep(study, "--cluster", address).status == 0
         assert killed.result() == -9
     assert tables(tmp_path / "out") == tables(tmp_path / "local")
+
+
+def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed():
+    tasks = [Task(Slot(key, 0, index, 1), None, None) for key in "ab" for index in range(3)]
+
+    def gather(given):
+        given = list(given)
+        deadly = any(task.slot.key == "a" for task in given)
+        return ((task, None if deadly else (task.slot, "scores")) for task in given)
+
+    outcomes = [(slot.key, result) for slot, result in _with_retries(gather, iter(tasks))]
+    assert outcomes == [("a", DIED), *[("b", "scores")] * 3]
 
 
 def test_an_absent_scheduler_is_named(sweep, monkeypatch):

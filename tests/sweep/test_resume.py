@@ -8,6 +8,8 @@ import pytest
 
 from match_tui.experiments.shards import Shard
 from match_tui.scenarios.gridworld import Gridworld
+from match_tui.sweep.failure import Failure
+from match_tui.sweep.folder import Folder
 from match_tui.sweep.sources import Sources, digest
 from match_tui.sweep.study import Slot
 from match_tui.sweep.task import Task, play
@@ -81,6 +83,15 @@ def test_a_mended_cell_joins_the_finished_ones(sweep, tmp_path):
     assert sweep(study).status == 0
     assert saved.items() < shard_times(tmp_path / "out").items()
     assert not list(tmp_path.glob("out/errors/*"))
+
+
+def test_a_cell_that_failed_midway_starts_afresh_once_it_is_changed(sweep, tmp_path):
+    study, folder = SMALL + "seed = [0, 1]", Folder(tmp_path / "out")
+    sweep(study)
+    [cell] = folder.read_study().cells
+    folder.write_failure(cell.key, Failure("broke in a later shard"))
+    assert sweep(study.replace("max_steps = 5", "max_steps = 6")).status == 0
+    assert not folder.has_shards(cell.key)
 
 
 def test_a_grid_may_grow_and_damaged_shards_are_played_again(sweep, tmp_path):
