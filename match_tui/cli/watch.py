@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from match_tui.cli.options import scenario_options, settings_from
+from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.scenarios import BUILT_IN
 
 if TYPE_CHECKING:
@@ -77,5 +77,5 @@ def shortcut(name: str) -> click.Command:
 
 
 command = scenario_options()(
-    click.command("watch")(click.argument("scenario")(screen_options(watch)))
+    click.command("watch", cls=ScenarioCommand)(click.argument("scenario")(screen_options(watch)))
 )

@@ -1,7 +1,6 @@
 """The command hierarchy: seats ranked by how much more they are trusted than they trust."""
 
 from itertools import pairwise
-from statistics import fmean
 
 import numpy as np
 
@@ -40,7 +39,7 @@ def _still_holds(hierarchy: Hierarchy, standing: Floats) -> bool:
     tiers = [sorted(values[seat] for seat in tier) for tier in hierarchy]
     close = all(tier[-1] - tier[0] < GAP + SLACK for tier in tiers)
     ordered = all(
-        fmean(upper) - fmean(lower) > GAP / 3 and lower[-1] - upper[0] < SLACK
+        np.mean(upper) - np.mean(lower) > GAP / 3 and lower[-1] - upper[0] < SLACK
         for upper, lower in pairwise(tiers)
     )
     return close and ordered

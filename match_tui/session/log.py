@@ -14,10 +14,10 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
     """What happened, the most notable first."""
     if step.opening is not None:
         kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
-        yield [
-            f"Episode {step.episode + 1} begins, with {'the bandits kept' if kept else 'new bandits'}"
-        ]
-        yield from ([note] for note in stage.notes)
+        bandits = "the bandits kept" if kept else "new bandits"
+        yield [f"Episode {step.episode + 1} begins, with {bandits}"]
+        for note in stage.notes:
+            yield [note]
         return
     if step.turn.method is not None:
         yield [strong(f"method changed to {step.method}")]

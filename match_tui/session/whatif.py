@@ -53,6 +53,8 @@ def change_method(session: Session, method: str, branch: bool = False) -> None:
     _check_method(session, method)
     line = changeable(session, method, branch)
     line.controls = replace(line.controls, method=method)
+    when = "episode" if session.step.done else "step"
+    session.notice = f"The method is {method} from the next {when}, with new bandits."
 
 
 def overrule(session: Session, seat: int, choice: Override, name: str) -> None:

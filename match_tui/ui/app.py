@@ -11,11 +11,11 @@ from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
+from textual.widget import Widget
 from textual.widgets import Footer
 
 from match_tui.session.driver import SLOW, Driver, Job
 from match_tui.session.session import Session
-from match_tui.ui import menus
 from match_tui.ui.board import Board
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.desk import Desk, Glances
@@ -58,6 +58,7 @@ class MatchApp(TerminalApp[None]):
         self.desk = Desk(session, self.looking)
         self.player = Driver(session, self._ask_for_frame)
         self.board = Board(self._draw)
+        self._help: Widget | None = None
         self._frame_due = False
         self._next_frame = 0.0
 
@@ -87,9 +88,11 @@ class MatchApp(TerminalApp[None]):
             field.cursor_blink = False  # type: ignore[attr-defined]
 
     def action_do(self, name: str, *arguments: object) -> None:
+        self._close_help()
         self._start(partial(getattr(self.desk, name), *arguments), hasattr(Glances, name))
 
     async def action_pick(self, name: str) -> None:
+        from match_tui.ui import menus
         from match_tui.ui.picker import Picker
 
         def take(job: Job | None) -> None:
@@ -106,20 +109,21 @@ class MatchApp(TerminalApp[None]):
     async def action_help(self) -> None:
         from match_tui.ui.help import Help
 
-        if not await self._close_help():
+        if not self._close_help():
             self.action_do("pause")
-            await self.screen.mount(Help())
+            self._help = Help()
+            await self.screen.mount(self._help)
 
-    async def action_escape(self) -> None:
+    def action_escape(self) -> None:
         self.session.rerunning = None  # cancels a rerun, which holds the other jobs up
-        if not await self._close_help():
+        if not self._close_help():
             self.action_do("escape")
 
-    async def _close_help(self) -> bool:
-        panels = self.screen.query("Help")
-        was_open = bool(panels)
-        await panels.remove()
-        return was_open
+    def _close_help(self) -> bool:
+        panel, self._help = self._help, None
+        if panel is not None:
+            panel.remove()
+        return panel is not None
 
     def _start(self, job: Job, glance: bool = False) -> None:
         def afresh() -> None:

@@ -49,10 +49,9 @@ def draw_screen(canvas: Canvas, view: View) -> None:
 
 def _draw_game(canvas: Canvas, view: View) -> None:
     roomy = canvas.height >= ROOMY
-    log = canvas.height * 3 // 10 if roomy else 1
-    top = (
-        canvas.height * 2 // 5 if roomy else min(10 + (len(view.seats) > 9), canvas.height // 2 + 2)
-    )
+    top, log = canvas.height // 2, canvas.height // 4
+    if not roomy:  # the paper's map fits, with a line for those of a crowd who share cells
+        top, log = min(10 + (len(view.seats) > 9), top + 2), 1
     beside = view.session.beside if view.looking.side_by_side else None
     if beside:
         views = view.at(*beside), view

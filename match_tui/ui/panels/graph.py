@@ -10,7 +10,7 @@ from match_tui.records import Command
 from match_tui.session.events import advantage
 from match_tui.session.moves import label
 from match_tui.session.words import Phrase, faint, ranking, signed, strong
-from match_tui.ui.canvas import Canvas, length
+from match_tui.ui.canvas import Canvas, length, wrap
 from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.view import View
 
@@ -32,7 +32,7 @@ class Node:
 def draw_graph(canvas: Canvas, view: View) -> None:
     step = view.step
     inside = canvas.box([strong("Command graph")], _legend(view, canvas.width))
-    seats = _seats_in_view(view, (inside.width + 1) // 3)
+    seats = _seats_in_view(view, inside.width // 3)
     width = min(inside.width // len(seats), 22)
     row = inside.centre(width * len(seats), inside.height)
     nodes = _draw_nodes(row, seats, view)
@@ -54,6 +54,12 @@ def draw_graph(canvas: Canvas, view: View) -> None:
         row, middle + rim, 1, up, nodes, view
     )
 
+    if not commands:
+        above = inside.part(1, 0, inside.width - 2, middle - rim)
+        notes = (line for note in view.stage.notes for line in wrap([faint(note)], above.width))
+        for y, line in enumerate(notes):
+            above.write(0, y, line)
+
     more: Phrase = [faint(f"+{len(commands) - drawn} more  ")] if drawn < len(commands) else []
     canvas.caption([*more, faint("hierarchy "), *ranking(step.hierarchy)])
 
@@ -65,11 +71,16 @@ def _legend(view: View, width: int) -> Phrase:
 
 
 def _seats_in_view(view: View, room: int) -> list[int]:
-    """All, if they fit; else the chosen agent, those it has to do with, and the most trusted."""
+    """All, if they fit; else the chosen agent, those it talks with, and others who talk."""
     order = [seat for tier in view.step.hierarchy for seat in tier]
-    pairs = ({c.speaker, c.listener} for c in view.step.commands)
+    pairs = [{c.speaker, c.listener} for c in view.step.commands]
+    talking = set().union(*pairs)
     near = {seat for pair in pairs if view.seat in pair for seat in pair}
-    kept = set(sorted(order, key=lambda seat: (seat != view.seat, seat not in near))[:room])
+    kept = set(
+        sorted(order, key=lambda seat: (seat != view.seat, seat not in near, seat not in talking))[
+            :room
+        ]
+    )
     return [seat for seat in order if seat in kept]
 
 

@@ -1,6 +1,6 @@
 """The human's inbox and outbox."""
 
-from match_tui.records import Command, Prompt
+from match_tui.records import Action, Command, Prompt
 from match_tui.session.events import credits
 from match_tui.session.moves import ARROWS, arrow_moves, label
 from match_tui.session.seat import addressee
@@ -37,7 +37,7 @@ def _inbox(view: View, seat: int, prompt: Prompt, room: int) -> tuple[Phrase, Ph
     if not view.step.agents[seat].playing:
         news: Phrase = ["You advise." if place.adviser else "You have finished."]
         return news, _keys(".", "passes", "space", "lets the rest play out")
-    hint = _arrows(view, seat)
+    hint = _arrows(view, seat, legal=prompt.legal)
     if place.bounds or len(place.moves) != len(arrow_moves(place)):
         hint = [*hint, "  ", *_keys("a", "more")]
     if not prompt.inbox:
@@ -112,9 +112,10 @@ def _reply(view: View, command: Command) -> Phrase:
     return [who(command.listener), verdicts[command.fate], f" your {action}"]
 
 
-def _arrows(view: View, seat: int, verb: str = "move") -> Phrase:
+def _arrows(view: View, seat: int, verb: str = "move", legal: tuple[Action, ...] = ()) -> Phrase:
     """The arrow keys, with what each does unless that is plain."""
-    moves = arrow_moves(view.stage.seats[seat])
+    every = arrow_moves(view.stage.seats[seat]).items()
+    moves = {name: move for name, move in every if not legal or move.action in legal}
     meanings = [f"{ARROWS[name]} {move.label}" for name, move in moves.items()]
     plain = all(ARROWS[name] in move.label for name, move in moves.items())
     if not moves:

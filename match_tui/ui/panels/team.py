@@ -53,7 +53,7 @@ def _draw_card(canvas: Canvas, seat: int, view: View) -> None:
     agent, adviser = view.step.agents[seat], view.stage.seats[seat].adviser
     chosen = seat == view.seat
     inside = canvas.box(view.title(seat), _standing(view, seat), colour(seat) if chosen else FAINT)
-    canvas.on_click(f"choose({seat})")
+    canvas.on_click(f"do('choose', {seat})")
     if seat in view.line.controls.muted:
         canvas.caption([Word("muted", "bad")])
     elif not (agent.playing or adviser):
@@ -88,7 +88,7 @@ def _draw_rows(canvas: Canvas, seats: range, view: View) -> None:
     canvas.put(obey + half - 1, 0, " command ", FAINT)
     for y, seat in enumerate(seats, 1):
         agent, row = view.step.agents[seat], canvas.part(0, y, height=1)
-        row.on_click(f"choose({seat})")
+        row.on_click(f"do('choose', {seat})")
         row.put(0, 0, "▸" * (seat == view.seat), "bold")
         row.put(1, 0, f"{seat + 1:2}", chip(seat))
         muted = seat in view.line.controls.muted

@@ -23,7 +23,7 @@ def draw_timeline(canvas: Canvas, view: View) -> None:
     track.put(0, 0, "━" * now, FAINT)
     for x in range(end + 1):
         first, stop = (-(-column * span // (track.width - 1)) for column in (x, x + 1))
-        track.part(x, 0, 1).on_click(f"go_to({min(first, len(extent) - 1)})")
+        track.part(x, 0, 1).on_click(f"do('go_to', {min(first, len(extent) - 1)})")
         mark = view.line.marks.best(
             extent.start + max(first, 1), min(extent.start + stop, extent.stop)
         )

@@ -41,10 +41,12 @@ def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
             dots.path(points, style or "dim")
         elif shape.form == "box":
             (x0, x1), (y0, y1) = sorted((x0 // 2, x1 // 2)), sorted((y0 // 4, y1 // 4))
+            label = shape.label or ("" if shape.seat is None else str(shape.seat + 1))
             for y in range(y0, y1 + 1):
-                area.put(
-                    x0, y, f"{shape.label * (y == y0):^{x1 - x0 + 1}}", f"bold reverse {style}"
-                )
+                area.put(x0, y, "█" * (x1 - x0 + 1), style)
+            area.put(
+                (x0 + x1 + 1 - len(label)) // 2, (y0 + y1) // 2, label, f"bold reverse {style}"
+            )
         else:
             itself = shape.seat is not None and shape.label == str(shape.seat + 1)
             label = f" {shape.label} " if itself else shape.label or "●"

@@ -48,11 +48,11 @@ def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
             letter = ascii_lowercase[len(notes) % 26]
             _fill(place(row, column), letter, "bold reverse")
             notes.append([Word(letter, "badge"), *_runs(seats)])
-    if away:
-        notes.append([faint("out of view "), *_runs(sorted(away))])
     if len(down) < len(rows) or len(across) < len(rows[0]):
         row, column = scene.cells[view.seat]
         notes.append([who(view.seat), faint(f" at {row + 1},{column + 1}")])
+    if away:
+        notes.append([faint("· out of view "), *_runs(sorted(away))])
     *above, caption = wrap(joined(notes, " "), canvas.width - 2)
     for y, line in enumerate(above, canvas.height - len(above)):
         canvas.write(0, y, [" ", *line, " "])

@@ -34,7 +34,7 @@ def draw_truth(canvas: Canvas, scene: Truth, view: View) -> Phrase:
                 )
     part = len(listeners) < seats or len(speakers) < seats
     legend: Phrase = [_verdict(1, 1, view), faint(" right "), _verdict(1, 0, view), faint(" wrong")]
-    return [*legend, faint("  tab shows more" if part else "")]
+    return [*legend, faint(" · tab, z" if part else "")]
 
 
 def _verdict(truth: float, trust: float, view: View) -> Word:

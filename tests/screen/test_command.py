@@ -1,0 +1,60 @@
+"""`match-tui watch`, and its shortcuts."""
+
+import pytest
+
+from match_tui.traces import Trace
+from match_tui.traces.folder import recordings
+from tests.terminal import Terminal
+
+POLICY = """
+calls = 0
+
+def fragile(observation):
+    global calls
+    calls += 1
+    print("SPILL")
+    if calls > 6:
+        raise KeyError("my own mistake")
+    return 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--human", "5"], "no seat 5: the seats are 1 to 4"),
+        (["--human", "0"], "no seat 0"),
+        (["--speed", "0"], "bad speed"),
+        (["--speed", "nan"], "bad speed"),
+        (["--method", "best"], "unknown method 'best'"),
+        (["--compare", "best"], "unknown method 'best'"),
+        (["--break", "2 likes 1"], "bad breakpoint '2 likes 1'"),
+    ],
+)
+def test_a_bad_option_exits_2_and_records_nothing(cli, arguments, cause):
+    finished = cli("gridworld", *arguments)
+    assert (finished.status, recordings()) == (2, [])
+    assert cause in finished.err
+
+
+def test_a_breakpoint_and_a_comparison_from_the_command_line():
+    with Terminal("watch", "gridworld", "--compare", "none", "--break", "4 finishes") as terminal:
+        terminal.wait_for("Stopped at a breakpoint: 4 finishes")
+        assert "B none" in terminal.text
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+    assert len(recordings()) == 2
+    assert all(bytes(path) in terminal.output for path in recordings())
+
+
+def test_a_policy_that_prints_and_raises_spoils_neither_screen_nor_trace(tmp_path):
+    (tmp_path / "mine.py").write_text(POLICY)
+    arguments = "FrozenLake-v1", "--policy", "mine:fragile", "--method", "obey", "--speed", "inf"
+    with Terminal("watch", *arguments, cwd=tmp_path) as terminal:
+        assert terminal.wait_for_exit() == 2
+        assert terminal.restored
+    on_screen, _, after = bytes(terminal.output).partition(b"?1049h")[2].partition(b"?1049l")
+    assert b"step" in on_screen and b"SPILL" not in on_screen
+    assert b'raise KeyError("my own mistake")' in after
+    trace = Trace.open(*recordings())
+    assert (trace[-1].step, trace.cut) == (3, False)  # two seats, so two calls a step
