@@ -4,7 +4,7 @@ A step has two halves, `propose` and `resolve`, so that a person can answer in b
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from match_tui.core.evidence import Experience, Replies, Terms
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override, overrule_choice, overrule_mail, vouch
 from match_tui.core.sampler import Feedback
-from match_tui.core.world import Mail, World
+from match_tui.core.world import Mail, Transition, World
 
 # Dropping finished episodes copies every array, so wait until this share of them has gathered.
 PRUNE_SHARE = 1 / 24
@@ -33,16 +33,26 @@ class Proposal:
 
 
 @dataclass(slots=True)
+class Choices:
+    """What the listeners made of their commands."""
+
+    inbox: Mail
+    offered: Bools  # [speakers, listeners, episodes]: legal commands, and their own actions
+    chosen: Bools  # the same shape
+    commanded: Bools  # [listeners, episodes]
+    actions: Array  # [listeners, ..., episodes]
+    priors: list[Floats]
+    draws: list[Floats]
+
+
+@dataclass(slots=True)
 class Outcome:
     """What came of a step. Lists have one item a seat."""
 
-    inbox: Mail
-    legal: Bools  # [speakers, listeners, episodes]
-    steps: list[Experience] = field(default_factory=list)
-    priors: list[Floats] = field(default_factory=list)
-    draws: list[Floats] = field(default_factory=list)
-    judgements: list[tuple[Feedback, Terms] | None] = field(default_factory=list)
-    replies: list[Feedback] = field(default_factory=list)
+    choices: Choices
+    steps: list[Experience]
+    judgements: list[tuple[Feedback, Terms] | None]
+    replies: list[Feedback]
 
 
 @dataclass(slots=True)
@@ -133,54 +143,67 @@ class Loop:
         return Proposal(Mail(np.array(sent), np.array(commands)), priors, draws)
 
     def resolve(self, proposal: Proposal, overrides: Mapping[int, Override] = {}) -> Outcome:
-        """Listeners choose, the world moves, and the bandits learn (lines 13 to 33)."""
-        batch, world, views, playing = self.batch, self.world, self.views, self.batch.playing
+        """Listeners choose, the world moves, and the bandits learn."""
         overrule_mail(proposal.mail, overrides, self.reachable)
-        inbox = self.inbox(proposal)
-        outcome = Outcome(inbox, world.legal(batch.state, inbox))
-        commanded = np.any(outcome.legal, axis=0)
-        offered = outcome.legal | self._itself & playing
+        choices = self._listen(self.inbox(proposal), overrides)
+        views = self.views
+        after = self._move(choices.actions, proposal.mail)
+        return self._learn(choices, views, after)
 
-        chosen, actions = np.empty_like(offered), []
+    def _listen(self, inbox: Mail, overrides: Mapping[int, Override]) -> Choices:
+        """Each listener picks among its own action and its commands (lines 13 to 28)."""
+        batch = self.batch
+        legal = self.world.legal(batch.state, inbox)
+        commanded = np.any(legal, axis=0)
+        offered = legal | self._itself & batch.playing
+        chosen, actions, priors, draws = np.empty_like(offered), [], [], []
         for seat, agent, mind, _ in self._team():
             prior = vouch(self.prior(agent.follow_prior, seat), seat, overrides)
             arms = offered[:, seat] & commanded[seat]
-            speaker, draws = mind.choose_speaker(
+            speaker, draw = mind.choose_speaker(
                 batch.beliefs[seat], prior, arms, self.bandit_rngs[seat]
             )
             speaker = overrule_choice(speaker, offered[:, seat], overrides.get(seat))
-            chosen[:, seat] = one_hot(speaker, world.seats)
+            chosen[:, seat] = one_hot(speaker, len(self.seats))
             actions.append(pick(inbox.commands[:, seat], chosen[:, seat]))
-            outcome.priors.append(prior)
-            outcome.draws.append(draws)
+            priors.append(prior)
+            draws.append(draw)
+        return Choices(inbox, offered, chosen, commanded, np.array(actions), priors, draws)
 
-        after = world.step(batch.state, np.array(actions), proposal.mail, self.world_rng)
-        reward = after.reward * playing * self.reward_scale
-        batch.score += world.discount**self.time * reward
-        batch.state, batch.playing = after.state, world.playing(after.state)
-        batch.in_transit = proposal.mail if world.delayed else None
-        self.views = world.observe(after.state)
+    def _move(self, actions: Array, mail: Mail) -> Transition[Any]:
+        """The world takes a step, and pays those who were playing (line 29)."""
+        batch, world = self.batch, self.world
+        after = world.step(batch.state, actions, mail, self.world_rng)
+        after.reward = after.reward * batch.playing * self.reward_scale
+        batch.score += world.discount**self.time * after.reward
+        self.joint_steps += int(np.count_nonzero(batch.playing.any(axis=0)))
         self.time += 1
-        self.joint_steps += int(np.count_nonzero(playing.any(axis=0)))
+        batch.state, batch.playing = after.state, world.playing(after.state)
+        batch.in_transit = mail if world.delayed else None
+        self.views = world.observe(after.state)
+        return after
 
-        own = inbox.commands[self.seats, self.seats]
-        changed = ~same_action(own, np.array(actions))
-        has_future = playing & ~after.terminated
+    def _learn(self, choices: Choices, views: Sequence[Any], after: Transition[Any]) -> Outcome:
+        """Listeners learn from the step (lines 30 to 33), and speakers from replies (20 to 24)."""
+        batch, inbox, outcome = self.batch, choices.inbox, Outcome(choices, [], [], [])
+        itself = self.seats, self.seats
+        changed = ~same_action(inbox.commands[itself], choices.actions)
+        has_future = choices.offered[itself] & ~after.terminated
         for seat, _, mind, next_view in self._team():
             step = Experience(
                 own=seat,
                 view=views[seat],
                 next_view=next_view,
                 options=inbox.commands[:, seat],
-                offered=offered[:, seat],
-                chosen=chosen[:, seat],
-                action=actions[seat],
-                commanded=commanded[seat],
-                reward=reward[seat],
+                offered=choices.offered[:, seat],
+                chosen=choices.chosen[:, seat],
+                action=choices.actions[seat],
+                commanded=choices.commanded[seat],
+                reward=after.reward[seat],
                 terminated=after.terminated[seat],
                 next_own_action=partial(self._next_own_action, seat, has_future),
             )
-            followed = chosen[seat] & inbox.sent[seat]
+            followed = choices.chosen[seat] & inbox.sent[seat]
             replies = Replies(inbox.sent[seat], followed, followed & changed)
             beliefs = batch.beliefs[seat]
             outcome.steps.append(step)

@@ -82,7 +82,7 @@ class Episode:
             recorder.with_decisions(agent, seat, proposal, outcome)
             for seat, agent in enumerate(standing)
         ]
-        commands: list[Command] = [*recorder.commands(outcome.inbox, outcome)]
+        commands: list[Command] = [*recorder.commands(outcome.choices.inbox, outcome)]
         if loop.batch.in_transit is not None:
             commands += recorder.commands(loop.batch.in_transit)
         record = self._record(recorder, agents, hierarchy)

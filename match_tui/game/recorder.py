@@ -60,7 +60,7 @@ class Recorder:
             agent.outgoing, proposal.priors[seat], proposal.draws[seat], outcome.replies[seat]
         )
         incoming = self._decided(
-            agent.incoming, outcome.priors[seat], outcome.draws[seat], feedback
+            agent.incoming, outcome.choices.priors[seat], outcome.choices.draws[seat], feedback
         )
         agent = replace(agent, incoming=incoming, outgoing=outgoing)
         if not step.offered[seat, self.column]:
@@ -80,7 +80,7 @@ class Recorder:
             action = self.action(mail.commands[speaker, listener])
             if outcome is None:
                 yield Command(speaker, listener, action, "pending")
-            elif not outcome.legal[speaker, listener, self.column]:
+            elif not outcome.choices.offered[speaker, listener, self.column]:
                 yield Command(speaker, listener, action, "illegal")
             else:
                 followed = outcome.steps[listener].chosen[speaker, self.column]

@@ -161,8 +161,8 @@ def test_a_person_can_move_obey_command_and_fall_silent():
 def test_trust_in_a_person_sets_the_odds_of_the_prior():
     loop = team(commands=(0, 1, 2), follows=(0, 1, 2))
     outcome = loop.resolve(loop.propose(), {1: Override(trust=0.8)})
-    assert outcome.priors[0].ravel() == pytest.approx([1 / 6, 4 / 6, 1 / 6])
-    assert outcome.priors[1].ravel() == pytest.approx([1 / 3] * 3)
+    assert outcome.choices.priors[0].ravel() == pytest.approx([1 / 6, 4 / 6, 1 / 6])
+    assert outcome.choices.priors[1].ravel() == pytest.approx([1 / 3] * 3)
 
 
 def test_bandits_are_kept_for_the_next_loop_when_handed_on():
