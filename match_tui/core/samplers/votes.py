@@ -42,12 +42,16 @@ class Votes:
     grace: float = 22.0  # a net loss of this many typical rewards is put down to luck
     veto: float = 0.3  # what each further one costs
 
+    def __post_init__(self) -> None:
+        for name in ("prior_votes", "exploration", "fading", "slow_fading", "grace", "veto"):
+            object.__setattr__(self, name, np.array(getattr(self, name)))  # as for ZERO
+
     def start(self, arms: int, episodes: int) -> Sums:
         return Sums(*np.zeros((5, arms, episodes)))
 
     def draw(self, sums: Sums, prior: Floats, available: Bools, rng: Generator) -> Floats:
         draws, error = self.estimate(sums, prior)
-        error *= rng.normal(0, self.exploration, error.shape)
+        error *= self.exploration * rng.standard_normal(error.shape)
         draws += error
         if self.speaks:
             draws[self.own] = -np.inf
