@@ -76,7 +76,12 @@ def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
             elif not line.endswith((b"}\n", b"}\r\n")):
                 skim(line)
         except DAMAGE as error:
-            if header and _is_bad_json(error) and all(map(bytes.isspace, lines)):
+            if (
+                header
+                and len(line) < MAX_LINE_BYTES
+                and _is_cut(line)
+                and all(map(bytes.isspace, lines))
+            ):
                 return Index(header, bounds, cut=True)
             raise damage(path, number, error) from None
         bounds.append(end)
@@ -93,5 +98,10 @@ def _follow(last: _Place, place: _Place) -> _Place:
     return place
 
 
-def _is_bad_json(error: BaseException) -> bool:
-    return type(error) is msgspec.DecodeError  # a subclass stands for good JSON of the wrong type
+def _is_cut(line: bytes) -> bool:
+    """Whether a line stops short. An editor may have ended it since."""
+    try:
+        msgspec.json.decode(line.rstrip(), type=msgspec.Raw)
+    except DAMAGE as error:
+        return "truncated" in str(error) or not line.endswith(b"\n")
+    return False

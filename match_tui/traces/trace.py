@@ -74,6 +74,12 @@ class Trace(Sequence[Step]):
         branch._lines.extend(self._lines, range(1, len(self._lines))[start:stop])
         return branch
 
+    def beside(self) -> Self:
+        """An empty trace for another line of the same game, recorded if this one is."""
+        if self.path is None:
+            return self.create(self.header, False)
+        return self._begin(self.header, partial(create_like, self.path))
+
     def holds(self, index: int, step: Step) -> bool:
         """Whether a step of a rerun is the one that was recorded at `index`."""
         recorded, rerun = self[index], read_step(encode(step), self.header.stage)

@@ -49,6 +49,21 @@ def test_a_cut_last_line_opens_up_to_that_line(path, steps, missing, ending):
         assert (list(trace), trace.cut) == (steps[:-1], True)
 
 
+def test_a_last_line_may_be_cut_anywhere(record, steps):
+    path = record(True, steps[:2]).path
+    whole = path.read_bytes()
+    for size in range(len(whole) - 2, whole.rindex(b"\n", 0, -1), -1):
+        os.truncate(path, size)
+        with Trace.open(path) as trace:
+            assert len(trace) == 1
+
+
+def test_a_last_line_that_is_whole_but_damaged_is_no_cut(path):
+    path.write_bytes(path.read_bytes()[:-2] + b",}\n")
+    with pytest.raises(TraceError, match="line 13: JSON is malformed"):
+        Trace.open(path)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

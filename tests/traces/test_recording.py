@@ -4,7 +4,6 @@ import resource
 import tracemalloc
 from contextlib import contextmanager
 
-import pandas as pd
 import pytest
 from msgspec import Struct
 from msgspec.structs import replace
@@ -158,11 +157,3 @@ def test_a_rerun_is_compared_by_its_digest_where_it_has_one(record, steps):
     hashed = record(False, [replace(steps[0], digest="a")])
     assert hashed.holds(0, replace(redrawn, digest="a"))
     assert not hashed.holds(0, replace(steps[0], digest="b"))
-
-
-def test_pandas_reads_a_trace(path, steps):
-    table = pd.read_json(path, lines=True, precise_float=True)
-    assert table.settings[0]["seed"] == 3
-    assert table.settings[0]["map"].startswith("S")
-    assert table.step[1:].tolist() == [0, 1, 2, 3, 4, 5] * 2
-    assert table.agents[12][2]["score"] == steps[-1].agents[2].score

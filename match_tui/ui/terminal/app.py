@@ -72,7 +72,7 @@ def require_terminal() -> None:
 def run(app: TerminalApp[T]) -> T | None:
     """The app's result. Once the terminal is restored, its error is raised, and a signal exits."""
     require_terminal()
-    with _stopped_by_signals(app):
+    with _stopped_by_signals(app), _quick_handovers():
         result = app.run()
     if error := app._exception:
         raise error.error if isinstance(error, WorkerFailed) else error
@@ -98,3 +98,14 @@ def _stopped_by_signals(app: App[Any]) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def _quick_handovers() -> Iterator[None]:
+    """A key passes through several threads, and a busy one would hold each up for 5 ms."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.001)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
