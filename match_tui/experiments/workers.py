@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -31,8 +32,19 @@ def in_workers(
             batch_size=1,
             return_as="generator" if ordered else "generator_unordered",
         )
-    results: Iterator[T] = parallel(delayed(function)(*task) for task in tasks)
+    with _ignoring_ctrl_c():
+        results: Iterator[T] = parallel(delayed(function)(*task) for task in tasks)
     return results
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Workers that start meanwhile inherit this, so it holds while they are still importing."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            restore.callback(signal.signal, signal.SIGINT, handler)
+        yield
 
 
 def _serve(parent: int) -> None:

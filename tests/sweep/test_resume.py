@@ -63,6 +63,20 @@ def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, e
     assert tables(out) == tables(tmp_path / "whole")
 
 
+def test_ctrl_c_is_quiet_while_workers_are_still_starting():
+    command = "run", "gridworld", "--episodes", 10**8, "--jobs", 2
+    with started(*command, stderr=subprocess.PIPE) as process:
+
+        def importing():
+            children = psutil.Process(process.pid).children()
+            workers = [child for child in children if "LokyProcess" in str(child.cmdline())]
+            return len(workers) == 2 and all(sum(w.cpu_times()[:2]) > 0.03 for w in workers)
+
+        wait_until(importing)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+
+
 def test_failing_cells_are_reported_and_the_rest_finish(sweep, cli, toy, tmp_path):
     finished = sweep(toy_study(toy, "raise", "crash", "none"))
     cells = pd.read_csv(tmp_path / "out/cells.csv")
