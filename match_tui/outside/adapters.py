@@ -1,54 +1,18 @@
 """One way to talk to every kind of environment: actions by seat in, percepts by seat out."""
 
-import sys
-import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
-from numpy.random import Generator, default_rng
 
 from match_tui.core.errors import UserError
-from match_tui.outside.actions import Actions, actions_in
 from match_tui.outside.observations import MASK, snapshot
-from match_tui.outside.registry import Lent, Maker
+from match_tui.outside.roles import Percept, Percepts, Role
 from match_tui.records import Action
 
 EVERYONE = "__all__"
-
-
-@dataclass(frozen=True)
-class Role:
-    """One of an environment's agents."""
-
-    key: Any  # what the environment calls it
-    observations: spaces.Space[Any]
-    actions: Actions
-
-    def understands(self, other: "Role") -> bool:
-        """Whether a policy made for this role can stand in the other's place."""
-        mine, theirs = (self.observations, self.actions.space), other.observations
-        return mine == (theirs, other.actions.space)
-
-
-@dataclass(slots=True)
-class Percept:
-    """What one agent was last told. Nothing in it is shared with the environment."""
-
-    observation: Any
-    mask: Any
-    stuck: bool  # its mask allows nothing
-    reward: float
-    terminated: bool
-    playing: bool
-
-
-# One for each role; None for an agent that has yet to join.
-Percepts = Sequence[Percept | None]
 
 
 class Adapter(ABC):
@@ -160,110 +124,29 @@ class Joint(Adapter):
 
     def _share(self, role: Role, observations: Any, info: Any) -> tuple[Any, Any]:
         """One agent's part of the observations and the info."""
-        if _split_by_agent(self.env.observation_space, self.env.action_space):
+        if split_by_agent(self.env.observation_space, self.env.action_space):
             observations = observations[role.key]
         return observations, {MASK: info[MASK][role.key]} if MASK in info else info.get(role.key)
 
 
-@dataclass(frozen=True)
-class Environment:
-    """What is known of an environment from one instance, and the way to more."""
-
-    make: Maker
-    adapter: type[Adapter]
-    roles: Sequence[Role]
-    time_limit: int | None
-
-    @classmethod
-    def inspect(cls, make: Maker) -> "Environment":
-        env = _instance(make)
-        adapter, roles = _roles(env)
-        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-        _close(make, env)
-        return cls(make, adapter, roles, limit)
-
-    def fresh(self) -> Adapter:
-        """A new instance, which is closed once nothing refers to it."""
-        adapter = self.adapter(_instance(self.make), self.roles)
-        weakref.finalize(adapter, _close, self.make, adapter.env)
-        return adapter
-
-
-def _instance(make: Maker) -> Any:
-    env = make()
-    if not hasattr(env, "agent_iter"):
-        return env
-    if not env.metadata.get("is_parallelizable"):
-        raise UserError(
-            "it is turn-based (AEC), and PettingZoo can't convert it, since each move changes what "
-            "the next player sees. MATCH needs agents that act at the same time"
-        )
-    from pettingzoo.utils.conversions import aec_to_parallel
-
-    return aec_to_parallel(env)
-
-
-def _close(make: Maker, env: Any) -> None:
-    if isinstance(make, Lent):
-        return
-    # Many environments close by shutting pygame down, under the feet of all other instances.
-    pygame = vars(sys.modules["pygame"]) if "pygame" in sys.modules else {}
-    quit, pygame["quit"] = pygame.get("quit"), lambda: None
-    try:
-        env.close()
-    finally:
-        pygame["quit"] = quit
-
-
-def _roles(env: Any) -> tuple[type[Adapter], list[Role]]:
-    if callable(getattr(env, "action_space", None)):
-        if not getattr(env, "possible_agents", None):
-            raise UserError("it has no `possible_agents`, and each bandit needs an arm for each")
-        return Parallel, [
-            Role(key, env.observation_space(key), actions_in(env.action_space(key)))
-            for key in env.possible_agents
-        ]
-    if not isinstance(env, gymnasium.Env):
-        raise UserError(f"a {type(env).__name__} isn't a Gymnasium or PettingZoo environment")
-    seen: Any = env.observation_space
-    whole = Role("agent", seen, actions_in(env.action_space))
-    keys = _keys(env.action_space)
-    if not keys or not _rewards_each(env, whole, default_rng(0)):
-        return Solo, [whole]
-    split, joint = _split_by_agent(seen, env.action_space), whole.actions.space
-    return Joint, [Role(key, seen[key] if split else seen, actions_in(joint[key])) for key in keys]
-
-
-def _rewards_each(env: Any, whole: Role, rng: Generator) -> bool:
-    """Only a step can tell a team from one agent whose action has parts."""
-    observation, info = env.reset(seed=0)
-    mask = _mask(observation, info)
-    if mask is None and isinstance(observation, tuple | list | dict):
-        parts = observation.values() if isinstance(observation, dict) else observation
-        masks = [_mask(part, None) for part in parts]
-        mask = masks if len(masks) == len(whole.actions.space) else None
-    reward = env.step(whole.actions.native(whole.actions.random(rng, mask)))[1]
-    return isinstance(reward, Mapping) or np.shape(reward) == (len(whole.actions.space),)
-
-
-def _keys(space: Any) -> list[Any]:
+def part_keys(space: Any) -> list[Any]:
     if isinstance(space, spaces.Dict):
         return list(space.keys())
     return list(range(len(space))) if isinstance(space, spaces.Tuple) else []
 
 
-def _split_by_agent(observations: Any, actions: Any) -> bool:
-    return set(_keys(actions)) <= set(_keys(observations))
+def split_by_agent(observations: Any, actions: Any) -> bool:
+    return set(part_keys(actions)) <= set(part_keys(observations))
 
 
 def _flag(flags: Any, key: Any) -> bool:
     """An agent's own flag, or the one that stands for all."""
     if isinstance(flags, dict):
-        return bool(flags[key] if key in flags else flags.get(EVERYONE))
+        return bool(flags.get(key) or flags.get(EVERYONE))
     return bool(flags[key] if np.ndim(flags) else flags)
 
 
-def _mask(observation: Any, info: Any) -> Any:
+def find_mask(observation: Any, info: Any) -> Any:
     if isinstance(observation, dict) and MASK in observation:
         return observation[MASK]
     return info.get(MASK) if isinstance(info, dict) else None
@@ -277,7 +160,7 @@ def _perceive(
     terminated: bool = False,
     playing: bool = True,
 ) -> Percept:
-    mask = _mask(observation, info)
+    mask = find_mask(observation, info)
     reward = reward if isinstance(reward, float) else np.asarray(reward, float).item()
     if mask is None:
         return Percept(snapshot(observation), None, False, reward, terminated, playing)

@@ -13,11 +13,11 @@ from match_tui.core.arrays import Array, Bools, Floats
 from match_tui.core.critic import Critic, QCritic, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import objects
-from match_tui.outside.adapters import Percept, Role
 from match_tui.outside.functions import UserFunction
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.loading import RANDOM, Loader
 from match_tui.outside.member import Member
+from match_tui.outside.roles import Percept, Role
 from match_tui.outside.specs import label
 from match_tui.outside.world import View
 from match_tui.records import Action

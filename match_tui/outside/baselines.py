@@ -15,9 +15,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
-from match_tui.outside.adapters import Role
 from match_tui.outside.functions import Batched
 from match_tui.outside.observations import stack
+from match_tui.outside.roles import Role
 
 # A checkpoint doesn't name its algorithm. Each has a setting that those after it lack.
 ALGORITHMS = {

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import objects
-from match_tui.outside.adapters import Role
 from match_tui.outside.observations import features, without_mask
+from match_tui.outside.roles import Role
 from match_tui.outside.world import View
 
 MAX_INPUTS = 10_000  # every step of training is held in memory

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named
-from match_tui.outside.adapters import Role
 from match_tui.outside.member import Member
+from match_tui.outside.roles import Role
 from match_tui.outside.specs import FILE, is_word
 
 RANDOM, NONE = "random", "none"
@@ -26,21 +26,19 @@ class Loader:
         """The member with a function as its policy, and a checkpoint's critic if it had none."""
         if is_word(member.policy, RANDOM):
             return replace(member, policy=RANDOM)
-        found = self._find(member.policy)
+        found = self._find(member.policy, RANDOM)
         if _is_a(found, "torch.nn", "Module"):
             return replace(member, policy=_module("networks").network_policy(found, self.role))
         if not _is_a(found, "match_tui.outside.baselines", "Checkpoint"):
             return replace(member, policy=found)
         member = replace(member, policy=found.policy)
-        return (
-            member if member.critic is not None else _with_critic(member, found.own_critic, found)
-        )
+        return _with_critic(member, found.own_critic, found) if member.critic is None else member
 
     def critic(self, member: Member) -> Member:
         """The member with a function or None as its critic."""
         if member.critic is None or is_word(member.critic, NONE):
             return replace(member, critic=None)
-        found = self._find(member.critic)
+        found = self._find(member.critic, "none, a file from `train`")
         if _is_a(found, "torch.nn", "Module"):
             return replace(member, critic=_module("networks").network_critic(found, self.role))
         if _is_a(found, "match_tui.outside.baselines", "Checkpoint"):
@@ -50,18 +48,19 @@ class Loader:
     def function(self, given: Any) -> Any:
         return import_named(given, self.folder) if isinstance(given, str) else given
 
-    def _find(self, given: Any) -> Any:
+    def _find(self, given: Any, word: str) -> Any:
         if isinstance(given, str | Path):
-            given = self._load(str(given).strip())
+            given = self._load(str(given).strip(), word)
         if _is_a(given, "stable_baselines3.common.base_class", "BaseAlgorithm"):
             return _module("baselines").Checkpoint.of(given, self.role)
         return given
 
-    def _load(self, name: str) -> Any:
+    def _load(self, name: str, word: str) -> Any:
+        """`word` is what else the user could have written."""
         file = FILE.fullmatch(name)
-        if file["kind"].lower() == "npz" if file else ":" not in name:
+        if file is None and ":" not in name:
             raise UserError(
-                "it should be random, module:callable, file.py:callable, torch weights (.pt) or "
+                f"it should be {word}, module:callable, file.py:callable, torch weights (.pt) or "
                 "a Stable-Baselines3 checkpoint (.zip)"
             )
         if file is None:

@@ -14,9 +14,9 @@ from torch import nn
 from match_tui.core.arrays import Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import Actions
-from match_tui.outside.adapters import Role
 from match_tui.outside.functions import Batched
 from match_tui.outside.observations import features
+from match_tui.outside.roles import Role
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "elu": nn.ELU, "gelu": nn.GELU, "silu": nn.SiLU}
 

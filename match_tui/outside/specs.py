@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 # A file, and then what its format leaves out: an activation, or a file of statistics.
-FILE = re.compile(r"(?P<path>.+?\.(?P<kind>pt|pth|zip|npz))(:(?P<extra>.+))?", re.IGNORECASE)
+FILE = re.compile(r"(?P<path>.+?\.(?P<kind>pt|pth|zip))(:(?P<extra>.+))?", re.IGNORECASE)
 
 
 def is_instance(env: Any) -> bool:
@@ -46,4 +46,6 @@ def _located(spec: str, folder: Path) -> list[str | Path]:
     if file := FILE.fullmatch(spec.strip()):
         return [locate(part) for part in (file["path"], file["extra"]) if part]
     source, colon, name = spec.strip().rpartition(":")
-    return [locate(source, "" if source.endswith(".py") else ".py"), name] if colon else [spec]
+    return (
+        [locate(source, "" if source.endswith(".py") else ".py"), name] if colon else [locate(name)]
+    )

@@ -9,8 +9,9 @@ from numpy.random import Generator
 from match_tui.core.arrays import Array, Bools, Floats
 from match_tui.core.errors import UserError
 from match_tui.core.world import Mail, Transition, World
-from match_tui.outside.adapters import Environment, Percept
+from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, draw_seed, seeded
+from match_tui.outside.roles import Percept
 from match_tui.records import Action
 
 STEP_CAP = 10_000  # for an environment that declares no time limit

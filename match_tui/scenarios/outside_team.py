@@ -11,13 +11,14 @@ from gymnasium.spaces import flatdim
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Bools
-from match_tui.outside.adapters import Environment, Role
 from match_tui.outside.agents import Place, make_agent
+from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.inputs import Inputs
 from match_tui.outside.member import Member
 from match_tui.outside.pictures import Painter, observed
 from match_tui.outside.registry import find_maker
+from match_tui.outside.roles import Role
 from match_tui.outside.specs import label
 from match_tui.outside.world import OutsideWorld
 from match_tui.records import Seat, Stage
