@@ -1,7 +1,6 @@
 """The screen in a pty, beside a bare Textual app."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from compileall import compile_dir
@@ -45,6 +44,7 @@ def rows() -> Iterator[Row]:
         yield idle("paused", "--paused")
         yield idle("waiting for the human", "--human", "1")
         yield from full_speed()
+        yield growth()
 
 
 def one_game(what: str, command: Command, size: Size, has_goals: bool) -> Iterator[Row]:
@@ -88,9 +88,20 @@ def full_speed() -> Iterator[Row]:
         while time.perf_counter() < started + 3:
             terminal.read()
         spent = time.perf_counter() - started
-        steps = int(re.findall(r"step (\d+)", terminal.top_line)[0])
+        steps = terminal.step
         delays = pause_by_key(terminal, 40, playing=0.15)
     episode = Episode(load_settings("generic", {"max_steps": 1_000_000}))
     unwatched = rate(lambda: len([episode.advance()]))
     yield Row("Full speed on screen: generic", steps / spent, "steps/s", "no screen", unwatched)
     yield Row("Key to paint at full speed, 95th percentile", p95(delays), "ms")
+
+
+def growth() -> Row:
+    with Terminal(*ENDLESS) as terminal:
+        held = []
+        for step in (5000, 25_000):
+            while terminal.step < step:
+                assert terminal.read(5), terminal.text
+            pages = Path(f"/proc/{terminal.process.pid}/statm").read_text().split()[1]
+            held.append(int(pages) * os.sysconf("SC_PAGESIZE"))
+    return Row("Memory gained from step 5,000 to 25,000", (held[1] - held[0]) / 1e6, "MB")

@@ -1,6 +1,7 @@
 """Long traces, beside the standard library reading the same file."""
 
 import json
+import os
 import random
 import time
 import tracemalloc
@@ -8,21 +9,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from benchmarks.keys import shown_at
 from benchmarks.measure import Row
 from match_tui.game.episode import Episode
-from match_tui.records import Hierarchy, Opening, Step
+from match_tui.records import Opening, Step
 from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.traces import Header, Trace
+from tests.terminal import Terminal
 
 STEPS = 100_000
 SIXTEEN = {"skills": ",".join(str(seat / 15) for seat in range(16))}
-
-
-class Ranking(Struct):
-    hierarchy: Hierarchy
 
 
 def play(scenario: str, options: dict[str, str]) -> tuple[Header, list[Step]]:
@@ -75,6 +73,8 @@ def long_trace(options: dict[str, str], steps: int, beside_json: bool = False) -
         path = Path(folder, "game.jsonl")
         writing = seconds(lambda: record(path, header, episode, steps))
         yield Row(f"{what}: record a step", writing / steps * 1e6, "µs")
+        with path.open("rb") as file:
+            os.fsync(file.fileno())  # or the disk would still be busy with it
 
         peer = seconds(lambda: parse_with_json(path)) if beside_json else None
         opening = seconds(lambda: Trace.open(path).close())
@@ -88,5 +88,8 @@ def long_trace(options: dict[str, str], steps: int, beside_json: bool = False) -
             places = random.Random(0).sample(range(steps), 1000)
             slowest = max(seconds(lambda at=at: trace[at]) for at in places)
             yield Row(f"{what}: slowest of 1,000 seeks", slowest * 1000, "ms", goal="50 ms")
-            scanning = seconds(lambda: sum(1 for _ in trace.scan(Ranking)))
-            yield Row(f"{what}: scan every step", scanning, "s")
+
+        started = time.perf_counter()
+        with Terminal("replay", path, "--at", len(episode) // 2) as terminal:
+            shown = shown_at(terminal, f"step {len(episode) // 2} ") - started
+        yield Row(f"{what}: `replay` to its first frame", shown, "s", goal="2 s" * (steps == STEPS))

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import signal
 import struct
@@ -79,6 +80,12 @@ class Terminal:
     def top_line(self):
         self._emulate()
         return "".join(self.screen.buffer[0][x].data for x in range(self.screen.columns))
+
+    @property
+    def step(self):
+        """The step that the header shows, or -1."""
+        found = re.search(r"step (\d+) ", self.top_line)
+        return int(found[1]) if found else -1
 
     @property
     def restored(self):

@@ -46,15 +46,6 @@ class Lines:
             self._hold(line)
         self._count += 1
 
-    def extend(self, other: "Lines", indices: range) -> None:
-        for index in indices:
-            line = other.get(index)
-            if line is None:
-                self.failure = self.failure or other.failure
-                self._count += 1
-            else:
-                self.append(line.strip() + b"\n")
-
     def close(self) -> None:
         if self._file is not None:
             self._file.close()

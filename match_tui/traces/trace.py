@@ -1,12 +1,11 @@
 """A game's history: a sequence of records that lives in a file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Self, TypeVar, overload
+from typing import IO, Self, overload
 
-import msgspec
 from msgspec.structs import replace
 
 from match_tui.records import Step
@@ -14,8 +13,6 @@ from match_tui.traces.folder import create_at, create_in_folder, create_like
 from match_tui.traces.format import Header, encode, read_step
 from match_tui.traces.index import DAMAGE, TraceError, damage, index_file
 from match_tui.traces.lines import Lines
-
-T = TypeVar("T")
 
 
 class Trace(Sequence[Step]):
@@ -43,7 +40,7 @@ class Trace(Sequence[Step]):
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        """A recorded game, which is never modified. To play on, `branch` it."""
+        """A recorded game, which is never modified. Playing on makes a new trace."""
         index = index_file(path)
         if len(index.bounds) < 3:
             raise TraceError(f"{str(path)!r} holds no whole step")
@@ -62,18 +59,6 @@ class Trace(Sequence[Step]):
         assert self.writable, "an opened trace is never modified"
         self._lines.append(encode(step))
 
-    def branch(self, stop: int, record: Path | bool = True, start: int = 0) -> Self:
-        """A new trace that begins as `self[start:stop]`, where `start` opens an episode.
-
-        The branch of a game that is being recorded goes beside it.
-        """
-        if record is True and self.writable and self.path:
-            branch = self._begin(self.header, partial(create_like, self.path))
-        else:
-            branch = self.create(self.header, record)
-        branch._lines.extend(self._lines, range(1, len(self._lines))[start:stop])
-        return branch
-
     def beside(self) -> Self:
         """An empty trace for another line of the same game, recorded if this one is."""
         if self.path is None:
@@ -85,16 +70,6 @@ class Trace(Sequence[Step]):
         recorded, rerun = self[index], read_step(encode(step), self.header.stage)
         # An outside environment's picture may vary with its release; its digest doesn't.
         return recorded == (replace(rerun, scene=recorded.scene) if rerun.digest else rerun)
-
-    def scan(self, kind: type[T], indices: range | None = None) -> Iterator[tuple[int, T]]:
-        """Steps as `kind`, a struct with a few of `Step`'s fields, which is quicker to read."""
-        decode = msgspec.json.Decoder(kind).decode
-        for index in range(len(self)) if indices is None else indices:
-            if line := self._lines.get(index + 1):
-                try:
-                    yield index, decode(line)
-                except DAMAGE as error:
-                    raise self._damage(index, error) from None
 
     def find(self, step: int, episode: int | None = None) -> int | None:
         """The index of a step, in the episode given or else the first that reaches it."""
@@ -147,8 +122,5 @@ class Trace(Sequence[Step]):
             if step.step > index:
                 raise ValueError(f"step {step.step} has too few steps before it")
         except DAMAGE as error:
-            raise self._damage(index, error) from None
+            raise damage(self.path, self._lines.number(index + 1), error) from None
         return step
-
-    def _damage(self, index: int, error: BaseException) -> TraceError:
-        return damage(self.path, self._lines.number(index + 1), error)

@@ -2,10 +2,13 @@
 
 import os
 import re
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -19,14 +22,9 @@ PAUSED = (*GAME, "--paused")
 ENDLESS = ("generic", "--method", "thompson", "--max-steps", "1000000", "--speed", "inf")
 
 
-def shown_step(terminal):
-    found = re.search(r"step (\d+) ", terminal.top_line)
-    return int(found[1]) if found else -1
-
-
 def play_until(terminal, step):
-    terminal.wait_until(lambda: shown_step(terminal) >= step)
-    return shown_step(terminal)
+    terminal.wait_until(lambda: terminal.step >= step)
+    return terminal.step
 
 
 def recorded():
@@ -54,7 +52,7 @@ def test_a_whole_game_in_the_humans_seat(tmp_path):
         assert [step.scene.cells[0] for step in trace[:4]] == [(0, 0), (0, 1), (1, 1), (1, 2)]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT])
 def test_a_signal_restores_the_terminal_and_leaves_the_trace_whole(number):
     with Terminal(*ENDLESS) as terminal:
         seen = play_until(terminal, 5)
@@ -84,7 +82,7 @@ def test_kill_9_loses_no_step_that_was_shown():
         play_until(terminal, 20)
         terminal.process.kill()
         terminal.wait_for_exit()
-        assert recorded()[0] >= shown_step(terminal)
+        assert recorded()[0] >= terminal.step
 
 
 @pytest.mark.parametrize(
@@ -205,7 +203,7 @@ def test_a_deep_queue_is_never_filled_and_a_lost_receipt_is_asked_for_again():
         terminal.answers, before = False, len(terminal.output)
         terminal.wait_until(lambda: terminal.output.endswith(b"\x1b[5n" * 2))
         assert len(terminal.output) - before < 2 * WINDOW_BYTES
-        stuck, terminal.answers = shown_step(terminal), True
+        stuck, terminal.answers = terminal.step, True
         play_until(terminal, stuck + 1)
 
 
@@ -230,6 +228,36 @@ def test_doing_nothing_costs_nothing(arguments):
         before = terminal.cpu_seconds
         assert terminal.read(1.5) == b""
         assert terminal.cpu_seconds - before < 0.04
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_in_tmux():
+    with TemporaryDirectory() as folder:  # a socket's path must be short
+        tmux = "tmux", "-f", os.devnull, "-S", f"{folder}/socket"
+        script = f"{shlex.join([*MATCH_TUI, *PAUSED])}; echo status $?; read line"
+        try:
+            with Terminal("new", "sh", "-c", script, program=tmux, size=(80, 25)) as terminal:
+                terminal.wait_for("step 0 ")
+                terminal.press("..,w")
+                terminal.wait_until(lambda: "Why" in terminal.text and terminal.step == 1)
+                terminal.press("q")
+                terminal.wait_for("status 0")
+                assert terminal.text.startswith("Recorded in")
+        finally:
+            subprocess.run([*tmux, "kill-server"], check=False)
+
+
+def test_nothing_else_can_write_to_the_screen():
+    noisy = (
+        "import os; from match_tui.cli import main; from match_tui.ui.terminal import TerminalApp;"
+        "TerminalApp.key_exclamation_mark = lambda self: os.system('echo noise; echo noise >&2');"
+        "main()"
+    )
+    with Terminal(*PAUSED, program=(sys.executable, "-c", noisy)) as terminal:
+        play_until(terminal, 0)
+        terminal.press("!.")
+        play_until(terminal, 1)
+        assert b"noise" not in terminal.output
 
 
 def test_without_a_terminal_it_points_to_run():

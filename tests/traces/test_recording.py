@@ -5,13 +5,12 @@ import tracemalloc
 from contextlib import contextmanager
 
 import pytest
-from msgspec import Struct
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.game.episode import Episode
-from match_tui.records import Opening, Turn
+from match_tui.records import Turn
 from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.scenarios.methods import METHODS
 from match_tui.scenes import Text
@@ -106,8 +105,6 @@ def test_after_a_full_disk_only_the_latest_steps_stay_in_memory(record, steps, m
     assert trace[-2:] == steps[-2:]
     with pytest.raises(TraceError, match="wasn't kept"):
         trace[0]
-    with trace.branch(12, False) as branch:
-        assert (len(branch), branch[-1]) == (12, steps[-1])
 
 
 def test_a_data_folder_that_cannot_be_made_does_not_end_the_game(record, steps, path, monkeypatch):
@@ -116,32 +113,13 @@ def test_a_data_folder_that_cannot_be_made_does_not_end_the_game(record, steps, 
     assert (trace.stopped, trace.path, list(trace)) == ("Not a directory", None, steps)
 
 
-def test_a_branch_is_a_whole_trace_beside_its_original(record, steps, tmp_path):
-    original = record(tmp_path / "game.jsonl")
-    before = original.path.read_bytes()
-    with original.branch(8, start=6) as branch:
-        branch.append(steps[8])
-    assert branch.path == tmp_path / "game-2.jsonl"
-    assert read(branch.path) == steps[6:9]
-    assert original.path.read_bytes() == before
-
-
-def test_the_branch_of_an_opened_trace_goes_to_the_data_folder(path, steps):
-    third = replace(steps[0], episode=2, opening=Opening(2))
-    path.write_bytes(path.read_bytes().rstrip())
-    with Trace.open(path) as trace, trace.branch(12) as branch:
-        branch.append(third)
-    assert recordings() == [branch.path]
-    assert read(branch.path) == [*steps, third]
-
-
-def test_a_scan_reads_the_fields_asked_for_in_any_order(record):
-    class Place(Struct):
-        episode: int
-        step: int
-
-    found = list(record(False).scan(Place, range(7, 4, -1)))
-    assert found == [(7, Place(1, 1)), (6, Place(1, 0)), (5, Place(0, 5))]
+def test_another_line_of_play_is_recorded_beside_the_first(record, steps, tmp_path):
+    with record(tmp_path / "game.jsonl").beside() as branch:
+        branch.append(steps[0])
+    assert (branch.path, read(branch.path)) == (tmp_path / "game-2.jsonl", steps[:1])
+    assert read(tmp_path / "game.jsonl") == steps
+    with record(False).beside() as unrecorded:
+        assert unrecorded.path is None
 
 
 def test_finding_a_step(record):
