@@ -1,0 +1,96 @@
+"""The example sampler and world of docs/extending.md, against values worked out without them."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import match_tui
+from match_tui.core.sampler import Feedback
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+CORRIDOR = f"{EXAMPLES / 'corridor.py'}:Corridor"
+SOFTMAX = f"{EXAMPLES / 'softmax_sampler.py'}:softmax"
+Softmax = runpy.run_path(str(EXAMPLES / "softmax_sampler.py"))["Softmax"]
+Corridor = runpy.run_path(str(EXAMPLES / "corridor.py"))["Corridor"]
+
+
+def steps_alone(sense: float, length: int) -> tuple[float, float]:
+    """The mean and deviation of a lone walker's steps, from its chain of distances to the door."""
+    chain = np.zeros((length + 1, length + 1))
+    for distance in range(1, length + 1):
+        chain[distance, distance - 1] += sense
+        chain[distance, min(distance + 1, length)] += 1 - sense
+    steps = np.arange(5 * length)
+    inside = np.array([np.linalg.matrix_power(chain, step)[length, 1:].sum() for step in steps])
+    mean = inside.sum()
+    return mean, np.sqrt((2 * steps + 1) @ inside - mean**2)
+
+
+def test_softmax_chooses_by_boltzmanns_law() -> None:
+    sampler, episodes = Softmax(2.0, np.log(3)), 40_000
+    belief = sampler.start(3, episodes)
+    belief.means[:] = [[0], [1], [2]]
+    prior = np.array([[0.5], [0.25], [0.25]])
+    draws = sampler.draw(belief, prior, np.ones((3, episodes), bool), np.random.default_rng(0))
+    # prior² · 3^mean is 4 : 3 : 9.
+    shares = np.bincount(draws.argmax(axis=0)) / episodes
+    assert shares == pytest.approx([4 / 16, 3 / 16, 9 / 16], abs=0.01)
+
+
+def test_softmax_keeps_the_mean_of_each_arm_in_each_episode() -> None:
+    sampler = Softmax(1.0, 1.0)
+    belief = sampler.start(3, 2)
+    for arms, values in [([0, 1], [1, 10]), ([0, 0], [2, -4]), ([0, 1], [6, 20])]:
+        sampler.learn(belief, Feedback(np.arange(3)[:, None] == arms, np.array(values, float)))
+    assert belief.means.tolist() == [[3, -4], [0, 15], [0, 0]]
+
+
+def test_lone_walkers_score_as_their_markov_chains_do() -> None:
+    episodes = 4000
+    (result,) = match_tui.evaluate(CORRIDOR, method="none", length=4, episodes=episodes)
+    for score, sense in zip(result.agent_means, [0.3, 0.5, 0.7, 0.95], strict=True):
+        mean, deviation = steps_alone(sense, 4)
+        assert score == pytest.approx(-mean, abs=4 * deviation / np.sqrt(episodes))
+
+
+def test_advice_helps_the_team_but_cannot_beat_the_guide() -> None:
+    alone = [steps_alone(sense, 12)[0] for sense in [0.3, 0.5, 0.7, 0.95]]
+    for result in match_tui.evaluate(
+        CORRIDOR, method="softmax,adaptive", add_method=[SOFTMAX], episodes=200
+    ):
+        assert min(alone) < -result.team_mean < 0.8 * np.mean(alone)
+
+
+def test_the_critic_option_is_answered() -> None:
+    (blind,) = match_tui.evaluate(CORRIDOR, critic="none", episodes=100)
+    (judging,) = match_tui.evaluate(CORRIDOR, episodes=100)
+    assert blind.team_mean < judging.team_mean - 10
+    with pytest.raises(match_tui.UserError, match=r"missing\.npz"):
+        match_tui.evaluate(CORRIDOR, critic="missing.npz", episodes=1)
+
+
+def test_arrows_move_walkers_up_to_the_walls_and_never_out_of_the_door() -> None:
+    scenario = Corridor(length=3).build()
+    arrows = {move.key: move.action for move in scenario.stage.seats[0].moves}
+    actions = np.array([[arrows[key]] for key in ["left", "right", "left", "right"]])
+    places = np.array([[-3], [-3], [1], [0]])
+    after = scenario.world.step(places, actions, None, np.random.default_rng(0))
+    drawn = [s.points[0][0] for s in scenario.scene(after.state[:, 0]).shapes if s.form == "marker"]
+    assert drawn == [-3, -2, 0, 0]
+    assert after.terminated[:3, 0].tolist() == [False, False, True]
+
+
+def test_workers_load_both_files_and_repeat_the_librarys_numbers() -> None:
+    # Over 8,192 episodes make two shards, so that each worker gets one.
+    options = ["--method", "softmax", "--length", "1", "--episodes", "8200", "--jobs", "2"]
+    command = [sys.executable, "-m", "match_tui", "run", CORRIDOR, "--add-method", SOFTMAX]
+    printed = subprocess.run([*command, *options, "--json"], capture_output=True, check=True)
+    (result,) = match_tui.evaluate(
+        CORRIDOR, method="softmax", add_method=[SOFTMAX], length=1, episodes=8200
+    )
+    assert json.loads(printed.stdout)["results"][0]["agent_means"] == list(result.agent_means)
