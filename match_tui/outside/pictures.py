@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import StringIO
 from typing import Any
@@ -21,17 +21,23 @@ MODES = ("ansi", "rgb_array")  # text first: it stays sharp in a terminal
 MAX_SIDE = 96  # pixels; every step of a trace holds a picture
 MAX_LINES, MAX_COLUMNS = 64, 160
 
+# Renderers not to try again in this process: with no display, MuJoCo raises once and then aborts.
+_failed: set[tuple[object, str]] = set()
+
 
 @dataclass(frozen=True)
 class Painter:
     names: Sequence[str]
 
     def __call__(self, episode: Episodes) -> Scene:
+        env = episode.adapters.env  # type: ignore[attr-defined]
         for mode in MODES:
-            # A picture is a nicety. Many environments need a display or a package for theirs.
-            with suppress(Exception):
-                if scene := _render(episode.adapters.env, mode):  # type: ignore[attr-defined]
+            attempt = type(env.unwrapped).render, mode
+            try:
+                if attempt not in _failed and (scene := _render(env, mode)):
                     return scene
+            except Exception:  # a picture is a nicety, and many need a display or a package
+                _failed.add(attempt)
         return self._describe(episode)
 
     def _describe(self, episode: Episodes) -> Text:

@@ -46,6 +46,6 @@ def _located(spec: str, folder: Path) -> list[str | Path]:
     if file := FILE.fullmatch(spec.strip()):
         return [locate(part) for part in (file["path"], file["extra"]) if part]
     source, colon, name = spec.strip().rpartition(":")
-    return (
-        [locate(source, "" if source.endswith(".py") else ".py"), name] if colon else [locate(name)]
-    )
+    if not colon:
+        return [locate(name)]
+    return [locate(source, "" if source.endswith(".py") else ".py"), name]

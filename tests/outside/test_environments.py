@@ -307,6 +307,20 @@ def test_text_pictures_become_plain_lines(picture, lines):
     assert Team(mocks.Drawn(picture), pictures=True).last.scene.lines == lines
 
 
+def test_a_renderer_that_fails_is_never_tried_again():
+    attempts = []
+
+    class Headless(mocks.Drawn):
+        def render(self):
+            attempts.append(self)
+            raise RuntimeError("no display")
+
+    for _ in range(2):
+        (last,) = Team(Headless(None), pictures=True).play()
+        assert last.scene.lines[1] == "  (3)"
+    assert len(attempts) == 1
+
+
 def test_the_taxi_shows_though_only_a_colour_marks_it():
     env = gymnasium.make("Taxi-v4")
     scene = Team(env, pictures=True).last.scene
