@@ -16,6 +16,7 @@ T = TypeVar("T")
 Job = Callable[[], object]
 
 SLOW = 0.25  # seconds, after which a person wants to be told that a job is under way
+LULL = 0.1  # seconds after a job, before chores go on
 
 
 class _Closed(BaseException):
@@ -35,7 +36,7 @@ class Driver:
         self._jobs: deque[tuple[Job, float]] = deque()
         self._lock, self._turnstile, self._wake = Lock(), Lock(), Event()
         self._closed = False
-        self._last_tick = -math.inf
+        self._last_tick = self._last_job = -math.inf
         session.aside = self._aside
 
     @property
@@ -68,7 +69,7 @@ class Driver:
 
     def at_once(self, job: Callable[[], T]) -> T | None:
         with self.held():
-            result = self._attempt(job)
+            result, self._last_job = self._attempt(job), time.monotonic()
         self._wake.set()
         self.changed(True)
         return result
@@ -121,6 +122,7 @@ class Driver:
             self._attempt(self._jobs[0][0])
             session.ask()
             self._jobs.popleft()
+            self._last_job = time.monotonic()
             self.changed(True)
             return 0
         asked = session.prompt is None and session.ask() is not None
@@ -137,19 +139,23 @@ class Driver:
                 self._attempt(session.tick)
                 self.changed(session.run is None)
                 return 0
+        # A chore would hold up the frame that a person is waiting for.
+        if (lull := self._last_job + LULL - time.monotonic()) > 0:
+            return min(rest, lull)
         return 0 if self._do_chores() else rest
 
     def _do_chores(self) -> bool:
         """A little of what can wait. False if nothing was left."""
         session = self.session
-        if session.step.done and session.alone is None:
+        if session.step.done and not session.alone_settled:
+            known = session.alone
             session.work_out_alone()
-            finished = session.alone is not None
+            news = session.alone is not known or session.alone_settled
         elif session.line.mark(MARKS_AT_ONCE):
-            finished = len(session.line.marks) > session.line.last
+            news = len(session.line.marks) > session.line.last
         else:
             return False
-        if finished:
+        if news:
             self.changed(False)
         return True
 

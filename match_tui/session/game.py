@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.game.alone import work_out_alone
+from match_tui.game.alone import Alone, work_out_alone
 from match_tui.game.episode import Episode
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
@@ -39,7 +39,7 @@ class Game:
         return self.built
 
     @cached_property
-    def alone(self) -> Iterator[tuple[float, ...] | None]:
+    def alone(self) -> Iterator[Alone]:
         return work_out_alone(self.settings, self.scenario)
 
     def methods(self) -> list[str]:
@@ -54,7 +54,7 @@ class Game:
     def new_trace(self) -> Trace:
         """The first line of play goes where the user asked, and its branches beside it."""
         if self.traces:
-            trace = self.traces[0].branch(0, bool(self.record))
+            trace = self.traces[0].beside()
         else:
             trace = Trace.create(Header.of(self.settings, self.scenario.stage), self.record)
         self.traces.append(trace)

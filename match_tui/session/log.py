@@ -38,6 +38,7 @@ def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Ph
     match command.fate:
         case "followed":
             value = advantage(step.agents[command.listener])
+            value = None if brief and not value else value
             result: Phrase = (
                 [] if value is None else [faint(" " if brief else " advantage "), signed(value)]
             )
@@ -56,4 +57,6 @@ def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Ph
 
 
 def _aside(action: str) -> str:
+    if action.isdigit():
+        return f"(action {action})"
     return action if action.startswith("(") else f"({action})"

@@ -7,7 +7,8 @@ from typing import Self
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
-from match_tui.records import Action, Numbers, Opening, Prompt, Step, Turn
+from match_tui.game.alone import Alone
+from match_tui.records import Action, Opening, Prompt, Step, Turn
 from match_tui.session.breakpoints import Breakpoint, parse_breakpoint
 from match_tui.session.controls import Controls
 from match_tui.session.game import Game, Refused
@@ -37,7 +38,7 @@ class Session:
         self.seat = 0  # the agent that the person is looking at
         self.run: Run | None = None
         self.speed = USUAL_SPEED
-        self.alone: Numbers | None = None  # None until it is known, and empty if it can't be
+        self.alone, self.alone_settled = Alone(), False
         self.breakpoints: list[Breakpoint] = []
         self.outbox: dict[int, Action] = {}  # the human's commands for the next step
         self.notice = ""
@@ -241,8 +242,8 @@ class Session:
         try:
             with self.aside():
                 self.alone = next(self.game.alone)
-        except UserError:  # a recording whose world can't be had, say
-            self.alone = ()
+        except (StopIteration, UserError):  # the latter if a recording's world can't be had, say
+            self.alone_settled = True
 
     @property
     def _must_move(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from match_tui.records import AgentStep, Bandit, Stage, Step
+from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
 from match_tui.session.events import advantage
 from match_tui.session.log import reply
 from match_tui.session.moves import label
@@ -18,7 +18,7 @@ from match_tui.session.words import (
     who,
 )
 
-_HEADINGS = ("prior", "estimate", "draw", "credit", "new estimate", "chance")
+_HEADINGS = ("action", "prior", "estimate", "draw", "credit", "new estimate")
 _LONGEST_ACTION = 14
 _OPERATORS = {"discounted next value": "+", "expected value": "−"}  # of the one-step advantage
 
@@ -54,11 +54,15 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
         cause: Phrase = ["A person made this choice, so the draws didn't count."]
     else:
         cause = _contest(agent.incoming, agent.followed) if offers else []
+    trust = _shifts(earlier.trust, agent.trust)
+    trust[seat] = ""
     lines = [
         [who(seat), *choice],
         cause,
         *(reply(stage, step, command) for command in heard if command.fate == "illegal"),
-        *_arms("obey", seat, offers | {seat: own}, earlier.incoming, agent.incoming),
+        *_arms(
+            seat, offers | {seat: own}, earlier.incoming, agent.incoming, ("obey", "trust"), trust
+        ),
         *_judgement(agent),
     ]
     return [line for line in lines if line]
@@ -80,10 +84,18 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
     elif len(orders) <= 1:
         choice += _contest(agent.outgoing, next(iter(orders), seat))
     answers = [reply(stage, step, command) for command in mine if command.fate != "pending"]
+    chances = _shifts(earlier.outgoing.chance, agent.outgoing.chance)
     lead = "Its last command arrived: " if stage.delayed else "The reply: "
     return [
         [who(seat), *choice],
-        *_arms("tell", seat, {seat: "silence"} | orders, earlier.outgoing, agent.outgoing),
+        *_arms(
+            seat,
+            {seat: "silence"} | orders,
+            earlier.outgoing,
+            agent.outgoing,
+            ("tell", "chance"),
+            chances,
+        ),
         *([[lead, *joined(answers, "; "), "."]] if answers else []),
     ]
 
@@ -128,8 +140,22 @@ def _term(value: float | tuple[float, ...]) -> Phrase:
     return [f"{value:>10.4g}"]
 
 
-def _arms(verb: str, seat: int, actions: dict[int, str], old: Bandit, new: Bandit) -> list[Phrase]:
-    """A row for each arm that was drawn or credited, or whose estimate moved."""
+def _shifts(old: Numbers, new: Numbers) -> list[str]:
+    return [f"{then * 100:.0f}→{now:.0%}" for then, now in zip(old, new, strict=True)]
+
+
+def _arms(
+    seat: int,
+    actions: dict[int, str],
+    old: Bandit,
+    new: Bandit,
+    outer: tuple[str, str],
+    shifts: list[str],
+) -> list[Phrase]:
+    """A row for each arm that was drawn or credited, or whose estimate moved.
+
+    `outer` heads the first column and the last, which holds the `shifts`.
+    """
     rows: list[list[Word]] = []
     for arm, estimate in enumerate(new.estimate):
         draw, credit, prior = (_at(values, arm) for values in (new.draws, new.rewards, new.prior))
@@ -149,10 +175,10 @@ def _arms(verb: str, seat: int, actions: dict[int, str], old: Bandit, new: Bandi
                 faint("-") if draw is None else strong(number(draw)),
                 Word("") if credit is None else signed(credit),
                 Word(f"{number(estimate)}±{number(new.spread[arm])}"),
-                Word(f"{old.chance[arm] * 100:.0f}→{new.chance[arm]:.0%}"),
+                Word(shifts[arm]),
             ]
         )
-    return _table([[*map(faint, (verb, "action", *_HEADINGS))], *rows]) if rows else []
+    return _table([[*map(faint, (outer[0], *_HEADINGS, outer[1]))], *rows]) if rows else []
 
 
 def _at(values: Sequence[float | None], arm: int) -> float | None:

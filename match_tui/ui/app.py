@@ -29,8 +29,9 @@ DRAWING_SHARE = 1 / 8  # of the time, at most, since drawing holds the simulatio
 
 
 class Main(Screen[None], inherit_bindings=False):
-    """Textual's own screen takes Tab and Ctrl-C, which have other uses here."""
+    """It inherits no keys, since Textual's screen has other uses for Tab and Ctrl-C."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [key.binding for key in KEYS]
     DEFAULT_CSS = "Main { layers: board help; overflow: hidden; }"
 
 
@@ -45,7 +46,6 @@ class Changed(Message):
 class MatchApp(TerminalApp[None]):
     TITLE = "MATCH"
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(key.binding for key in KEYS),
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True, system=True),
     ]
     CSS = "FooterKey .footer-key--key { color: ansi_default; }"

@@ -72,6 +72,9 @@ class Canvas:
     def write_centred(self, y: int, phrase: Phrase) -> None:
         self.write(max(self.width - length(phrase), 0) // 2, y, phrase)
 
+    def row(self, y: int) -> str:
+        return "".join(self.chars[self.top + y][self.left : self.left + self.width])
+
     def clear(self) -> None:
         for y in range(self.height):
             self.put(0, y, " " * self.width)

@@ -17,9 +17,14 @@ class Key(NamedTuple):
     @property
     def binding(self) -> Binding:
         shown, words = self.help or (None, self.footer)
-        # The help lists no system key: those of the footer are in sight already.
         return Binding(
-            self.keys, self.action, words, bool(self.footer), shown, system=self.help is None
+            self.keys,
+            f"app.{self.action}",
+            words,
+            show=bool(self.footer),
+            key_display=shown,
+            priority=True,  # so that keys typed after one that opens a dialog reach the dialog
+            system=self.help is None,  # the help lists no system key
         )
 
 

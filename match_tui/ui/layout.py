@@ -20,6 +20,7 @@ from match_tui.ui.panels.world import draw_world
 from match_tui.ui.view import Page, View
 
 SMALLEST = 60, 20  # the terminal, with its footer
+WHY_HEIGHT = 20
 ROOMY = 30  # rows of panels, from which the log has a frame and the curves beside it
 
 
@@ -76,6 +77,14 @@ def _draw_game(canvas: Canvas, view: View) -> None:
         draw_log(bottom, view)
 
 
+def _draw_why(canvas: Canvas, view: View) -> None:
+    """The world and the graph stay in sight if there is room."""
+    top = min(canvas.height - WHY_HEIGHT, canvas.height // 2) if canvas.height >= ROOMY else 0
+    if top:
+        _draw_top(canvas.part(0, 0, height=top), view)
+    draw_why(canvas.part(0, top), view)
+
+
 def _draw_top(canvas: Canvas, view: View) -> None:
     """The graph needs more room the larger the team, and gives way to the results."""
     seats = len(view.seats)
@@ -90,7 +99,7 @@ def _draw_top(canvas: Canvas, view: View) -> None:
 
 PAGES: dict[Page, Callable[[Canvas, View], None]] = {
     "game": _draw_game,
-    "why": draw_why,
+    "why": _draw_why,
     "agent": draw_agent,
     "log": draw_log_page,
     "world": draw_world,

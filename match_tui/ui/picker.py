@@ -1,5 +1,6 @@
 """A dialog that offers choices, and may also take what the person types."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
@@ -31,58 +32,82 @@ class Picker(ModalScreen[Callable[[], object] | None]):
         color: ansi_cyan; background: ansi_default; text-style: bold;
     }
     """
+    # With priority, a key is dealt with before the next is read, so none of a burst goes astray.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss", "Cancel"),
-        Binding("up", "move('cursor_up')"),
-        Binding("down,tab", "move('cursor_down')"),
-        Binding("pageup", "move('page_up')"),
-        Binding("pagedown", "move('page_down')"),
+        Binding(keys, action, priority=True)
+        for keys, action in {
+            "escape": "dismiss",
+            "enter": "take",
+            "backspace": "erase",
+            "up": "move('cursor_up')",
+            "down,tab": "move('cursor_down')",
+            "pageup": "move('page_up')",
+            "pagedown": "move('page_down')",
+        }.items()
     ]
 
     def __init__(self, menu: Menu) -> None:
         super().__init__()
         self.menu = menu
-        self.shown: Sequence[Choice] = ()
+        self.field = Input(placeholder=printable(menu.hint), compact=True)
+        self.field.cursor_blink = False  # a blink would cost bytes while nothing happens
         self.options = OptionList(compact=True)
         self.options.can_focus = False
+        self._text: str | None = None
+        self._shown: Sequence[Choice] = ()
 
     def compose(self) -> ComposeResult:
-        field = Input(placeholder=printable(self.menu.hint), compact=True)
-        field.cursor_blink = False  # a blink would cost bytes while nothing happens
-        with Vertical(field, self.options) as frame:
-            frame.border_title = Content(printable(self.menu.title))
-            frame.border_subtitle = "↑↓ enter · esc cancels"
+        frame = Vertical(self.field, self.options)
+        frame.border_title = Content(printable(self.menu.title))
+        frame.border_subtitle = "↑↓ enter · esc cancels"
         yield frame
 
     def on_mount(self) -> None:
-        self._narrow("")
+        self.set_focus(self.field)
+        self._narrow()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._narrow(event.value)
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.options.highlighted is not None:
-            self.dismiss(self.shown[self.options.highlighted].take)
-        elif (typed := self.menu.typed) and (text := event.value.strip()):
-            self.dismiss(lambda: typed(text))
+    def on_input_changed(self) -> None:
+        self._narrow()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self.shown[event.option_index].take)
+        self.dismiss(self._shown[event.option_index].take)
 
-    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+    def on_option_list_option_highlighted(self) -> None:
         # A pointer, since a terminal may have no colour.
-        for index, choice in enumerate(self.shown):
+        for index, choice in enumerate(self._shown):
             row = _row(choice, index == self.options.highlighted)
             if self.options.get_option_at_index(index).prompt != row:
                 self.options.replace_option_prompt_at_index(index, row)
 
+    async def action_take(self) -> None:
+        await self._catch_up()
+        if self.options.highlighted is not None:
+            self.dismiss(self._shown[self.options.highlighted].take)
+        elif (typed := self.menu.typed) and (text := self.field.value.strip()):
+            self.dismiss(lambda: typed(text))
+
+    async def action_erase(self) -> None:
+        await self._catch_up()
+        self.field.action_delete_left()
+
     async def action_move(self, action: str) -> None:
+        await self._catch_up()
         await self.options.run_action(action)
 
-    def _narrow(self, text: str) -> None:
-        self.shown = self.menu.matching(text)
-        self.options.set_options(_row(choice, False) for choice in self.shown)
-        meant = self.shown and not (self.menu.typed and self.menu.literal(text))
+    async def _catch_up(self) -> None:
+        """Let the field take in what was typed before this key."""
+        done = asyncio.Event()
+        if self.field.call_later(done.set):
+            await done.wait()
+        self._narrow()
+
+    def _narrow(self) -> None:
+        if self._text == self.field.value:
+            return
+        self._text = text = self.field.value
+        self._shown = self.menu.matching(text)
+        self.options.set_options(_row(choice, False) for choice in self._shown)
+        meant = self._shown and not (self.menu.typed and self.menu.literal(text))
         self.options.highlighted = 0 if meant else None
 
 

@@ -108,9 +108,13 @@ class View:
         return [Word(f" {seat + 1} ", "badge", seat), Word(f" {self.name(seat)}", seat=seat)]
 
 
+def player_scores(stage: Stage, step: Step) -> list[float]:
+    return [a.score for a, seat in zip(step.agents, stage.seats, strict=True) if not seat.adviser]
+
+
 def team_score(stage: Stage, step: Step) -> float:
-    scores = [a.score for a, seat in zip(step.agents, stage.seats, strict=True) if not seat.adviser]
-    return sum(scores) / max(len(scores), 1)
+    scores = player_scores(stage, step)
+    return sum(scores) / len(scores)
 
 
 @lru_cache(maxsize=8 * SAMPLES)

@@ -3,6 +3,9 @@
 import asyncio
 import time
 
+from textual.events import Key
+from textual.keys import _character_to_key
+
 from match_tui.ui.app import MatchApp
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.layout import draw_screen
@@ -37,7 +40,13 @@ class Person:
         await self.until(lambda: text in self.text)
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """As a terminal sends them. The pilot's own `press` would sleep after each."""
+        for key in keys:
+            name = _character_to_key(key) if len(key) == 1 else key
+            self.app.post_message(Key(name, key if len(key) == 1 else None))
+        handled = asyncio.Event()
+        if self.app.call_later(handled.set):
+            await handled.wait()
         await self.until(lambda: self.app.player.idle)
 
 

@@ -47,6 +47,14 @@ def test_a_breakpoint_and_a_comparison_from_the_command_line():
     assert all(bytes(path) in terminal.output for path in recordings())
 
 
+def test_keys_that_arrive_in_one_burst_go_where_they_were_meant():
+    with Terminal("gridworld", "--paused", "--method", "none") as terminal:
+        terminal.wait_for("step 0")
+        terminal.press(".....g29\x7f\r.mucbx\x7f\r.")
+        terminal.wait_for("ucb from 3")
+        terminal.wait_for("step 4")
+
+
 def test_a_policy_that_prints_and_raises_spoils_neither_screen_nor_trace(tmp_path):
     (tmp_path / "mine.py").write_text(POLICY)
     arguments = "FrozenLake-v1", "--policy", "mine:fragile", "--method", "obey", "--speed", "inf"

@@ -17,8 +17,7 @@ def test_good_advice_wins_trust_and_bad_advice_loses_it(options, tmp_path):
         session = start(human=0, map=corridor, skills="0.5,0.5", trust_human=0.5, **options)
 
         async def script(person):
-            for key in ["c", advice, "left"] * 30:
-                person.app.simulate_key(key)  # all typed ahead, as over a slow link
+            await person.press(*["c", advice, "left"] * 30)
             await person.sees("step 30")
             await person.sees(" your ")  # whether the last command was obeyed
 
@@ -29,7 +28,7 @@ def test_good_advice_wins_trust_and_bad_advice_loses_it(options, tmp_path):
 
 
 def test_play_pause_step_back_why_and_help():
-    session = start(max_steps=1000, skills="0,0")
+    session = start("generic", max_steps=1_000_000)
 
     async def script(person):
         await person.press(".", ".", ".", ",")
@@ -41,11 +40,11 @@ def test_play_pause_step_back_why_and_help():
             await person.sees("an exit")  # the help's last words
             assert "step 2" in person.text and "all commands" in person.text
             await person.press("escape")
-        await person.press("escape", *"++++++", "space")
-        await person.until(lambda: session.step.step > 20)
+        await person.press("escape", *"++++", "space")
+        await person.until(lambda: session.step.step > 10)
         await person.press("space")
         await person.sees("paused")
-        await person.press("q")
+        await person.pilot.press("q")
         assert person.app.return_code == 0
 
     use(session, script)
@@ -76,10 +75,10 @@ def test_the_palette_changes_the_method():
     session = start()
 
     async def script(person):
-        await person.press("ctrl+p", *"change the")
+        await person.pilot.press("ctrl+p", *"change the")
         await person.sees("key: m")
         await person.until(lambda: "key: n" not in person.text)
-        await person.press("enter")
+        await person.pilot.press("enter")
         await person.sees("Change the method to")
         await person.press(*"ucb", "enter", ".")
         await person.sees("method changed to ucb")

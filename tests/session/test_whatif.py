@@ -139,7 +139,7 @@ def test_a_trace_is_viewed_without_its_settings_and_says_what_playing_on_needs(t
     with pytest.raises(Refused, match="name the environment again"):
         whatif.play_on(session)
     session.work_out_alone()
-    assert session.alone == ()
+    assert (session.alone.scores, session.alone_settled) == ((), True)
 
     other = reopened(session, 1, load_settings("reference", {}))
     with pytest.raises(Refused, match="4 seats, and this game 3"):

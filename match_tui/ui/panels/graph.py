@@ -65,7 +65,7 @@ def draw_graph(canvas: Canvas, view: View) -> None:
 
 
 def _legend(view: View, width: int) -> Phrase:
-    pens = _ASCII_PENS if view.ascii else _PENS
+    pens = _pens(view)
     legend: Phrase = [pens["followed"][0] * 2, faint(f" followed {pens['ignored'][0] * 2} ignored")]
     return legend if length(legend) + 21 <= width else []
 
@@ -146,6 +146,9 @@ def _draw_side(
             lanes = arrange([*lanes, command]) or lanes
     for command in sorted(lanes, key=lambda command: -_RANK.index(command.fate)):
         _draw_arch(row, middle, way, lanes[command], ends(command), command, view)
+    for command, lane in lanes.items():
+        left, right = sorted(ends(command))
+        _label_arch(row.part(left + 1, middle + way * lane, right - left - 1), way, command, view)
     return len(lanes)
 
 
@@ -158,7 +161,7 @@ def _draw_arch(
     command: Command,
     view: View,
 ) -> None:
-    across, down, *corners = list((_ASCII_PENS if view.ascii else _PENS)[command.fate])
+    across, down, *corners = list(_pens(view)[command.fate])
     first, last = corners[:2] if way < 0 else corners[2:]
     followed = command.fate == "followed"
     style = f"{'bold' if followed else FAINT} {colour(command.speaker)}"
@@ -169,11 +172,20 @@ def _draw_arch(
         row.put(right, middle + way * distance, down, style)
     head = "x" if command.fate == "illegal" else ("▼▲" if followed else "▽△")[way > 0]
     row.put(ends[1], middle + way, head, style)
-    action = f" {label(view.stage.seats[command.listener], command.action)} "
+
+
+def _label_arch(lane: Canvas, way: int, command: Command, view: View) -> None:
+    """Name the command as near its listener as there is a clear stretch of line."""
+    followed = command.fate == "followed"
+    action = label(view.stage.seats[command.listener], command.action)
     value = advantage(view.step.agents[command.listener]) if followed else None
-    if value and len(action) + 12 <= right - left:
-        action += f"{signed(value).text} "
-    if len(action) + 3 <= right - left:
-        # Beside the listener, where a speaker's other commands in the lane won't cover it.
-        x = right - len(action) - 1 if way < 0 else left + 2
-        row.put(x, y, action, "bold" if followed else FAINT)
+    line, across = lane.row(0), _pens(view)[command.fate][0]
+    for text in (f" {action} {signed(value).text} " if value else "", f" {action} "):
+        clear = across * (length([text]) + 1)
+        if text and (x := line.rfind(clear) if way < 0 else line.find(clear)) >= 0:
+            lane.put(x + (way > 0), 0, text, "bold" if followed else FAINT)
+            return
+
+
+def _pens(view: View) -> dict[str, str]:
+    return _ASCII_PENS if view.ascii else _PENS

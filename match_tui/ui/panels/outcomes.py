@@ -1,12 +1,12 @@
 """Two lines of play, side by side."""
 
-from match_tui.session.words import Phrase, faint, key, number, ranking, signed, strong
+from match_tui.session.words import faint, key, ranking, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import plot
+from match_tui.ui.panels.scores import draw_scores
 from match_tui.ui.panels.world import draw_world
-from match_tui.ui.view import View, team_score
+from match_tui.ui.view import View, player_scores
 
-COLUMN = 8
 LETTERS = "AB"
 
 
@@ -39,27 +39,8 @@ def _progress(view: View) -> str:
 
 
 def _draw_scores(canvas: Canvas, views: tuple[View, View]) -> None:
-    other, view = views
+    view = views[1]
     inside = canvas.box([strong("Outcomes" if view.step.done else "Scores so far")])
-    players = view.players
-    room = max(inside.height - 2, 1)
-    first = min(view.seat, len(players) - 1) // room * room
-    if len(players) > room:
+    a, b = (player_scores(view.stage, side.step) for side in views)
+    if not draw_scores(inside, view, ("A", "B", "B − A"), a, b, gain=-1):
         canvas.caption([faint("tab shows more")])
-    rows = [
-        (view.title(seat), other.step.agents[seat].score, view.step.agents[seat].score)
-        for seat in players[first : first + room]
-    ]
-    rows.append(
-        ([strong(" team")], team_score(view.stage, other.step), team_score(view.stage, view.step))
-    )
-    table = inside.centre(min(inside.width - 2, 44), len(rows) + 1)
-    _draw_row(table, 0, [], [[faint(heading)] for heading in ("A", "B", "B − A")])
-    for y, (title, a, b) in enumerate(rows, 1):
-        _draw_row(table, y, title, [[number(a)], [number(b)], [signed(b - a)]])
-
-
-def _draw_row(table: Canvas, y: int, title: Phrase, cells: list[Phrase]) -> None:
-    table.part(0, y, table.width - COLUMN * len(cells)).write(0, 0, title)
-    for n, cell in enumerate(reversed(cells)):
-        table.write_right(y, cell, n * COLUMN)

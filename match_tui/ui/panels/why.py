@@ -26,4 +26,4 @@ def draw_why(canvas: Canvas, view: View) -> None:
     for y, line in enumerate(lines[first : first + text.height]):
         text.write(0, y, line)
     if hidden:
-        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more lines")])
+        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more below")])

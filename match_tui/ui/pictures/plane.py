@@ -12,12 +12,10 @@ MOST_STRETCH = 2.0  # of one axis against the other, to fill the panel
 
 def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
     (left, bottom), (right, top) = scene.corners
-    if not (right > left and top > bottom):
-        return [scene.caption]
     # A cell is twice as high as it is wide.
-    shape_of_it = 2 * (right - left) / (top - bottom)
-    width = min(canvas.width, canvas.height * shape_of_it * MOST_STRETCH)
-    height = min(canvas.height, canvas.width / shape_of_it * MOST_STRETCH)
+    aspect = 2 * (right - left) / (top - bottom)
+    width = min(canvas.width, canvas.height * aspect * MOST_STRETCH)
+    height = min(canvas.height, canvas.width / aspect * MOST_STRETCH)
     area = canvas.centre(max(round(width), 1), max(round(height), 1))
     dots = Dots(area, view.ascii)
 
@@ -32,7 +30,7 @@ def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
     secret = [shape for shape in scene.shapes if human is not None and shape.hidden_from == human]
     taken: set[tuple[int, int]] = set()
     for shape in scene.shapes:
-        if not shape.points or (shape in secret and not view.looking.revealed):
+        if shape in secret and not view.looking.revealed:
             continue
         points = [dot(point) for point in shape.points]
         style = "" if shape.seat is None else colour(shape.seat)

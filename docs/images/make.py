@@ -1,0 +1,59 @@
+"""Takes the README's screenshot and animation from the real app: `python docs/images/make.py`."""
+
+import asyncio
+from pathlib import Path
+
+from camera import photograph
+from PIL import Image
+
+from match_tui.scenarios import load_settings
+from match_tui.session.game import Game
+from match_tui.session.session import Session
+from match_tui.ui.app import MatchApp
+
+FOLDER = Path(__file__).parent
+SIZE = 128, 41
+SEED, STILL = 3, 11  # the step of the screenshot
+
+# Keys, and the milliseconds for which the frame after them stays. A `*` repeats to the end.
+SCRIPT = [
+    ("", 1200),
+    ("* .", 260),
+    ("", 2200),
+    *[(",", 60)] * 18,
+    ("2 w", 3800),
+    ("4 i", 1100),
+    ("m u t e", 700),
+    ("enter", 1200),
+    ("* .", 70),
+    ("", 3500),
+]
+
+
+async def film():
+    session = Session.live(Game(load_settings("gridworld", {"seed": SEED}), record=False))
+    app, frames, stills = MatchApp(session), [], {}
+    async with app.run_test(size=SIZE) as pilot:
+
+        async def shoot(keys, milliseconds):
+            await pilot.press(*keys)
+            while not app.player.idle or (session.step.done and not session.alone_settled):
+                await asyncio.sleep(0.01)
+            await pilot.pause(0.1 if keys else 1)
+            frames.append((photograph(app), milliseconds))
+            stills.setdefault(session.step.step, frames[-1][0])
+
+        for keys, milliseconds in SCRIPT:
+            await shoot(keys.removeprefix("* ").split(), milliseconds)
+            while keys.startswith("*") and not session.step.done:
+                await shoot(keys.split()[1:], milliseconds)
+    return stills[STILL], frames
+
+
+still, frames = asyncio.run(film())
+still.save(FOLDER / "screen.png", optimize=True)
+# One palette for all frames, so that each stores only what changed.
+palette = still.quantize(48, Image.Quantize.MAXCOVERAGE)
+first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame, _ in frames)
+durations = [milliseconds for _, milliseconds in frames]
+first.save(FOLDER / "demo.gif", save_all=True, append_images=rest, duration=durations, loop=0)

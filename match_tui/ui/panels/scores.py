@@ -1,0 +1,52 @@
+"""A table of two scores for each player, and their difference."""
+
+from collections.abc import Sequence
+
+from match_tui.session.words import Phrase, faint, number, signed, strong
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.view import View
+
+COLUMN, NARROWEST, WIDEST = 7, 25, 46
+
+
+def draw_scores(
+    canvas: Canvas,
+    view: View,
+    headings: tuple[str, str, str],
+    scores: Sequence[float],
+    others: Sequence[float],
+    gain: int = 1,
+) -> bool:
+    """False if only some of the players fit.
+
+    `others` is empty if they aren't known. With a `gain` of −1, the difference is theirs.
+    """
+    titles: list[Phrase] = [*map(view.title, view.players), [strong(" team")]]
+    cells: list[list[Phrase]] = [[[number(score)]] for score in _with_mean(scores)]
+    for row, score, other in zip(cells, _with_mean(scores), _with_mean(others), strict=False):
+        row += [[number(other)], [signed(gain * (score - other))]]
+    *rows, team = zip(titles, cells, strict=True)
+
+    height = max(canvas.height - 1, 1)
+    count = max(min(-(-len(titles) // height), canvas.width // NARROWEST), 1)
+    page = max(count * height - 1, 1)
+    first = min(view.seat, len(rows) - 1) // page * page
+    shown = [*rows[first : first + page], team]
+    for n, column in enumerate(canvas.columns(count)):
+        width = min(column.width - 2 + (count > 1), WIDEST)
+        table = column.centre(width, min(len(shown), height) + 1)
+        _draw_row(table, 0, [], [[faint(heading)] for heading in headings])
+        for y, (title, row) in enumerate(shown[n * height :][:height], 1):
+            _draw_row(table, y, title, row)
+    return len(rows) <= page
+
+
+def _with_mean(scores: Sequence[float]) -> list[float]:
+    return [*scores, sum(scores) / len(scores)] if scores else []
+
+
+def _draw_row(table: Canvas, y: int, title: Phrase, cells: list[Phrase]) -> None:
+    room = table.width - 3 * COLUMN
+    table.part(0, y, room + 1).write(0, 0, title if room >= 8 else title[:1])
+    for n, cell in enumerate(cells):
+        table.write_right(y, cell, (2 - n) * COLUMN)
