@@ -12,11 +12,11 @@ from numpy.random import Generator
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Array, Bools, Floats
-from match_tui.core.critic import Critic, ValueCritic
+from match_tui.core.critic import ValueCritic
 from match_tui.core.world import Mail, Transition, World
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, option
-from match_tui.scenarios.critics import Encoding, Recipe, load_critics
+from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenes import Plane, Shape
 
 SENSES = {"Lost": 0.3, "Dizzy": 0.5, "Fair": 0.7, "Guide": 0.95}  # the chance of pointing doorwards
@@ -52,7 +52,7 @@ class Hall(World[Array]):
         walls = [Shape("line", ((-end, y), (end, y))) for y in (0, top)]
         door = Shape("line", ((0, 0), (0, top)))
         walkers = [
-            Shape("marker", ((int(place), self.seats - seat),), str(seat + 1), seat)
+            Shape("marker", ((place, self.seats - seat),), str(seat + 1), seat)
             for seat, place in enumerate(places)
         ]
         return Plane(((-end, 0), (end, top)), (*walls, door, *walkers), "Reach the middle line")
@@ -81,15 +81,9 @@ class Corridor(Settings, frozen=True, kw_only=True, tag="corridor"):
         encodings = [Encoding(partial(features, seat)) for seat in range(hall.seats)]
         recipe = Recipe(f"corridor of {self.length}", encodings, discount=0.95, method="prior")
         agents = [
-            Agent(name, partial(point, sense), critic)
-            for (name, sense), critic in zip(SENSES.items(), self._critics(recipe), strict=True)
+            Agent(name, partial(point, sense), ValueCritic(partial(value, seat), discount=1.0))
+            for seat, (name, sense) in enumerate(SENSES.items())
         ]
         moves = (Move("left", LEFT, "left"), Move("right", RIGHT, "right"))
         stage = Stage("corridor", tuple(Seat(name, moves) for name in SENSES))
         return Scenario(hall, agents, stage, hall.picture, recipe=recipe)
-
-    def _critics(self, recipe: Recipe) -> Sequence[Critic | None]:
-        """What --critic asks for: each scenario answers that option itself."""
-        if self.critic == "default":
-            return [ValueCritic(partial(value, seat), 1.0) for seat in range(Hall.seats)]
-        return [None] * Hall.seats if self.critic == "none" else load_critics(self.critic, recipe)

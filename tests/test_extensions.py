@@ -94,3 +94,46 @@ def test_workers_load_both_files_and_repeat_the_librarys_numbers() -> None:
         CORRIDOR, method="softmax", add_method=[SOFTMAX], length=1, episodes=8200
     )
     assert json.loads(printed.stdout)["results"][0]["agent_means"] == list(result.agent_means)
+
+
+MOVE = "return np.where(doorwards == (places < 0), RIGHT, LEFT)"
+REWARD = "np.full(state.shape, -1.0)"
+DRAW = "self._logits(belief, prior) + rng.gumbel(size=belief.means.shape)"
+MISTAKES = [
+    ("corridor", MOVE, MOVE + "[0]", "seat 1's policy: its result must be [seats, episodes]"),
+    ("corridor", "(self.seats, episodes))", "(episodes, self.seats))", "end in the 7 episodes"),
+    ("corridor", REWARD, REWARD + "[0]", "the reward must be [seats, episodes], here [4, 7]"),
+    ("corridor", REWARD, REWARD + " * np.nan", "the reward holds nan"),
+    ("corridor", "return Transition(", "return (", "must return a Transition"),
+    ("corridor", "-2.0 *", "np.nan *", "seat 1's critic or evidence: the advantage holds nan"),
+    ("corridor", "Scenario(hall, agents,", "Scenario(hall, agents[:3],", "4 seats, with 3 agents"),
+    ("corridor", "< sense", "< sense / nothing", "raised NameError"),
+    ("softmax_sampler", DRAW, f"({DRAW}).argmax(axis=0)", "must be [arms, episodes]"),
+    ("softmax_sampler", DRAW, DRAW + " * np.nan", "draw: it gave nan"),
+    ("softmax_sampler", "def estimate", "def guess", "needs the method estimate"),
+]
+
+
+@pytest.mark.parametrize("number", range(len(MISTAKES)))
+def test_a_mistake_in_an_extension_is_named(cli, tmp_path, number):
+    example, right, wrong, cause = MISTAKES[number]
+    source = (EXAMPLES / f"{example}.py").read_text()
+    assert right in source
+    file = tmp_path / f"mistake_{number}.py"
+    file.write_text(source.replace(right, wrong))
+    method = "gridworld", "--add-method", f"{file}:softmax", "--method", "softmax"
+    finished = cli(
+        "run", *([f"{file}:Corridor"] if example == "corridor" else method), "--episodes=7"
+    )
+    assert finished.status == 2
+    assert cause in finished.err
+
+
+def test_the_critic_option_and_the_library_work_on_a_world_of_ones_own():
+    def score(env, **options):
+        return match_tui.evaluate(env, episodes=200, **options)[0].team_mean
+
+    assert score(Corridor(length=5)) == score(Corridor, length=5)
+    assert score(Corridor(length=5), critic="none") < score(Corridor(length=5)) - 1
+    with pytest.raises(match_tui.UserError, match="nowhere"):
+        score(Corridor, critic="nowhere.npz")

@@ -15,6 +15,7 @@ from match_tui.game.hierarchy import rank, standings
 from match_tui.game.recorder import Recorder
 from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.checks import with_checks
 from match_tui.scenarios.methods import make_minds
 from match_tui.scenarios.team import start_loop
 
@@ -25,7 +26,7 @@ class Episode:
     def __init__(
         self, settings: Settings, scenario: Scenario | None = None, opening: Opening = Opening()
     ) -> None:
-        self.scenario = scenario or settings.build()
+        self.scenario = with_checks(scenario or settings.build())
         self.settings = replace(settings, method=opening.method or settings.method)
         self.opening = opening
         self._loop = self._start()

@@ -30,8 +30,8 @@ class Instance(Protocol):
     def step(self, action: Any, /) -> Any: ...
 
 
-# A name as on the command line, or a function that makes an environment.
-Env = str | Path | Callable[..., Instance]
+# A name as on the command line, a function that makes an environment, or a scenario of one's own.
+Env = str | Path | Callable[..., Instance] | Settings | type[Settings]
 Policy = str | Path | Callable[..., Any] | Model | Member
 Policies = Policy | Sequence[Policy] | None
 
@@ -49,6 +49,11 @@ def prepare(
     critic = None if isinstance(options.get("critic"), str | Path) else options.pop("critic", None)
     if isinstance(env, str | Path):
         settings = load_settings(str(env), options)
+    elif isinstance(env, type) and issubclass(env, Settings):
+        settings = read_settings(env, options)
+    elif isinstance(env, Settings):
+        changed = read_settings(type(env), options)
+        settings = replace(env, **{name: getattr(changed, name) for name in options})
     else:
         settings = read_settings(Outside, {**options, "env": env})
     if policies is not None or critic is not None:

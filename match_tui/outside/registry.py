@@ -74,6 +74,8 @@ def _hint(source: str, id: str, known: Iterable[str]) -> str:
     hint = f"; did you mean {' or '.join(prefix + name for name in near)}?" if near else "."
     if source:
         return hint
+    if id.endswith(".py"):
+        return f"; say what in that file you mean: {id}:NAME"
     # Packages tend to begin their ids with their own name. Looking for one imports nothing.
     like_id = re.compile(re.escape(re.split("[-/_]", id.lower())[0]) + r"(\d*|_py)")
     packages = filter(like_id.fullmatch, (module.name for module in pkgutil.iter_modules()))

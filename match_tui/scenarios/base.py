@@ -65,6 +65,7 @@ class Scenario:
     # A hash of one episode's observations, where the scene can't show that a rerun diverged.
     digest: Callable[[Any], str] = lambda state: ""
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
+    critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 

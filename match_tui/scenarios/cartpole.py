@@ -14,7 +14,7 @@ from match_tui.envs.cartpole import LEFT, LISTENER, MAX_POSITION, RIGHT, Cart, C
 from match_tui.policies.cartpole import POLICIES
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, option
-from match_tui.scenarios.critics import Encoding, Recipe, choose_critics
+from match_tui.scenarios.critics import Encoding, Recipe, shipped_critics
 from match_tui.scenes import Plane, Shape
 
 MOVES = (Move("←", LEFT, "left"), Move("→", RIGHT, "right"))
@@ -36,7 +36,7 @@ class Cartpole(Settings, frozen=True, kw_only=True, tag="cartpole"):
             kind="q",
             episodes=2000,
         )
-        (critic,) = choose_critics(self.critic, f"cartpole-p{self.listener}", recipe)
+        (critic,) = shipped_critics(self.critic, f"cartpole-p{self.listener}", recipe)
         listener = Agent(f"P{self.listener} listener", POLICIES[self.listener], critic)
         speaker = Agent(f"P{self.speaker} speaker", POLICIES[self.speaker])
         seats = Seat(listener.name, MOVES), Seat(speaker.name, MOVES, adviser=True)

@@ -47,11 +47,12 @@ class Recipe:
     shared: bool = False  # the players are alike, so one network serves them all
 
 
-def choose_critics(choice: str, shipped: str, recipe: Recipe) -> Sequence[Critic | None]:
-    """Each player's critic, for the setting `critic` in a world that ships its weights."""
-    if choice == "none":
+def shipped_critics(choice: str, name: str, recipe: Recipe) -> Sequence[Critic | None]:
+    """Each player's default critic. Under another `--critic` the file isn't read, so that
+    `train` can make it."""
+    if choice != "default":
         return [None] * len(recipe.encodings)
-    return load_critics(SHIPPED / f"{shipped}.npz" if choice == "default" else choice, recipe)
+    return load_critics(SHIPPED / f"{name}.npz", recipe)
 
 
 def load_critics(path: str | Path, recipe: Recipe) -> list[Critic]:

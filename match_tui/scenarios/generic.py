@@ -4,8 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from match_tui.core.agent import Agent
-from match_tui.core.critic import Critic, ValueCritic
-from match_tui.core.errors import UserError
+from match_tui.core.critic import ValueCritic
 from match_tui.envs.generic import ADVICE, OWN_WAY, Advantages
 from match_tui.envs.generic_matrix import PAPER_MATRIX, parse_matrix
 from match_tui.policies.generic import Adviser, expect_nothing, generic_oracle
@@ -26,7 +25,7 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
 
     def build(self) -> Scenario:
         matrix = parse_matrix(self.matrix, MAX_SEATS)
-        world, critic = Advantages(matrix), self._critic()
+        world, critic = Advantages(matrix), ValueCritic(expect_nothing, discount=0.0)
         agents = [Agent("agent", Adviser(seat), critic) for seat in range(world.seats)]
         truth = Truth(tuple(map(tuple, matrix.tolist())))
         steps = self.max_steps or world.max_steps
@@ -42,8 +41,3 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
             allows=lambda speaker, seat, action: action == OWN_WAY,
             shard_size=max(16384 // world.seats, 256),
         )
-
-    def _critic(self) -> Critic | None:
-        if self.critic not in ("default", "none"):
-            raise UserError(f"unknown critic {self.critic!r} for generic; give default or none")
-        return ValueCritic(expect_nothing, discount=0.0) if self.critic == "default" else None

@@ -1,7 +1,6 @@
 """The paper's grid world (section 3.3): agents of unequal skill cross a map with pits."""
 
 import zlib
-from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Literal
 
@@ -9,7 +8,7 @@ from msgspec import Meta
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import one_hot
-from match_tui.core.critic import Critic, ValueCritic
+from match_tui.core.critic import ValueCritic
 from match_tui.envs.grid import ARROWS, Grid
 from match_tui.envs.grid_map import PAPER_MAP, parse_map
 from match_tui.policies.grid import (
@@ -22,7 +21,7 @@ from match_tui.policies.grid import (
 )
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
-from match_tui.scenarios.critics import Encoding, Recipe, load_critics
+from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenes import Tiles
 
 Skill = Annotated[float, Meta(ge=0, le=1)]
@@ -47,11 +46,11 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
         world = Grid(parse_map(self.map), len(self.skills), self.pits)
         planner = Planner(world)
         steps = self.max_steps or world.max_steps
-        recipe = self._recipe(world)
-        agents = [
-            Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), critic)
-            for skill, critic in zip(self.skills, self._critics(planner, recipe), strict=True)
-        ]
+        agents = []
+        for seat, skill in enumerate(self.skills):
+            values = planner.values(skill) if self.critic == "own" else planner.optimal_values
+            critic = ValueCritic(CellValue(values, seat), world.discount)
+            agents.append(Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), critic))
         return Scenario(
             world,
             agents,
@@ -61,22 +60,10 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
             oracle=lambda seat: grid_oracle(self.skills, seat),
             alone=lambda: [planner.score_alone(skill, steps) for skill in self.skills],
             allows=lambda cells, seat, action: action in range(len(MOVES)),
-            recipe=recipe,
+            critic=self.critic if self.critic in ("own", "optimal") else "default",
+            recipe=self._recipe(world),
             shard_size=32768 // max(len(agents), 4),
         )
-
-    def _critics(self, planner: Planner, recipe: Recipe) -> Sequence[Critic | None]:
-        match self.critic:
-            case "none":
-                return [None] * len(self.skills)
-            case "default" | "optimal":
-                tables = [planner.optimal_values] * len(self.skills)
-            case "own":
-                tables = [planner.values(skill) for skill in self.skills]
-            case _:
-                return load_critics(self.critic, recipe)
-        discount = planner.world.discount
-        return [ValueCritic(CellValue(table, seat), discount) for seat, table in enumerate(tables)]
 
     def _recipe(self, world: Grid) -> Recipe:
         checksum = zlib.crc32("\n".join(world.rows).encode())

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from dataclasses import replace as replace_field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -60,7 +61,8 @@ class Outside(Settings, frozen=True, kw_only=True, tag="outside"):
         args = self.args | dict(map(_parse_arg, self.arg))
         environment = find_environment(self.name, self.env, args, Path(self.folder))
         members = self._members(len(environment.roles))
-        return assemble(self.name, environment, members, Path(self.folder))
+        scenario = assemble(self.name, environment, members, Path(self.folder))
+        return replace_field(scenario, critic=self.critic)
 
     def _members(self, agents: int) -> list[Member]:
         """One for each seat. A single agent has at least one adviser."""

@@ -13,7 +13,7 @@ from match_tui.envs.reference import AGENTS, LANDMARK_NAMES, Field, Landmarks, V
 from match_tui.policies.reference import Guide, reference_oracle
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
-from match_tui.scenarios.critics import Encoding, Recipe, choose_critics
+from match_tui.scenarios.critics import Encoding, Recipe, shipped_critics
 from match_tui.scenes import Plane, Point, Shape
 
 MOVES = (
@@ -50,7 +50,7 @@ class Reference(Settings, frozen=True, kw_only=True, tag="reference"):
             shared=True,
         )
         agents = []
-        for seat, critic in enumerate(choose_critics(self.critic, self.name, recipe)):
+        for seat, critic in enumerate(shipped_critics(self.critic, self.name, recipe)):
             guide = Guide(seat, self.noise, malicious=seat >= good)
             agents.append(
                 Agent(

@@ -5,6 +5,7 @@ from numpy.random import SeedSequence
 from match_tui.core.loop import Loop
 from match_tui.core.mind import Beliefs
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.checks import with_checks
 from match_tui.scenarios.methods import make_minds
 
 
@@ -17,6 +18,7 @@ def start_loop(
     beliefs: list[Beliefs] | None = None,
 ) -> Loop:
     """The seed depends on the shard and the shot alone, so any episode can be had again."""
+    scenario = with_checks(scenario)
     return Loop(
         scenario.world,
         scenario.agents,

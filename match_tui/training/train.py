@@ -60,7 +60,8 @@ def train(
         raise UserError(
             f"training needs torch ({error}); install the extra: pip install 'match-tui[torch]'"
         ) from None
-    scenario = structs.replace(settings, critic="none").build()
+    settings = structs.replace(settings, critic="none")
+    scenario = settings.build()
     recipe = _recipe(scenario, kind=kind, episodes=episodes, discount=discount, method=method)
     if explore is None:
         explore = Q_EXPLORATION if recipe.kind == "q" else 0.0

@@ -8,6 +8,7 @@ import torch
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.critic_file import read_critic_file
 from match_tui.scenarios.gridworld import Gridworld
+from match_tui.scenarios.methods import choose_critics
 from match_tui.scenarios.reference import Reference
 from match_tui.training import rollouts
 from match_tui.training import train as training
@@ -28,8 +29,8 @@ def exact_value(chance, discount):
 def critics_for(tmp_path, settings, **choices):
     trained = train(Gridworld(**settings), discount=0.7, episodes=6000, updates=250, **choices)
     trained.save(tmp_path / "critic.npz")
-    scenario = Gridworld(**settings, critic=str(tmp_path / "critic.npz")).build()
-    return [agent.critic for agent in scenario.agents], trained
+    scenario = Gridworld(**settings).build()
+    return choose_critics(scenario, str(tmp_path / "critic.npz")), trained
 
 
 @pytest.fixture(autouse=True)
