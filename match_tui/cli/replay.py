@@ -9,20 +9,23 @@ import click
 from match_tui.cli.options import given_options, scenario_options
 from match_tui.cli.watch import screen_options
 from match_tui.core.errors import UserError
+from match_tui.scenarios.base import Settings
 from match_tui.scenarios.outside import Outside
 from match_tui.traces import Trace
 from match_tui.traces.folder import data_folder, find_recording, recordings
-from match_tui.traces.rerun import PLAIN, settings_to_play_on
+from match_tui.traces.rerun import settings_to_play_on
 from match_tui.ui.launch import ScreenOptions, open_screen
 
+FROM_THE_TRACE = set(Settings.__struct_fields__) - {"add_method", "critic"}
 
-@scenario_options([Outside], without=PLAIN)
+
+@scenario_options([Outside], without=FROM_THE_TRACE)
 @click.command("replay")
 @click.argument("name", metavar="[TRACE]", required=False)
 @click.option("--at", metavar="STEP", type=click.IntRange(0), default=0, help="Open at this step.")
 @click.option("--episode", metavar="N", type=click.IntRange(1), help="Open in this episode.")
 @screen_options
-@click.option("--scenario", metavar="ID", help="The outside environment or TOML file, to play on.")
+@click.option("--scenario", metavar="ID", help="Your environment, class or TOML file, to play on.")
 def command(
     name: str | None,
     at: int,

@@ -1,18 +1,19 @@
 """The settings that play on from a trace. Code and files are named by the user, never by it."""
 
-from collections.abc import Mapping
+import re
+import shlex
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.scenarios import BUILT_IN, load_settings, restore_settings
+from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.scenarios.base import Settings
-from match_tui.scenarios.options import read_settings
+from match_tui.scenarios.options import Option, options_of
+from match_tui.scenarios.outside import Outside
 from match_tui.traces.format import Header
-
-# The common settings that can only be numbers, flags or the name of a method.
-PLAIN = tuple(name for name in Settings.__struct_fields__ if name not in ("add_method", "critic"))
 
 
 def settings_to_play_on(
@@ -20,22 +21,50 @@ def settings_to_play_on(
 ) -> Settings:
     """`scenario` and the options in `typed` are what the user has named again."""
     stored = header.settings
-    if scenario is not None:
-        plain = {name: stored[name] for name in PLAIN if stored.get(name) is not None}
-        if stored.get("critic") == "none":
-            plain["critic"] = "none"
-        return load_settings(scenario, {**plain, **typed})
+    tag = str(stored.get("scenario"))
+    if scenario is None and tag not in BUILT_IN:
+        name = str(stored["env"]) if "env" in stored else "FILE.py:CLASS"
+        raise _name_again(f"--scenario {shlex.quote(name)}", *_missing(Outside(env=name), stored))
+    named = load_settings(scenario or tag, typed)
+    if missing := [*_missing(named, stored)]:
+        raise _name_again(*missing)
+    taken = {
+        option.name: stored[option.name]
+        for option in options_of(type(named))
+        if option.name in stored.keys() - typed.keys() and _is_plain(option, stored[option.name])
+    }
+    return replace(named, **{name: _convert(named, name, value) for name, value in taken.items()})
 
-    if str(stored.get("scenario")) not in BUILT_IN:
-        raise _name_again("an environment", "--scenario and --policy")
-    unasked = restore_settings({name: stored[name] for name in stored.keys() - typed.keys()})
-    if unasked.runs_code or unasked.files() or not unasked.critic.isidentifier():
-        raise _name_again("code or files", "--add-method or --critic")
-    given = read_settings(type(unasked), typed)
-    return replace(unasked, **{name: getattr(given, name) for name in typed})
+
+def _is_plain(option: Option, value: Any) -> bool:
+    """Whether a value can name no code or file: numbers, a file's text, or a method or word."""
+    if isinstance(value, str):
+        return option.file or option.name == "method" or bool(re.fullmatch(r"[\w-]*", value))
+    if isinstance(value, list):
+        return bool(value) and not option.repeats and all(_is_plain(option, v) for v in value)
+    return not isinstance(value, dict)
 
 
-def _name_again(what: str, options: str) -> UserError:
+def _missing(named: Settings, stored: Mapping[str, Any]) -> Iterator[str]:
+    """The options that the game set and the trace may not, unless the user has."""
+    for option in options_of(type(named)):
+        value = stored.get(option.name)
+        unset = getattr(named, option.name) == option.default != value
+        if value and unset and not _is_plain(option, value):
+            for item in value if isinstance(value, list) else [value]:
+                yield f"{option.flag} {shlex.quote(str(item))}"
+
+
+def _convert(named: Settings, name: str, value: Any) -> Any:
+    (field,) = (field for field in msgspec.structs.fields(named) if field.name == name)
+    try:
+        return msgspec.convert(value, field.type)
+    except msgspec.ValidationError as error:
+        raise UserError(f"the trace's setting {name} is damaged: {error}") from None
+
+
+def _name_again(*options: str) -> UserError:
     return UserError(
-        f"a trace never loads {what}; to play on, run replay again with the game's {options}"
+        "a trace never loads code or files. If you trust this one's, play on by running replay "
+        f"again with {' '.join(options)[:600]}"
     )

@@ -1,6 +1,7 @@
 """Playing on takes plain settings from a trace, and code only from the user."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -41,11 +42,16 @@ def test_the_map_is_in_the_trace(stored, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "hint"),
     [
-        ({"add_method": ["theirs.py:method"]}, "--add-method"),
+        ({"add_method": ["theirs.py:method"]}, "with --add-method theirs.py:method$"),
         ({"critic": "/tmp/theirs.npz"}, "--critic"),
         ({"critic": "theirs.npz"}, "--critic"),
         ({"critic": "theirs:critic"}, "--critic"),
-        ({"scenario": "outside", "env": "theirs:env"}, "--scenario"),
+        ({"add_method": ["theirs"]}, "--add-method theirs"),
+        ({"add_method": "theirs"}, "add_method is damaged"),
+        (
+            {"scenario": "outside", "env": "theirs:env", "policy": ["a", "b c"], "arg": ["n=2"]},
+            "with --scenario theirs:env --policy a --policy 'b c' --arg n=2$",
+        ),
         ({"scenario": "theirs:Settings"}, "--scenario"),
         ({"scenario": ["gridworld"]}, "--scenario"),
         ({"skills": "many"}, "skills"),
@@ -64,9 +70,18 @@ def test_code_that_the_user_names_takes_the_place_of_the_traces(game):
 
 def test_an_outside_game_keeps_only_its_plain_settings(stored):
     theirs = Outside(env="theirs:env", policy=("theirs:act",), critic="theirs:value", seed=4)
-    settings = settings_to_play_on(stored(theirs), "CartPole-v1", {"policy": ("random",)})
+    with pytest.raises(UserError, match=r"with --critic theirs:value$"):
+        settings_to_play_on(stored(theirs), "CartPole-v1", {"policy": ("random",)})
+    typed = {"policy": ("random",), "critic": "none"}
+    settings = settings_to_play_on(stored(theirs), "CartPole-v1", typed)
     assert (settings.env, settings.policy, settings.seed) == ("CartPole-v1", ("random",), 4)
     assert "theirs" not in repr(settings)
+
+
+def test_a_users_own_world_gets_its_options_from_the_trace(stored):
+    corridor = f"{Path(__file__).parents[2]}/examples/corridor.py:Corridor"
+    settings = load_settings(corridor, {"length": 8, "seed": 2})
+    assert settings_to_play_on(stored(settings), corridor) == settings
 
 
 def test_live_objects_in_the_settings_are_only_named(stored):
