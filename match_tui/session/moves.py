@@ -8,6 +8,7 @@ from match_tui.core.errors import UserError
 from match_tui.records import Action, Move, Seat
 
 ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+_HEADINGS = ("→", "↑→", "↑", "←↑", "←", "←↓", "↓", "↓→")  # ASCII has no diagonal arrows
 
 
 def arrow_moves(seat: Seat) -> dict[str, Move]:
@@ -62,13 +63,14 @@ def action_form(seat: Seat) -> str:
 
 
 def _heading(seat: Seat, action: Action) -> str:
-    """A push on a plane, as the nearest of eight arrows and its length."""
+    """A push on a plane, as the nearest of eight headings and its length."""
     axes = {move.key: move.action for move in seat.moves if move.key}
     if seat.bounds is None or (axes.get("right"), axes.get("up")) != ((1, 0), (0, 1)):
         return ""
     match action:
         case (int() | float() as x, int() | float() as y):
-            return f"{'→↗↑↖←↙↓↘'[round(math.atan2(y, x) * 4 / math.pi) % 8]}{math.hypot(x, y):.2f}"
+            heading = _HEADINGS[round(math.atan2(y, x) * 4 / math.pi) % 8]
+            return f"{heading}{math.hypot(x, y):.2f}"
     return ""
 
 

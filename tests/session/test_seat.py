@@ -112,5 +112,5 @@ def test_a_bad_typed_action_says_what_is_wanted(text):
 
 
 def test_a_push_on_a_plane_reads_as_an_arrow():
-    assert label(start("reference").stage.seats[0], (-0.6, 0.8)) == "↖1.00"
+    assert label(start("reference").stage.seats[0], (-0.6, 0.8)) == "←↑1.00"
     assert label(Seat("", bounds=((-1, -1), (1, 1))), (-0.6, 0.8)) == "(-0.60, 0.80)"

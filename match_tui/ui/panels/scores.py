@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from match_tui.session.words import Phrase, faint, number, signed, strong
-from match_tui.ui.canvas import Canvas
+from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.view import View
 
 COLUMN, NARROWEST, WIDEST = 7, 25, 46
@@ -27,17 +27,18 @@ def draw_scores(
         row += [[number(other)], [signed(gain * (score - other))]]
     *rows, team = zip(titles, cells, strict=True)
 
+    size = max(COLUMN, *(length(cell) + 1 for row in cells for cell in row))
     height = max(canvas.height - 1, 1)
-    count = max(min(-(-len(titles) // height), canvas.width // NARROWEST), 1)
+    count = max(min(-(-len(titles) // height), canvas.width // (3 * size + 4)), 1)
     page = max(count * height - 1, 1)
     first = min(view.seat, len(rows) - 1) // page * page
     shown = [*rows[first : first + page], team]
     for n, column in enumerate(canvas.columns(count)):
         width = min(column.width - 2 + (count > 1), WIDEST)
         table = column.centre(width, min(len(shown), height) + 1)
-        _draw_row(table, 0, [], [[faint(heading)] for heading in headings])
+        _draw_row(table, 0, [], [[faint(heading)] for heading in headings], size)
         for y, (title, row) in enumerate(shown[n * height :][:height], 1):
-            _draw_row(table, y, title, row)
+            _draw_row(table, y, title, row, size)
     return len(rows) <= page
 
 
@@ -45,8 +46,8 @@ def _with_mean(scores: Sequence[float]) -> list[float]:
     return [*scores, sum(scores) / len(scores)] if scores else []
 
 
-def _draw_row(table: Canvas, y: int, title: Phrase, cells: list[Phrase]) -> None:
-    room = table.width - 3 * COLUMN
+def _draw_row(table: Canvas, y: int, title: Phrase, cells: list[Phrase], size: int) -> None:
+    room = table.width - 3 * size
     table.part(0, y, room + 1).write(0, 0, title if room >= 8 else title[:1])
     for n, cell in enumerate(cells):
-        table.write_right(y, cell, (2 - n) * COLUMN)
+        table.write_right(y, cell, (2 - n) * size)

@@ -47,7 +47,7 @@ def _inbox(view: View, seat: int, prompt: Prompt, room: int) -> tuple[Phrase, Ph
     hint = [*_keys(str(best + 1) if best < 9 else "o", "obeys"), "  ", *hint]
     for detail in (2, 1, 0):
         news = joined((_offer(view, command, detail) for command in commands), "  ")
-        if length(news) <= room:
+        if length(news) + length(hint) + 3 <= room:
             break
     return news, hint
 
