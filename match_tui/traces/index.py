@@ -76,12 +76,7 @@ def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
             elif not line.endswith((b"}\n", b"}\r\n")):
                 skim(line)
         except DAMAGE as error:
-            if (
-                header
-                and len(line) < MAX_LINE_BYTES
-                and _is_cut(line)
-                and all(map(bytes.isspace, lines))
-            ):
+            if header and _is_cut(line) and all(map(bytes.isspace, lines)):
                 return Index(header, bounds, cut=True)
             raise damage(path, number, error) from None
         bounds.append(end)
@@ -103,5 +98,6 @@ def _is_cut(line: bytes) -> bool:
     try:
         msgspec.json.decode(line.rstrip(), type=msgspec.Raw)
     except DAMAGE as error:
-        return "truncated" in str(error) or not line.endswith(b"\n")
+        unended = not line.endswith(b"\n")
+        return len(line) < MAX_LINE_BYTES and (unended or "truncated" in str(error))
     return False

@@ -207,6 +207,16 @@ def test_a_deep_queue_is_never_filled_and_a_lost_receipt_is_asked_for_again():
         play_until(terminal, stuck + 1)
 
 
+def test_a_receipt_that_is_split_between_two_reads_presses_no_key():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        terminal.read_until_quiet()
+        terminal.press(b"\xff" + b"\x1b[0n" * 3000 + b".")  # longer than a read, and out of step
+        play_until(terminal, 1)
+        terminal.read_until_quiet()
+        assert terminal.step == 1 and "episode" not in terminal.top_line
+
+
 def test_no_receipt_is_left_for_the_shell():
     with Terminal(*ENDLESS) as terminal:
         play_until(terminal, 50)

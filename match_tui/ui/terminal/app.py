@@ -1,5 +1,6 @@
 """The base of our Textual apps, and the way to run one."""
 
+import gc
 import os
 import signal
 import sys
@@ -72,7 +73,7 @@ def require_terminal() -> None:
 def run(app: TerminalApp[T]) -> T | None:
     """The app's result. Once the terminal is restored, its error is raised, and a signal exits."""
     require_terminal()
-    with _stopped_by_signals(app), _quick_handovers():
+    with _stopped_by_signals(app), _without_pauses():
         result = app.run()
     if error := app._exception:
         raise error.error if isinstance(error, WorkerFailed) else error
@@ -101,11 +102,13 @@ def _stopped_by_signals(app: App[Any]) -> Iterator[None]:
 
 
 @contextmanager
-def _quick_handovers() -> Iterator[None]:
-    """A key passes through several threads, and a busy one would hold each up for 5 ms."""
+def _without_pauses() -> Iterator[None]:
+    """Cuts the two waits that Python itself puts between a key and its frame."""
     usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.001)  # a key passes through several threads, behind a busy one
+    gc.freeze()  # so that a full collection skips all that was imported
     try:
         yield
     finally:
+        gc.unfreeze()
         sys.setswitchinterval(usual)

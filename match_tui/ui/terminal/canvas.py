@@ -6,7 +6,7 @@ differ in the end. That is how frames are dropped, and why a step is cheap to se
 
 import re
 from functools import lru_cache
-from itertools import compress, count
+from itertools import compress, count, repeat
 from operator import ne
 from typing import NamedTuple
 
@@ -108,15 +108,19 @@ def _is_plain(cell: Cell, pen: Pen) -> bool:
 
 @lru_cache(maxsize=4096)
 def _cells(text: str, style: str, ascii: bool) -> tuple[Cell, ...]:
-    text, pen = to_ascii(text) if ascii else text, _pen(style)
-    space = " ", _blank(pen)
+    text = to_ascii(text) if ascii else text
     if text.isascii():
-        return tuple(space if char == " " else (char, pen) for char in text)
+        return tuple(map(_cell, text, repeat(style)))
     cells: list[Cell] = []
     for start, stop, width in split_graphemes(text)[0]:
-        char = text[start:stop]
-        cells += [space if char == " " else (char, pen), ("", pen)][:width]
+        cells += [_cell(text[start:stop], style), _cell("", style)][:width]
     return tuple(cells)
+
+
+@lru_cache(maxsize=4096)
+def _cell(char: str, style: str) -> Cell:
+    """Equal cells are one object, which spares the garbage collector long pauses."""
+    return char, _blank(_pen(style)) if char == " " else _pen(style)
 
 
 @lru_cache(maxsize=1024)

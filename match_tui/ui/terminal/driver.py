@@ -17,6 +17,7 @@ from match_tui.ui.terminal.link import ASK, RECEIPT, Link
 
 STDOUT, STDERR = 1, 2
 UNKNOWN_SIZE = (80, 24)  # a terminal that was never given a size reports 0×0
+_HALF_RECEIPTS = tuple(RECEIPT[:size].encode() for size in range(1, len(RECEIPT)))
 
 
 class TerminalDriver(LinuxDriver):
@@ -57,11 +58,8 @@ class TerminalDriver(LinuxDriver):
         parser = XTermParser(self._debug)
         decode = getincrementaldecoder("utf-8")(errors="ignore").decode
         while not self.exit_event.is_set():
-            if select.select([self.fileno], [], [], 0.1)[0]:
-                data = b""
-                with suppress(OSError):
-                    data = os.read(self.fileno, 4096)
-                if not data:
+            if self._has_input(0.1):
+                if not (data := self._read()):
                     return self._lose_terminal()
                 *keys, last = decode(data).split(RECEIPT)
                 if keys:
@@ -72,6 +70,19 @@ class TerminalDriver(LinuxDriver):
             for message in parser.tick():
                 self.process_message(message)
         return None
+
+    def _read(self) -> bytes:
+        """Empty if the terminal has gone. A receipt is read whole, or its end would be keys."""
+        data = b""
+        with suppress(OSError):
+            while more := os.read(self.fileno, 4096):
+                data += more
+                if not (data.endswith(_HALF_RECEIPTS) and self._has_input(0.02)):
+                    break
+        return data
+
+    def _has_input(self, seconds: float) -> bool:
+        return bool(select.select([self.fileno], [], [], seconds)[0])
 
     def _get_terminal_size(self) -> tuple[int, int]:
         """The real size, whatever COLUMNS and LINES say."""
