@@ -16,6 +16,7 @@ T = TypeVar("T")
 Job = Callable[[], object]
 
 SLOW = 0.25  # seconds, after which a person wants to be told that a job is under way
+BREATH = 0.002  # seconds of work without a break, at most
 LULL = 0.1  # seconds after a job, before chores go on
 
 
@@ -100,6 +101,7 @@ class Driver:
             raise _Closed
 
     def _play(self) -> None:
+        breath = 0.0
         try:
             while True:
                 self._wake.clear()
@@ -109,6 +111,11 @@ class Driver:
                     rest = self._work()
                 if rest > 0:
                     self._wake.wait(min(rest, TIMEOUT_MAX))
+                elif time.monotonic() > breath:
+                    # A thread that reads a file in small pieces wins the interpreter back each
+                    # time, before the screen's threads have woken.
+                    time.sleep(BREATH / 20)
+                    breath = time.monotonic() + BREATH
         except _Closed:
             return
         except BaseException as error:
