@@ -111,7 +111,7 @@ class Driver:
                     rest = self._work()
                 if rest > 0:
                     self._wake.wait(min(rest, TIMEOUT_MAX))
-                elif time.monotonic() > breath:
+                elif not self.session.at_front and time.monotonic() > breath:
                     # A thread that reads a file in small pieces wins the interpreter back each
                     # time, before the screen's threads have woken.
                     time.sleep(BREATH / 20)
