@@ -11,7 +11,7 @@ from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop, Proposal
 from match_tui.core.mind import Beliefs
 from match_tui.core.override import Override
-from match_tui.game.hierarchy import rank, standings
+from match_tui.game.hierarchy import Ranking
 from match_tui.game.recorder import Recorder
 from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
@@ -31,8 +31,9 @@ class Episode:
         self.opening = opening
         self._loop = self._start()
         self._proposal: Proposal | None = None
+        self._ranking = Ranking()
         recorder = self._recorder()
-        agents, hierarchy = self._standing(recorder, recorder.of(self._loop.batch.playing), {}, ())
+        agents, hierarchy = self._standing(recorder, recorder.of(self._loop.batch.playing), {})
         self.step = replace(self._record(recorder, agents, hierarchy), opening=opening)
 
     def prompt(self, seat: int) -> Prompt:
@@ -78,7 +79,7 @@ class Episode:
         outcome = loop.resolve(proposal, overrides)
         self._proposal = None
 
-        standing, hierarchy = self._standing(recorder, playing, overrides, self.step.hierarchy)
+        standing, hierarchy = self._standing(recorder, playing, overrides)
         agents = [
             recorder.with_decisions(agent, seat, proposal, outcome)
             for seat, agent in enumerate(standing)
@@ -128,7 +129,7 @@ class Episode:
         return Recorder(self._loop, int(column))
 
     def _standing(
-        self, recorder: Recorder, playing: Bools, overrides: Mapping[int, Override], last: Hierarchy
+        self, recorder: Recorder, playing: Bools, overrides: Mapping[int, Override]
     ) -> tuple[list[AgentStep], Hierarchy]:
         loop = self._loop
         listeners = np.array([not seat.adviser for seat in self.scenario.stage.seats])
@@ -136,7 +137,7 @@ class Episode:
         links = links & (listeners | np.eye(len(links), dtype=bool))
         agents = [recorder.standing_agent(seat, links, playing, overrides) for seat in loop.seats]
         trust = np.array([agent.trust for agent in agents])
-        return agents, rank(standings(trust, links.T), last)
+        return agents, self._ranking.update(trust, links.T)
 
     def _record(self, recorder: Recorder, agents: list[AgentStep], hierarchy: Hierarchy) -> Step:
         loop = self._loop

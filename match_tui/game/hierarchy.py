@@ -10,6 +10,22 @@ from match_tui.records import Hierarchy
 # A new tier opens GAP below the top of the last. A hierarchy stands until it is wrong by SLACK, so
 # that it doesn't flicker.
 GAP, SLACK = 0.15, 0.15
+SMOOTHING = 0.3  # trust can swing from 0 to 1 in a step, so standings move this share of the way
+
+
+class Ranking:
+    """The hierarchy of one episode, as it goes."""
+
+    def __init__(self) -> None:
+        self._standing: Floats | None = None
+        self._hierarchy: Hierarchy = ()
+
+    def update(self, trust: Floats, heard: Bools) -> Hierarchy:
+        now = standings(trust, heard)
+        before = now if self._standing is None else self._standing
+        self._standing = before + SMOOTHING * (now - before)
+        self._hierarchy = rank(self._standing, self._hierarchy)
+        return self._hierarchy
 
 
 def standings(trust: Floats, heard: Bools) -> Floats:

@@ -9,7 +9,7 @@ from match_tui.core.override import Override
 from match_tui.experiments.shards import Shard, run_shard
 from match_tui.game.alone import scores_alone
 from match_tui.game.episode import Episode
-from match_tui.game.hierarchy import rank, standings
+from match_tui.game.hierarchy import Ranking, rank, standings
 from match_tui.records import Opening, Step, Turn
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.methods import METHODS
@@ -105,6 +105,14 @@ def test_the_hierarchy_does_not_flicker_at_a_threshold():
     assert rank(np.array([0.0, 0.2]), last=((0, 1),)) == ((0, 1),)
     assert rank(np.array([0.0, 0.1]), last=((1,), (0,))) == ((1,), (0,))
     assert rank(np.array([0.1, 0.0]), last=((1,), (0,))) == ((0, 1),)
+
+
+def test_one_steps_swing_in_trust_does_not_overturn_the_hierarchy():
+    ranking, heard = Ranking(), np.ones((2, 2), bool)
+    second_leads = np.array([[0, 1.0], [0, 0]])
+    ranks = [ranking.update(trust, heard) for trust in (second_leads, *[second_leads.T] * 3)]
+    # The second seat's standing goes 1, 0.4, −0.02, −0.31.
+    assert ranks == [((1,), (0,)), ((1,), (0,)), ((0, 1),), ((0,), (1,))]
 
 
 def test_scores_alone_follow_the_reward_scale():

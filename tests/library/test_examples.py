@@ -1,4 +1,4 @@
-"""The examples, with less training and fewer trials than in the docs."""
+"""The examples, with fewer trials than in the docs."""
 
 import re
 import runpy
@@ -36,7 +36,7 @@ def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path):
 
 
 def test_the_broken_teammate_is_exposed(example):
-    scores, followed = example("broken_teammate.py", "--updates", 500, "--episodes", 12)
+    scores, followed = example("broken_teammate.py", "--episodes", 12)
     assert scores["adaptive"][-1] > max(scores["none"][-1], scores["random"][-1]) + 1
     assert all(share < 0.25 for (speaker, _), share in followed.items() if speaker == 3)
     assert max(followed.get((speaker, 3), 0) for speaker in (1, 2)) > 0.5
