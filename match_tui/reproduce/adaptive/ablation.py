@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from match_tui.core.arrays import Array, Bools, Floats
+from match_tui.core.arrays import Array, Bools
 from match_tui.core.evidence import Experience, obedience
 from match_tui.core.mind import Mind
 from match_tui.core.samplers.votes import Votes
-from match_tui.core.series import TINY
 from match_tui.core.voices import EveryCommand, EveryVoice, Memory
 from match_tui.report.tables import Cell, Table
 from match_tui.reproduce.adaptive.cases import WORLDS, Case
@@ -22,7 +21,8 @@ TRIALS = 2000
 
 NOTE = (
     "An ablation's row gives its score less the whole method's, over 2,000 trials (Cart Pole: 200"
-    " a pair; probes: 500; two experts, a grid of skills 0,0,1,1: 5,000). A blank is a gap that chance can explain."
+    " a pair; probes: 500; two experts, a grid of skills 0,0,1,1: 5,000). A blank is a gap"
+    " that chance can explain."
 )
 
 
