@@ -2,6 +2,7 @@
 
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 
 import click
@@ -30,6 +31,16 @@ class Commands(click.Group):
         elif name in self.list_commands(ctx):
             command = import_module("match_tui.cli.watch").shortcut(name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx) if args[0] not in COMMANDS else COMMANDS
+        if args[0] not in names and not args[0].startswith("-"):
+            near = get_close_matches(args[0].lower(), names, n=1)
+            hint = f"did you mean {near[0]}?" if near else f"to see a scenario, put `watch` first"
+            raise UserError(f"no command {args[0]!r}; {hint}")
+        return super().resolve_command(ctx, args)
 
 
 cli = Commands(

@@ -45,11 +45,12 @@ class Tally:
 
     def add(self, shard: ShardResult) -> None:
         """Chan's update, which stays exact where sums of squares would cancel."""
-        scores = np.concatenate([shard.scores.mean(axis=0, keepdims=True), shard.scores])
-        scores = np.concatenate([scores.mean(axis=1, keepdims=True), scores], axis=1)
-        added, total = scores.shape[-1], self.count + scores.shape[-1]
-        shift = scores.mean(axis=-1) - self.mean
-        self.squares += added * scores.var(axis=-1) + shift**2 * self.count * added / total
+        # A shot at a time, since a copy of a thousand would be large.
+        shots = shard.scores.mean(axis=0), *shard.scores
+        mean, variance = np.stack([_moments(scores) for scores in shots], axis=1)
+        added = shard.scores.shape[-1]
+        total, shift = self.count + added, mean - self.mean
+        self.squares += added * variance + shift**2 * self.count * added / total
         self.mean += shift * added / total
         self.count, self.steps = total, self.steps + shard.steps
 
@@ -72,6 +73,12 @@ class Tally:
             agent_ci95=tuple(agents),
             agent_std=tuple(deviations[1:]),
         )
+
+
+def _moments(scores: Floats) -> Floats:
+    """The mean and variance of the team and of each player, from [players, episodes]."""
+    scores = np.vstack([scores.mean(axis=0), scores])
+    return np.array([scores.mean(axis=1), scores.var(axis=1)])
 
 
 def interval(mean: float, deviation: float, count: int) -> Interval | None:

@@ -52,6 +52,7 @@ def run_trials(
             shard = next(finished)
             tally.add(shard)
             progress(shard.scores.shape[-1])
+            del shard  # before the next one is made
         results.append(tally.result(settings.method))
     next(finished, None)  # joblib warns of a generator that wasn't run to its end
     return results

@@ -36,11 +36,12 @@ def split(settings: Settings, size: int, episodes: int, shots: int = 1) -> Itera
 def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
     """Play a shard's trials: `shots` episodes each, with the bandits kept between them."""
     scenario = scenario or shard.settings.build()
-    scores, steps, beliefs = [], 0, None
+    players = scenario.world.players
+    scores, steps, beliefs = np.empty((shard.shots, players, shard.episodes)), 0, None
     for shot in range(shard.shots):
         loop = start_loop(scenario, shard.settings, shard.episodes, shard.index, shot, beliefs)
         loop.run()
-        scores.append(loop.scores[: scenario.world.players])
+        scores[shot] = loop.scores[:players]
         steps += loop.joint_steps
         beliefs = loop.beliefs
-    return ShardResult(np.array(scores), int(steps))
+    return ShardResult(scores, steps)

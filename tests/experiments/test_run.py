@@ -92,3 +92,10 @@ def test_means_and_intervals_agree_with_scipy(sizes):
 
 def test_one_episode_has_no_interval(run):
     assert run("--episodes", "1")[0]["team_ci95"] is None
+
+
+@pytest.mark.parametrize(("word", "hint"), [("gridwrld", "gridworld?"), ("Taxi-v4", "`watch`")])
+def test_an_unknown_command_gets_a_hint(cli, word, hint):
+    finished = cli(word)
+    assert finished.status == 2
+    assert hint in finished.err
