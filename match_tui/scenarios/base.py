@@ -84,10 +84,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         option("Import a method of your own, for --method NAME.", "FILE.py:NAME", path=True),
     ] = ()
     prior_strength: (
-        Annotated[float, option("The paper's p; by default the world's.", "P", ge=0, le=1e9)] | None
+        Annotated[float, option("p, for thompson, egreedy and ucb.", "P", ge=0, le=1e9)] | None
     ) = None
     experience_strength: (
-        Annotated[float, option("The paper's e; by default the world's.", "E", ge=0, le=1e9)] | None
+        Annotated[float, option("e, for thompson, egreedy and ucb.", "E", ge=0, le=1e9)] | None
     ) = None
     broadcast: Annotated[bool, option("Speakers command every teammate.", "")] = False
     reward_scale: Annotated[

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -93,7 +94,8 @@ def read_settings(kind: type[S], given: Mapping[str, Any], folder: Path = Path()
             raise UserError(cause) from None
         name = re.split(r"\W", where)[0]
         cause = cause.replace("`", "").replace(" | null", "").replace(", got str", "")
-        raise UserError(f"bad {name.replace('_', '-')} {values[name]!r}: {cause}") from None
+        typed = {key.replace("-", "_"): value for key, value in given.items()}[name]
+        raise UserError(f"bad {name.replace('_', '-')} {typed!r}: {cause}") from None
 
 
 def _prepare(option: Option, value: Any, folder: Path) -> Any:
@@ -126,7 +128,8 @@ def _parse(kind: inspect.Type, text: str, name: str) -> Any:
             raise UserError(f"bad {name} {text!r}: choose from {', '.join(map(str, kind.values))}")
         case inspect.LiteralType():
             return text.strip().lower()
-        case inspect.FloatType():
-            # msgspec reads numbers as JSON does, which refuses ".5".
-            return re.sub(r"^\s*(-?)\.", r"\g<1>0.", text).strip()
+        case inspect.FloatType() | inspect.IntType():
+            # msgspec reads numbers as JSON does, which refuses ".5" and "007".
+            with suppress(ValueError):
+                return (float if isinstance(kind, inspect.FloatType) else int)(text)
     return text

@@ -94,3 +94,9 @@ def test_a_bad_option_is_refused_with_the_cause(cli, arguments, cause):
     finished = cli(*QUICK, *arguments)
     assert (finished.status, finished.out) == (2, "")
     assert cause in finished.err
+
+
+def test_numbers_may_be_typed_as_python_reads_them(cli):
+    typed = cli(*QUICK, "--skills", " .5, +1.", "--seed", "007")
+    assert typed.status == 0
+    assert typed == cli(*QUICK, "--skills", "0.5,1", "--seed", "7")
