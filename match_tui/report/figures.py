@@ -13,7 +13,7 @@ from match_tui.report.tables import shown
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PLOTS_HINT = "For figures, install the extra: pip install 'match-tui[plots]'"
+PLOTS_HINT = "Figures need matplotlib: pip install matplotlib"
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 DASHES = ("solid", "dashed", "dotted", "dashdot")
 MAX_INCHES = 40

@@ -126,5 +126,5 @@ def _import_dask() -> Any:
     try:
         import distributed
     except ModuleNotFoundError:
-        raise UserError("--cluster needs Dask: pip install 'match-tui[cluster]'") from None
+        raise UserError("--cluster needs Dask: pip install 'dask[distributed]'") from None
     return distributed

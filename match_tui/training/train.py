@@ -57,9 +57,7 @@ def train(
     try:
         from match_tui.training.fit import fit
     except ImportError as error:
-        raise UserError(
-            f"training needs torch ({error}); install the extra: pip install 'match-tui[torch]'"
-        ) from None
+        raise UserError(f"training needs torch ({error}): pip install torch") from None
     settings = structs.replace(settings, critic="none")
     scenario = settings.build()
     recipe = _recipe(scenario, kind=kind, episodes=episodes, discount=discount, method=method)

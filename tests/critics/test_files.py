@@ -116,5 +116,5 @@ main()
     )
     assert done.stdout.count("thompson") == 3
     assert done.returncode == 2
-    assert "pip install 'match-tui[torch]'" in done.stderr
+    assert "pip install torch" in done.stderr
     assert not list(tmp_path.iterdir())

@@ -141,7 +141,7 @@ def test_without_matplotlib_it_writes_the_rest_and_says_how_to_get_figures(
     cli, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(figures, "find_spec", lambda name: None)
-    assert "match-tui[plots]" in cli("reproduce", "eq2", "--out", tmp_path, "--jobs", 1).out
+    assert "pip install matplotlib" in cli("reproduce", "eq2", "--out", tmp_path, "--jobs", 1).out
     assert {path.suffix for path in tmp_path.iterdir()} == {".csv", ".md"}
 
 

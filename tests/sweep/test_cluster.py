@@ -70,4 +70,4 @@ def test_an_absent_scheduler_is_named(sweep, monkeypatch):
 
 def test_without_the_extra_it_says_how_to_install_it(sweep, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "match-tui[cluster]" in sweep(SMALL, "--cluster", "nowhere").err
+    assert "pip install 'dask[distributed]'" in sweep(SMALL, "--cluster", "nowhere").err
