@@ -10,6 +10,7 @@ from scipy import stats
 
 from benchmarks.measure import Row, Usage, match_tui
 from match_tui.sweep.bootstrap import RESAMPLES, Blocks, compare
+from match_tui.sweep.folder import DERIVED
 
 RUN = ("run", "gridworld", "--method", "thompson", "--episodes", "150000", "--json")
 
@@ -34,6 +35,8 @@ def rows() -> Iterator[Row]:
             ),
         ):
             _sweep(folder / what, study)
+            for name in DERIVED:
+                (folder / what / name).unlink()
             again = _sweep(folder / what, study)
             yield Row(f"Checks, statistics and files of {what}", again.cpu_seconds, "CPU s")
             yield Row(f"Peak memory for {what}", again.peak_megabytes, "MB", goal="500")

@@ -69,6 +69,7 @@ def command(file: Path, out: Path, jobs: int | None, cluster: str | None) -> Non
         _tell("Stopped. The same command goes on from the finished shards.")
         sys.exit(130)
     print_report(Report(plan.study, summary), out)
+    click.echo(printable(f"The whole report is {out / 'report.md'}, beside its CSV files."))
     if not can_plot():
         click.echo(PLOTS_HINT)
     again = ["--sweep", str(file)] if plan.runs_code else []
@@ -80,15 +81,19 @@ def command(file: Path, out: Path, jobs: int | None, cluster: str | None) -> Non
 
 
 def print_report(report: "Report", folder: Path) -> None:
-    from match_tui.report.terminal import plain_console, print_chart, print_table
+    from match_tui.report.terminal import fits, plain_console, print_chart, print_table
     from match_tui.sweep.folder import Folder
+    from match_tui.sweep.report import AVERAGES
 
     console, study, summary = plain_console(), report.study, report.summary
     if not console.is_terminal:
         console.width = 200  # a log needn't fold its tables
     console.print(f"{report.headline}\n")
+    scores = [report.scores(ROWS)]
+    if not fits(console, scores[0]):
+        scores = [report.scores(ROWS, [name]) for name in AVERAGES]
     for table, rows, file in (
-        (report.scores(ROWS), len(study.cells), "cells.csv"),
+        *((table, len(study.cells), "cells.csv") for table in scores),
         (report.differences(ROWS), len(summary.differences), "differences.csv"),
     ):
         if rows:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from match_tui.report.tables import alike
+
 
 @dataclass(frozen=True)
 class Series:
@@ -48,6 +50,11 @@ class HeatMap:
     rows: Sequence[str]
     columns: Sequence[str]
     values: Sequence[Sequence[float | None]]  # None where there is no result
+
+    def texts(self) -> list[list[str]]:
+        """The values as they are printed."""
+        known = iter(alike(*(value for row in self.values for value in row if value is not None)))
+        return [["-" if value is None else next(known) for value in row] for row in self.values]
 
 
 Chart = Lines | Bars | HeatMap

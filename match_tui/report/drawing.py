@@ -9,12 +9,12 @@ from rich.text import Text
 
 from match_tui.core.arrays import Floats, Ints
 from match_tui.report.charts import Bars, HeatMap, Lines
-from match_tui.report.tables import shown
+from match_tui.report.tables import alike, shown
 
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 MARKS = "●○▲△■□◆◇"
 SHADES = " ░▒▓█"
-HEIGHT = 11
+HEIGHT, TICKS = 11, (0, 5, 10)  # rows
 MAX_WIDTH = 100
 
 
@@ -24,7 +24,7 @@ def draw_lines(chart: Lines, width: int) -> Iterator[Text]:
         return
     left, right = _span([x for each in series for x in each.x])
     bottom, top = _span([y for each in series for y in (*each.y, *each.low, *each.high)])
-    ticks = {row: shown(top - (top - bottom) * row / (HEIGHT - 1)) for row in range(0, HEIGHT, 5)}
+    ticks = dict(zip(TICKS, alike(*np.linspace(top, bottom, len(TICKS))), strict=True))
     margin = max(map(len, ticks.values()))
     columns = max(min(width, MAX_WIDTH) - margin - 2, 2)
     xs = np.linspace(left, right, columns)
@@ -41,6 +41,8 @@ def draw_lines(chart: Lines, width: int) -> Iterator[Text]:
                 canvas[rows[column]][column] = "·", colour
         heights = _place(y, top, bottom, HEIGHT)
         for column, row in dict(zip(points, heights, strict=True)).items():
+            if canvas[row][column][0] in MARKS:  # another series' point: stand beside it
+                column += 1 if column < columns / 2 else -1
             canvas[row][column] = mark, colour
 
     yield Text(shown(chart.y_label), "dim")
@@ -59,9 +61,9 @@ def draw_lines(chart: Lines, width: int) -> Iterator[Text]:
 def draw_bars(chart: Bars, width: int) -> Iterator[Text]:
     if not chart.bars:
         return
-    groups, labels, values = (
-        [shown(getattr(bar, part)) for bar in chart.bars] for part in ("group", "label", "value")
-    )
+    groups = [shown(bar.group) for bar in chart.bars]
+    labels = [shown(bar.label) for bar in chart.bars]
+    values = alike(*(bar.value for bar in chart.bars))
     widths = [min(max(map(len, texts)), width // 3) for texts in (groups, labels, values)]
     columns = max(min(width, MAX_WIDTH) - sum(widths) - 3, 2)
     low, high = _span([0.0, *(end for bar in chart.bars for end in bar.interval or [bar.value])])
@@ -90,7 +92,8 @@ def draw_heat_map(chart: HeatMap, width: int) -> Iterator[Text]:
     shades = _place(values, *_span([*values.flat]), len(SHADES))
     rows, columns = list(map(shown, chart.rows)), list(map(shown, chart.columns))
     margin = min(max(map(len, rows)), width // 3)
-    digits = max(len(shown(value)) for row in chart.values for value in row)
+    texts = chart.texts()
+    digits = max(len(text) for row in texts for text in row)
     cell = max(digits + 3, min(max(map(len, columns)), width // 3))
     across = max((width - margin) // (cell + 2), 1)
 
@@ -103,7 +106,7 @@ def draw_heat_map(chart: HeatMap, width: int) -> Iterator[Text]:
             for at in block:
                 line.append(" " * (cell - digits - 1))
                 line.append(2 * SHADES[shades[row, at] * known[row, at]], "cyan")
-                line.append(f" {shown(values[row, at]) if known[row, at] else '-':>{digits}}")
+                line.append(f" {texts[row][at]:>{digits}}")
             yield line
 
 

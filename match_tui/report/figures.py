@@ -1,6 +1,7 @@
 """Charts as image files, through matplotlib, which is the extra `plots`."""
 
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,25 +60,30 @@ def _lines(axes: "Axes", chart: Lines) -> None:
 
 
 def _bars(axes: "Axes", chart: Bars) -> None:
+    """A group stands apart, and is named at its first bar."""
     labels = chart.labels
-    for row, bar in enumerate(chart.bars):
-        axes.barh(row, bar.value, color=f"C{labels.index(bar.label)}")
-        if bar.interval:
-            axes.plot(bar.interval, (row, row), color="black", marker="|")
-    names = [shown(f"{bar.group}: {bar.label}" if bar.group else bar.label) for bar in chart.bars]
-    axes.set_yticks(range(len(names)), names)
+    names: dict[float, str] = {}  # by height
+    for gaps, (group, bars) in enumerate(groupby(chart.bars, lambda bar: bar.group)):
+        for index, bar in enumerate(bars):
+            row = len(names) + gaps / 2
+            axes.barh(row, bar.value, color=f"C{labels.index(bar.label)}")
+            if bar.interval:
+                axes.plot(bar.interval, (row, row), color="black", marker="|")
+            names[row] = shown(f"{group}:   {bar.label}" if group and not index else bar.label)
+    axes.set_yticks(list(names), names.values())
+    axes.margins(y=0.02)
     axes.axvline(0, color="black", lw=0.8)
     axes.set_xlabel(shown(chart.value_label))
     axes.invert_yaxis()
 
 
 def _heat_map(axes: "Axes", chart: HeatMap) -> None:
-    values = np.array(chart.values, float)
+    values, texts = np.array(chart.values, float), chart.texts()
     image = axes.imshow(values, cmap="Blues", aspect="auto")
     depth = np.asarray(image.norm(np.ma.masked_invalid(values)))
     for row, column in np.argwhere(np.isfinite(values)):
         colour = "white" if depth[row, column] > 0.6 else "black"
-        axes.text(column, row, shown(values[row, column]), color=colour, ha="center", va="center")
+        axes.text(column, row, texts[row][column], color=colour, ha="center", va="center")
     axes.set_xticks(range(len(chart.columns)), map(shown, chart.columns))
     if max(map(len, chart.columns)) * len(chart.columns) > LETTERS_ACROSS:
         for label in axes.get_xticklabels():

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
-Task = AbstractContextManager[Callable[[int], None]]
-
-# Given a label and a total, it yields a function that takes the amount just finished.
-Progress = Callable[[str, int], Task]
+Advance = Callable[[int], None]  # takes the amount just finished
+Progress = Callable[[str, int], AbstractContextManager[Advance]]  # from a label and a total
 
 
-def no_progress(label: str, total: int) -> Task:
+def no_progress(label: str, total: int) -> AbstractContextManager[Advance]:
     return nullcontext(lambda amount: None)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import floor, isfinite, log10
 from pathlib import Path
 
 from match_tui.report.files import replacing
@@ -35,8 +36,22 @@ def shown(cell: Cell) -> str:
             return printable(cell).replace("\n", "\\n")
         case int():
             return str(cell)
-    size = abs(cell)
-    return format(cell, ".1f" if 100 <= size < 1e7 else ".2f" if 1 <= size < 100 else "#.3g")
+    return alike(cell)[0]
+
+
+def alike(*numbers: float) -> list[str]:
+    """Numbers that are read together, each to the decimals that suit the largest."""
+    size = max((abs(number) for number in numbers if isfinite(number)), default=0) or 1
+    if not 1e-4 <= size < 1e7:
+        return [f"{number:z#.3g}" for number in numbers]
+    decimals = 1 if size >= 100 else max(2 - floor(log10(size)), 2)
+    return [f"{number:z.{decimals}f}" for number in numbers]
+
+
+def with_interval(value: float, interval: tuple[float, float] | None) -> tuple[str, str]:
+    """An estimate as two cells of a table."""
+    shown_value, *ends = alike(value, *(interval or ()))
+    return shown_value, " to ".join(ends) or "-"
 
 
 def safe_cell(cell: Cell) -> Cell:

@@ -50,6 +50,12 @@ def plain_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False)
 
 
+def fits(console: Console, data: Table) -> bool:
+    """Whether the table can be printed with no cell folded."""
+    roomy = console.options.update_width(2 * console.width)
+    return console.measure(_rich_table(data), options=roomy).maximum <= console.width
+
+
 def print_chart(console: Console, chart: Chart) -> None:
     console.print(Drawn(chart), "")
 

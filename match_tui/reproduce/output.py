@@ -1,6 +1,7 @@
 """A report on the terminal, and as files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rich.text import Text
 from match_tui.report.charts import Bars, Chart, HeatMap, Lines
 from match_tui.report.figures import can_plot, save_figure
 from match_tui.report.files import replacing
-from match_tui.report.tables import Cell, Table, escaped, markdown, shown, write_csv
+from match_tui.report.tables import Cell, Table, escaped, markdown, with_interval, write_csv
 from match_tui.report.terminal import Drawn
 from match_tui.reproduce.findings import Claim, Report
 
@@ -52,7 +53,8 @@ def save(folder: Path, name: str, report: Report) -> None:
         stem = f"{name}-chart{number}"
         write_csv(folder / f"{stem}.csv", *_numbers(chart))
         if can_plot():
-            save_figure(chart, folder / f"{stem}.png")
+            source = report.title.partition(":")[0]  # a figure is often seen without its page
+            save_figure(replace(chart, title=f"{source}: {chart.title}"), folder / f"{stem}.png")
             page.append(f"![{escaped(chart.title)}]({stem}.png)\n")
     page += [escaped(note) + "\n" for note in report.notes]
     with replacing(folder / f"{name}.md") as draft:
@@ -63,8 +65,8 @@ def _claims_table(claims: Sequence[Claim]) -> Table:
     rows = []
     for claim in claims:
         ours = claim.ours
-        interval = " to ".join(map(shown, ours.interval)) if ours.margin else "exact"
-        rows.append((claim.what, claim.paper, ours.mean, interval, _verdict(claim)))
+        cells = with_interval(ours.mean, ours.interval) if ours.margin else (ours.mean, "exact")
+        rows.append((claim.what, claim.paper, *cells, _verdict(claim)))
     return Table("", ("what", "paper", "ours", "95% interval", "agrees"), rows)
 
 

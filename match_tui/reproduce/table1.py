@@ -52,7 +52,7 @@ def run(lab: Lab) -> Report:
         "Scores, and the gain in percent",
         ("listener", "speaker", "random", "thompson", "paper's %", "our %"),
         [
-            (*pair, a.mean, b.mean, f"{paper:g}", 200 * (b.mean - a.mean) / (a.mean + b.mean))
+            (*pair, a.mean, b.mean, f"{paper:g}", _percent(a.mean, b.mean))
             for pair, a, b, paper in zip(PAIRS, random, learned, PERCENTS, strict=True)
         ],
     )
@@ -67,6 +67,10 @@ def run(lab: Lab) -> Report:
         ],
         notes=NOTES,
     )
+
+
+def _percent(before: float, after: float) -> str:
+    return f"{200 * (after - before) / (before + after):z.1f}"
 
 
 def _scores(lab: Lab, teams: list[tuple[str, int, int]], first_seed: int) -> list[Estimate]:

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from match_tui.report.charts import Lines
+from match_tui.report.charts import Lines, Series
 from match_tui.report.tables import Table
 from match_tui.reproduce.findings import Estimate, Report, compare, curve_of, positive
 from match_tui.reproduce.lab import Lab
@@ -28,6 +28,8 @@ NOTES = (
     "At low noise our agents do better than the paper's. They give a command three times the weight"
     " of their own idea, as its text says, where the authors' code weighs them equally. We don't"
     " know why the paper's random row is lower than ours.",
+    "In the paper, five episodes of learning beat the priors by about a point at every noise. Here"
+    " they clearly do only at the lowest.",
     "The paper's deviations for few-shot play repeat those for prior, so they are left out.",
 )
 
@@ -48,7 +50,7 @@ def run(lab: Lab) -> Report:
     prior, fifth = means["prior"], means[GROUPS[-1]]
     claims += [
         compare("prior, noise 0.8 less 0.1", "-0.03", prior[0.8].minus(prior[0.1]), PAPER_TRIALS),
-        positive("fifth less prior, noise 0.1", fifth[0.1].minus(prior[0.1])),
+        *(positive(f"fifth less prior, noise {at}", fifth[at].minus(prior[at])) for at in NOISES),
     ]
     deviations = Table(
         "Standard deviation of an agent's return",
@@ -60,5 +62,6 @@ def run(lab: Lab) -> Report:
         ],
     )
     series = [curve_of(group, means[group]) for group in ("random", "prior", GROUPS[-1])]
+    series.append(Series("paper's fifth", NOISES, list(map(float, MEANS[-1]))))
     chart = Lines("Return against noise", "noise", "mean return of an agent", series)
     return Report("Table 2: reference world", claims, [deviations], [chart], NOTES)

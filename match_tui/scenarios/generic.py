@@ -20,7 +20,7 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
 
     matrix: Annotated[
         str | tuple[tuple[float, ...], ...],
-        option("Mean advantages: a row a speaker, a column a listener.", "FILE", file=True),
+        option(f"Mean advantages: a row for each of 2 to {MAX_SEATS} speakers.", "FILE", file=True),
     ] = PAPER_MATRIX
 
     def build(self) -> Scenario:

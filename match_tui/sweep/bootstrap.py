@@ -5,9 +5,8 @@ most `BLOCKS` blocks, each kept as a histogram, and scipy resamples the blocks. 
 independent, so this estimates the same intervals; with few trials, a block is one trial.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -18,6 +17,8 @@ from match_tui.experiments.results import Interval
 RESAMPLES = 2000
 BLOCKS = 500
 BINS = 32  # around each quartile
+FEW = 10  # trials; the percentiles of fewer hold the truth too seldom
+PIECE = 1_000_000  # trials copied at a time
 
 
 class Estimate(Struct, frozen=True):
@@ -36,7 +37,6 @@ class Blocks:
 
     counts: Floats
     sums: Floats
-    iqm: float
 
     @classmethod
     def of(cls, scores: Floats) -> "Blocks":
@@ -46,11 +46,12 @@ class Blocks:
         # Only there must bins be fine.
         near = np.rint(np.linspace(-2, 2, BINS + 1) * count**0.5).astype(int)
         edges = np.unique(np.clip([cut + near, count - cut + near], 0, count))
-        counts, sums = np.empty((2, blocks, len(edges) + 1))
-        for index, trials in enumerate(np.split(order, edges)):
-            counts[:, index] = np.bincount(trials % blocks, minlength=blocks)
-            sums[:, index] = np.bincount(trials % blocks, scores[trials], minlength=blocks)
-        return cls(counts, sums, float(scores[order[cut : count - cut]].mean()))
+        counts, sums = np.zeros((2, blocks, len(edges) + 1))
+        for index, binned in enumerate(np.split(order, edges)):
+            for trials in np.split(binned, range(PIECE, len(binned), PIECE)):
+                counts[:, index] += np.bincount(trials % blocks, minlength=blocks)
+                sums[:, index] += np.bincount(trials % blocks, scores[trials], minlength=blocks)
+        return cls(counts, sums)
 
     def averages(self, weights: Floats) -> Floats:
         """The mean and the IQM, [2, resamples], when blocks count `weights` [resamples, blocks]."""
@@ -70,8 +71,6 @@ def compare(
 
     All samples are resampled alike, which pairs trial k of one with trial k of another.
     """
-    from scipy.stats import bootstrap
-
     blocks = len(samples[0].counts)
 
     def with_differences(each: list[Floats]) -> Floats:
@@ -82,28 +81,34 @@ def compare(
         weights = np.bincount(flat.ravel(), minlength=flat.size).reshape(flat.shape).astype(float)
         return with_differences([sample.averages(weights) for sample in samples])
 
-    values = with_differences([np.array([s.sums.sum() / s.counts.sum(), s.iqm]) for s in samples])
-    intervals: list[Sequence[Any]] = [(None, None)] * len(values)
+    # These are exact, since the sample's own quartiles lie between bins.
+    values = statistic(np.arange(blocks)[None], -1)[..., 0]
+    intervals = [[None, None]] * len(values)
     if blocks > 1:
-        ends = bootstrap(
-            (np.arange(blocks),),
-            statistic,
-            n_resamples=RESAMPLES,
-            batch=250,
-            confidence_level=expanded_level(blocks),
-            method="percentile",
-            rng=0,
-        ).confidence_interval
-        intervals = [tuple(map(tuple, both)) for both in np.stack(ends, axis=-1).tolist()]
+        intervals = _intervals(statistic, values, blocks).tolist()
     averages = [
-        Averages(*map(Estimate, value, interval))
-        for value, interval in zip(values.tolist(), intervals, strict=True)
+        Averages(*map(Estimate, pair, (ends and tuple(ends) for ends in both)))
+        for pair, both in zip(values.tolist(), intervals, strict=True)
     ]
     return averages[: len(samples)], averages[len(samples) :]
 
 
-def expanded_level(count: int) -> float:
-    """Percentile intervals of few trials are too narrow. This level widens them to Student's."""
+def _intervals(statistic: Callable[[Ints, int], Floats], values: Floats, blocks: int) -> Floats:
+    """The two ends for each of `values`, on a new last axis."""
     from scipy.special import ndtr, stdtrit
+    from scipy.stats import bootstrap
 
-    return float(2 * ndtr((count / (count - 1)) ** 0.5 * stdtrit(count - 1, 0.975)) - 1)
+    # Resamples vary less than samples do, so the interval spans as many errors as Student's.
+    errors = (blocks / (blocks - 1)) ** 0.5 * stdtrit(blocks - 1, 0.975)
+    resampled = bootstrap(
+        (np.arange(blocks),),
+        statistic,
+        n_resamples=RESAMPLES,
+        batch=250,
+        confidence_level=2 * ndtr(errors) - 1,
+        method="percentile",
+        rng=0,
+    )
+    if blocks < FEW:
+        return values[..., None] + errors * resampled.standard_error[..., None] * [-1, 1]
+    return np.stack(resampled.confidence_interval, axis=-1)

@@ -12,11 +12,11 @@ from match_tui.experiments.results import Scores, Tally
 from match_tui.experiments.shards import ShardResult
 from match_tui.report.figures import can_plot, save_figure
 from match_tui.report.files import prepare_folder, replacing
+from match_tui.report.progress import Advance, Progress
 from match_tui.report.tables import Cell as Value
 from match_tui.report.tables import escaped, markdown, safe_cell, shown, write_csv
 from match_tui.sweep.bootstrap import Averages
-from match_tui.sweep.folder import FIGURES, SUMMARY, Folder
-from match_tui.sweep.progress import Advance, Bar
+from match_tui.sweep.folder import FIGURES, SUMMARY, TABLES, Folder
 from match_tui.sweep.report import Report
 from match_tui.sweep.study import Cell, Slot, Study
 from match_tui.sweep.summary import RANKS, Summary
@@ -27,21 +27,20 @@ Row = list[Value]
 AVERAGES = [f"{name}{end}" for name in ("mean", "iqm") for end in ("", "_low", "_high")]
 
 
-def export(folder: Folder, study: Study, summary: Summary, bar: Bar) -> None:
+def export(folder: Folder, study: Study, summary: Summary, progress: Progress) -> None:
+    """Tables and figures that are there already are current, since any change clears them."""
     folder.write(SUMMARY, msgspec.json.encode(summary))
-    report, tables = Report(study, summary), _Tables(folder, study, summary)
+    if not all((folder.path / name).exists() for name in TABLES):
+        with progress("Writing tables", 2 * len(summary.finished)) as advance:
+            _Tables(folder, study, summary).write(advance)
+    report = Report(study, summary)
     charts = [*report.bars(), *report.charts(MAX_FIGURES)] if can_plot() else []
     figures = {f"{FIGURES}/sweep-{name}.png": chart for name, chart in charts}
-    tables.write_cells()
-    tables.write_differences()
-    tables.write_curves()
-    with bar("Writing tables", 2 * len(summary.finished)) as advance:
-        tables.write_runs(advance)
-        tables.write_episodes(advance)
-    with bar("Drawing figures", len(figures)) as advance:
+    with progress("Drawing figures", len(figures)) as advance:
         for name, chart in figures.items():
-            prepare_folder(folder.path / FIGURES)
-            save_figure(chart, folder.path / name)
+            if not (folder.path / name).exists():
+                prepare_folder(folder.path / FIGURES)
+                save_figure(chart, folder.path / name)
             advance(1)
     folder.write("report.md", "\n".join(_markdown(report, list(figures))).encode())
 
@@ -58,7 +57,14 @@ class _Tables:
         self.agents = [f"agent_{seat + 1}" for seat in range(self.players)]
         self.scores = ["mean", "mean_low", "mean_high", *self.agents]
 
-    def write_cells(self) -> None:
+    def write(self, advance: Advance) -> None:
+        self._write_cells()
+        self._write_differences()
+        self._write_curves()
+        self._write_runs(advance)
+        self._write_episodes(advance)
+
+    def _write_cells(self) -> None:
         def row(cell: Cell) -> Row:
             numbers: Row = []
             if found := self.summary.finished.get(cell.number):
@@ -72,7 +78,7 @@ class _Tables:
         columns = ["status", "error", "trials", *AVERAGES, *RANKS, *self.agents]
         self._write("cells.csv", columns, map(row, self.study.cells))
 
-    def write_differences(self) -> None:
+    def _write_differences(self) -> None:
         cells = self.study.cells
         rows = (
             [*_start(cells[d.cell - 1]), cells[d.baseline - 1].labels[-1], *_averages(d.team)]
@@ -80,7 +86,7 @@ class _Tables:
         )
         self._write("differences.csv", ["baseline", *AVERAGES], rows)
 
-    def write_curves(self) -> None:
+    def _write_curves(self) -> None:
         rows = (
             [*_start(cell), shot, *_scores(scores)]
             for cell in self.finished
@@ -88,7 +94,7 @@ class _Tables:
         )
         self._write("curves.csv", ["shot", *self.scores], rows)
 
-    def write_runs(self, advance: Advance) -> None:
+    def _write_runs(self, advance: Advance) -> None:
         def rows() -> Iterator[Row]:
             for cell in self.finished:
                 for seed, slots in groupby(self.study.slots(cell), lambda slot: slot.seed):
@@ -106,7 +112,7 @@ class _Tables:
 
         self._write("runs.csv", ["seed", "trials", "steps", *self.scores], rows())
 
-    def write_episodes(self, advance: Advance) -> None:
+    def _write_episodes(self, advance: Advance) -> None:
         """The numbers go through msgspec, which writes them ten times as fast as `csv`."""
         columns = ["cell", *self.study.axes, "seed", "trial", "shot", "team", *self.agents]
         with replacing(self.folder.path / "episodes.csv") as draft, draft.open("wb") as file:

@@ -13,12 +13,12 @@ import msgspec
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
+from match_tui.report.progress import Progress, no_progress
 from match_tui.scenarios import KINDS
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.methods import make_minds
 from match_tui.sweep.failure import Failure
 from match_tui.sweep.grid import read_grid
-from match_tui.sweep.progress import Bar, no_bar
 from match_tui.sweep.sources import Sources, digest, sources_of, version
 from match_tui.sweep.study import Cell, Study
 
@@ -33,12 +33,12 @@ class Plan:
     runs_code: bool  # whether any cell names the user's code
 
 
-def make_plan(path: Path, bar: Bar = no_bar) -> Plan:
+def make_plan(path: Path, progress: Progress = no_progress) -> Plan:
     """A bad key, value or method refuses the whole file. A cell that can't be built fails alone."""
     modules = set(sys.modules)
     grid, hashed, built = read_grid(path), cache(digest), None
     cells, settings, unbuilt = [], {}, {}
-    with bar("Checking", len(grid.points)) as advance:
+    with progress("Checking", len(grid.points)) as advance:
         for number, point in enumerate(grid.points, 1):
             key, sources = identify(point.settings, hashed)
             settings[key] = point.settings

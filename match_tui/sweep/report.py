@@ -5,14 +5,15 @@ from functools import cached_property
 from itertools import islice
 
 from match_tui.report.charts import Bar, Bars, Chart, HeatMap, Lines, Series
-from match_tui.report.tables import Table, shown
+from match_tui.report.tables import Table, with_interval
 from match_tui.sweep.bootstrap import Estimate
 from match_tui.sweep.grid import ROLES
 from match_tui.sweep.labels import abridged
 from match_tui.sweep.study import Cell, Study, describe
 from match_tui.sweep.summary import Difference, Summary
 
-MEAN, IQM = ("mean", "95% interval"), ("IQM", "95% interval")
+AVERAGES = "mean", "IQM"
+INTERVAL = "95% interval"
 MAX_SERIES = 8  # lines in one chart
 MAX_BARS = 40
 
@@ -33,22 +34,29 @@ class Report:
         cells = f"{len(study.cells):,} cells, each" if len(study.cells) > 1 else "1 cell,"
         return f"{cells} {each}" + (f" for each of {seeds:,} seeds" if seeds > 1 else "")
 
-    def scores(self, limit: int | None = None) -> Table:
-        rows = [self._score_row(cell) for cell in self.study.cells[:limit]]
-        return Table("Team scores", ("cell", *self.study.axes, *MEAN, *IQM), rows)
+    def scores(self, limit: int | None = None, averages: Sequence[str] = AVERAGES) -> Table:
+        rows = [self._score_row(cell, averages) for cell in self.study.cells[:limit]]
+        headings = (heading for name in averages for heading in (name, INTERVAL))
+        return Table("Team scores", ("cell", *self.study.axes, *headings), rows)
 
-    def _score_row(self, cell: Cell) -> Row:
-        start: Row = [cell.number, *map(str, cell.labels)]
-        if finished := self.summary.finished.get(cell.number):
-            return [*start, *_columns(finished.team.mean), *_columns(finished.team.iqm)]
-        return [*start, "", self.summary.status(cell), "", ""]
+    def _score_row(self, cell: Cell, averages: Sequence[str]) -> Row:
+        row: Row = [cell.number, *map(str, cell.labels)]
+        finished = self.summary.finished.get(cell.number)
+        for name in averages:
+            if finished:
+                row += columns(getattr(finished.team, name.lower()))
+            else:
+                row += "", self.summary.status(cell)
+        return row
 
     def differences(self, limit: int | None = None) -> Table:
         rows: list[Row] = [
-            [*map(str, self.cell(d.cell).labels[:-1]), self.versus(d), *_columns(d.team.mean)]
+            [*map(str, self.cell(d.cell).labels[:-1]), self.versus(d), *columns(d.team.mean)]
             for d in self.summary.differences[:limit]
         ]
-        return Table("Paired differences", (*self.study.axes[:-1], "methods", *MEAN), rows)
+        return Table(
+            "Paired differences", (*self.study.axes[:-1], "methods", "mean", INTERVAL), rows
+        )
 
     def failures(self) -> Iterator[tuple[str, Cell]]:
         """A line for each cause, and the first cell that failed of it."""
@@ -138,15 +146,15 @@ class Report:
     def _heat_map(self, shared: str, cells: Sequence[Cell]) -> HeatMap:
         """The listener sits in the first seat."""
         row, column = map(self.study.axes.index, ROLES)
-        rows, columns = (list(dict.fromkeys(c.labels[at] for c in cells)) for at in (row, column))
+        rows, across = (list(dict.fromkeys(c.labels[at] for c in cells)) for at in (row, column))
         scores = {
             (cell.labels[row], cell.labels[column]): found.result.agent_means[0]
             for cell in cells
             if (found := self.summary.finished.get(cell.number))
         }
-        values = [[scores.get((listener, speaker)) for speaker in columns] for listener in rows]
+        values = [[scores.get((listener, speaker)) for speaker in across] for listener in rows]
         title = _titled("Cross-play: the listener's mean score", shared)
-        return HeatMap(title, *ROLES, list(map(str, rows)), list(map(str, columns)), values)
+        return HeatMap(title, *ROLES, list(map(str, rows)), list(map(str, across)), values)
 
     def _bar(self, cell: Cell, label: str, estimate: Estimate) -> Bar:
         group = describe(self.study.axes[:-1], cell.labels[:-1])
@@ -158,12 +166,8 @@ class Report:
         return name.removeprefix("method ") or "team"
 
 
-def interval(estimate: Estimate) -> str:
-    return " to ".join(map(shown, estimate.ci95 or ())) or "-"
-
-
-def _columns(estimate: Estimate) -> Row:
-    return [estimate.value, interval(estimate)]
+def columns(estimate: Estimate) -> tuple[str, str]:
+    return with_interval(estimate.value, estimate.ci95)
 
 
 def _titled(title: str, shared: str) -> str:

@@ -10,7 +10,8 @@ from match_tui.sweep.study import Cell, Study
 def adopt(folder: Folder, study: Study) -> None:
     """Make the folder this study's. The grid may grow, and a failed cell may change or go."""
     if folder.started:
-        old = folder.read_study()
+        if (old := folder.read_study()) == study:
+            return
         seeds: dict[str, set[int]] = {}
         for cell in study.cells:
             seeds.setdefault(cell.key, set()).update(cell.seeds)
@@ -40,7 +41,8 @@ def _study_changes(old: Study, new: Study) -> Iterator[str]:
         ("shots", old.shots, new.shots),
     ):
         if then != now:
-            yield f"{name} was {then} and is now {now}"
+            more = " (for more trials here, add seeds)" if name == "episodes" else ""
+            yield f"{name} was {then} and is now {now}{more}"
     if change := old.sources.change():
         yield change
 
@@ -53,7 +55,7 @@ def _cell_changes(old: Study, cell: Cell, new: Study) -> Iterator[str]:
                 brief = len(f"{then!r}{now!r}") < 60
                 yield f"{name} was {then!r} and is now {now!r}" if brief else f"{name} has changed"
         if dropped := set(cell.seeds) - set(twin.seeds):
-            yield f"it has seed {min(dropped)}"
+            yield f"this grid lacks its seed {min(dropped)}"
     if change := cell.sources.change():
         yield change
     yield f"this grid lacks its cell {cell.number} ({old.name(cell)})"

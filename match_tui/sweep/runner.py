@@ -1,4 +1,4 @@
-"""Runs a sweep: plays the shards that its folder lacks, then writes the report."""
+"""Runs a sweep: plays the shards that its folder lacks, then writes what its report lacks."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -7,15 +7,15 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from match_tui.experiments.shards import Shard
+from match_tui.report.progress import Advance, Progress, no_progress
 from match_tui.sweep.engines import Engine
 from match_tui.sweep.export import export
 from match_tui.sweep.failure import Failure
 from match_tui.sweep.folder import Folder
 from match_tui.sweep.plan import Plan
-from match_tui.sweep.progress import Advance, Bar, no_bar
 from match_tui.sweep.resume import adopt
 from match_tui.sweep.study import Slot
-from match_tui.sweep.summary import Summary, summarise
+from match_tui.sweep.summary import Summary, load_summary
 from match_tui.sweep.task import Task
 
 
@@ -23,19 +23,21 @@ def run_sweep(
     plan: Plan,
     folder: Folder,
     engine: Engine,
-    bar: Bar = no_bar,
+    progress: Progress = no_progress,
     tell: Callable[[str], None] = lambda news: None,
 ) -> Summary:
     study = plan.study
     with folder.locked():
         adopt(folder, study)
         backlog = _Backlog(plan, folder, tell)
-        if backlog.saved:
-            tell(f"Going on from {len(backlog.saved):,} finished shards of {backlog.shards:,}")
-        with bar("Playing", backlog.trials_left.total()) as advance:
-            backlog.play(engine, advance)
-        summary = summarise(folder, study, bar)
-        export(folder, study, summary, bar)
+        if backlog.trials_left or plan.unbuilt or any(map(folder.read_failure, plan.settings)):
+            if backlog.saved:
+                tell(f"Going on from {len(backlog.saved):,} finished shards of {backlog.shards:,}")
+            folder.clear_report()
+            with progress("Playing", backlog.trials_left.total()) as advance:
+                backlog.play(engine, advance)
+        summary = load_summary(folder, study, progress)
+        export(folder, study, summary, progress)
     return summary
 
 

@@ -10,15 +10,16 @@ from msgspec import Struct
 from match_tui.core.arrays import Floats
 from match_tui.experiments.results import Result, Tally
 from match_tui.records import Opening
+from match_tui.report.progress import Advance, Progress, no_progress
 from match_tui.sweep.bootstrap import Averages, Blocks, compare
 from match_tui.sweep.failure import Failure
 from match_tui.sweep.folder import SUMMARY, Folder
-from match_tui.sweep.progress import Bar, no_bar
 from match_tui.sweep.study import Cell, Slot, Study
 
 RANKS = ("worst", "median", "best")
 HISTOGRAM_BINS = 30
 ALL_PAIRS_UP_TO = 10  # methods; more are each compared with the first
+TOGETHER = 64  # cells that share one drawing of resamples, which costs as much as two cells
 
 
 class Counted(Struct, frozen=True):
@@ -70,34 +71,41 @@ class Summary(Struct, frozen=True):
         return "failed" if self.missing.get(cell.number) else "unfinished"
 
 
-def load_summary(folder: Folder, study: Study, bar: Bar = no_bar) -> Summary:
+def load_summary(folder: Folder, study: Study, progress: Progress = no_progress) -> Summary:
     """The summary that a sweep left, or else one of the cells that are finished so far."""
     try:
         return msgspec.json.decode((folder.path / SUMMARY).read_bytes(), type=Summary)
     except (OSError, ValueError):
-        return summarise(folder, study, bar)
+        return summarise(folder, study, progress)
 
 
-def summarise(folder: Folder, study: Study, bar: Bar = no_bar) -> Summary:
-    summary = Summary()
-    with bar("Summing up", len(study.cells)) as advance:
-        for group in study.groups("method").values():
-            _add_group(summary, folder, study, group)
-            advance(len(group))
+def summarise(folder: Folder, study: Study, progress: Progress = no_progress) -> Summary:
+    summary, groups = Summary(), list(study.groups("method").values())
+    step = max(TOGETHER // len(groups[0]), 1)
+    with progress("Summing up", len(study.cells)) as advance:
+        for first in range(0, len(groups), step):
+            _add_groups(summary, folder, study, groups[first : first + step], advance)
     return summary
 
 
-def _add_group(summary: Summary, folder: Folder, study: Study, group: Sequence[Cell]) -> None:
-    """Cells that differ only in method are resampled together."""
-    gathered = {}
-    for cell in group:
-        if found := _gather(folder, study, cell):
-            gathered[cell.number] = found
-        else:
-            summary.missing[cell.number] = folder.read_failure(cell.key)
+def _add_groups(
+    summary: Summary, folder: Folder, study: Study, groups: list[list[Cell]], advance: Advance
+) -> None:
+    """A group's cells differ only in method, and are compared."""
+    gathered: dict[int, tuple[Blocks, Result, Spread]] = {}
+    pairs = []
+    for group in groups:
+        first = len(gathered)
+        for cell in group:
+            if found := _gather(folder, study, cell):
+                gathered[cell.number] = found
+            else:
+                summary.missing[cell.number] = folder.read_failure(cell.key)
+            advance(1)
+        pairs += _pairs(range(first, len(gathered)))
     if not gathered:
         return
-    numbers, pairs = list(gathered), _pairs(len(gathered))
+    numbers = list(gathered)
     averages, differences = compare([blocks for blocks, _, _ in gathered.values()], pairs)
     for (number, (_, result, spread)), team in zip(gathered.items(), averages, strict=True):
         summary.finished[number] = Finished(team, result, spread)
@@ -105,10 +113,10 @@ def _add_group(summary: Summary, folder: Folder, study: Study, group: Sequence[C
         summary.differences.append(Difference(numbers[later], numbers[earlier], team))
 
 
-def _pairs(methods: int) -> list[tuple[int, int]]:
-    if methods > ALL_PAIRS_UP_TO:
-        return [(later, 0) for later in range(1, methods)]
-    return [(later, earlier) for earlier, later in combinations(range(methods), 2)]
+def _pairs(methods: range) -> list[tuple[int, int]]:
+    if len(methods) > ALL_PAIRS_UP_TO:
+        return [(later, methods[0]) for later in methods[1:]]
+    return [(later, earlier) for earlier, later in combinations(methods, 2)]
 
 
 def _gather(folder: Folder, study: Study, cell: Cell) -> tuple[Blocks, Result, Spread] | None:
@@ -121,8 +129,9 @@ def _gather(folder: Folder, study: Study, cell: Cell) -> tuple[Blocks, Result, S
         tally.add(shard)
     if not slots:
         return None
-    result = tally.result(str(cell.settings.get("method")))
-    return Blocks.of(team.mean(axis=0)), result, _spread(folder, cell, slots, team)
+    spread = _spread(folder, cell, slots, team)
+    team = team.mean(axis=0)  # which frees the episodes before the trials are sorted
+    return Blocks.of(team), tally.result(str(cell.settings.get("method"))), spread
 
 
 def _spread(folder: Folder, cell: Cell, slots: Sequence[Slot], team: Floats) -> Spread:

@@ -9,7 +9,7 @@ from match_tui.core.errors import UserError
 from match_tui.report.charts import Bar, Bars, HeatMap, Lines, Series
 from match_tui.report.figures import save_figure
 from match_tui.report.files import replacing
-from match_tui.report.tables import Table, markdown, write_csv
+from match_tui.report.tables import Table, alike, markdown, write_csv
 from match_tui.report.terminal import Drawn
 
 NASTY = "[red]$\\frac{$\x1b[2J"
@@ -48,9 +48,22 @@ def test_the_c_locale_gets_ascii_with_a_different_mark_for_each_series(monkeypat
     assert len(set(lines[-1].split()[::2])) == 8
 
 
+def test_a_point_never_hides_another():
+    twins = [Series(name, [0, 1], [0, 1]) for name in "ab"]
+    canvas = "".join(drawn(Lines("", "", "", twins))[:-1])
+    assert (canvas.count("●"), canvas.count("○")) == (2, 2)
+
+
+def test_numbers_that_are_read_together_share_their_decimals():
+    assert alike(-0.006, 214.63) == ["0.0", "214.6"]
+    assert alike(7.741, 0.074, 15.41) == ["7.74", "0.07", "15.41"]
+    assert alike(0.09436, nan) == ["0.0944", "nan"]
+    assert alike(2e-9, 0.0) == ["2.00e-09", "0.00"]
+
+
 def test_bars_grow_from_zero_in_both_directions():
     chart = Bars("", "score", [Bar("a", -4), Bar("b", 2, (1, 6))])
-    assert drawn(chart, width=17) == ["score", " a -4 ████│", " b  2     │██────"]
+    assert drawn(chart, width=20) == ["score", " a -4.00 ████│", " b  2.00     │██────"]
 
 
 def test_a_heat_map_shades_by_value_and_wraps_to_the_width():

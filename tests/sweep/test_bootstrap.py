@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from match_tui.sweep.bootstrap import Blocks, compare, expanded_level
+from match_tui.sweep.bootstrap import Blocks, compare
 
 
 def iqm(scores, axis=-1):
@@ -12,7 +12,8 @@ def iqm(scores, axis=-1):
 
 
 def plain_bootstrap(statistic, *samples):
-    level = expanded_level(len(samples[0]))
+    count = len(samples[0])
+    level = 2 * stats.norm.cdf((count / (count - 1)) ** 0.5 * stats.t.ppf(0.975, count - 1)) - 1
     options = {"n_resamples": 2000, "confidence_level": level, "method": "percentile", "rng": 0}
     return tuple(stats.bootstrap(samples, statistic, **options).confidence_interval)
 
@@ -29,7 +30,7 @@ def test_one_trial_has_no_interval_and_equal_trials_a_point():
     assert equal.mean.ci95 == equal.iqm.ci95 == (500.0, 500.0)
 
 
-@pytest.mark.parametrize("trials", [2, 3, 7, 50])
+@pytest.mark.parametrize("trials", [10, 13, 50])
 def test_few_trials_give_exactly_the_plain_bootstrap(trials):
     scores = np.random.default_rng(trials).exponential(size=trials)
     [averages], _ = compare([Blocks.of(scores)])
@@ -56,8 +57,17 @@ def test_many_trials_come_close_to_the_plain_bootstrap(draw):
         assert ours.ci95 == pytest.approx((low, high), abs=0.1 * (high - low))
 
 
-def test_intervals_of_ten_trials_hold_the_truth_as_often_as_they_claim():
-    samples = np.random.default_rng(4).normal(size=(1000, 10))
+@pytest.mark.parametrize("trials", [2, 3, 7])
+def test_under_ten_trials_the_mean_has_students_interval(trials):
+    scores = np.random.default_rng(trials).exponential(size=trials)
+    [averages], _ = compare([Blocks.of(scores)])
+    low, high = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert averages.mean.ci95 == pytest.approx((low, high), abs=0.03 * (high - low))
+
+
+@pytest.mark.parametrize("trials", [2, 5, 10])
+def test_intervals_of_few_trials_hold_the_truth_as_often_as_they_claim(trials):
+    samples = np.random.default_rng(4).normal(size=(1000, trials))
     averages, _ = compare(list(map(Blocks.of, samples)))
     for name in ("mean", "iqm"):
         low, high = np.transpose([getattr(each, name).ci95 for each in averages])
@@ -73,12 +83,14 @@ def test_a_difference_is_paired():
     assert difference.mean.ci95 == pytest.approx(tuple(paired), abs=0.005)
 
 
-def test_a_million_trials_take_little_memory():
-    scores = np.random.default_rng(3).normal(size=1_000_000)
+def test_millions_of_trials_take_the_memory_of_one_copy(monkeypatch):
+    monkeypatch.setattr("match_tui.sweep.bootstrap.PIECE", 50_000)
+    scores = np.random.default_rng(3).normal(size=2_000_000)
     tracemalloc.start()
     [averages], _ = compare([Blocks.of(scores)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     low, high = averages.mean.ci95
-    assert high - low == pytest.approx(2 * 1.96 / 1000, rel=0.1)
-    assert peak < 60e6
+    assert high - low == pytest.approx(2 * 1.96 / len(scores) ** 0.5, rel=0.1)
+    assert averages.iqm.value == pytest.approx(iqm(scores))
+    assert peak < 1.25 * scores.nbytes

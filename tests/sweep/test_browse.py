@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.game.episode import Episode
+from match_tui.report.tables import alike
 from match_tui.sweep.episodes import CellSettings, replay
 from match_tui.sweep.folder import Folder
 from match_tui.sweep.report import Report
@@ -97,6 +98,23 @@ def test_an_unfinished_sweep_shows_what_it_has(sweep, cli, tmp_path):
     report = report_of(tmp_path / "out")
     assert list(map(report.summary.status, report.study.cells)) == ["unfinished", "finished"]
     assert press(Browser(report, "out", CellSettings(), Place()), "w", "q") is None
+
+
+def test_a_wide_study_has_no_word_or_number_cut_at_80_columns(sweep, tmp_path):
+    sweep(STUDY + '\npits = ["restart"]\nskills = [[0, 0.2, 0.7, 1]]')
+    first = pd.read_csv(tmp_path / "out/cells.csv").iloc[0]
+    mean, iqm = (
+        " to ".join(alike(first[f"{name}_low"], first[f"{name}_high"])) for name in ("mean", "iqm")
+    )
+    with Terminal("browse", "out", "--print", cwd=tmp_path) as terminal:
+        assert terminal.wait_for_exit() == 0
+        printed = terminal.output.decode()
+    rows = [line for line in printed.splitlines() if "restart  0,0.2,0.7,1  oracle" in line]
+    assert [row.split("  ")[-1] for row in rows] == [mean, iqm]
+    with Terminal("browse", "out", cwd=tmp_path) as terminal:
+        terminal.wait_for(f"({iqm})")
+        [row] = (line for line in terminal.text.splitlines() if "▸" in line)
+        assert row.rstrip(" │").endswith(mean)
 
 
 def test_from_a_study_to_its_worst_episode_and_back_in_a_terminal(tmp_path):

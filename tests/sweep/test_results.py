@@ -57,6 +57,18 @@ def test_every_table_follows_from_the_episodes(sweep, tmp_path):
     assert (row.mean_low, row.mean_high) == pytest.approx((low, high), abs=0.1 * (high - low))
 
 
+def test_cells_that_are_resampled_together_keep_their_own_pairs(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr("match_tui.sweep.summary.TOGETHER", 4)
+    sweep(
+        'scenario = "generic"\nepisodes = 12\n'
+        '[grid]\nmethod = ["random", "oracle"]\nmax_steps = [3, 9, 27]'
+    )
+    means = pd.read_csv(tmp_path / "out/episodes.csv").pivot_table("team", "max_steps", "method")
+    differences = pd.read_csv(tmp_path / "out/differences.csv")
+    assert differences.cell.tolist() == [2, 4, 6]
+    assert np.allclose(differences["mean"], means.oracle - means.random)
+
+
 def test_the_worker_count_changes_no_byte(sweep, tmp_path):
     sweep(STUDY, "--jobs", 1, out="one")
     sweep(STUDY, "--jobs", 2, out="two")

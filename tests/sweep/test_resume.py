@@ -123,6 +123,25 @@ def test_a_grid_may_grow_and_damaged_shards_are_played_again(sweep, tmp_path):
     assert shard_times(tmp_path / "out")[whole] == saved[whole]
 
 
+def test_a_finished_sweep_writes_only_what_is_missing(sweep, tmp_path, monkeypatch):
+    first, out = sweep(SMALL + METHODS), tmp_path / "out"
+    before, written = tables(out), (out / "episodes.csv").stat().st_mtime_ns
+    monkeypatch.delattr("match_tui.sweep.summary.summarise")
+    assert sweep(SMALL + METHODS).out == first.out
+    assert (out / "episodes.csv").stat().st_mtime_ns == written
+    (out / "cells.csv").unlink()
+    assert sweep(SMALL + METHODS).status == 0
+    assert tables(out) == before
+
+
+def test_a_cell_that_succeeds_at_the_second_try_enters_the_report(sweep, toy, tmp_path):
+    (tmp_path / "gate").touch()
+    assert sweep(toy_study(toy, "none", "flaky")).status == 1
+    (tmp_path / "gate").unlink()
+    assert sweep(toy_study(toy, "none", "flaky")).status == 0
+    assert pd.read_csv(tmp_path / "out/cells.csv").status.tolist() == ["finished"] * 2
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [

@@ -24,7 +24,7 @@ class Toy(gymnasium.Env):
         return 0, {}
 
     def step(self, action):
-        if self.fault == "raise":
+        if self.fault == "raise" or (self.fault == "flaky" and GATE.exists()):
             raise RuntimeError("the toy broke")
         if self.fault == "crash":
             os._exit(1)

@@ -17,7 +17,7 @@ from match_tui.sweep.episodes import CellSettings
 from match_tui.sweep.report import Report
 from match_tui.text import printable
 from match_tui.ui.browser.consent import Consent
-from match_tui.ui.browser.detail import Detail
+from match_tui.ui.browser.detail import Detail, named
 from match_tui.ui.browser.table import ORDERS, CellTable
 from match_tui.ui.terminal import TerminalApp
 
@@ -84,6 +84,8 @@ class Browser(TerminalApp[Choice]):
         title = Text(f"Cell {cell.number}: {shown(report.study.name(cell))}")
         panel = self.query_one("#detail")
         panel.border_title = title
+        finished = report.summary.finished.get(cell.number)
+        panel.border_subtitle = named("IQM", finished.team.iqm) if finished else ""
         self.detail.update(Detail(report, cell, panel.size.height))
         charts = [Drawn(chart) for chart in report.charts_around(cell)]
         self.chart.update(Group(*charts))

@@ -7,8 +7,9 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from match_tui.report.tables import shown
-from match_tui.sweep.report import Report, interval
+from match_tui.report.tables import alike, shown
+from match_tui.sweep.bootstrap import Estimate
+from match_tui.sweep.report import Report, columns
 from match_tui.sweep.study import Cell
 from match_tui.sweep.summary import Spread
 from match_tui.text import printable
@@ -33,12 +34,7 @@ class Detail:
         yield self._episodes(finished.spread)
         for difference in report.summary.differences:
             if difference.cell == number:
-                mean = difference.team.mean
-                yield Text.assemble(
-                    f"{shown(report.versus(difference))}: ",
-                    (shown(mean.value), "bold"),
-                    f" ({interval(mean)})",
-                )
+                yield named(report.versus(difference), difference.team.mean)
 
     def _episodes(self, spread: Spread) -> Table:
         table = Table(box=None, pad_edge=False, header_style="dim")
@@ -51,17 +47,22 @@ class Detail:
                 Text.assemble((rank[0], "bold underline"), rank[1:]),
                 Text(shown(counted.team), "bold"),
                 *map(str, (counted.seed, counted.trial + 1, counted.opening.episode + 1)),
-                "  ".join(map(shown, counted.scores)),
+                "  ".join(alike(*counted.scores)),
             )
         return table
+
+
+def named(name: str, estimate: Estimate) -> Text:
+    value, interval = columns(estimate)
+    return Text.assemble(f"{shown(name)}: ", (value, "bold"), f" ({interval})")
 
 
 def _histogram(spread: Spread, width: int, rows: int) -> RenderResult:
     """A bin that holds any episode shows, since the rare ones are those worth opening."""
     low, high = (shown(spread.episodes[rank].team) for rank in ("worst", "best"))
     bins = len(spread.histogram)
-    columns = max(width - len(low + high) - 2, bins)
-    counts = np.array(spread.histogram)[np.arange(columns) * bins // columns]
+    across = max(width - len(low + high) - 2, bins)
+    counts = np.array(spread.histogram)[np.arange(across) * bins // across]
     heights = np.ceil(8 * rows * counts / counts.max()).astype(int)
     for row in reversed(range(rows)):
         bars = "".join(EIGHTHS[height] for height in (heights - 8 * row).clip(0, 8))

@@ -30,6 +30,6 @@ def _debug(report: Report, settings: CellSettings, choice: Choice, ascii: bool) 
     name = f"{choice.rank} episode of cell {cell.number}"
     print(f"Playing the {name} again, to check its score ...", file=sys.stderr)
     played, scenario = replay(report.study, cell, settings.of(cell), counted)
-    note = f"The {name}. It ends with the team's counted {shown(counted.team)}."
+    note = f"The {name}, which ends at the counted {shown(counted.team)}. q goes back."
     options = ScreenOptions(paused=True, ascii=ascii, note=note)
     open_screen(played, scenario, counted.opening, options=options)

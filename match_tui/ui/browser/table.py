@@ -25,7 +25,7 @@ ORDERS: dict[str, Callable[[Finished], float] | None] = {
     "highest mean first": lambda cell: -cell.team.mean.value,
     "worst episode first": lambda cell: cell.spread.episodes["worst"].team,
 }
-MAX_COLUMN = 28
+MIN_COLUMN, MAX_COLUMN = 8, 28
 
 
 class CellTable(ScrollView, can_focus=True):
@@ -46,13 +46,13 @@ class CellTable(ScrollView, can_focus=True):
         self.report, self.order = report, order
         table = report.scores()
         self._texts = [[shown(value) for value in row] for row in (table.columns, *table.rows)]
-        self._widths = [
+        self._widths = self._full_widths = [
             min(max(map(cell_len, column)), MAX_COLUMN) for column in zip(*self._texts, strict=True)
         ]
         self._numeric = [table.is_numeric(index) for index in range(len(table.columns))]
         self._cells = self._sorted()
         self._row = self._cells.index(report.cell(cell))
-        self.virtual_size = Size(sum(self._widths) + 2 * len(self._widths), len(self._texts))
+        self.virtual_size = Size(0, len(self._texts))
 
     @property
     def cell(self) -> Cell:
@@ -64,6 +64,8 @@ class CellTable(ScrollView, can_focus=True):
         self._go(0)
 
     def on_resize(self) -> None:
+        self._widths = _fitted(self._full_widths, self.scrollable_content_region.width)
+        self.virtual_size = Size(_line_width(self._widths), len(self._texts))
         self._go(self._row)
 
     def on_click(self, event: events.Click) -> None:
@@ -109,6 +111,22 @@ class CellTable(ScrollView, can_focus=True):
         self.scroll_to_region(with_headings, animate=False, immediate=True)
         self.refresh()
         self.post_message(self.Moved())
+
+
+def _line_width(widths: Sequence[int]) -> int:
+    return sum(widths) + 2 * len(widths) - 1
+
+
+def _fitted(widths: list[int], room: int) -> list[int]:
+    """A number is never cut: the IQM gives way, which the detail shows too, and then the axes."""
+    if _line_width(widths) <= room:
+        return widths
+    number, *axes, mean, interval = widths[:-2]
+    for cap in reversed(range(MIN_COLUMN, MAX_COLUMN + 1)):
+        widths = [number, *(min(axis, cap) for axis in axes), mean, interval]
+        if _line_width(widths) <= room:
+            break
+    return widths
 
 
 def _fit(text: str, width: int, numeric: bool) -> str:
