@@ -97,6 +97,7 @@ class Opening(Struct, frozen=True, omit_defaults=True):
     batch: int = 1
     column: int = 0
     rerun_shots: bool = False  # get the bandits by playing the shard's earlier shots again
+    humans: tuple[int, ...] = ()  # the seats that a person holds at the start
 
 
 class Step(Struct, frozen=True, omit_defaults=True):

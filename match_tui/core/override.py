@@ -17,7 +17,7 @@ class Override:
     action: Any = None  # the seat's own action
     follow: int | None = None  # whom to follow, if that command is on offer; itself for nobody
     commands: Mapping[int, Any] | None = None  # by listener; empty for silence
-    trust: float | None = None  # the prior chance that a teammate follows it rather than itself
+    trust: float | None = None  # multiplies its weight in teammates' priors by these odds
 
 
 def overrule_mail(
@@ -40,11 +40,11 @@ def overrule_choice(speaker: Ints, offered: Bools, override: Override | None) ->
 
 
 def vouch(prior: Floats, listener: int, overrides: Mapping[int, Override]) -> Floats:
-    """The listener's prior, with the odds of each trusted seat set against its own arm."""
+    """The listener's prior, tilted towards each trusted seat."""
     for seat, override in overrides.items():
         if override.trust is not None and seat != listener:
             prior = prior.copy()
-            prior[seat] = prior[listener] * override.trust / (1 - override.trust)
+            prior[seat] *= override.trust / (1 - override.trust)
             prior /= prior.sum(axis=0)
     return prior
 

@@ -33,7 +33,8 @@ class Episode:
         self._proposal: Proposal | None = None
         self._ranking = Ranking()
         recorder = self._recorder()
-        agents, hierarchy = self._standing(recorder, recorder.of(self._loop.batch.playing), {})
+        playing = recorder.of(self._loop.batch.playing)
+        agents, hierarchy = self._standing(recorder, playing, self._trusting({}, opening.humans))
         self.step = replace(self._record(recorder, agents, hierarchy), opening=opening)
 
     def prompt(self, seat: int) -> Prompt:
@@ -69,10 +70,8 @@ class Episode:
             settings = replace(self.settings, method=turn.method)
             loop.seat(make_minds(self.scenario, settings))
             self.settings = settings
-        overrides = dict(turn.overrides)
-        for seat in turn.humans:
-            override = overrides.get(seat, Override())
-            overrides[seat] = replace_field(override, trust=self.settings.trust_human)
+        plain = {seat: self._plain(seat, override) for seat, override in turn.overrides.items()}
+        turn, overrides = replace(turn, overrides=plain), self._trusting(plain, turn.humans)
 
         recorder = self._recorder()
         playing = recorder.of(loop.batch.playing)
@@ -96,6 +95,22 @@ class Episode:
         beliefs = take(self._loop.batch.beliefs, np.array([self._recorder().column]))
         kept = to_lists(beliefs) if keep_bandits else None
         return Opening(self.opening.episode + 1, self.settings.method, kept)
+
+    def _plain(self, seat: int, override: Override) -> Override:
+        plain, action, commands = self.scenario.plain, override.action, override.commands
+        return replace_field(
+            override,
+            action=None if action is None else plain(seat, action),
+            commands=commands and {to: plain(to, command) for to, command in commands.items()},
+        )
+
+    def _trusting(
+        self, overrides: dict[int, Override], humans: tuple[int, ...]
+    ) -> dict[int, Override]:
+        trust = self.settings.trust_human
+        return overrides | {
+            seat: replace_field(overrides.get(seat, Override()), trust=trust) for seat in humans
+        }
 
     def _start(self) -> Loop:
         opening, beliefs = self.opening, None

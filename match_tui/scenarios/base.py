@@ -1,6 +1,5 @@
 """What every scenario provides: settings that a user can give, and what they build."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from match_tui.core.agent import Agent
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
+from match_tui.outside.specs import files_in
 from match_tui.records import Action, Stage
 from match_tui.scenarios.critics import Recipe
 from match_tui.scenes import Scene
@@ -31,11 +31,6 @@ def option(
     absolute, so that it holds in any folder.
     """
     return Meta(description=help, extra={"metavar": metavar, "file": file, "path": path}, **limits)
-
-
-def named_file(value: str) -> Path:
-    """The path in a `path` setting."""
-    return Path(re.sub(r"(?<=\.py):[\w.]+$", "", value))
 
 
 @dataclass(frozen=True)
@@ -62,6 +57,8 @@ class Scenario:
     alone: Callable[[], Sequence[float]] | None = None
     # Whether a person may make a move, given one episode's state and the seat.
     allows: Callable[[Any, int, Action], bool] = lambda state, seat, action: True
+    # A person's move for a seat, in the form that the seat's policy would give it.
+    plain: Callable[[int, Action], Action] = lambda seat, action: action
     # A hash of one episode's observations, where the scene can't show that a rerun diverged.
     digest: Callable[[Any], str] = lambda state: ""
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
@@ -112,8 +109,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
 
     def files(self) -> list[Path]:
         """The files that these settings name but don't hold."""
-        named = (named_file(value) for value in (self.critic, *self.add_method))
-        return [path for path in named if path.is_absolute()]
+        return [file for spec in (self.critic, *self.add_method) for file in files_in(spec, Path())]
 
     def build(self) -> Scenario:
         raise NotImplementedError

@@ -12,7 +12,8 @@ import msgspec
 from msgspec import inspect
 
 from match_tui.core.errors import UserError
-from match_tui.scenarios.base import Settings, named_file
+from match_tui.outside.specs import anchored
+from match_tui.scenarios.base import Settings
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -75,10 +76,15 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_settings(kind: type[S], given: Mapping[str, Any], folder: Path = Path()) -> S:
-    """Check and convert options. Text stands for any type, and paths start from `folder`."""
+def read_settings(
+    kind: type[S], given: Mapping[str, Any], folder: Path = Path(), over: S | None = None
+) -> S:
+    """Check and convert options. Text stands for any type, and paths start from `folder`.
+
+    What isn't given comes from `over`, or else is the default.
+    """
     options = {option.name: option for option in options_of(kind)}
-    values = {}
+    values = msgspec.structs.asdict(over) if over else {}
     for key, value in given.items():
         name = key.replace("-", "_")
         if name not in kind.__struct_fields__:
@@ -94,7 +100,9 @@ def read_settings(kind: type[S], given: Mapping[str, Any], folder: Path = Path()
             raise UserError(cause) from None
         name = re.split(r"\W", where)[0]
         cause = cause.replace("`", "").replace(" | null", "").replace(", got str", "")
-        typed = {key.replace("-", "_"): value for key, value in given.items()}[name]
+        typed = {key.replace("-", "_"): value for key, value in given.items()}.get(
+            name, values[name]
+        )
         raise UserError(f"bad {name.replace('_', '-')} {typed!r}: {cause}") from None
 
 
@@ -110,12 +118,7 @@ def _prepare(option: Option, value: Any, folder: Path) -> Any:
 
 
 def _locate(value: Any, folder: Path) -> Any:
-    """A file has a suffix, so a folder or file that happens to be called `none` isn't one."""
-    if isinstance(value, str | Path):
-        value, file = str(value), named_file(str(value))
-        if file.suffix and (folder / file.expanduser()).is_file():
-            return str(folder.resolve() / Path(value).expanduser())
-    return value
+    return anchored(str(value), folder) if isinstance(value, str | Path) else value
 
 
 def _parse(kind: inspect.Type, text: str, name: str) -> Any:
