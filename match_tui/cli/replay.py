@@ -12,7 +12,7 @@ from match_tui.core.errors import UserError
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.outside import Outside
 from match_tui.traces import Trace
-from match_tui.traces.folder import data_folder, find_recording, recordings
+from match_tui.traces.folder import data_folder, find_recording, latest
 from match_tui.traces.rerun import settings_to_play_on
 from match_tui.ui.launch import ScreenOptions, open_screen
 
@@ -34,7 +34,7 @@ def command(
     scenario: str | None,
     **named: Any,
 ) -> None:
-    """Open a recorded game; by default the latest.
+    """Open a recorded game; by default the last one played.
 
     TRACE is a file, or a name from `match-tui recordings`. It never loads code or checkpoints:
     to play on in a game that used your own, name them again with --scenario and the options below
@@ -53,9 +53,9 @@ def _locate(name: str | None) -> Path:
     if name is not None:
         path = Path(name)
         return path if path.exists() else find_recording(name) or path
-    if not (paths := recordings()):
+    if (last := latest()) is None:
         raise UserError(f"there is no recording in {data_folder()}; try `match-tui gridworld`")
-    return paths[-1]
+    return last
 
 
 def _index_of(trace: Trace, step: int, episode: int | None) -> int:

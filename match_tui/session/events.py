@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from match_tui.records import AgentStep, Step
+from match_tui.traces.outline import AgentOutline, Outline
 
 
-def advantage(agent: AgentStep) -> float | None:
+def advantage(agent: AgentStep | AgentOutline) -> float | None:
     """How much better the agent's step went than it expected, if it judged the step."""
     value = agent.terms.get("advantage")
     if isinstance(value, tuple):
@@ -13,7 +14,7 @@ def advantage(agent: AgentStep) -> float | None:
     return value
 
 
-def command_advantages(step: Step) -> dict[int, float]:
+def command_advantages(step: Step | Outline) -> dict[int, float]:
     """The advantage of each listener that followed a teammate."""
     values = {
         command.listener: advantage(step.agents[command.listener])
@@ -30,10 +31,10 @@ def credits(steps: Iterable[Step], listener: int, speaker: int) -> tuple[int, in
     return sum(value > 0 for value in values), sum(value < 0 for value in values)
 
 
-def finishers(before: Step, step: Step) -> list[int]:
-    pairs = enumerate(zip(before.agents, step.agents, strict=True))
-    return [seat for seat, (then, now) in pairs if then.playing and not now.playing]
+def finishers(before: Step | Outline, step: Step | Outline) -> list[int]:
+    seats = range(len(step.agents))
+    return [n for n in seats if before.agents[n].playing and not step.agents[n].playing]
 
 
-def hierarchy_changed(before: Step, step: Step) -> bool:
+def hierarchy_changed(before: Step | Outline, step: Step | Outline) -> bool:
     return before.hierarchy != step.hierarchy

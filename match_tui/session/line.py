@@ -1,14 +1,13 @@
 """One line of play: the game as it went, or a what-if that left it."""
 
 from bisect import bisect_left
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from match_tui.game.episode import Episode
 from match_tui.records import Step, Turn
 from match_tui.session.controls import Controls
 from match_tui.session.marks import Marks
-from match_tui.traces import Trace, TraceError
+from match_tui.traces import Trace
 
 
 @dataclass(eq=False)
@@ -66,10 +65,7 @@ class Line:
         """Look for marks in some more steps. False if none was left."""
         todo = range(len(self.marks), len(self.trace))[:steps]
         for index in todo:
-            with suppress(TraceError):  # the damage is reported when someone goes there
-                self.marks.add(self.before(index), self.trace[index])
-            if len(self.marks) == index:
-                self.marks.skip()
+            self.marks.add(self.trace.outline(index))
         return bool(todo)
 
     def _first_from(self, episode: int) -> int:

@@ -1,9 +1,10 @@
 """The steps that are worth a look."""
 
 from enum import IntEnum
+from math import hypot, sqrt
 
-from match_tui.records import Step
 from match_tui.session.events import command_advantages, finishers, hierarchy_changed
+from match_tui.traces.outline import Outline
 
 # An advantage is large at this many times the root mean square of those before it, so the marks
 # don't depend on the reward's scale.
@@ -26,30 +27,20 @@ class Marks:
 
     def __init__(self) -> None:
         self._kinds = bytearray()
-        self._squares, self._count = 0.0, 0
+        self._norm, self._count = 0.0, 0
+        self._before: Outline | None = None
 
     def __len__(self) -> int:
         return len(self._kinds)
 
-    def add(self, before: Step, step: Step) -> None:
-        advantages = command_advantages(step).values()
-        extreme = max(advantages, key=abs, default=0.0)
-        large = self._count >= WARM_UP and extreme**2 * self._count > LARGE**2 * self._squares
-        self._squares += sum(value * value for value in advantages)
-        self._count += len(advantages)
-        if step.step == 0:
-            self._kinds.append(Mark.OPENING)
-        elif finishers(before, step):
-            self._kinds.append(Mark.FINISH)
-        elif hierarchy_changed(before, step):
-            self._kinds.append(Mark.HIERARCHY)
-        elif large:
-            self._kinds.append(Mark.GAIN if extreme > 0 else Mark.LOSS)
-        else:
-            self.skip()
-
-    def skip(self) -> None:
-        self._kinds.append(0)
+    def add(self, step: Outline | None) -> None:
+        """A damaged step gets no mark. The damage is reported when someone goes there."""
+        try:
+            mark = step and self._mark(self._before or step, step)
+        except IndexError:
+            mark = step = None
+        self._kinds.append(mark or 0)
+        self._before = step
 
     def best(self, start: int, stop: int) -> Mark | None:
         """The most notable mark in a stretch."""
@@ -63,3 +54,19 @@ class Marks:
         else:
             found = [self._kinds.rfind(mark, 0, index) for mark in Mark]
         return min((at for at in found if at >= 0), key=lambda at: direction * at, default=None)
+
+    def _mark(self, before: Outline, step: Outline) -> Mark | None:
+        advantages = command_advantages(step).values()
+        extreme = max(advantages, key=abs, default=0.0)
+        large = self._count >= WARM_UP and abs(extreme) * sqrt(self._count) > LARGE * self._norm
+        self._norm = hypot(self._norm, *advantages)  # squares could overflow
+        self._count += len(advantages)
+        if step.step == 0:
+            return Mark.OPENING
+        if finishers(before, step):
+            return Mark.FINISH
+        if hierarchy_changed(before, step):
+            return Mark.HIERARCHY
+        if large:
+            return Mark.GAIN if extreme > 0 else Mark.LOSS
+        return None

@@ -43,6 +43,7 @@ def check_step(step: Step, stage: Stage) -> None:
     _require((step.opening is not None) == (step.step == 0), "`opening` belongs to step 0, always")
     if step.opening is not None:
         _require(step.opening.episode == step.episode, "`opening` is another episode's")
+        _seats_exist("humans", step.opening.humans, seats)
         _check_opening(step.opening)
 
 

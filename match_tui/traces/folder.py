@@ -20,7 +20,22 @@ def data_folder() -> Path:
 def recordings() -> list[Path]:
     """The traces in the data folder, the latest last."""
     files = (path for path in data_folder().glob(f"*{SUFFIX}") if path.is_file())
-    return sorted(files, key=lambda path: (path.stat().st_mtime_ns, path.name))
+    return sorted(files, key=_recency)
+
+
+def latest() -> Path | None:
+    """The game that was played last, in the data folder or wherever the user had it recorded."""
+    elsewhere = [_link().resolve()] if _link().is_file() else []
+    return max([*recordings(), *elsewhere], key=_recency, default=None)
+
+
+def remember(path: Path) -> None:
+    """Let `latest` find a trace outside the data folder. A game doesn't depend on it."""
+    if path.parent != data_folder():
+        with suppress(OSError):
+            _link().parent.mkdir(parents=True, exist_ok=True)
+            _link().unlink(missing_ok=True)
+            _link().symlink_to(path)
 
 
 def find_recording(name: str) -> Path | None:
@@ -51,6 +66,14 @@ def create_like(path: Path) -> IO[bytes]:
         with suppress(FileExistsError):
             return _create(path.with_stem(f"{path.stem}-{number}") if number > 1 else path)
         number += 1
+
+
+def _link() -> Path:
+    return data_folder().with_name("latest")
+
+
+def _recency(path: Path) -> tuple[int, str]:
+    return path.stat().st_mtime_ns, path.name
 
 
 def _create(path: Path) -> IO[bytes]:

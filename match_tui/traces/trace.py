@@ -9,10 +9,11 @@ from typing import IO, Self, overload
 from msgspec.structs import replace
 
 from match_tui.records import Step
-from match_tui.traces.folder import create_at, create_in_folder, create_like
+from match_tui.traces.folder import create_at, create_in_folder, create_like, remember
 from match_tui.traces.format import Header, encode, read_step
 from match_tui.traces.index import DAMAGE, TraceError, damage, index_file
 from match_tui.traces.lines import Lines
+from match_tui.traces.outline import Outline, read_outline
 
 
 class Trace(Sequence[Step]):
@@ -65,6 +66,13 @@ class Trace(Sequence[Step]):
             return self.create(self.header, False)
         return self._begin(self.header, partial(create_like, self.path))
 
+    def outline(self, index: int) -> Outline | None:
+        """None if the step is damaged or wasn't kept, which reading it whole would explain."""
+        try:
+            return read_outline(self._lines.get(index + 1) or b"")
+        except DAMAGE:
+            return None
+
     def holds(self, index: int, step: Step) -> bool:
         """Whether a step of a rerun is the one that was recorded at `index`."""
         recorded, rerun = self[index], read_step(encode(step), self.header.stage)
@@ -110,6 +118,8 @@ class Trace(Sequence[Step]):
             lines.failure = error.strerror
         else:
             lines, path = Lines(file), Path(file.name).absolute() if kept else None
+        if path is not None:
+            remember(path)
         lines.append(encode(header))
         return cls(header, lines, path, writable=True)
 

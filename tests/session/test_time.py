@@ -104,13 +104,13 @@ def test_a_bad_breakpoint_says_why(text, cause):
         parse_breakpoint(text, 4)
 
 
-@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3, 1e200])
 def test_an_advantage_is_large_beside_those_before_it(played, scale):
     base = replace(played.line.trace[1], commands=(Command(1, 0, 0, "followed"),))
     marks = Marks()
     for value in [9, *[1, -1] * 20, 2, -6, 7]:  # the first is large, but comes too early to tell
         agent = replace(base.agents[0], terms={"advantage": value * scale})
-        marks.add(base, replace(base, agents=(agent, *base.agents[1:])))
+        marks.add(replace(base, agents=(agent, *base.agents[1:])))
     found = {n: marks.best(n, n + 1) for n in range(len(marks)) if marks.best(n, n + 1)}
     assert found == {42: Mark.LOSS, 43: Mark.GAIN}
 

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from match_tui.session.line import Line
+from match_tui.session.marks import Mark
 from match_tui.traces import Trace, TraceError, index
 
 
@@ -200,3 +202,16 @@ def test_any_damage_opens_or_gets_a_message(path, start, length, junk):
         assert len(read(damaged)) == 12
     except TraceError as error:
         assert ", line " in str(error)
+
+
+@pytest.mark.parametrize(
+    "damage", [("commands", [{"listener": 9, "fate": "followed"}]), ("step", "")]
+)
+def test_a_damaged_step_gets_no_mark_and_spoils_no_other(path, edit, monkeypatch, damage):
+    monkeypatch.setattr("match_tui.traces.index.CHECKED_BYTES", 0)
+    monkeypatch.setattr("match_tui.traces.index.SKIMMED_BYTES", 0)
+    edit(3, *damage)
+    with Trace.open(path) as trace:
+        line = Line("recording", trace)
+        line.mark(len(trace))
+    assert [line.marks.best(n, n + 1) for n in (0, 1, 6)] == [Mark.OPENING, None, Mark.OPENING]

@@ -29,11 +29,10 @@ def test_a_kept_trace_opens_with_all_that_it_holds(path):
         assert path.stem.endswith(type(trace[0].scene).__name__.lower())
 
 
-def test_the_guides_pandas_example(path, steps, monkeypatch):
+def test_the_guides_pandas_example(path, steps):
     guide = Path(__file__).parents[2] / "docs" / "traces.md"
-    (example,) = re.findall(r"```py\n(.*?)```", guide.read_text(), re.DOTALL)
-    monkeypatch.chdir(path.parent)
-    exec(example, names := {})
+    (example,) = re.findall(r"```python\n(.*?)```", guide.read_text(), re.DOTALL)
+    exec(example.replace("examples/game.jsonl", str(path)), names := {})
     assert (names["settings"]["seed"], names["settings"]["map"][0]) == (3, "S")
     assert names["scores"].shape == (12, 4)
     assert names["scores"].loc[(1, 5), 2] == pytest.approx(steps[-1].agents[2].score)
