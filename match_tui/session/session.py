@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Self
 
+from msgspec import structs
+
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.game.alone import Alone
@@ -16,7 +18,7 @@ from match_tui.session.line import Line
 from match_tui.traces import Trace
 
 USUAL_SPEED = 4.0  # steps a second
-MARKS_AT_ONCE = 40
+MARKS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -206,8 +208,10 @@ class Session:
             raise Refused("this is a recording; p plays on from it")
         method = line.controls.method
         opening = line.episode.next_opening(keep_bandits and method is None)
+        humans = () if self.human is None else (self.human,)
+        opening = structs.replace(opening, method=method or opening.method, humans=humans)
         with self.aside():
-            episode = self.game.begin(Opening(opening.episode, method) if method else opening)
+            episode = self.game.begin(opening)
         line.episode, line.other, line.repeats = episode, None, None
         line.controls, self.outbox = replace(line.controls, method=None), {}
         line.append(episode.step)

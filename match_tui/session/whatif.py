@@ -6,6 +6,8 @@ turns, and is checked against the record on the way.
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from match_tui.core.override import Override
 from match_tui.records import Opening
 from match_tui.session.controls import Controls, overruled
@@ -70,8 +72,7 @@ def overrule(session: Session, seat: int, choice: Override, name: str) -> None:
 def compare(session: Session, method: str) -> None:
     """Begin this episode again, with the same seed and another method."""
     _check_method(session, method)
-    old = _opening(session)
-    opening = Opening(old.episode, method, None, old.shard, old.batch, old.column, old.rerun_shots)
+    opening = structs.replace(_opening(session), method=method, beliefs=None, humans=())
     _enter(session, _begin(session, opening, method))
 
 

@@ -5,6 +5,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from match_tui.core.errors import UserError
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
@@ -53,6 +55,8 @@ def open_screen(
         for method in (game.settings.method, options.compare) if trace is None else ():
             game.check_method(method or game.settings.method)
         require_terminal()
+        if options.human is not None and options.compare is None:  # else they play the other line
+            opening = structs.replace(opening, humans=(options.human - 1,))
         session = Session.live(game, opening) if trace is None else Session.replay(game, trace, at)
         try:
             prepare(session, options, at if trace is None else 0)

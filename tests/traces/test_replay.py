@@ -1,9 +1,11 @@
 """`match-tui replay`, in a real pty."""
 
+import os
+
 import pytest
 
 from match_tui.traces import Trace
-from match_tui.traces.folder import recordings
+from match_tui.traces.folder import latest, recordings
 from tests.terminal import DOWN, RIGHT, Terminal
 
 
@@ -18,10 +20,22 @@ def test_with_no_path_the_latest_opens_at_the_step_asked_for(record, steps):
     assert recordings()[1:] == [latest]
 
 
+def test_the_latest_may_lie_outside_the_data_folder_and_is_never_removed(cli, record, tmp_path):
+    first = record(True).path
+    os.utime(first, (0, 0))
+    elsewhere = record(tmp_path / "mine.jsonl").path
+    assert latest() == elsewhere
+    os.utime(first, (0, elsewhere.stat().st_mtime + 1))
+    assert latest() == first
+    cli("recordings", "remove", "--all")
+    assert latest() == elsewhere
+    elsewhere.unlink()
+    assert latest() is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "there is no recording"),
         (["missing.jsonl"], "No such file"),
         ([__file__], "line 1: this isn't a match-tui trace"),
         (["game.jsonl", "--at", 6], "no step 6; it ends at step 5 of episode 2"),
@@ -36,6 +50,12 @@ def test_mistakes_exit_2_with_the_cause(cli, path, monkeypatch, arguments, messa
     finished = cli("replay", *arguments)
     assert finished.status == 2
     assert message in finished.err
+
+
+def test_with_nothing_recorded_it_says_so(cli):
+    finished = cli("replay")
+    assert finished.status == 2
+    assert "there is no recording" in finished.err
 
 
 def test_a_humans_game_goes_on_after_kill_9():
@@ -54,6 +74,16 @@ def test_a_humans_game_goes_on_after_kill_9():
     assert original.read_bytes() == before
     with Trace.open(recordings()[-1]) as trace:
         assert [step.scene.cells[0] for step in trace] == [(0, 0), (0, 1), (0, 2), (1, 2)]
+
+
+def test_each_episode_opens_with_the_trust_that_the_human_is_given():
+    options = "--method", "prior", "--skills", "1,1", "--human", 1, "--trust-human", 0.9
+    with Terminal("gridworld", *options) as terminal:
+        terminal.wait_for("YOUR MOVE")
+        terminal.press("N")
+        terminal.wait_for("episode 2")
+    with Trace.open(latest()) as trace:
+        assert [step.agents[1].trust[0] for step in trace] == pytest.approx([0.9, 0.9], abs=0.05)
 
 
 def test_a_rerun_that_diverges_names_the_step(path, edit):
