@@ -1,11 +1,12 @@
 """A step in plain words."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from match_tui.records import Command, Stage, Step
 from match_tui.session.events import advantage, finishers, hierarchy_changed
-from match_tui.session.moves import label
-from match_tui.session.words import Phrase, Word, faint, ranking, signed, strong, who
+from match_tui.session.moves import spoken
+from match_tui.session.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
 _ORDER = ("illegal", "followed", "ignored", "pending")
 
@@ -25,8 +26,12 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
         yield [who(seat), strong(" finished")]
     if hierarchy_changed(before, step):
         yield [strong("hierarchy now "), *ranking(step.hierarchy)]
-    for command in sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener)):
-        yield reply(stage, step, command, brief)
+    commands = sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener))
+    for (fate, _), alike in groupby(commands, lambda c: (c.fate, c.listener)):
+        if fate == "ignored":
+            yield _ignoring(stage, [*alike], brief)
+        else:
+            yield from (reply(stage, step, command, brief) for command in alike)
     if not step.commands:
         yield [faint("no commands")]
 
@@ -34,7 +39,7 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
 def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Phrase:
     """What came of one command."""
     speaker, listener = who(command.speaker), who(command.listener)
-    action = label(stage.seats[command.listener], command.action)
+    action = spoken(stage.seats[command.listener], command.action)
     match command.fate:
         case "followed":
             value = advantage(step.agents[command.listener])
@@ -44,19 +49,23 @@ def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Ph
             )
             return [listener, " followed ", speaker, f" {_aside(action)}", *result]
         case "ignored":
-            return [
-                listener,
-                faint(" ignored "),
-                speaker,
-                faint("" if brief else f" {_aside(action)}"),
-            ]
+            return _ignoring(stage, [command], brief)
         case "illegal":
             reason = Word(f"its action mask forbids {action} here", "bad")
             return [listener, " couldn't follow ", speaker, ": ", reason]
     return [speaker, faint(f" sent {action} to "), listener]
 
 
+def _ignoring(stage: Stage, commands: list[Command], brief: bool) -> Phrase:
+    """One listener, and all whom it ignored."""
+    listener = commands[0].listener
+    place = stage.seats[listener]
+    speakers: Iterator[Phrase] = (
+        [who(c.speaker), faint("" if brief else f" {_aside(spoken(place, c.action))}")]
+        for c in commands
+    )
+    return [who(listener), faint(" ignored "), *joined(speakers, faint(", "))]
+
+
 def _aside(action: str) -> str:
-    if action.isdigit():
-        return f"(action {action})"
     return action if action.startswith("(") else f"({action})"

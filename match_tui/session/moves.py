@@ -37,6 +37,12 @@ def label(seat: Seat, action: Action) -> str:
     return next(named, None) or _heading(seat, action) or _numbers(action)
 
 
+def spoken(seat: Seat, action: Action) -> str:
+    """Its label in a sentence, where a bare number would be taken for an agent."""
+    name = label(seat, action)
+    return f"action {name}" if name.isdigit() else name
+
+
 def parse_action(seat: Seat, text: str) -> Action:
     """A continuous action, typed as numbers."""
     if seat.bounds is None:

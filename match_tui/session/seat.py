@@ -3,7 +3,7 @@
 from match_tui.core.override import Override
 from match_tui.records import Action, Prompt
 from match_tui.session.game import Refused
-from match_tui.session.moves import ARROWS, arrow_moves, label
+from match_tui.session.moves import ARROWS, arrow_moves, spoken
 from match_tui.session.session import Session
 from match_tui.session.whatif import changeable
 
@@ -21,7 +21,7 @@ def move(session: Session, action: Action) -> None:
     seat, prompt = _mover(session)
     place = session.stage.seats[seat]
     if action not in prompt.legal and any(action == known.action for known in place.moves):
-        raise Refused(f"{label(place, action)} is illegal here")
+        raise Refused(f"{spoken(place, action)} is illegal here")
     _end_turn(session, action, seat)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
 from match_tui.session.events import advantage
 from match_tui.session.log import reply
-from match_tui.session.moves import label
+from match_tui.session.moves import spoken
 from match_tui.session.words import (
     Phrase,
     Word,
@@ -39,8 +39,8 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
     if agent.followed is None:
         return [[who(seat), " only advises." if place.adviser else " wasn't playing in this step."]]
     heard = [c for c in step.commands if c.listener == seat and c.fate != "pending"]
-    offers = {c.speaker: label(place, c.action) for c in heard if c.fate != "illegal"}
-    did, own = label(place, agent.action), label(place, agent.own)
+    offers = {c.speaker: spoken(place, c.action) for c in heard if c.fate != "illegal"}
+    did, own = spoken(place, agent.action), spoken(place, agent.own)
     if agent.followed != seat:
         alone = "as it would have anyway." if did == own else f"where it would have done {own}."
         choice: Phrase = [strong(" followed "), who(agent.followed), f" and did {did}, {alone}"]
@@ -72,7 +72,7 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
     agent = step.agents[seat]
     mine = [command for command in step.commands if command.speaker == seat]
     sent = [c for c in mine if c.fate == "pending" or not stage.delayed]
-    orders = {c.listener: label(stage.seats[c.listener], c.action) for c in sent}
+    orders = {c.listener: spoken(stage.seats[c.listener], c.action) for c in sent}
     if orders:
         listeners = joined(([who(listener)] for listener in orders), ", ")
         choice = [strong(" commanded "), *listeners, ". "]

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.events import Resize
 from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
@@ -72,6 +73,10 @@ class MatchApp(TerminalApp[None]):
     def on_mount(self) -> None:
         self.call_after_refresh(self.player.start)
 
+    def on_resize(self, event: Resize) -> None:
+        if self.looking.size_is_assumed:  # the real size may be the same, and its note must go
+            self._ask_for_frame(True)
+
     def on_unmount(self) -> None:
         self.player.close()
 
@@ -83,9 +88,11 @@ class MatchApp(TerminalApp[None]):
                     key.command, f"key: {name}", partial(self.run_action, key.action)
                 )
 
-    def on_command_palette_opened(self) -> None:
-        for field in self.screen.query("Input"):
-            field.cursor_blink = False  # type: ignore[attr-defined]
+    def action_command_palette(self) -> None:
+        from match_tui.ui.picker import Palette
+
+        if isinstance(self.screen, Main):
+            self.push_screen(Palette())
 
     def action_do(self, name: str, *arguments: object) -> None:
         self._close_help()
@@ -158,7 +165,7 @@ class MatchApp(TerminalApp[None]):
     def _draw(self, canvas: Canvas) -> None:
         session = self.session
         with self.player.held():
-            self.looking.busy = self.player.busy
+            self.looking.busy, self.looking.size_is_assumed = self.player.busy, self.size_is_assumed
             draw_screen(
                 canvas, View(session, self.looking, session.line, session.index, session.step)
             )

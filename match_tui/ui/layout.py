@@ -21,6 +21,7 @@ from match_tui.ui.view import Page, View
 
 SMALLEST = 60, 20  # the terminal, with its footer
 WHY_HEIGHT = 20
+LARGE_MAP = 18  # rows, in which the paper's map has two for each cell
 ROOMY = 30  # rows of panels, from which the log has a frame and the curves beside it
 
 
@@ -31,6 +32,9 @@ def draw_screen(canvas: Canvas, view: View) -> None:
             canvas.write(0, y, line)
         return
     body, notice = canvas.part(0, 1, height=canvas.height - 2), view.session.notice
+    if view.looking.size_is_assumed and not notice:
+        notice = "No terminal size: needs {}x{}. Resize it, or run: stty cols 80 rows 24"
+        notice = notice.format(*SMALLEST)
     seated = view.session.human is not None and not view.step.done and view.looking.at_game
     page = body.part(0, 0, height=body.height - SEAT_HEIGHT * seated)
     try:
@@ -50,9 +54,10 @@ def draw_screen(canvas: Canvas, view: View) -> None:
 
 def _draw_game(canvas: Canvas, view: View) -> None:
     roomy = canvas.height >= ROOMY
-    top, log = canvas.height // 2, canvas.height // 4
+    top = max(canvas.height // 2, min(LARGE_MAP, canvas.height * 5 // 9))
+    log = min(canvas.height // 4, (canvas.height - top) // 2)
     if not roomy:  # the paper's map fits, with a line for those of a crowd who share cells
-        top, log = min(10 + (len(view.seats) > 9), top + 2), 1
+        top, log = min(10 + (len(view.seats) > 9), canvas.height // 2 + 2), 1
     beside = view.session.beside if view.looking.side_by_side else None
     if beside:
         views = view.at(*beside), view

@@ -11,7 +11,7 @@ from match_tui.session import seat as human
 from match_tui.session import whatif
 from match_tui.session.game import Refused
 from match_tui.session.log import describe
-from match_tui.session.moves import action_form, arrow_moves, label, parse_action
+from match_tui.session.moves import action_form, arrow_moves, parse_action, spoken
 from match_tui.session.session import Session, refusing
 from match_tui.session.words import joined, plain
 from match_tui.ui.view import Looking
@@ -113,14 +113,14 @@ def moves(session: Session, looking: Looking) -> Menu:
     else:
         seat, title, act = me, "Your move", partial(human.move, session)
         for command in prompt.inbox if prompt else ():
-            text = f"obey {command.speaker + 1}: {label(session.stage.seats[me], command.action)}"
+            text = f"obey {command.speaker + 1}: {spoken(session.stage.seats[me], command.action)}"
             choices.append(Choice(text, partial(human.obey, session, command.speaker)))
     place = session.stage.seats[seat]
     for move in place.moves or arrow_moves(place).values():
         if seat != me or prompt is None or not place.moves or move.action in prompt.legal:
-            choices.append(Choice(move.label, partial(act, move.action)))
+            choices.append(Choice(spoken(place, move.action), partial(act, move.action)))
     if seat == me and prompt:
-        text = f"as your policy would: {label(place, prompt.suggestion)}"
+        text = f"as your policy would: {spoken(place, prompt.suggestion)}"
         choices.append(Choice(text, partial(human.trust_policy, session)))
     if place.bounds is None:
         return Menu(title, choices)
@@ -143,7 +143,7 @@ def what_if(session: Session, looking: Looking) -> Menu:
 
     choices = [
         overrule(
-            f"follows {c.speaker + 1}", Override(follow=c.speaker), f" ({label(place, c.action)})"
+            f"follows {c.speaker + 1}", Override(follow=c.speaker), f" ({spoken(place, c.action)})"
         )
         for c in step.commands
         if c.listener == seat and c.fate == "ignored"
@@ -169,7 +169,7 @@ def what_if(session: Session, looking: Looking) -> Menu:
         choices += [Choice(f"method {name} from here", partial(change, name)) for name in names]
         choices.append(Choice("no change: repeat the original", partial(whatif.repeat, session)))
     choices += [
-        overrule(f"does {move.label}", Override(move.action, seat))
+        overrule(f"does {spoken(place, move.action)}", Override(move.action, seat))
         for move in place.moves
         if agent.followed is not None and move.action != agent.action
     ]

@@ -1,4 +1,7 @@
-"""A dialog that offers choices, and may also take what the person types."""
+"""A dialog that offers choices, and may also take what the person types; and the palette.
+
+Neither uses the paging of Textual's list, which raises if the list has yet to be laid out.
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -6,8 +9,10 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import clamp
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList
 
@@ -39,10 +44,10 @@ class Picker(ModalScreen[Callable[[], object] | None]):
             "escape": "dismiss",
             "enter": "take",
             "backspace": "erase",
-            "up": "move('cursor_up')",
-            "down,tab": "move('cursor_down')",
-            "pageup": "move('page_up')",
-            "pagedown": "move('page_down')",
+            "up": "move(-1)",
+            "down,tab": "move(1)",
+            "pageup": "move(-10)",
+            "pagedown": "move(10)",
         }.items()
     ]
 
@@ -90,9 +95,12 @@ class Picker(ModalScreen[Callable[[], object] | None]):
         await self._catch_up()
         self.field.action_delete_left()
 
-    async def action_move(self, action: str) -> None:
+    async def action_move(self, rows: int) -> None:
         await self._catch_up()
-        await self.options.run_action(action)
+        if count := len(self._shown):
+            now = self.options.highlighted
+            row = (-1 if rows > 0 else count) + rows if now is None else now + rows
+            self.options.highlighted = row % count if abs(rows) == 1 else clamp(row, 0, count - 1)
 
     async def _catch_up(self) -> None:
         """Let the field take in what was typed before this key."""
@@ -109,6 +117,16 @@ class Picker(ModalScreen[Callable[[], object] | None]):
         self.options.set_options(_row(choice, False) for choice in self._shown)
         meant = self._shown and not (self.menu.typed and self.menu.literal(text))
         self.options.highlighted = 0 if meant else None
+
+
+class Palette(CommandPalette):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pageup", "command_list('first')", show=False),
+        Binding("pagedown", "command_list('last')", show=False),
+    ]
+
+    def on_mount(self) -> None:
+        self.query_one(Input).cursor_blink = False
 
 
 def _row(choice: Choice, pointed: bool) -> Content:

@@ -27,6 +27,7 @@ class Looking:
     side_by_side: bool = True
     commanding: bool = False  # the next arrow is a command
     busy: bool = False  # a key is waiting for a slow job
+    size_is_assumed: bool = False
 
     @property
     def at_game(self) -> bool:

@@ -86,6 +86,19 @@ def test_the_palette_changes_the_method():
     use(session, script)
 
 
+@pytest.mark.parametrize("size", [(80, 24), (1, 1)])
+def test_paging_works_in_a_list_that_has_no_room(size):
+    session = start()
+
+    async def script(person):
+        await person.pilot.press("ctrl+p", "n", "pagedown", "pagedown", "pageup", "escape")
+        await person.until(lambda: len(person.app.screen_stack) == 1)
+        await person.press("m", "pagedown", "pagedown", "ctrl+p", "pageup", "up", "down", "enter")
+        await person.until(lambda: session.line.controls.method == "adaptive")
+
+    use(session, script, size)
+
+
 def test_the_end_shows_each_score_beside_the_score_alone():
     session = start(skills="0.7,1", method="oracle")
 

@@ -59,6 +59,12 @@ def test_the_log_tells_the_most_notable_first():
     ]
 
 
+def test_the_log_names_a_listener_once_for_all_whom_it_ignored():
+    step = replace(STEP, commands=(Command(1, 0, 0, "ignored"), Command(2, 0, 7, "ignored")))
+    assert lines(describe(STAGE, step, step)) == ["1 ignored 2 (wait), 3 (action 7)"]
+    assert lines(describe(STAGE, step, step, brief=True)) == ["1 ignored 2, 3"]
+
+
 def test_the_log_opens_with_the_stages_notes():
     assert lines(describe(STAGE, OPENING, OPENING))[1:] == ["3 can't be commanded"]
 

@@ -57,6 +57,13 @@ def test_only_changed_cells_are_sent():
     assert canvas.changes() == ""
 
 
+def test_a_late_frame_of_the_old_size_is_cut_to_the_new():
+    canvas = Canvas()
+    canvas.resize(4, 1)
+    canvas.draw("\x1b[1;1Hwide frame\x1b[2;1Hsecond row")
+    assert canvas.changes() == "\x1b[1;1Hwide"
+
+
 def test_no_other_escape_code_gets_through():
     canvas = Canvas()
     canvas.draw("\x1b[1;1H\x1b]0;title\x07\x9b2J")

@@ -33,9 +33,10 @@ def draw_scores(
     page = max(count * height - 1, 1)
     first = min(view.seat, len(rows) - 1) // page * page
     shown = [*rows[first : first + page], team]
+    height = -(-len(shown) // count)  # so that the columns are about as long
     for n, column in enumerate(canvas.columns(count)):
         width = min(column.width - 2 + (count > 1), WIDEST)
-        table = column.centre(width, min(len(shown), height) + 1)
+        table = column.centre(width, height + 1)
         _draw_row(table, 0, [], [[faint(heading)] for heading in headings], size)
         for y, (title, row) in enumerate(shown[n * height :][:height], 1):
             _draw_row(table, y, title, row, size)

@@ -2,7 +2,7 @@
 
 from match_tui.records import Action, Command, Prompt
 from match_tui.session.events import credits
-from match_tui.session.moves import ARROWS, arrow_moves, label
+from match_tui.session.moves import ARROWS, arrow_moves, spoken
 from match_tui.session.seat import addressee
 from match_tui.session.words import Phrase, Word, faint, joined, key, who
 from match_tui.ui.canvas import Canvas, length
@@ -55,7 +55,7 @@ def _inbox(view: View, seat: int, prompt: Prompt, room: int) -> tuple[Phrase, Ph
 def _offer(view: View, command: Command, detail: int) -> Phrase:
     """A command, and how its speaker's advice has gone."""
     speaker, listener = command.speaker, command.listener
-    action = Word(label(view.stage.seats[listener], command.action), "strong")
+    action = Word(spoken(view.stage.seats[listener], command.action), "strong")
     standing = f"{view.step.agents[listener].trust[speaker]:.0%}"
     if detail > 0:
         standing = f"trust {standing}"
@@ -81,7 +81,7 @@ def _outbox(view: View, seat: int, prompt: Prompt) -> tuple[Phrase, Phrase]:
         return asking, _keys("1-9 tab", "whom", "a", "any move", "esc", "cancels")
     if session.outbox:
         orders: list[Phrase] = [
-            [who(n), " ", Word(label(seats[n], action), "strong")]
+            [who(n), " ", Word(spoken(seats[n], action), "strong")]
             for n, action in session.outbox.items()
         ]
         when = ", with your move" if playing else ", when you press enter"
@@ -102,7 +102,7 @@ def _outbox(view: View, seat: int, prompt: Prompt) -> tuple[Phrase, Phrase]:
 
 
 def _reply(view: View, command: Command) -> Phrase:
-    action = label(view.stage.seats[command.listener], command.action)
+    action = spoken(view.stage.seats[command.listener], command.action)
     verdicts = {
         "followed": Word(" obeyed", "good"),
         "ignored": Word(" ignored", "bad"),

@@ -73,7 +73,7 @@ def _draw_card(canvas: Canvas, seat: int, view: View) -> None:
         inside.put(0, y, str(arm + 1), f"bold {colour(arm)}")
         for x, bandit in ((2, agent.incoming), (command, agent.outgoing))[adviser:]:
             if figures:
-                inside.put(x, y, f"{bandit.chance[arm] * 100:3.0f}", FAINT)
+                inside.put(x, y, f"{bandit.chance[arm]:4.0%}", FAINT)
             inside.put(x + figures, y, bar(bandit.chance[arm], bars - figures, view.ascii), style)
         inside.put(belief, y, beliefs[arm], style)
 

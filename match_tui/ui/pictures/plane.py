@@ -53,7 +53,7 @@ def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
     if not secret:
         return [faint(scene.caption)] if scene.caption else []
     hint = " hides it again" if view.looking.revealed else " reveals the rest"
-    return [key("h"), faint(f"{hint}  {scene.caption}".rstrip())]
+    return [key("h"), faint(f"{hint} · {scene.caption}".removesuffix(" · "))]
 
 
 def _free(taken: set[tuple[int, int]], x: int, y: int, size: int, width: int) -> int:

@@ -13,6 +13,7 @@ from textual._compositor import CompositorUpdate
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.driver import Driver
+from textual.events import Resize
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
@@ -36,9 +37,13 @@ class TerminalApp(App[T]):
         super().__init__(**options)
         self.ascii = wants_ascii(ascii)
 
-    def on_resize(self) -> None:
+    @property
+    def size_is_assumed(self) -> bool:
+        return isinstance(self._driver, TerminalDriver) and self._driver.real_size() is None
+
+    def on_resize(self, event: Resize) -> None:
         if isinstance(self._driver, TerminalDriver) and self.screen_stack:
-            self._driver.link.forget()
+            self._driver.link.resize(*event.size)
             self.screen.refresh()
 
     def _build_driver(

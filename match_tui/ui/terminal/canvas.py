@@ -5,6 +5,7 @@ differ in the end. That is how frames are dropped, and why a step is cheap to se
 """
 
 import re
+import sys
 from functools import lru_cache
 from itertools import compress, count, repeat
 from operator import ne
@@ -40,13 +41,15 @@ class Canvas:
         self._wanted: dict[int, list[Cell]] = {}
         self._shown: dict[int, list[Cell]] = {}
         self._touched: set[int] = set()
+        self._width = self._height = sys.maxsize
 
     @property
     def touched(self) -> bool:
         return bool(self._touched)
 
-    def forget(self) -> None:
-        """After a resize, nobody knows what the terminal shows."""
+    def resize(self, width: int, height: int) -> None:
+        """Nobody knows what the terminal shows now, and frames of the old size may still come."""
+        self._width, self._height = width, height
         self._wanted.clear()
         self._shown.clear()
         self._touched.clear()
@@ -71,11 +74,11 @@ class Canvas:
         parts: list[str] = []
         pen = Pen()
         for line in sorted(self._touched):
-            wanted, shown = self._wanted[line], self._shown.get(line, [])
-            if wanted != shown:
+            wanted, shown = self._wanted[line][: self._width], self._shown.get(line, [])
+            if wanted != shown and line <= self._height:
                 shown += [_UNKNOWN] * (len(wanted) - len(shown))
                 pen = _paint_row(parts, line, wanted, shown, pen)
-                self._shown[line] = wanted.copy()
+                self._shown[line] = wanted
         self._touched.clear()
         return "".join(parts) + _switch(pen, Pen())
 

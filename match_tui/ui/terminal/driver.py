@@ -16,7 +16,7 @@ from match_tui.ui.terminal.canvas import Canvas
 from match_tui.ui.terminal.link import ASK, RECEIPT, Link
 
 STDOUT, STDERR = 1, 2
-UNKNOWN_SIZE = (80, 24)  # a terminal that was never given a size reports 0×0
+ASSUMED_SIZE = (80, 24)
 _HALF_RECEIPTS = tuple(RECEIPT[:size].encode() for size in range(1, len(RECEIPT)))
 
 
@@ -54,6 +54,14 @@ class TerminalDriver(LinuxDriver):
             self.link.close()
             self._unmute()
 
+    def real_size(self) -> tuple[int, int] | None:
+        """Whatever COLUMNS and LINES say. A terminal that was never given a size reports 0×0."""
+        with suppress(OSError):
+            width, height = os.get_terminal_size(self.fileno)
+            if width and height:
+                return width, height
+        return None
+
     def run_input_thread(self) -> None:
         parser = XTermParser(self._debug)
         decode = getincrementaldecoder("utf-8")(errors="ignore").decode
@@ -85,12 +93,7 @@ class TerminalDriver(LinuxDriver):
         return bool(select.select([self.fileno], [], [], seconds)[0])
 
     def _get_terminal_size(self) -> tuple[int, int]:
-        """The real size, whatever COLUMNS and LINES say."""
-        with suppress(OSError):
-            width, height = os.get_terminal_size(self.fileno)
-            if width and height:
-                return width, height
-        return UNKNOWN_SIZE
+        return self.real_size() or ASSUMED_SIZE
 
     def _lose_terminal(self) -> None:
         self._lost = True

@@ -73,9 +73,9 @@ class Link:
             self._brackets = brackets
             self._changed.notify_all()
 
-    def forget(self) -> None:
+    def resize(self, width: int, height: int) -> None:
         with self._changed:
-            self._canvas.forget()
+            self._canvas.resize(width, height)
 
     def acknowledge(self, receipts: int) -> None:
         with self._changed:
