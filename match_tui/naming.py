@@ -9,13 +9,28 @@ from typing import Any
 
 from match_tui.core.errors import UserError
 
-# Modules that pip knows by another name, or that come with an extra.
+# What to install for a module. A name guessed from any other could be a stranger's package.
 PACKAGES = {
     "Box2D": '"gymnasium[box2d]"',
+    "ale_py": "ale-py",
     "cv2": "opencv-python",
+    "gymnasium_robotics": "gymnasium-robotics",
+    "highway_env": "highway-env",
+    "jax": "jax",
+    "lbforaging": "lbforaging",
+    "magent2": "magent2",
+    "minigrid": "minigrid",
+    "mpe2": "mpe2",
+    "mujoco": "mujoco",
     "pygame": "pygame-ce",
+    "rware": "rware",
+    "sb3_contrib": "sb3-contrib",
+    "shimmy": "shimmy",
     "sklearn": "scikit-learn",
-    "torch": '"match-tui[torch]"',
+    "stable_baselines3": "stable-baselines3",
+    "supersuit": "supersuit",
+    "torch": "torch",
+    "vmas": "vmas",
     "yaml": "pyyaml",
 }
 
@@ -36,24 +51,33 @@ def import_named(name: str, folder: Path = Path()) -> Any:
 
 
 def import_source(source: str, folder: Path = Path()) -> ModuleType:
-    """A Python file, or a module that is installed or lies in `folder`."""
-    if not source.endswith(".py"):
-        return _import(source, folder)
-    file = (folder / Path(source).expanduser()).resolve()
+    """A Python file, with or without its suffix, or else a module or package."""
+    file = source_file(source, folder).resolve()
     if not file.is_file():
-        raise UserError(f"there is no file {source!r}")
+        if source.endswith(".py"):
+            raise UserError(f"there is no file {source!r}")
+        return _import(source, folder)
     module = _import(file.stem, file.parent)
     if Path(module.__file__ or "").resolve() != file:
         raise UserError(f"{source!r} has the name of another module, {file.stem}; rename it")
     return module
 
 
-def missing_package(error: ModuleNotFoundError) -> UserError:
+def source_file(source: str, folder: Path) -> Path:
+    """Where `agents` or `agents.py` would lie."""
+    return folder.resolve() / Path(source.removesuffix(".py") + ".py").expanduser()
+
+
+def missing_package(error: ModuleNotFoundError, folder: Path = Path()) -> UserError:
     module = (error.name or "").partition(".")[0]
     if module != error.name and module in sys.modules:
         return UserError(f"{module} has no module {error.name!r}")
-    package = PACKAGES.get(module, module.replace("_", "-"))
-    return UserError(f"no module named {module!r}; if it is a package: pip install {package}")
+    if module in PACKAGES:
+        return UserError(f"no module named {module!r}: pip install {PACKAGES[module]}")
+    known = [*(file.stem for file in folder.glob("*.py")), *PACKAGES]
+    near = get_close_matches(module, known, n=1, cutoff=0.8)
+    hint = f"did you mean {near[0]!r}?" if near else "`pip install` its package, or check its name"
+    return UserError(f"no module named {module!r}; {hint}")
 
 
 def _import(module: str, folder: Path) -> ModuleType:
@@ -66,4 +90,4 @@ def _import(module: str, folder: Path) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise missing_package(error) from None
+        raise missing_package(error, folder) from None

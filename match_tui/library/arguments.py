@@ -52,8 +52,7 @@ def prepare(
     elif isinstance(env, type) and issubclass(env, Settings):
         settings = read_settings(env, options)
     elif isinstance(env, Settings):
-        changed = read_settings(type(env), options)
-        settings = replace(env, **{name: getattr(changed, name) for name in options})
+        settings = read_settings(type(env), options, over=env)
     else:
         settings = read_settings(Outside, {**options, "env": env})
     if policies is not None or critic is not None:

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from match_tui.naming import source_file
+
 # A file, and then what its format leaves out: an activation, or a file of statistics.
 FILE = re.compile(r"(?P<path>.+?\.(?P<kind>pt|pth|zip))(:(?P<extra>.+))?", re.IGNORECASE)
 
@@ -39,13 +41,11 @@ def anchored(spec: str, folder: Path) -> str:
 def _located(spec: str, folder: Path) -> list[str | Path]:
     """The parts of a spec, with a path for each that is a file."""
 
-    def locate(part: str, suffix: str = "") -> str | Path:
-        path = folder.resolve() / Path(part + suffix).expanduser()
+    def locate(part: str, path: Path | None = None) -> str | Path:
+        path = path or folder.resolve() / Path(part).expanduser()
         return path if path.suffix and path.is_file() else part
 
     if file := FILE.fullmatch(spec.strip()):
         return [locate(part) for part in (file["path"], file["extra"]) if part]
     source, colon, name = spec.strip().rpartition(":")
-    if not colon:
-        return [locate(name)]
-    return [locate(source, "" if source.endswith(".py") else ".py"), name]
+    return [locate(source, source_file(source, folder)), name] if colon else [locate(name)]

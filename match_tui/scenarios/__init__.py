@@ -10,12 +10,11 @@ import msgspec
 from match_tui.core.errors import UserError
 from match_tui.naming import import_source
 from match_tui.outside.guard import blamed
-from match_tui.outside.specs import anchored
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.generic import Generic
 from match_tui.scenarios.gridworld import Gridworld
-from match_tui.scenarios.options import options_of, read_settings, read_text
+from match_tui.scenarios.options import read_settings, read_text
 from match_tui.scenarios.outside import Outside
 from match_tui.scenarios.reference import Reference
 
@@ -35,12 +34,12 @@ def load_settings(scenario: str, options: Mapping[str, Any], folder: Path = Path
     path = folder / Path(scenario.strip()).expanduser()
     text = read_text(path)
     try:
-        written = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+        written = _with_underscores(tomllib.loads(text))
         kind, fixed = _find(_take_name(written), path.parent)
-        read_settings(kind, written | fixed, path.parent)  # so that its mistakes bear its name
+        settings = read_settings(kind, written | fixed, path.parent)
     except (tomllib.TOMLDecodeError, UserError) as error:
         raise UserError(f"{scenario}: {error}") from None
-    return read_settings(kind, written | _anchor(kind, options, folder) | fixed, path.parent)
+    return read_settings(kind, options, folder, over=settings)
 
 
 def restore_settings(stored: Mapping[str, Any]) -> Settings:
@@ -89,15 +88,11 @@ def _take_name(written: dict[str, Any]) -> str:
     return name
 
 
-def _anchor(kind: type[Settings], options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Options that are laid over a file's still name paths from the user's own folder."""
-    given = {key.replace("-", "_"): value for key, value in options.items()}
-    for option in options_of(kind):
-        value = given.get(option.name)
-        if option.file and isinstance(value, str | Path):
-            given[option.name] = folder.resolve() / Path(value).expanduser()
-        elif option.path and isinstance(value, str | Path):
-            given[option.name] = anchored(str(value), folder)
-        elif option.path and isinstance(value, list | tuple):
-            given[option.name] = [anchored(str(item), folder) for item in value]
-    return given
+def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys may be spelled as on the command line, in a list of tables such as the seats too."""
+    spelled = {}
+    for key, value in table.items():
+        if isinstance(value, list):
+            value = [_with_underscores(item) if isinstance(item, dict) else item for item in value]
+        spelled[key.replace("-", "_")] = value
+    return spelled

@@ -20,6 +20,8 @@ length = 9
 [[seats]]
 name = "timid"
 policy = "beside:one"
+reward-scale = 2
+critic = "default"
 
 [[seats]]
 policy = "beside.py:two"
@@ -88,7 +90,8 @@ def test_settings_are_plain_data_that_holds_in_any_folder(project, monkeypatch):
     assert [seat.name for seat in restored.build().stage.seats] == ["timid", "two"]
 
 
-def test_a_file_never_stands_for_another_module_of_its_name(project):
+@pytest.mark.parametrize("name", ["json.py:loads", "json:loads"])
+def test_a_file_never_stands_for_another_module_of_its_name(project, name):
     (project / "json.py").write_text("loads = None")
     with pytest.raises(UserError, match="name of another module"):
-        import_named("json.py:loads")
+        import_named(name)
