@@ -5,7 +5,7 @@ Plain values compare with `==`, go into traces, and can't be changed in place by
 
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import Any
@@ -20,6 +20,7 @@ from match_tui.outside.observations import describe
 from match_tui.records import Action, Move, Numbers
 
 MAX_MOVES = 256  # a person picks from a list this long at most, and else types numbers
+FAR = 1e18  # a bound beyond this stands for none, as the largest number of a type often does
 
 
 class Actions(ABC):
@@ -56,8 +57,27 @@ class Actions(ABC):
     def moves(self) -> tuple[Move, ...]:
         return tuple(Move(describe(action), action) for action in self.listed())
 
+    def ends(self) -> list[tuple[float, float]]:
+        """The least and the most of each number in an action; nothing if it isn't all numbers."""
+        return []
+
     def bounds(self) -> tuple[Numbers, Numbers] | None:
-        return None
+        """For an action that a person types."""
+        if self.listed() or not self.ends():
+            return None
+        low, high = zip(*self.ends(), strict=True)
+        return low, high
+
+    def given(self, value: Any) -> Action:
+        """A person's move: as from a policy, or typed, as a float for each of `ends`."""
+        typed = isinstance(value, tuple | list) and all(type(item) is float for item in value)
+        if typed and len(value) == len(self.ends()):
+            value = self.from_typed(iter(value))
+        return self.plain(value)
+
+    def from_typed(self, numbers: Iterator[float]) -> Any:
+        """Takes as many numbers as it needs, and rounds those that must be whole."""
+        return round(next(numbers))
 
     def _refuse(self, value: Any, why: str) -> UserError:
         shown = reprlib.repr(value.tolist() if hasattr(value, "tolist") else value)
@@ -113,8 +133,8 @@ class Choice(Actions):
     def listed(self) -> Sequence[Action]:
         return self.range if len(self.range) <= MAX_MOVES else ()
 
-    def bounds(self) -> tuple[Numbers, Numbers] | None:
-        return None if self.listed() else ((self.range[0],), (self.range[-1],))
+    def ends(self) -> list[tuple[float, float]]:
+        return [(self.range[0], self.range[-1])]
 
 
 class Vector(Actions):
@@ -123,33 +143,40 @@ class Vector(Actions):
     def __init__(self, space: Any) -> None:
         super().__init__(space)
         self.low, self.high = space.low.ravel(), space.high.ravel()
+        self.whole = space.dtype.kind != "f"
         # Where a side is open, random actions and people's keys keep to a range of 2.
-        low = np.where(np.isfinite(self.low), self.low, np.minimum(self.high, 1.0) - 2.0)
-        high = np.where(np.isfinite(self.high), self.high, low + 2.0)
-        self.usual = low.astype(float), high.astype(float)
+        low, high = self.low.astype(float), self.high.astype(float)
+        low = np.where(low > -FAR, low, np.minimum(high, 1.0) - 2.0)
+        self.usual = low, np.where(high < FAR, high, low + 2.0)
 
     def plain(self, value: Any) -> Numbers:
-        numbers = self._numbers(value, self.space.shape).astype(self.space.dtype)
-        if not ((self.low <= numbers) & (numbers <= self.high) & np.isfinite(numbers)).all():
+        given = self._numbers(value, self.space.shape)
+        # A whole number is checked as given, since the cast drops fractions and wraps around.
+        numbers = given if self.whole else given.astype(self.space.dtype)
+        exact = numbers % 1 == 0 if self.whole else np.isfinite(numbers)
+        if not (exact & (self.low <= numbers) & (numbers <= self.high)).all():
             raise self._refuse(value, "is illegal: it isn't in")
-        return tuple(numbers.tolist())
+        return tuple(numbers.astype(self.space.dtype, copy=False).tolist())
 
     def random(self, rng: Generator, mask: Any) -> Numbers:
         low, high = self.usual
-        whole = self.space.dtype.kind != "f"
-        numbers = low + rng.random(len(low)) * (high + whole - low)
-        return tuple((np.floor(numbers) if whole else numbers).astype(self.space.dtype).tolist())
+        numbers = low + rng.random(len(low)) * (high + self.whole - low)
+        numbers = np.floor(numbers) if self.whole else numbers
+        return tuple(numbers.astype(self.space.dtype).tolist())
 
     def native(self, action: Numbers) -> Array:
         return np.array(action, self.space.dtype).reshape(self.space.shape)
 
     def from_network(self, outputs: Floats, masks: Any) -> Sequence[Any]:
         self._check_width(outputs, len(self.low))
-        return list(outputs.clip(self.low, self.high))
+        return list((outputs.round() if self.whole else outputs).clip(self.low, self.high))
 
-    def bounds(self) -> tuple[Numbers, Numbers]:
-        low, high = self.usual
-        return tuple(low.tolist()), tuple(high.tolist())
+    def ends(self) -> list[tuple[float, float]]:
+        return list(zip(*(side.tolist() for side in self.usual), strict=True))
+
+    def from_typed(self, numbers: Iterator[float]) -> Any:
+        own = np.fromiter(numbers, float, len(self.low))
+        return own.round() if self.whole else own
 
 
 class Words(Actions):
@@ -195,6 +222,13 @@ class Parts(Actions):
         lists = [part.listed() for part in self.parts]
         return list(product(*lists)) if prod(map(len, lists)) <= MAX_MOVES else ()
 
+    def ends(self) -> list[tuple[float, float]]:
+        each = [part.ends() for part in self.parts]
+        return [pair for ends in each for pair in ends] if all(each) else []
+
+    def from_typed(self, numbers: Iterator[float]) -> Any:
+        return [part.from_typed(numbers) for part in self.parts]
+
     def _items(self, value: Any) -> Any:
         return value
 
@@ -203,6 +237,8 @@ class Parts(Actions):
 
     def _masked(self, mask: Any) -> "zip[tuple[Actions, Any]]":
         masks = [None] * len(self.parts) if mask is None else self._masks(mask)
+        if len(masks) != len(self.parts):
+            raise UserError(f"the action mask needs an item for each part of {self.space}")
         return zip(self.parts, masks, strict=True)
 
 
@@ -222,7 +258,7 @@ class Choices(Parts):
     def __init__(self, space: Any, counts: Array, starts: Array) -> None:
         pairs = zip(counts.ravel(), starts.ravel(), strict=True)
         super().__init__(space, [spaces.Discrete(count, start=start) for count, start in pairs])
-        self.counts, self.starts = counts.ravel(), starts.ravel()
+        self.counts = counts.ravel()
 
     def native(self, action: Action) -> Array:
         return np.array(action, self.space.dtype).reshape(self.space.shape)
@@ -233,14 +269,11 @@ class Choices(Parts):
         columns = [part.from_network(scores, own) for (part, own), scores in parts]
         return list(zip(*columns, strict=True))
 
-    def bounds(self) -> tuple[Numbers, Numbers] | None:
-        last = self.starts + self.counts - 1
-        return None if self.listed() else (tuple(self.starts.tolist()), tuple(last.tolist()))
-
     def _items(self, value: Any) -> Any:
         return self._numbers(value, self.space.shape).tolist()
 
     def _masks(self, mask: Any) -> Any:
+        mask = np.array(mask) if isinstance(mask, list) and np.isscalar(mask[0]) else mask
         if isinstance(mask, np.ndarray) and mask.shape[-1] == self.counts.sum():
             return np.split(mask, self.counts.cumsum()[:-1], axis=-1)
         return mask

@@ -1,7 +1,8 @@
 """One way to talk to every kind of environment: actions by seat in, percepts by seat out."""
 
+import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,16 +43,16 @@ class Solo(Adapter):
     """A Gymnasium environment with one agent."""
 
     def reset(self, seed: int) -> Percepts:
-        return [_perceive(self.roles[0], *self.env.reset(seed=seed))]
+        observation, info = reset(self.env, seed)
+        return [_perceive(self.roles[0], observation, find_mask(observation, info))]
 
     def step(self, actions: Sequence[Action], last: Percepts) -> Percepts:
         (role,) = self.roles
         if actions[0] is None:
             raise _no_pass(0)
-        result = self.env.step(role.actions.native(actions[0]))
-        observation, reward, terminated, truncated, info = result
+        seen, reward, terminated, truncated, info = step(self.env, role.actions.native(actions[0]))
         playing = not (terminated or truncated)
-        return [_perceive(role, observation, info, reward, bool(terminated), playing)]
+        return [_perceive(role, seen, find_mask(seen, info), reward, bool(terminated), playing)]
 
 
 class Parallel(Adapter):
@@ -61,7 +62,7 @@ class Parallel(Adapter):
         return [space(role.key) for space in super().spaces() for role in self.roles]
 
     def reset(self, seed: int) -> Percepts:
-        observations, infos = self.env.reset(seed=seed)
+        observations, infos = reset(self.env, seed)
         return self._percepts([None] * len(self.roles), observations, {}, {}, {}, infos)
 
     def step(self, actions: Sequence[Action], last: Percepts) -> Percepts:
@@ -71,7 +72,7 @@ class Parallel(Adapter):
             if action is not None
         }
         try:
-            return self._percepts(last, *self.env.step(given))
+            return self._percepts(last, *step(self.env, given))
         except KeyError as error:
             for seat, (role, percept) in enumerate(zip(self.roles, last, strict=False)):
                 if percept and percept.stuck and error.args == (role.key,):
@@ -80,24 +81,26 @@ class Parallel(Adapter):
 
     def _percepts(self, last: Percepts, *result: Any) -> Percepts:
         observations, rewards, terminations, truncations, infos = result
-        percepts = []
+        present, percepts = set(self.env.agents), []
+        if strangers := present.difference(role.key for role in self.roles):
+            raise UserError(f"its agent {min(map(repr, strangers))} isn't in `possible_agents`")
         for role, percept in zip(self.roles, last, strict=False):
             key = role.key
             terminated = _flag(terminations, key)
-            playing = key in self.env.agents and not (terminated or _flag(truncations, key))
+            playing = key in present and not (terminated or _flag(truncations, key))
             if (playing and key in observations) or (percept and percept.playing):
                 seen = observations.get(key, percept and percept.observation)
-                reward = rewards.get(key, 0.0)
-                percept = _perceive(role, seen, infos.get(key), reward, terminated, playing)
+                mask, reward = find_mask(seen, _own(infos, key)), _own(rewards, key, 0.0)
+                percept = _perceive(role, seen, mask, reward, terminated, playing)
             percepts.append(percept)
         return percepts
 
 
 class Joint(Adapter):
-    """A Gymnasium environment that takes a tuple or dict of actions and gives a reward for each."""
+    """A Gymnasium environment that takes a tuple or dict of actions and answers each on its own."""
 
     def reset(self, seed: int) -> Percepts:
-        observations, info = self.env.reset(seed=seed)
+        observations, info = reset(self.env, seed)
         # There is no way to leave an agent out, so one that has finished repeats itself.
         self._actions: dict[Any, Action] = {}
         return [_perceive(role, *self._share(role, observations, info)) for role in self.roles]
@@ -110,7 +113,7 @@ class Joint(Adapter):
                 self._actions[role.key] = actions[seat]
         given = {role.key: role.actions.native(self._actions[role.key]) for role in self.roles}
         named = isinstance(self.env.action_space, spaces.Dict)
-        result = self.env.step(given if named else tuple(given.values()))
+        result = step(self.env, given if named else tuple(given.values()))
         observations, rewards, terminations, truncations, info = result
 
         percepts = list(last[: len(self.roles)])
@@ -118,15 +121,36 @@ class Joint(Adapter):
             if percept and percept.playing:
                 terminated = _flag(terminations, role.key)
                 playing = not (terminated or _flag(truncations, role.key))
-                seen, told = self._share(role, observations, info)
-                percepts[seat] = _perceive(role, seen, told, rewards[role.key], terminated, playing)
+                seen, mask = self._share(role, observations, info)
+                reward = _own(rewards, role.key, 0.0)
+                percepts[seat] = _perceive(role, seen, mask, reward, terminated, playing)
         return percepts
 
     def _share(self, role: Role, observations: Any, info: Any) -> tuple[Any, Any]:
-        """One agent's part of the observations and the info."""
-        if split_by_agent(self.env.observation_space, self.env.action_space):
-            observations = observations[role.key]
-        return observations, {MASK: info[MASK][role.key]} if MASK in info else info.get(role.key)
+        """One agent's observation and mask."""
+        split = split_by_agent(self.env.observation_space, self.env.action_space)
+        seen, masks = (
+            observations[role.key] if split else observations,
+            find_mask(observations, info),
+        )
+        return seen, find_mask(seen, _own(info, role.key)) if masks is None else masks[role.key]
+
+
+def reset(env: Any, seed: int) -> tuple[Any, Any]:
+    result = env.reset(seed=seed)
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise UserError("`reset` must return (observation, info), as it does since Gym 0.26")
+    return result[0], result[1]
+
+
+def step(env: Any, action: Any) -> Sequence[Any]:
+    result: Sequence[Any] = env.step(action)
+    if not isinstance(result, tuple | list) or len(result) != 5:
+        raise UserError(
+            "`step` must return (observation, reward, terminated, truncated, info), as it does "
+            "since Gym 0.26"
+        )
+    return result
 
 
 def part_keys(space: Any) -> list[Any]:
@@ -139,11 +163,21 @@ def split_by_agent(observations: Any, actions: Any) -> bool:
     return set(part_keys(actions)) <= set(part_keys(observations))
 
 
+def is_for_each(values: Any, keys: Sequence[Any]) -> bool:
+    if isinstance(values, Mapping):
+        return any(key in values for key in keys)
+    return np.shape(values)[:1] == (len(keys),)
+
+
+def _own(values: Any, key: Any, missing: Any = None) -> Any:
+    """An agent's own item, or the one value that stands for all."""
+    if isinstance(values, Mapping):
+        return values.get(key, missing)
+    return values[key] if isinstance(values, tuple | list) or np.ndim(values) else values
+
+
 def _flag(flags: Any, key: Any) -> bool:
-    """An agent's own flag, or the one that stands for all."""
-    if isinstance(flags, dict):
-        return bool(flags.get(key) or flags.get(EVERYONE))
-    return bool(flags[key] if np.ndim(flags) else flags)
+    return bool(_own(flags, key) or (isinstance(flags, Mapping) and flags.get(EVERYONE)))
 
 
 def find_mask(observation: Any, info: Any) -> Any:
@@ -155,17 +189,25 @@ def find_mask(observation: Any, info: Any) -> Any:
 def _perceive(
     role: Role,
     observation: Any,
-    info: Any,
+    mask: Any,
     reward: Any = 0.0,
     terminated: bool = False,
     playing: bool = True,
 ) -> Percept:
-    mask = find_mask(observation, info)
-    reward = reward if isinstance(reward, float) else np.asarray(reward, float).item()
+    reward = reward if isinstance(reward, float) else _number(reward)
     if mask is None:
         return Percept(snapshot(observation), None, False, reward, terminated, playing)
     stuck = playing and not role.actions.any_allowed(mask)
     return Percept(snapshot(observation), snapshot(mask), stuck, reward, terminated, playing)
+
+
+def _number(reward: Any) -> float:
+    numbers = np.asarray(reward.tolist() if hasattr(reward, "tolist") else reward)
+    if numbers.size != 1 or numbers.dtype.kind not in "biuf":
+        hint = "; a team in one Gymnasium environment needs a Tuple or Dict of actions"
+        shown = reprlib.repr(numbers.tolist())
+        raise UserError(f"the reward {shown} isn't one number{hint * (numbers.size > 1)}")
+    return float(numbers.item())
 
 
 def _no_pass(seat: int) -> UserError:

@@ -71,7 +71,7 @@ class SeatPolicy:
             return [None if p.stuck else actions.random(rng, p.mask) for p in percepts]
         free = [percept for percept in percepts if not percept.stuck]
         seen, masks = [p.observation for p in free], [p.mask for p in free]
-        answers = iter(self.policy(rng, seen, mask=masks) if free else ())
+        answers = map(_without_state, self.policy(rng, seen, mask=masks) if free else ())
         return [None if p.stuck else actions.plain(next(answers)) for p in percepts]
 
     def _check_own(self, percepts: list[Percept], actions: list[Action]) -> None:
@@ -111,6 +111,7 @@ class SeatCritic:
 
     place: Place
     critic: UserFunction
+    action: str | None  # what a Q critic calls its action
 
     def value(self, view: View) -> Floats:
         asked = view.has_future[self.place.seat]
@@ -120,7 +121,8 @@ class SeatCritic:
         seat, native = self.place.seat, self.place.role.actions.native
         asked = view.has_future[seat] & np.not_equal(actions, np.array(None))
         percepts = np.broadcast_to(view.percepts[seat], actions.shape)
-        return self._ask(percepts, asked, view.time + 1, action=[*map(native, actions[asked])])
+        named = {str(self.action): [*map(native, actions[asked])]}
+        return self._ask(percepts, asked, view.time + 1, **named)
 
     def _ask(self, percepts: Array, asked: Bools, step: int, **named: Sequence[Any]) -> Floats:
         values = np.zeros(asked.shape)
@@ -178,10 +180,18 @@ def _critic(member: Member, place: Place) -> Critic | None:
         return None
     if not (0 <= member.discount <= 1 and 0 < member.reward_scale < np.inf):
         raise UserError("its discount must be from 0 to 1, and its reward scale above 0")
-    critic = SeatCritic(place, UserFunction(member.critic))
-    if "action" in critic.critic.takes:
+    function = UserFunction(member.critic)
+    action = "action" if "action" in function.takes else next(iter(function.needs), None)
+    critic = SeatCritic(place, function, action)
+    if action:
         return QCritic(critic.worth, member.discount, member.reward_scale)
     return ValueCritic(critic.value, member.discount, member.reward_scale)
+
+
+def _without_state(answer: Any) -> Any:
+    """Stable-Baselines3's `predict` gives (action, None). No action holds a None."""
+    pair = type(answer) is tuple and len(answer) == 2 and answer[1] is None
+    return answer[0] if pair else answer
 
 
 def _numbers(
@@ -191,6 +201,8 @@ def _numbers(
     # Critics and priors are also asked just for the screen, so they mustn't use the game's streams.
     seen, masks = [p.observation for p in percepts], [p.mask for p in percepts]
     answers = function(default_rng(step), seen, mask=masks, **named)
+    if any(answer is None for answer in answers):
+        raise UserError("it returned None")
     numbers = np.array([a.tolist() if hasattr(a, "detach") else a for a in answers], float)
     numbers = numbers.reshape(len(percepts), -1)
     if numbers.shape[1] != each:

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.functions import Batched
-from match_tui.outside.observations import stack
+from match_tui.outside.observations import MASK, stack, width
 from match_tui.outside.roles import Role
 
 # A checkpoint doesn't name its algorithm. Each has a setting that those after it lack.
@@ -39,6 +39,7 @@ class Checkpoint:
     role: Role
     discount: float
     statistics: VecNormalize | None
+    part: str | None  # of a dict observation, if that part is all that it was trained on
 
     @classmethod
     def of(cls, model: Any, role: Role, statistics: VecNormalize | None = None) -> "Checkpoint":
@@ -53,11 +54,19 @@ class Checkpoint:
         if model.action_space != role.actions.space:
             raise UserError(f"it acts in {model.action_space}, not in {role.actions.space}")
         model.policy.set_training_mode(False)
-        checkpoint = cls(model.policy, role, model.gamma, statistics)
-        try:
-            checkpoint._tensor(stack([role.observations.sample()] * 2))
-        except (AssertionError, KeyError, ValueError):
-            raise UserError(f"it sees {model.observation_space}, not {role.observations}") from None
+        part, seen = _trained_part(model.observation_space, role.observations)
+        if statistics and _size(statistics.observation_space) != _size(seen):
+            raise UserError(
+                f"its statistics are for {_size(statistics.observation_space)}, not {_size(seen)}"
+            )
+        checkpoint = cls(model.policy, role, model.gamma, statistics, part)
+        # Sizes rather than spaces, since it may see an image with its axes in another order.
+        if _size(model.observation_space) != _size(seen):
+            raise UserError(
+                f"it sees {_size(model.observation_space)}, not {_size(seen)}. If it was trained "
+                "through wrappers, name a function that makes the environment with them"
+            )
+        checkpoint._tensor(stack([role.observations.sample()] * 2))
         return checkpoint
 
     @property
@@ -109,6 +118,7 @@ class Checkpoint:
         return torch.cat(network.critic(seen, scaled.flatten(1)), dim=1).amin(dim=1).cpu().numpy()
 
     def _normalised(self, observations: Any) -> Any:
+        observations = observations if self.part is None else observations[self.part]
         return self.statistics.normalize_obs(observations) if self.statistics else observations
 
     def _tensor(self, observations: Any) -> Any:
@@ -124,8 +134,26 @@ def load_checkpoint(path: Path, statistics: Path | None, role: Role) -> Checkpoi
     except (zipfile.BadZipFile, KeyError, ValueError, StopIteration):
         known = ", ".join(ALGORITHMS.values())
         raise UserError(f"it isn't a Stable-Baselines3 checkpoint of {known}") from None
+    if "sb3_contrib" in saved.get("policy_class", {}).get("__module__", ""):
+        raise UserError(
+            "it is from sb3-contrib; load it in a file of your own, and name its `predict`, as in "
+            "agents.py:model.predict"
+        )
     model = getattr(stable_baselines3, algorithm).load(path, device="cpu", custom_objects=UNUSED)
     return Checkpoint.of(model, role, _load_statistics(statistics) if statistics else None)
+
+
+def _trained_part(trained: Any, offered: Any) -> tuple[str | None, Any]:
+    """A key and its space, where a dict holds just a mask and what the model was trained on."""
+    masked = isinstance(offered, spaces.Dict) and MASK in offered.spaces and len(offered) == 2
+    if not masked or isinstance(trained, spaces.Dict):
+        return None, offered
+    (key,) = set(offered.spaces) - {MASK}
+    return key, offered[key]
+
+
+def _size(space: Any) -> str:
+    return f"a {type(space).__name__} of {width(space)} numbers"
 
 
 def _load_statistics(path: Path) -> VecNormalize:

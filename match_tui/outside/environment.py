@@ -2,12 +2,11 @@
 
 import sys
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
-import numpy as np
 from numpy.random import Generator, default_rng
 
 from match_tui.core.errors import UserError
@@ -18,8 +17,11 @@ from match_tui.outside.adapters import (
     Parallel,
     Solo,
     find_mask,
+    is_for_each,
     part_keys,
+    reset,
     split_by_agent,
+    step,
 )
 from match_tui.outside.registry import Lent, Maker
 from match_tui.outside.roles import Role
@@ -89,23 +91,25 @@ def _roles(env: Any) -> tuple[type[Adapter], list[Role]]:
             for key in env.possible_agents
         ]
     if not isinstance(env, gymnasium.Env):
-        raise UserError(f"a {type(env).__name__} isn't a Gymnasium or PettingZoo environment")
+        kind = f"{type(env).__module__}.{type(env).__name__}"
+        raise UserError(f"a {kind} isn't a Gymnasium or PettingZoo environment")
     seen: Any = env.observation_space
     whole = Role("agent", seen, actions_in(env.action_space))
     keys = part_keys(env.action_space)
-    if not keys or not _rewards_each(env, whole, default_rng(0)):
+    if not keys or not _answers_each(env, whole, default_rng(0)):
         return Solo, [whole]
     split, joint = split_by_agent(seen, env.action_space), whole.actions.space
     return Joint, [Role(key, seen[key] if split else seen, actions_in(joint[key])) for key in keys]
 
 
-def _rewards_each(env: Any, whole: Role, rng: Generator) -> bool:
+def _answers_each(env: Any, whole: Role, rng: Generator) -> bool:
     """Only a step can tell a team from one agent whose action has parts."""
-    observation, info = env.reset(seed=0)
+    observation, info = reset(env, 0)
     mask = find_mask(observation, info)
     if mask is None and isinstance(observation, tuple | list | dict):
         parts = observation.values() if isinstance(observation, dict) else observation
         masks = [find_mask(part, None) for part in parts]
         mask = masks if len(masks) == len(whole.actions.space) else None
-    reward = env.step(whole.actions.native(whole.actions.random(rng, mask)))[1]
-    return isinstance(reward, Mapping) or np.shape(reward) == (len(whole.actions.space),)
+    _, reward, terminated, _, _ = step(env, whole.actions.native(whole.actions.random(rng, mask)))
+    keys = part_keys(whole.actions.space)
+    return is_for_each(reward, keys) or is_for_each(terminated, keys)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
+from types import MappingProxyType
 from typing import Any
 
 from numpy.random import Generator
@@ -32,12 +33,21 @@ class UserFunction:
 
     def __init__(self, function: Any) -> None:
         if not callable(function):
-            raise UserError(f"a {type(function).__name__} can't be called")
+            raise UserError(f"it can't be called: its type is {type(function).__name__}")
         self.function = function
         try:
-            self.takes = set(signature(getattr(function, "function", function)).parameters)
+            parameters = signature(getattr(function, "function", function)).parameters
         except ValueError:  # some built-in functions have no signature
-            self.takes = set()
+            parameters = MappingProxyType({})
+        self.takes = set(parameters)
+        # What it can't do without, besides its first argument and the keywords that we know.
+        self.needs = [
+            name
+            for name, parameter in list(parameters.items())[1:]
+            if parameter.default is parameter.empty
+            and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+            and name not in ("mask", "rng")
+        ]
 
     def __call__(
         self, rng: Generator, *observations: Sequence[Any], **offered: Sequence[Any]

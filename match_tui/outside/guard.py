@@ -28,7 +28,7 @@ def blamed(culprit: str) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError(f"{culprit}: {error}") from error.__cause__
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a script's sys.exit(0) mustn't pass for success
         if "pip install" in str(error):  # Gymnasium and PettingZoo name the extra that they lack
             raise UserError(f"{culprit}: {error}") from None
         if isinstance(error, ModuleNotFoundError):

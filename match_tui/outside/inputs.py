@@ -9,7 +9,7 @@ from numpy.random import Generator
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import objects
-from match_tui.outside.observations import features, without_mask
+from match_tui.outside.observations import features, width
 from match_tui.outside.roles import Role
 from match_tui.outside.world import View
 
@@ -25,7 +25,7 @@ class Inputs:
 
     def view(self, view: View) -> Floats:
         space, asked = self.role.observations, view.has_future[self.seat]
-        inputs = np.zeros((_width(without_mask(space)), len(asked)), np.float32)
+        inputs = np.zeros((_width(space), len(asked)), np.float32)
         if asked.any():
             seen = [percept.observation for percept in view.percepts[self.seat, asked]]
             inputs[:, asked] = features(space, seen).reshape(len(seen), -1).T
@@ -46,9 +46,10 @@ class Inputs:
 
 
 def _width(space: spaces.Space[object]) -> int:
-    if not space.is_np_flattenable or spaces.flatdim(space) > MAX_INPUTS:
+    numbers = width(space)
+    if numbers is None or numbers > MAX_INPUTS:
         raise UserError(
             f"a trained critic takes at most {MAX_INPUTS:,} numbers, which {space} doesn't fit; "
             "name a critic of your own, or use none"
         )
-    return spaces.flatdim(space)
+    return numbers

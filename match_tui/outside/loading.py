@@ -14,7 +14,7 @@ from match_tui.outside.member import Member
 from match_tui.outside.roles import Role
 from match_tui.outside.specs import FILE, is_word
 
-RANDOM, NONE = "random", "none"
+RANDOM, NONE, DEFAULT = "random", "none", "default"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Loader:
 
     def policy(self, member: Member) -> Member:
         """The member with a function as its policy, and a checkpoint's critic if it had none."""
+        if is_word(member.critic, DEFAULT):
+            member = replace(member, critic=None)
         if is_word(member.policy, RANDOM):
             return replace(member, policy=RANDOM)
         found = self._find(member.policy, RANDOM)

@@ -63,7 +63,13 @@ class _Actor:
 def _forward(module: nn.Module, inputs: Floats) -> Floats:
     like = next(module.parameters(), torch.empty(0))
     with torch.inference_mode():
-        outputs: Floats = module(torch.from_numpy(inputs).to(like)).cpu().numpy()
+        result = module(torch.from_numpy(inputs).to(like))
+    if not isinstance(result, torch.Tensor):
+        raise UserError(
+            f"the network returned a {type(result).__name__}, not one tensor; name the part of it "
+            "that does, as in agents.py:model.actor, or call it from a function"
+        )
+    outputs: Floats = result.detach().cpu().numpy()
     if np.isnan(outputs).any():
         raise UserError("the network returned nan")
     return outputs
@@ -80,10 +86,18 @@ def _load_weights(path: Path) -> Any:
         ) from None
 
 
+def _is_state_dict(value: Any) -> bool:
+    return isinstance(value, Mapping) and bool(value) and all(map(torch.is_tensor, value.values()))
+
+
 def _linear_layers(weights: Any) -> list[nn.Linear]:
     if isinstance(weights, Mapping):
-        weights = weights.get("state_dict", weights.get("model_state_dict", weights))
-    if not isinstance(weights, Mapping) or not weights:
+        # A training script saves the weights beside the optimiser's state and its own counters.
+        inner = [value for value in weights.values() if _is_state_dict(value)]
+        if len(inner) > 1:
+            raise UserError("it holds several networks; save the `state_dict` of the one you mean")
+        weights = inner[0] if inner else weights
+    if not _is_state_dict(weights):
         raise UserError("it doesn't hold a `state_dict`")
     layers, rest = [], dict(weights)
     for key, weight in weights.items():

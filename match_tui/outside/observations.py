@@ -23,7 +23,7 @@ def snapshot(value: Any) -> Any:
     if isinstance(value, tuple | list):
         rebuild = getattr(value, "_make", type(value))
         return rebuild(map(snapshot, value))
-    return value
+    return value.detach().clone() if hasattr(value, "detach") else value
 
 
 def stack(values: Sequence[Any]) -> Any:
@@ -48,6 +48,14 @@ def without_mask(space: spaces.Space[Any]) -> spaces.Space[Any]:
     if isinstance(space, spaces.Dict) and MASK in space.spaces:
         return spaces.Dict([item for item in space.items() if item[0] != MASK])
     return space
+
+
+def width(space: Any) -> int | None:
+    """How many numbers `features` makes of one observation; None if that isn't fixed."""
+    try:
+        return spaces.flatdim(without_mask(space))
+    except (AttributeError, NotImplementedError, ValueError):  # no space, or one of their own
+        return None
 
 
 def digest(value: Any) -> str:
@@ -76,7 +84,7 @@ def _describe_array(array: Array, most: int) -> str:
 def _bytes(value: Any) -> bytes:
     if isinstance(value, Mapping):
         value = [value[key] for key in sorted(value, key=str)]
-    if isinstance(value, tuple | list):
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return b",".join(map(_bytes, value))
     array = np.asarray(value)
     # Other objects have no bytes but their address, which differs from run to run.

@@ -2,6 +2,8 @@
 
 import pkgutil
 import re
+import reprlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,8 +40,11 @@ def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[s
     if is_instance(env):
         return Lent(env)
     factory = _find_factory(env.strip(), folder, also) if isinstance(env, str) else env
+    factory = getattr(factory, "parallel_env", factory)  # a module in PettingZoo's style
     if not callable(factory) or is_instance(factory):
-        raise UserError(f"{env!r} isn't an environment's id, or a function that makes one")
+        raise UserError(
+            f"{reprlib.repr(env)} isn't an environment's id, or a function that makes one"
+        )
     return partial(factory, **args)
 
 
@@ -68,8 +73,12 @@ def _find_factory(name: str, folder: Path, also: Iterable[str]) -> Any:
 
 def _hint(source: str, id: str, known: Iterable[str]) -> str:
     """Near matches, in any letter case and with or without their namespace."""
-    spellings = {form.lower(): name for name in known for form in (name, name.split("/")[-1])}
-    near = dict.fromkeys(spellings[form] for form in get_close_matches(id.lower(), spellings, n=4))
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(known):
+        for form in {name.lower(), name.lower().split("/")[-1]}:
+            spellings[form].append(name)
+    forms = get_close_matches(id.lower(), spellings, n=4)
+    near = list(dict.fromkeys(name for form in forms for name in spellings[form]))[:4]
     prefix = f"{source}:" if source else ""
     hint = f"; did you mean {' or '.join(prefix + name for name in near)}?" if near else "."
     if source:

@@ -99,13 +99,19 @@ class OutsideWorld(World[Episodes]):
 
     def allows(self, episode: Episodes, seat: int, action: Action) -> bool:
         """Whether a person may make this move, in one episode's state. An adviser may say any."""
-        player = seat if seat < self.players else 0
+        player = self._player(seat)
         try:
             action = self.roles[player].actions.plain(action)
         except UserError:
             return False
         percept = episode.view.percepts[player]
         return seat != player or (percept is not None and self._permits(seat, percept, action))
+
+    def plain(self, seat: int, action: Action) -> Action:
+        return self.roles[self._player(seat)].actions.given(action)
+
+    def _player(self, seat: int) -> int:
+        return seat if seat < self.players else 0
 
     def _permits(self, seat: int, percept: Percept, action: Action) -> bool:
         return not percept.stuck and self.roles[seat].actions.allows(action, percept.mask)

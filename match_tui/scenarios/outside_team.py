@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from gymnasium.spaces import flatdim
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Bools
@@ -16,6 +15,7 @@ from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.inputs import Inputs
 from match_tui.outside.member import Member
+from match_tui.outside.observations import width
 from match_tui.outside.pictures import Painter, observed
 from match_tui.outside.registry import find_maker
 from match_tui.outside.roles import Role
@@ -65,6 +65,7 @@ def assemble(
         Stage(name, seats, notes=_notes(links[:, :players])),
         scene=Painter([place.name for place in places[:players]]),
         allows=world.allows,
+        plain=world.plain,
         digest=observed,
         recipe=recipe,
         shard_size=_shard_size(roles),
@@ -80,7 +81,7 @@ def _agent(member: Member, place: Place, folder: Path, recipe: Recipe) -> Agent:
 
 
 def _shard_size(roles: Sequence[Role]) -> int:
-    numbers = sum(flatdim(r.observations) for r in roles if r.observations.is_np_flattenable)
+    numbers = sum(width(role.observations) or 0 for role in roles)
     return min(SHARD_EPISODES, SHARD_AGENTS // len(roles), SHARD_NUMBERS // (numbers + 1) + 1)
 
 

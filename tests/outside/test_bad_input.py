@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 from match_tui import Batched, Member, Team, UserError, evaluate
 from tests.outside import mocks
@@ -18,6 +19,10 @@ def breaks(observation):
     return 0
 """
 COUNTER = "tests.outside.mocks:Counter"
+
+
+def bytes_env():
+    return mocks.Spaces(spaces.Discrete(2), spaces.Box(0, 255, (1,), np.uint8))
 
 
 @pytest.fixture
@@ -38,7 +43,10 @@ def folder(tmp_path, monkeypatch):
         (["mpe2:simple_spread_v3"], "mpe2:mpe/simple_spread-v4"),
         (["pettingzoo.mpe:simple_spread_v3"], "pip install mpe2"),
         (["rware-huge-v9"], "name that first: rware:rware-huge-v9"),
-        (["no_such_package:Env-v0"], "pip install no-such-package"),
+        (["no_such_package:Env-v0"], "`pip install` its package"),
+        (["minigrid:MiniGrid-Empty-5x5-v0"], "pip install minigrid"),
+        (["CartPole"], " CartPole-v1"),
+        (["Taxi-v4", "--policy", "my_agnets:left"], "did you mean 'my_agents'?"),
         (["my_agents:left"], "my_agents:left raised TypeError"),
         (["builtins:dict"], "isn't a Gymnasium or PettingZoo environment"),
         (["Taxi-v4", "--pits", "slip"], "no option 'pits'"),
@@ -104,7 +112,10 @@ def test_the_traceback_comes_back_from_a_worker():
         (mocks.Counter, Member(lambda seen: 0.5), "the action 0.5 is illegal"),
         (mocks.Counter, Member(lambda seen: None), "isn't made of numbers"),
         (mocks.Counter, Member(lambda seen: np.ones(3)), r"wrong shape, \(3,\), for Discrete\(3\)"),
-        (mocks.Counter, Member(lambda seen: (np.array(1), None)), "isn't made of numbers"),
+        (mocks.Counter, Member(lambda seen: sys.exit(0)), "the policy raised SystemExit"),
+        (mocks.Counter, Member(critic=lambda seen: None), "the critic: it returned None"),
+        (bytes_env, Member(lambda seen: [300]), r"\[300\] is illegal"),
+        (bytes_env, Member(lambda seen: [1.5]), r"\[1.5\] is illegal"),
         (mocks.Counter, Member(Batched(lambda seen: [0, 0])), "2 results for 1 observations"),
         (lambda: mocks.Masked([1, 0, 1]), Member(lambda seen: 1), "the action mask forbids it"),
         ("Pendulum-v1", Member(lambda seen: [np.nan]), r"\[nan\] is illegal"),

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import stable_baselines3 as sb3
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
@@ -80,7 +81,7 @@ def test_predict_itself_is_a_policy_with_its_zero_dimensional_arrays():
     model = small(sb3.PPO, "CartPole-v1")
     by_hand = evaluate(
         "CartPole-v1",
-        lambda seen: model.predict(seen, deterministic=True)[0],
+        lambda seen: model.predict(seen, deterministic=True),
         method="none",
         episodes=3,
     )
@@ -124,6 +125,41 @@ def test_a_critic_carries_its_reward_scale():
 def test_a_checkpoint_for_another_environment_is_refused(name, cause):
     with pytest.raises(UserError, match=f"seat 1: .*{cause}"):
         Team(name, small(sb3.PPO, "CartPole-v1"))
+
+
+def test_a_checkpoint_for_a_map_of_another_size_is_refused():
+    with pytest.raises(UserError, match="sees a Discrete of 16 numbers, not a Discrete of 64"):
+        Team("FrozenLake8x8-v1", small(sb3.PPO, "FrozenLake-v1"))
+
+
+def test_a_checkpoint_that_was_trained_without_the_mask_sees_the_rest():
+    class Wrapped(mocks.Counter):
+        observation_space = spaces.Dict(
+            observation=mocks.Counter.observation_space, action_mask=spaces.MultiBinary(3)
+        )
+
+        def observe(self):
+            return {"observation": super().observe(), "action_mask": np.array([0, 0, 1])}
+
+    model = small(sb3.PPO, mocks.Counter())
+    *_, last = Team(Wrapped, model, method="thompson")
+    assert last.agents[0].score == 3 * 2
+    value = own_value(model, np.array([2], np.float32), 2)
+    assert last.agents[0].terms["expected value"] == pytest.approx(value, rel=1e-3)
+
+
+def test_weights_are_found_beside_an_optimisers_state(tmp_path):
+    weights = {"weight": torch.zeros(3, 1), "bias": torch.tensor([0.0, 0, 1])}
+    torch.save({"net": weights, "optimiser": {"state": {}}, "epoch": 3}, tmp_path / "one.pt")
+    torch.save({"actor": weights, "critic": weights}, tmp_path / "two.pt")
+    assert Team(mocks.Counter, tmp_path / "one.pt").step().agents[0].own == 2
+    with pytest.raises(UserError, match="several networks"):
+        Team(mocks.Counter, tmp_path / "two.pt")
+
+
+def test_a_network_must_return_one_tensor():
+    with pytest.raises(UserError, match="returned a tuple, not one tensor"):
+        Team("CartPole-v1", small(sb3.PPO, "CartPole-v1").policy).step()
 
 
 def test_weights_act_as_the_network_that_they_came_from(tmp_path):
