@@ -12,6 +12,8 @@ from match_tui.report.charts import Bars, Chart, HeatMap, Lines
 from match_tui.report.drawing import MARKS, draw_bars, draw_heat_map, draw_lines
 from match_tui.report.tables import Table, shown
 
+BRIEF = 10  # characters; only longer text folds
+
 # Marks and shades must still differ in ASCII, which their lookalikes wouldn't.
 _DISTINCT = str.maketrans(MARKS + "▓σε", "*o^v#=+x" + "*se")
 
@@ -66,13 +68,14 @@ def print_table(console: Console, table: Table) -> None:
 
 def _rich_table(data: Table) -> table.Table:
     drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, heading in enumerate(data.columns):
+    for index, heading in enumerate(map(shown, data.columns)):
         numeric = data.is_numeric(index)
+        brief = all(len(shown(row[index])) <= BRIEF for row in data.rows)
         drawn.add_column(
-            Text(shown(heading)),
+            Text(heading if len(heading) <= BRIEF else heading.replace("_", "_\n")),
             justify="right" if numeric else "left",
             overflow="fold",
-            no_wrap=numeric,
+            no_wrap=numeric or brief,
         )
     for row in data.rows:
         drawn.add_row(*(Text(shown(cell)) for cell in row))

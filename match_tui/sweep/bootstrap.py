@@ -7,6 +7,7 @@ independent, so this estimates the same intervals; with few trials, a block is o
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
@@ -14,11 +15,14 @@ from msgspec import Struct
 from match_tui.core.arrays import Floats, Ints
 from match_tui.experiments.results import Interval
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 RESAMPLES = 2000
 BLOCKS = 500
 BINS = 32  # around each quartile
 FEW = 10  # trials; the percentiles of fewer hold the truth too seldom
-PIECE = 1_000_000  # trials copied at a time
+PIECE = 50_000  # trials binned at a time
 
 
 class Estimate(Struct, frozen=True):
@@ -33,35 +37,42 @@ class Averages(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Blocks:
-    """How many scores each block has in each bin, and their sum. Both are [blocks, bins]."""
+    """How many scores each block has in each bin, and their sum.
 
-    counts: Floats
-    sums: Floats
+    Both are sparse [bins, blocks], since most trials lie in the three wide bins.
+    """
+
+    counts: "csr_array"
+    sums: "csr_array"
 
     @classmethod
     def of(cls, scores: Floats) -> "Blocks":
+        from scipy.sparse import csr_array
+
         count = len(scores)
         blocks, cut, order = min(count, BLOCKS), count // 4, np.argsort(scores)
         # A resample's quartile lies within 2√n ranks of the sample's, which is 4.6 standard errors.
         # Only there must bins be fine.
         near = np.rint(np.linspace(-2, 2, BINS + 1) * count**0.5).astype(int)
         edges = np.unique(np.clip([cut + near, count - cut + near], 0, count))
-        counts, sums = np.zeros((2, blocks, len(edges) + 1))
-        for index, binned in enumerate(np.split(order, edges)):
-            for trials in np.split(binned, range(PIECE, len(binned), PIECE)):
-                counts[:, index] += np.bincount(trials % blocks, minlength=blocks)
-                sums[:, index] += np.bincount(trials % blocks, scores[trials], minlength=blocks)
-        return cls(counts, sums)
+        counts, sums = np.zeros((2, (len(edges) + 1) * blocks))
+        for first in range(0, count, PIECE):
+            trials = order[first : first + PIECE]
+            bins = np.searchsorted(edges, first + np.arange(len(trials)), side="right")
+            places = bins * blocks + trials % blocks
+            counts += np.bincount(places, minlength=len(counts))
+            sums += np.bincount(places, scores[trials], minlength=len(sums))
+        return cls(csr_array(counts.reshape(-1, blocks)), csr_array(sums.reshape(-1, blocks)))
 
     def averages(self, weights: Floats) -> Floats:
-        """The mean and the IQM, [2, resamples], when blocks count `weights` [resamples, blocks]."""
-        counts, sums = weights @ self.counts, weights @ self.sums
-        upto = counts.cumsum(axis=1)
-        total = upto[:, -1:]
+        """The mean and the IQM, [2, resamples], when blocks count `weights` [blocks, resamples]."""
+        counts, sums = self.counts @ weights, self.sums @ weights
+        upto = counts.cumsum(axis=0)
+        total = upto[-1]
         cut = total // 4  # as `scipy.stats.trim_mean` rounds
-        middle = np.diff(upto.clip(cut, total - cut), axis=1, prepend=cut)
-        kept = (sums * middle / np.maximum(counts, 1)).sum(axis=1)
-        return np.array([sums.sum(axis=1) / total[:, 0], kept / middle.sum(axis=1)])
+        middle = np.diff(upto.clip(cut, total - cut), axis=0, prepend=cut[None])
+        kept = (sums * middle / np.maximum(counts, 1)).sum(axis=0)
+        return np.array([sums.sum(axis=0) / total, kept / (total - 2 * cut)])
 
 
 def compare(
@@ -71,14 +82,14 @@ def compare(
 
     All samples are resampled alike, which pairs trial k of one with trial k of another.
     """
-    blocks = len(samples[0].counts)
+    blocks = samples[0].counts.shape[1]
 
     def with_differences(each: list[Floats]) -> Floats:
         return np.array([*each, *(each[a] - each[b] for a, b in pairs)])
 
     def statistic(chosen: Ints, axis: int) -> Floats:
-        flat = chosen + blocks * np.arange(len(chosen))[:, None]
-        weights = np.bincount(flat.ravel(), minlength=flat.size).reshape(flat.shape).astype(float)
+        flat = chosen * len(chosen) + np.arange(len(chosen))[:, None]
+        weights = np.bincount(flat.ravel(), minlength=flat.size).reshape(blocks, -1).astype(float)
         return with_differences([sample.averages(weights) for sample in samples])
 
     # These are exact, since the sample's own quartiles lie between bins.

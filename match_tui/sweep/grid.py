@@ -26,6 +26,7 @@ OWN_KEYS = ("scenario", "episodes", "shots", "grid", "cross_play")
 ROLES = ("listener", "speaker")
 HINTS = {
     "got array": "to vary an option, list it under [grid]",
+    "Expected array": "under [grid], each value is a whole list, as in [[0, 1], [0, 0.5, 1]]",
     "no option 'listener'": "for cross-play, name the seats' option, as in cross_play.policy",
 }
 

@@ -19,7 +19,7 @@ from match_tui.sweep.study import Cell, Slot, Study
 RANKS = ("worst", "median", "best")
 HISTOGRAM_BINS = 30
 ALL_PAIRS_UP_TO = 10  # methods; more are each compared with the first
-TOGETHER = 64  # cells that share one drawing of resamples, which costs as much as two cells
+TOGETHER = 64  # cells that share one drawing of resamples, which costs more than a cell
 
 
 class Counted(Struct, frozen=True):

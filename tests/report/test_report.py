@@ -106,6 +106,13 @@ def test_a_figure_takes_any_label(chart, tmp_path):
     assert "frac{$" in (tmp_path / "chart.svg").read_text()
 
 
+def test_only_long_text_folds_in_a_narrow_table():
+    table = Table("", ["team", "method", "prior_strength"], [["x" * 60, "thompson", 1]])
+    lines = drawn(table, width=28)
+    assert lines[3].split()[1:] == ["thompson", "1"]
+    assert "".join(lines).count("x") == 60
+
+
 def test_csv_keeps_numbers_whole_and_text_from_being_a_formula(tmp_path):
     cells = ["=1+1", " @a", "-2+3", "\t=1", "-9.3", -1 / 3, None, 'a,"b"']
     write_csv(tmp_path / "t.csv", ["+name"], [cells])

@@ -75,6 +75,7 @@ def numbers(count):
         (GRID, "empty"),
         (GRID + "method = []", "method has no values"),
         (GRID + 'method = "none"', "needs a list"),
+        (GRID + "skills = [0, 1]", "each value is a whole list"),
         (GRID + "seed = [1, 1]", "twice"),
         (GRID + "seed = [-1]", "not -1"),
         (GRID + "seed = [nan]", "not nan"),

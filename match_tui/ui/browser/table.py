@@ -83,7 +83,8 @@ class CellTable(ScrollView, can_focus=True):
         left, top = self.scroll_offset
         row = top + y - 1
         if y == 0:
-            text, style = self._line(" ", self._texts[0]), Style(bold=True)
+            headings = list(map(_shortened, self._texts[0], self._widths))
+            text, style = self._line(" ", headings), Style(bold=True)
         elif row < len(self._cells):
             here = row == self._row
             text = self._line("▸" if here else " ", self._texts[self._cells[row].number])
@@ -127,6 +128,10 @@ def _fitted(widths: list[int], room: int) -> list[int]:
         if _line_width(widths) <= room:
             break
     return widths
+
+
+def _shortened(heading: str, width: int) -> str:
+    return heading if len(heading) <= width else heading[: width - 1] + "…"
 
 
 def _fit(text: str, width: int, numeric: bool) -> str:
