@@ -7,6 +7,7 @@ A mask of shape [episodes] then fits a discrete action [episodes] and a continuo
 from collections.abc import Callable
 from copy import copy
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,10 +33,15 @@ def map_arrays(function: Callable[..., Any], state: State, *others: State) -> St
         node = {key: map_arrays(function, node[key], *(p[key] for p in peers)) for key in node}
     elif is_dataclass(node):
         node = copy(node)
-        for field in fields(node):
-            items = (getattr(part, field.name) for part in (node, *peers))
-            object.__setattr__(node, field.name, map_arrays(function, *items))
+        for name in _field_names(type(node)):
+            items = [getattr(part, name) for part in (node, *peers)]
+            object.__setattr__(node, name, map_arrays(function, *items))
     return node
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 def take(state: State, episodes: Ints | int) -> State:

@@ -7,8 +7,8 @@ import numpy as np
 
 from match_tui.core.arrays import Bools, Floats
 
-TINY = 1e-300
-ROUNDING = 1e-9
+# As arrays, since NumPy converts a Python number at every use.
+ONE, TINY, ROUNDING = map(np.array, (1.0, 1e-300, 1e-9))
 
 
 @dataclass(slots=True)
@@ -25,9 +25,9 @@ class Series:
 
     def add(self, value: Floats) -> None:
         self.length += 1
-        self.total += value
-        self.power += value * value
-        self.lagged += value * self.last
+        self.total = self.total + value
+        self.power = self.power + value * value
+        self.lagged = self.lagged + value * self.last
         self.last = value
 
     def sameness(self) -> Floats:
@@ -60,7 +60,7 @@ class OwnMean:
             self.mean, self.started = value.astype(float), True
         gap = value - self.mean
         # Rounding errors have signs too, and they would depend on the reward's units.
-        gap *= np.abs(gap) > ROUNDING * np.abs(value)
-        self.count += own_way
-        self.mean += gap * own_way / np.maximum(self.count, 1)
+        gap = gap * (np.abs(gap) > ROUNDING * np.abs(value))
+        self.count = self.count + own_way
+        self.mean = self.mean + gap * own_way / np.maximum(self.count, ONE)
         return gap

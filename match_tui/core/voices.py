@@ -60,7 +60,7 @@ class EveryVoice:
         memory.advantages.add(feedback.value)
         value = self.without_bias(memory, feedback.value, agrees[step.own], terms)
         last_sides, memory.last_sides = memory.last_sides, sides
-        if memory.restless.any():
+        if np.count_nonzero(memory.restless):
             value, late = self.from_rewards(memory, step, agrees[step.own], value, terms)
             sides = np.where(late, last_sides * step.offered[step.own], sides)
         return Feedback(sides != 0, sides * value), terms | {"advantage": value}
@@ -74,8 +74,11 @@ class EveryVoice:
     ) -> Floats:
         """A constant error is the critic's, so measure from the listener's usual."""
         surprise = memory.own_advantage.surprise(advantage, own_way)
-        biased = memory.advantages.sameness() > self.biased_above if self.has_critic else True
-        if not np.any(biased):
+        if not self.has_critic:
+            terms["less the usual on its own"] = advantage - surprise
+            return surprise
+        biased = memory.advantages.sameness() > self.biased_above
+        if not np.count_nonzero(biased):
             return advantage
         terms["less the usual on its own"] = (advantage - surprise) * biased
         return np.where(biased, surprise, advantage)
@@ -100,9 +103,9 @@ class EveryVoice:
         momentum = memory.changes.echo()
         late = steadier & (momentum > self.momentum_above)
         value = np.where(steadier, surprise, value)
-        if (steadier & ~late).any():
+        if np.count_nonzero(steadier & ~late):
             terms["usual reward on its own"] = step.reward - surprise
-        if late.any():
+        if np.count_nonzero(late):
             terms["change in reward"] = change
             terms["change carried over"] = momentum * last_change
             terms["steps late"] = late * 1.0

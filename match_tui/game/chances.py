@@ -4,29 +4,40 @@ This works for any sampler, so the screen's bars mean the same under all of them
 """
 
 import numpy as np
-from numpy.random import default_rng
+from numpy.random import SeedSequence, default_rng
 
-from match_tui.core.arrays import Bools, Floats, one_hot
+from match_tui.core.arrays import Bools, Floats
 from match_tui.core.mind import Beliefs, Mind
 
 COPIES = 400  # gives a standard error of at most 2.5 points
+_SEED = SeedSequence(0)
 
 
 def listening_chances(
     mind: Mind, copies: Beliefs, prior: Floats, arms: Bools
 ) -> tuple[Floats, Floats]:
     """The chance that each arm wins, and that it beats the mind's own arm. `arms` is [arms]."""
+    if _alone(mind, arms):
+        return arms * 1.0, np.zeros(len(arms))
     # A fixed seed of its own: watching can't change a game, and a bar moves only with its belief.
-    speaker, draws = mind.choose_speaker(copies, prior, _for_copies(arms), default_rng(0))
-    return one_hot(speaker, len(arms)).mean(axis=1), (draws > draws[mind.own]).mean(axis=1)
+    speaker, draws = mind.choose_speaker(copies, prior, _for_copies(arms), default_rng(_SEED))
+    wins = np.bincount(speaker, minlength=len(arms))
+    return wins / COPIES, (draws > draws[mind.own]).sum(axis=1) / COPIES
 
 
 def commanding_chances(mind: Mind, copies: Beliefs, prior: Floats, arms: Bools) -> Floats:
     """The chance that each teammate is commanded; on its own arm, that nobody is."""
-    targets, _ = mind.choose_listeners(copies, prior, _for_copies(arms), default_rng(0))
+    if _alone(mind, arms):
+        return arms * 1.0
+    targets, _ = mind.choose_listeners(copies, prior, _for_copies(arms), default_rng(_SEED))
     targets[mind.own] = ~targets.any(axis=0)
-    chances: Floats = targets.mean(axis=1)
+    chances: Floats = targets.sum(axis=1) / COPIES
     return chances
+
+
+def _alone(mind: Mind, arms: Bools) -> bool:
+    """Whether its own arm is the only one, so that there is nothing to draw."""
+    return bool(arms[mind.own]) and np.count_nonzero(arms) == 1
 
 
 def _for_copies(arms: Bools) -> Bools:

@@ -35,7 +35,8 @@ class Episode:
         recorder = self._recorder()
         playing = recorder.of(self._loop.batch.playing)
         agents, hierarchy = self._standing(recorder, playing, self._trusting({}, opening.humans))
-        self.step = replace(self._record(recorder, agents, hierarchy), opening=opening)
+        record = self._record(recorder, agents, hierarchy)
+        self.step = replace(record, opening=opening, turn=Turn(humans=opening.humans))
 
     def prompt(self, seat: int) -> Prompt:
         """What a person in `seat` has to go on. Asking changes nothing."""

@@ -88,7 +88,7 @@ def read_settings(
     for key, value in given.items():
         name = key.replace("-", "_")
         if name not in kind.__struct_fields__:
-            near = get_close_matches(name, options, n=1, cutoff=0.75)
+            near = get_close_matches(name, kind.__struct_fields__, n=1, cutoff=0.75)
             hint = f"; did you mean {near[0]!r}?" if near else ""
             raise UserError(f"{kind.__struct_config__.tag} has no option {key!r}{hint}")
         values[name] = _prepare(options[name], value, folder) if name in options else value
