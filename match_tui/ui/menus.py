@@ -10,6 +10,7 @@ from match_tui.core.override import Override
 from match_tui.session import seat as human
 from match_tui.session import whatif
 from match_tui.session.game import Refused
+from match_tui.session.line import Line
 from match_tui.session.log import describe
 from match_tui.session.moves import action_form, arrow_moves, parse_action, spoken
 from match_tui.session.session import Session, refusing
@@ -32,6 +33,7 @@ class Menu:
     hint: str = "type to narrow the list"
     typed: Callable[[str], object] | None = None  # takes text that is no choice
     literal: Callable[[str], object] = bool  # whether text is for `typed`, though choices match it
+    start: int = 0  # the choice that is highlighted at first
 
     def matching(self, text: str) -> list[Choice]:
         """The choices that hold every word, with an exact one first."""
@@ -52,9 +54,10 @@ def jump(session: Session, looking: Looking) -> Menu:
         step = line.trace[index]
         place = f"{step.episode + 1}:" * (step.episode != session.step.episode) + str(step.step)
         news = plain(joined(describe(session.stage, line.before(index), step), " · "))
-        choices.append(Choice(f"{place:>5}  {news}"[:58], partial(session.look, index)))
+        choices.append(Choice(f"{place:>5}  {news}", partial(session.look, index)))
     hint = "a step (40, or 2:40 in episode 2), or words of a mark"
-    return Menu("Jump", choices, hint, go, lambda text: _PLACE.fullmatch(text.strip()))
+    nearest = min(len(earlier), len(choices) - 1)
+    return Menu("Jump", choices, hint, go, lambda text: _PLACE.fullmatch(text.strip()), nearest)
 
 
 _PLACE = re.compile(r"(?:(\d{1,9}) ?: ?)?(\d{1,9})")
@@ -174,5 +177,14 @@ def what_if(session: Session, looking: Looking) -> Menu:
         if agent.followed is not None and move.action != agent.action
     ]
     others = (line for line in session.lines if line is not session.line)
+    here = partial(_take_at, session, session.line, session.index)
+    choices = [Choice(choice.text, partial(here, choice.take)) for choice in choices]
     choices += [Choice(f"back to: {line.name}", partial(session.switch, line)) for line in others]
     return Menu(f"What if, for agent {me} at step {step.step}", choices)
+
+
+def _take_at(session: Session, line: Line, index: int, take: Callable[[], object]) -> None:
+    """A slow step may end while the dialog is open, but the choice is about the one it names."""
+    session.line = line
+    session.look(index)
+    take()

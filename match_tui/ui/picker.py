@@ -5,9 +5,10 @@ Neither uses the paging of Textual's list, which raises if the list has yet to b
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.command import CommandPalette
 from textual.containers import Vertical
@@ -19,8 +20,16 @@ from textual.widgets import Input, OptionList
 from match_tui.text import printable
 from match_tui.ui.menus import Choice, Menu
 
+T = TypeVar("T")
 
-class Picker(ModalScreen[Callable[[], object] | None]):
+
+class Dialog(ModalScreen[T]):
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        """The second half of a double click would close the screen under it."""
+        return super().dismiss(result) if self.is_active else AwaitComplete()
+
+
+class Picker(Dialog[Callable[[], object] | None]):
     """Typing narrows the choices. Enter takes the highlighted one, or else the text itself."""
 
     DEFAULT_CSS = """
@@ -32,6 +41,7 @@ class Picker(ModalScreen[Callable[[], object] | None]):
     Picker Input { margin-bottom: 1; }
     Picker OptionList {
         height: auto; max-height: 14; background: ansi_default; scrollbar-size-vertical: 1;
+        text-wrap: nowrap; text-overflow: ellipsis;
     }
     Picker OptionList > .option-list--option-highlighted {
         color: ansi_cyan; background: ansi_default; text-style: bold;
@@ -75,7 +85,8 @@ class Picker(ModalScreen[Callable[[], object] | None]):
         self._narrow()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self._shown[event.option_index].take)
+        if event.option in self.options.options:  # a key may have narrowed the list since
+            self.dismiss(self._shown[event.option_index].take)
 
     def on_option_list_option_highlighted(self) -> None:
         # A pointer, since a terminal may have no colour.
@@ -116,10 +127,11 @@ class Picker(ModalScreen[Callable[[], object] | None]):
         self._shown = self.menu.matching(text)
         self.options.set_options(_row(choice, False) for choice in self._shown)
         meant = self._shown and not (self.menu.typed and self.menu.literal(text))
-        self.options.highlighted = 0 if meant else None
+        self.options.highlighted = (0 if text else self.menu.start) if meant else None
+        self.call_after_refresh(self.options.scroll_to_highlight)
 
 
-class Palette(CommandPalette):
+class Palette(CommandPalette, Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("pageup", "command_list('first')", show=False),
         Binding("pagedown", "command_list('last')", show=False),

@@ -99,6 +99,57 @@ def test_paging_works_in_a_list_that_has_no_room(size):
     use(session, script, size)
 
 
+def test_a_what_if_starts_at_the_step_that_its_dialog_names():
+    session = steps(start(), 3)
+
+    async def script(person):
+        await person.press("i")
+        await person.sees("at step 3")
+        person.app.player.submit(session.forward)  # as a slow step that was under way
+        await person.press(*"mute", "enter")
+        await person.sees("B 1 muted from 3")
+
+    use(session, script)
+
+
+def test_the_list_of_marks_opens_at_the_next_one():
+    session = steps(start(method="adaptive"), 40)
+    session.look(20)
+    mark = session.line.marks.next(19, +1)
+
+    async def script(person):
+        await person.press("g", "enter")
+        await person.sees(f"step {mark} ")
+
+    assert session.line.marks.next(20, -1) and mark > 20
+    use(session, script)
+
+
+def test_a_double_click_takes_a_choice_once_and_a_stale_click_none():
+    session = start()
+
+    async def script(person):
+        await person.press("m")
+        await person.sees("oracle")
+        options = person.app.screen.options
+        stale = options.OptionSelected(options, options.options[5], 5)
+        await person.press(*"ucb")
+        await person.until(lambda: options.option_count == 1)
+        options.post_message(stale)
+        options.action_select()
+        options.action_select()
+        await person.sees("The method is ucb")
+        await person.press("ctrl+p")
+        await person.sees("Search for commands")
+        palette = person.app.screen
+        palette.dismiss()
+        palette.dismiss()
+        await person.press(".")
+        await person.sees("step 1")
+
+    use(session, script)
+
+
 def test_the_end_shows_each_score_beside_the_score_alone():
     session = start(skills="0.7,1", method="oracle")
 

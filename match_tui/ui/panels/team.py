@@ -103,12 +103,13 @@ def _draw_rows(canvas: Canvas, seats: range, view: View) -> None:
 def _draw_favourites(canvas: Canvas, bandit: Bandit, seat: int, view: View) -> None:
     count = min(max(canvas.width // ENTRY, 1), max(canvas.width // 10, 2), len(view.seats))
     width = canvas.width // count
+    longest = width - 2 - (width > ENTRY + 2)  # with a gap before the next, if one can be spared
     best = sorted(view.seats, key=lambda arm: -bandit.chance[arm])[:count]
     for n, arm in enumerate(arm for arm in best if bandit.chance[arm] > 0):
         canvas.part(n * width, 0, 2).write_right(0, [faint("me") if arm == seat else who(arm)])
         canvas.put(
             n * width + 2,
             0,
-            thin_bar(bandit.chance[arm], width - 2, view.ascii),
+            thin_bar(bandit.chance[arm], longest, view.ascii),
             FAINT if arm == seat else colour(arm),
         )
