@@ -69,8 +69,8 @@ class Actions(ABC):
         return low, high
 
     def given(self, value: Any) -> Action:
-        """A person's move: as from a policy, or typed, as a float for each of `ends`."""
-        typed = isinstance(value, tuple | list) and all(type(item) is float for item in value)
+        """A person's move: as from a policy, or typed, as a number for each of `ends`."""
+        typed = isinstance(value, tuple | list) and all(type(n) in (int, float) for n in value)
         if typed and len(value) == len(self.ends()):
             value = self.from_typed(iter(value))
         return self.plain(value)

@@ -129,10 +129,8 @@ class Joint(Adapter):
     def _share(self, role: Role, observations: Any, info: Any) -> tuple[Any, Any]:
         """One agent's observation and mask."""
         split = split_by_agent(self.env.observation_space, self.env.action_space)
-        seen, masks = (
-            observations[role.key] if split else observations,
-            find_mask(observations, info),
-        )
+        seen = observations[role.key] if split else observations
+        masks = find_mask(observations, info)
         return seen, find_mask(seen, _own(info, role.key)) if masks is None else masks[role.key]
 
 

@@ -1,14 +1,16 @@
 """Users' functions, called for many observations at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
-from types import MappingProxyType
+from itertools import compress
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
+from match_tui.core.arrays import Bools
 from match_tui.core.errors import UserError
 from match_tui.outside.guard import draw_seed, seeded
 from match_tui.outside.observations import snapshot, stack
@@ -36,9 +38,9 @@ class UserFunction:
             raise UserError(f"it can't be called: its type is {type(function).__name__}")
         self.function = function
         try:
-            parameters = signature(getattr(function, "function", function)).parameters
+            parameters = dict(signature(getattr(function, "function", function)).parameters)
         except ValueError:  # some built-in functions have no signature
-            parameters = MappingProxyType({})
+            parameters = {}
         self.takes = set(parameters)
         # What it can't do without, besides its first argument and the keywords that we know.
         self.needs = [
@@ -53,6 +55,10 @@ class UserFunction:
         self, rng: Generator, *observations: Sequence[Any], **offered: Sequence[Any]
     ) -> Sequence[Any]:
         named = {name: values for name, values in offered.items() if name in self.takes}
+        if isinstance(self.function, Batched) and "mask" in named:
+            bare = np.array([mask is None for mask in named["mask"]])
+            if bare.any() and not bare.all():  # a mask and None can't be stacked
+                return self._in_two_batches(bare, rng, observations, named)
         function = partial(self.function, rng=rng) if "rng" in self.takes else self.function
         with seeded(draw_seed(rng)):
             if isinstance(self.function, Batched):
@@ -63,6 +69,21 @@ class UserFunction:
                 function = partial(_with_keywords, function, tuple(named))
             columns = (map(snapshot, column) for column in (*observations, *named.values()))
             return list(map(snapshot, map(function, *columns)))
+
+    def _in_two_batches(
+        self,
+        first: Bools,
+        rng: Generator,
+        observations: Sequence[Sequence[Any]],
+        named: Mapping[str, Sequence[Any]],
+    ) -> Sequence[Any]:
+        def answers(taken: Bools) -> Iterator[Any]:
+            columns = ([*compress(column, taken)] for column in observations)
+            keywords = {name: [*compress(values, taken)] for name, values in named.items()}
+            return iter(self(rng, *columns, **keywords))
+
+        batches = {True: answers(first), False: answers(~first)}
+        return [next(batches[which]) for which in first.tolist()]
 
 
 def _with_keywords(function: Callable[..., Any], names: Sequence[str], *values: Any) -> Any:

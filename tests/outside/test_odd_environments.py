@@ -13,6 +13,7 @@ from match_tui.core.override import Override
 from match_tui.game.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios.outside import Outside
+from match_tui.session.moves import arrow_moves
 from tests.outside import mocks
 
 TWO = spaces.Tuple([spaces.Discrete(3)] * 2)
@@ -78,6 +79,28 @@ def test_a_tensor_that_the_environment_writes_to_is_copied():
     assert [step.agents[0].terms["expected value"] for step in team] == [0, 1, 2]
 
 
+class SometimesMasked(mocks.Counter):
+    """Observes whether it forbids the action 2, and pays for the best that is allowed."""
+
+    def observe(self):
+        self.masked = self.np_random.random() < 0.5
+        return np.array([self.masked], np.float32)
+
+    def info(self):
+        return {"action_mask": [1, 1, 0]} if self.masked else {}
+
+    def step(self, action):
+        best = action == 2 - self.masked
+        return self.observe(), float(best), False, False, self.info()
+
+
+def test_a_batch_may_mix_steps_with_and_without_a_mask():
+    network = torch.nn.Linear(1, 3)
+    network.load_state_dict({"weight": torch.zeros(3, 1), "bias": torch.tensor([0.0, 1, 2])})
+    (result,) = evaluate(SometimesMasked, network, episodes=16, max_steps=5)
+    assert result.team_mean == 5
+
+
 class OldStep(mocks.Counter):
     def step(self, action):
         return self.observe(), 0.0, False, {}
@@ -133,6 +156,9 @@ def test_a_person_types_numbers_for_any_numeric_space(actions, bounds, typed, ta
     np.testing.assert_equal(env.taken[-1], taken)
     episode.advance(Turn({0: Override(follow=1), 1: Override(commands={0: typed})}))
     np.testing.assert_equal(env.taken[-1], taken)
+    for move in arrow_moves(episode.scenario.stage.seats[0]).values():
+        Episode(Outside(env=env)).advance(Turn({0: Override(move.action, follow=0)}))
+        assert env.taken[-1] in actions
 
 
 def test_your_code_gives_a_move_as_a_policy_would():
