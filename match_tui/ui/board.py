@@ -15,7 +15,6 @@ from match_tui.ui.canvas import Canvas
 
 
 class Board(Widget):
-    ALLOW_SELECT = False
     DEFAULT_CSS = "Board { width: 1fr; height: 1fr; }"
 
     def __init__(self, draw: Callable[[Canvas], None]) -> None:

@@ -29,6 +29,7 @@ SYNCHRONISED = ("\x1b[?2026h", "\x1b[?2026l")
 class TerminalApp(App[T]):
     """Draws through a `TerminalDriver`. Headless, as in tests, it is a plain app."""
 
+    ALLOW_SELECT = False  # Textual's selection raises if the click is on a widget that is closing
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+c", "quit", "Quit", show=False, priority=True)
     ]
