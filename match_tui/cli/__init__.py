@@ -38,7 +38,7 @@ class Commands(click.Group):
         names = self.list_commands(ctx) if args[0] not in COMMANDS else COMMANDS
         if args[0] not in names and not args[0].startswith("-"):
             near = get_close_matches(args[0].lower(), names, n=1)
-            hint = f"did you mean {near[0]}?" if near else f"to see a scenario, put `watch` first"
+            hint = f"did you mean {near[0]}?" if near else "to see a scenario, put `watch` first"
             raise UserError(f"no command {args[0]!r}; {hint}")
         return super().resolve_command(ctx, args)
 

@@ -33,7 +33,7 @@ def map_arrays(function: Callable[..., Any], state: State, *others: State) -> St
         node = {key: map_arrays(function, node[key], *(p[key] for p in peers)) for key in node}
     elif is_dataclass(node):
         node = copy(node)
-        for name in _field_names(type(node)):
+        for name in _field_names(node.__class__):
             items = [getattr(part, name) for part in (node, *peers)]
             object.__setattr__(node, name, map_arrays(function, *items))
     return node

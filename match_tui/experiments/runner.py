@@ -8,7 +8,7 @@ from match_tui.experiments.results import Result, Tally
 from match_tui.experiments.shards import run_shard, split
 from match_tui.experiments.workers import in_workers
 from match_tui.scenarios.base import MAX_SHOTS, Scenario, Settings
-from match_tui.scenarios.methods import make_minds
+from match_tui.scenarios.team import make_minds
 
 MAX_EPISODES = 1_000_000_000
 

@@ -16,8 +16,7 @@ from match_tui.game.recorder import Recorder
 from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import with_checks
-from match_tui.scenarios.methods import make_minds
-from match_tui.scenarios.team import start_loop
+from match_tui.scenarios.team import make_minds, start_loop
 
 
 class Episode:

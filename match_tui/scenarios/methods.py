@@ -1,13 +1,11 @@
-"""The methods that a user can name, and the minds that they give each seat."""
+"""The methods that a user can name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
 from typing import Any
 
 from match_tui.core.critic import Critic, QCritic, ValueCritic
-from match_tui.core.errors import UserError
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
 from match_tui.core.mind import Mind
 from match_tui.core.samplers.dirichlet import Dirichlet
@@ -15,11 +13,7 @@ from match_tui.core.samplers.fixed import ByPrior, Ranked, Uniform
 from match_tui.core.samplers.means import EpsilonGreedy, UpperConfidence
 from match_tui.core.samplers.votes import Votes
 from match_tui.core.voices import EveryCommand, EveryVoice, influence
-from match_tui.naming import import_named
-from match_tui.outside.guard import blamed
-from match_tui.scenarios.base import Scenario, Settings, Strengths
-from match_tui.scenarios.checks import checked_mind, with_checks
-from match_tui.scenarios.critics import load_critics
+from match_tui.scenarios.base import Strengths
 
 
 @dataclass(frozen=True)
@@ -93,64 +87,3 @@ METHODS: dict[str, Method] = {
     "obey": lambda brief: Mind(brief.seat, ByPrior(last=brief.seat), ByPrior()),
 }
 ORACLE = "oracle"  # not a `Method`: it is the one that may know the team
-
-
-def method_names(scenario: Scenario, settings: Settings | None = None) -> list[str]:
-    own = _own_methods(scenario, settings) if settings else scenario.methods
-    return [*{**METHODS, **own}, *([ORACLE] if scenario.oracle else [])]
-
-
-def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
-    """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`."""
-    scenario = with_checks(scenario)
-    seats = scenario.world.seats
-    names = [name.strip().lower() for name in settings.method.split("/")]
-    if len(names) not in (1, seats):
-        raise UserError(f"{settings.method!r} names {len(names)} methods for {seats} seats")
-    methods = {**METHODS, **_own_methods(scenario, settings)}
-    critics, minds = choose_critics(scenario, settings.critic), []
-    for seat, name in zip(range(seats), cycle(names)):
-        if name in methods:
-            with blamed(f"the method {name}"):
-                mind = methods[name](_brief(seat, critics[seat], scenario, settings))
-            if not isinstance(mind, Mind):
-                raise UserError(f"the method {name} must take a Brief and return a Mind")
-        elif name == ORACLE and scenario.oracle:
-            mind = Mind(seat, *scenario.oracle(seat))
-        else:
-            known = ", ".join(method_names(scenario, settings))
-            raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
-        if not scenario.agents[seat].obeys:
-            mind = replace(mind, incoming=Ranked.only(seat, seats), evidence=None)
-        minds.append(checked_mind(replace(mind, broadcast=settings.broadcast), scenario.world))
-    return minds
-
-
-def _own_methods(scenario: Scenario, settings: Settings) -> dict[str, Method]:
-    added = {spec.rpartition(":")[2]: import_named(spec) for spec in settings.add_method}
-    return {name.lower(): method for name, method in {**scenario.methods, **added}.items()}
-
-
-def choose_critics(scenario: Scenario, choice: str) -> list[Critic | None]:
-    """Each seat's critic under `--critic`."""
-    if choice == scenario.critic:
-        return [agent.critic for agent in scenario.agents]
-    if choice == "none":
-        return [None] * scenario.world.seats
-    if scenario.recipe is None:
-        name = scenario.stage.scenario
-        raise UserError(f"unknown critic {choice!r} for {name}; give default or none")
-    return [*load_critics(choice, scenario.recipe), *[None] * scenario.world.advisers]
-
-
-def _brief(seat: int, critic: Critic | None, scenario: Scenario, settings: Settings) -> Brief:
-    if critic is not None:
-        critic = replace(critic, reward_scale=critic.reward_scale / settings.reward_scale)
-    return Brief(
-        seat,
-        scenario.world.seats,
-        critic,
-        scenario.strengths,
-        settings.prior_strength,
-        settings.experience_strength,
-    )

@@ -1,12 +1,21 @@
-"""From settings to a running loop. Games and experiments both start here."""
+"""From settings to a mind in each seat, and a running loop. Games and experiments start here."""
+
+from dataclasses import replace
+from itertools import cycle
 
 from numpy.random import SeedSequence
 
+from match_tui.core.critic import Critic
+from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop
-from match_tui.core.mind import Beliefs
+from match_tui.core.mind import Beliefs, Mind
+from match_tui.core.samplers.fixed import Ranked
+from match_tui.naming import import_named
+from match_tui.outside.guard import blamed
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.checks import with_checks
-from match_tui.scenarios.methods import make_minds
+from match_tui.scenarios.checks import checked_mind, with_checks
+from match_tui.scenarios.critics import load_critics
+from match_tui.scenarios.methods import METHODS, ORACLE, Brief, Method
 
 
 def start_loop(
@@ -28,4 +37,65 @@ def start_loop(
         beliefs,
         settings.max_steps,
         settings.reward_scale,
+    )
+
+
+def method_names(scenario: Scenario, settings: Settings | None = None) -> list[str]:
+    own = _own_methods(scenario, settings) if settings else scenario.methods
+    return [*{**METHODS, **own}, *([ORACLE] if scenario.oracle else [])]
+
+
+def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
+    """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`."""
+    scenario = with_checks(scenario)
+    seats = scenario.world.seats
+    names = [name.strip().lower() for name in settings.method.split("/")]
+    if len(names) not in (1, seats):
+        raise UserError(f"{settings.method!r} names {len(names)} methods for {seats} seats")
+    methods = {**METHODS, **_own_methods(scenario, settings)}
+    critics, minds = choose_critics(scenario, settings.critic), []
+    for seat, name in zip(range(seats), cycle(names)):
+        if name in methods:
+            with blamed(f"the method {name}"):
+                mind = methods[name](_brief(seat, critics[seat], scenario, settings))
+            if not isinstance(mind, Mind):
+                raise UserError(f"the method {name} must take a Brief and return a Mind")
+        elif name == ORACLE and scenario.oracle:
+            mind = Mind(seat, *scenario.oracle(seat))
+        else:
+            known = ", ".join(method_names(scenario, settings))
+            raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
+        if not scenario.agents[seat].obeys:
+            mind = replace(mind, incoming=Ranked.only(seat, seats), evidence=None)
+        minds.append(checked_mind(replace(mind, broadcast=settings.broadcast), scenario.world))
+    return minds
+
+
+def _own_methods(scenario: Scenario, settings: Settings) -> dict[str, Method]:
+    added = {spec.rpartition(":")[2]: import_named(spec) for spec in settings.add_method}
+    return {name.lower(): method for name, method in {**scenario.methods, **added}.items()}
+
+
+def choose_critics(scenario: Scenario, choice: str) -> list[Critic | None]:
+    """Each seat's critic under `--critic`."""
+    if choice == scenario.critic:
+        return [agent.critic for agent in scenario.agents]
+    if choice == "none":
+        return [None] * scenario.world.seats
+    if scenario.recipe is None:
+        name = scenario.stage.scenario
+        raise UserError(f"unknown critic {choice!r} for {name}; give default or none")
+    return [*load_critics(choice, scenario.recipe), *[None] * scenario.world.advisers]
+
+
+def _brief(seat: int, critic: Critic | None, scenario: Scenario, settings: Settings) -> Brief:
+    if critic is not None:
+        critic = replace(critic, reward_scale=critic.reward_scale / settings.reward_scale)
+    return Brief(
+        seat,
+        scenario.world.seats,
+        critic,
+        scenario.strengths,
+        settings.prior_strength,
+        settings.experience_strength,
     )

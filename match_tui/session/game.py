@@ -12,7 +12,7 @@ from match_tui.game.alone import Alone, work_out_alone
 from match_tui.game.episode import Episode
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.methods import make_minds, method_names
+from match_tui.scenarios.team import make_minds, method_names
 from match_tui.traces import Header, Trace
 
 

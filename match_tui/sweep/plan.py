@@ -16,7 +16,7 @@ from match_tui.core.errors import UserError
 from match_tui.report.progress import Progress, no_progress
 from match_tui.scenarios import KINDS
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.methods import make_minds
+from match_tui.scenarios.team import make_minds
 from match_tui.sweep.failure import Failure
 from match_tui.sweep.grid import read_grid
 from match_tui.sweep.sources import Sources, digest, sources_of, version

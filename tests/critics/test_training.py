@@ -8,8 +8,8 @@ import torch
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.critic_file import read_critic_file
 from match_tui.scenarios.gridworld import Gridworld
-from match_tui.scenarios.methods import choose_critics
 from match_tui.scenarios.reference import Reference
+from match_tui.scenarios.team import choose_critics
 from match_tui.training import rollouts
 from match_tui.training import train as training
 from match_tui.training.fit import Perceptron
