@@ -6,11 +6,16 @@ This works for any sampler, so the screen's bars mean the same under all of them
 import numpy as np
 from numpy.random import SeedSequence, default_rng
 
-from match_tui.core.arrays import Bools, Floats
+from match_tui.core.arrays import Bools, Floats, map_arrays
 from match_tui.core.mind import Beliefs, Mind
 
 COPIES = 400  # gives a standard error of at most 2.5 points
 _SEED = SeedSequence(0)
+
+
+def copies_of(beliefs: Beliefs) -> Beliefs:
+    """From one episode's beliefs."""
+    return map_arrays(lambda array: array.repeat(COPIES, axis=-1), beliefs)
 
 
 def listening_chances(

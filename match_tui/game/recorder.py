@@ -13,7 +13,7 @@ from match_tui.core.loop import Loop, Outcome, Proposal
 from match_tui.core.override import Override, vouch
 from match_tui.core.sampler import Feedback
 from match_tui.core.world import Mail
-from match_tui.game.chances import COPIES, commanding_chances, listening_chances
+from match_tui.game.chances import commanding_chances, copies_of, listening_chances
 from match_tui.records import Action, AgentStep, Bandit, Command, Numbers
 
 HUGE = 1e300
@@ -30,8 +30,8 @@ class Recorder:
         """A seat's beliefs as they stand. `links` is [speakers, listeners]."""
         loop = self.loop
         agent, mind = loop.agents[seat], loop.minds[seat]
-        copies = take(loop.batch.beliefs[seat], np.full(COPIES, self.column))
-        beliefs = take(copies, np.array([0]))
+        beliefs = take(loop.batch.beliefs[seat], np.array([self.column]))
+        copies = copies_of(beliefs)
         itself = np.arange(len(links)) == seat
 
         prior = self.of(vouch(loop.prior(agent.follow_prior, seat), seat, overrides))[:, None]

@@ -8,13 +8,13 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from match_tui.core.arrays import Array, Bools, Floats, from_lists, map_arrays, take, to_lists
+from match_tui.core.arrays import Array, Bools, Floats, from_lists, map_arrays, to_lists
 from match_tui.core.critic import Critic, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.core.evidence import Experience, Replies
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Feedback
-from match_tui.game.chances import COPIES, listening_chances
+from match_tui.game.chances import copies_of, listening_chances
 from match_tui.library.saved import Choice, Saved, pack, unpack, without_nan
 from match_tui.library.variant import find_method, method_name
 from match_tui.scenarios.base import MAX_SEATS, Settings, Strengths
@@ -134,7 +134,7 @@ class Bandits:
 
     def trust(self) -> tuple[float, ...]:
         """For each seat, the chance that the agent follows it rather than itself."""
-        copies, everyone = take(self._beliefs, np.zeros(COPIES, int)), np.ones(self.seats, bool)
+        copies, everyone = copies_of(self._beliefs), np.ones(self.seats, bool)
         return tuple(listening_chances(self._mind, copies, self._uniform, everyone)[1].tolist())
 
     def save(self) -> str:
