@@ -43,7 +43,7 @@ def test_the_map_is_in_the_trace(stored, tmp_path):
     ("settings", "hint"),
     [
         ({"add_method": ["theirs.py:method"]}, "with --add-method theirs.py:method$"),
-        ({"critic": "/tmp/theirs.npz"}, "--critic"),
+        ({"critic": "/data/theirs.npz"}, "--critic"),
         ({"critic": "theirs.npz"}, "--critic"),
         ({"critic": "theirs:critic"}, "--critic"),
         ({"add_method": ["theirs"]}, "--add-method theirs"),
