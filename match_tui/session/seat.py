@@ -18,10 +18,12 @@ def arrow(session: Session, key: str) -> None:
 
 
 def move(session: Session, action: Action) -> None:
-    seat, prompt = _mover(session)
-    place = session.stage.seats[seat]
-    if action not in prompt.legal and any(action == known.action for known in place.moves):
-        raise Refused(f"{spoken(place, action)} is illegal here")
+    seat, _ = _mover(session)
+    episode = session.line.episode
+    assert episode is not None, "a seat is asked for its move only in a running episode"
+    action = episode.scenario.plain(seat, action)
+    if not episode.allows(seat, action):
+        raise Refused(f"{spoken(session.stage.seats[seat], action)} is illegal here")
     _end_turn(session, action, seat)
 
 

@@ -1,14 +1,20 @@
 """The human's turn."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 
 from match_tui.core.errors import UserError
 from match_tui.records import Move, Seat
+from match_tui.scenarios.outside import Outside
 from match_tui.session import seat, whatif
-from match_tui.session.game import Refused
+from match_tui.session.game import Game, Refused
 from match_tui.session.moves import arrow_moves, label, parse_action
+from match_tui.session.session import Session
+from tests.outside import mocks
 from tests.session.support import run, start, steps
 
 
@@ -114,3 +120,17 @@ def test_a_bad_typed_action_says_what_is_wanted(text):
 def test_a_push_on_a_plane_reads_as_an_arrow():
     assert label(start("reference").stage.seats[0], (-0.6, 0.8)) == "←↑1.00"
     assert label(Seat("", bounds=((-1, -1), (1, 1))), (-0.6, 0.8)) == "(-0.60, 0.80)"
+
+
+def test_a_typed_move_is_held_to_the_mask_of_a_large_space():
+    def make():
+        env = mocks.Masked(np.arange(300) != 5)
+        env.action_space = Discrete(300)
+        return env
+
+    session = Session.live(Game(Outside(env=make), record=False))
+    session.line.controls = replace(session.line.controls, human=0)
+    with pytest.raises(Refused, match="5 is illegal"):
+        seat.move(session, (5.0,))
+    seat.move(session, (6.0,))
+    assert session.step.agents[0].action == 6
