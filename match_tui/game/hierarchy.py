@@ -1,4 +1,4 @@
-"""The command hierarchy: seats ranked by how much more they are trusted than they trust."""
+"""The command hierarchy: seats ranked by how much they are trusted, and how little they trust."""
 
 from itertools import pairwise
 
@@ -31,10 +31,13 @@ class Ranking:
 def standings(trust: Floats, heard: Bools) -> Floats:
     """From −1 to 1 for each seat. Both arrays are [listeners, speakers].
 
-    Where commands pass one way only, the listener's view stands for the pair.
+    Being trusted counts double, so that an agent can't rise by merely obeying nobody. Where
+    commands pass one way only, the listener's view stands for the pair.
     """
-    lean = np.where(heard, trust - 0.5, 0.0)
-    edge = (lean - lean.T) * np.where(heard & heard.T, 1, 2)
+    lean = np.where(heard, 2 * trust - 1, 0.0)
+    lean = np.where(heard, lean, -lean.T)
+    edge = (2 * lean - lean.T) / 3
+    np.fill_diagonal(edge, 0)
     standing: Floats = edge.sum(axis=0) / max(len(trust) - 1, 1)
     return standing
 

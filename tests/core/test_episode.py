@@ -100,6 +100,11 @@ def test_a_one_way_link_ranks_both_seats():
     assert standings(np.array([[0, 0.9], [0, 0]]), heard) == pytest.approx([-0.8, 0.8])
 
 
+def test_an_agent_that_obeys_nobody_and_that_nobody_trusts_comes_last():
+    trust = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0.0]])
+    assert standings(trust, np.ones((3, 3), bool)) == pytest.approx([0, 0, -1 / 3])
+
+
 def test_the_hierarchy_does_not_flicker_at_a_threshold():
     assert rank(np.array([0.0, 0.2])) == ((1,), (0,))
     assert rank(np.array([0.0, 0.2]), last=((0, 1),)) == ((0, 1),)
