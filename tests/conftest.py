@@ -10,6 +10,8 @@ from match_tui.cli import main
 # Tests run side by side, and torch's results depend on its number of threads.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+os.environ.pop("NO_COLOR", None)  # the snapshots are in colour
+
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
 
