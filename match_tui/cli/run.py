@@ -54,7 +54,7 @@ def command(
         names = (settings.method if methods is None else methods).split(",")
         runs = [replace(settings, method=name.strip().lower()) for name in names]
         with progress_bar(printable(settings.name), episodes * len(runs)) as advance:
-            results = run_trials(runs, episodes, shots, jobs, advance)
+            results = run_trials(runs, episodes, shots, jobs, advance, settings.build())
     if as_json:
         report = {"scenario": settings.name, "seed": settings.seed, "results": results}
         click.echo(msgspec.json.encode(report))
