@@ -85,8 +85,10 @@ def read_settings(
     """
     options = {option.name: option for option in options_of(kind)}
     values = msgspec.structs.asdict(over) if over else {}
+    typed = dict(values)
     for key, value in given.items():
         name = key.replace("-", "_")
+        typed[name] = value
         if name not in kind.__struct_fields__:
             near = get_close_matches(name, kind.__struct_fields__, n=1, cutoff=0.75)
             hint = f"; did you mean {near[0]!r}?" if near else ""
@@ -100,10 +102,7 @@ def read_settings(
             raise UserError(cause) from None
         name = re.split(r"\W", where)[0]
         cause = cause.replace("`", "").replace(" | null", "").replace(", got str", "")
-        typed = {key.replace("-", "_"): value for key, value in given.items()}.get(
-            name, values[name]
-        )
-        raise UserError(f"bad {name.replace('_', '-')} {typed!r}: {cause}") from None
+        raise UserError(f"bad {name.replace('_', '-')} {typed[name]!r}: {cause}") from None
 
 
 def _prepare(option: Option, value: Any, folder: Path) -> Any:

@@ -7,9 +7,10 @@ from numpy.random import Generator
 
 from match_tui.core.arrays import Bools, Floats
 from match_tui.core.sampler import Feedback
+from match_tui.core.series import ONE, TINY
 
 # As arrays, since NumPy converts a Python number at every use: a quarter of one episode's time.
-ZERO, ONE, TINY, LEAST_PRIOR = map(np.array, (0.0, 1.0, 1e-300, 1e-9))
+ZERO, LEAST_PRIOR = map(np.array, (0.0, 1e-9))
 
 
 @dataclass(slots=True)
