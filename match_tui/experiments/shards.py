@@ -7,7 +7,7 @@ import numpy as np
 
 from match_tui.core.arrays import Floats
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.team import start_loop
+from match_tui.scenarios.team import start_shots
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,10 @@ def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
     """Play a shard's trials: `shots` episodes each, with the bandits kept between them."""
     scenario = scenario or shard.settings.build()
     players = scenario.world.players
-    scores, steps, beliefs = np.empty((shard.shots, players, shard.episodes)), 0, None
-    for shot in range(shard.shots):
-        loop = start_loop(scenario, shard.settings, shard.episodes, shard.index, shot, beliefs)
+    scores, steps = np.empty((shard.shots, players, shard.episodes)), 0
+    loops = start_shots(scenario, shard.settings, shard.shots, shard.episodes, shard.index)
+    for shot, loop in enumerate(loops):
         loop.run()
         scores[shot] = loop.scores[:players]
         steps += loop.joint_steps
-        beliefs = loop.beliefs
     return ShardResult(scores, steps)

@@ -16,7 +16,7 @@ from match_tui.game.recorder import Recorder
 from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import with_checks
-from match_tui.scenarios.team import make_minds, start_loop
+from match_tui.scenarios.team import make_minds, start_loop, start_shots
 
 
 class Episode:
@@ -116,10 +116,10 @@ class Episode:
         opening, beliefs = self.opening, None
         if opening.beliefs is not None:
             beliefs = self._restore(opening.beliefs)
-        for shot in range(opening.episode if opening.rerun_shots else 0):
-            loop = start_loop(
-                self.scenario, self.settings, opening.batch, opening.shard, shot, beliefs
-            )
+        earlier = opening.episode if opening.rerun_shots else 0
+        for loop in start_shots(
+            self.scenario, self.settings, earlier, opening.batch, opening.shard
+        ):
             loop.run()
             beliefs = loop.beliefs
         return start_loop(

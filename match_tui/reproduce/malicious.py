@@ -10,7 +10,7 @@ from match_tui.reproduce.lab import Lab
 from match_tui.reproduce.reference import PAPER_TRIALS
 from match_tui.reproduce.table3 import READINGS
 from match_tui.scenarios.base import Settings
-from match_tui.scenarios.team import start_loop
+from match_tui.scenarios.team import start_shots
 
 TRIALS, SHOTS = 1000, 50
 MALICIOUS = 2
@@ -41,11 +41,9 @@ def run(lab: Lab) -> Report:
 
 def many_shots(settings: Settings) -> tuple[Floats, Floats]:
     """The team's scores, [shots, trials], and the share of good agents who end up right."""
-    scenario, beliefs, team = settings.build(), None, []
-    for shot in range(SHOTS):
-        loop = start_loop(scenario, settings, TRIALS, shot=shot, beliefs=beliefs)
+    team = []
+    for loop in start_shots(settings.build(), settings, SHOTS, TRIALS):
         loop.run()
-        beliefs = loop.beliefs
         team.append(loop.scores.mean(axis=0))
     right = []
     for seat, friend in ((0, 1), (1, 0)):

@@ -1,5 +1,6 @@
 """From settings to a mind in each seat, and a running loop. Games and experiments start here."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
 
@@ -40,8 +41,19 @@ def start_loop(
     )
 
 
-def method_names(scenario: Scenario, settings: Settings | None = None) -> list[str]:
-    own = _own_methods(scenario, settings) if settings else scenario.methods
+def start_shots(
+    scenario: Scenario, settings: Settings, shots: int, episodes: int, shard: int = 0
+) -> Iterator[Loop]:
+    """A loop for each shot, with the bandits of the one before. Run each before taking the next."""
+    beliefs = None
+    for shot in range(shots):
+        loop = start_loop(scenario, settings, episodes, shard, shot, beliefs)
+        yield loop
+        beliefs = loop.beliefs
+
+
+def method_names(scenario: Scenario, settings: Settings) -> list[str]:
+    own = _own_methods(scenario, settings)
     return [*{**METHODS, **own}, *([ORACLE] if scenario.oracle else [])]
 
 
