@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 	rm -rf .links && mkdir -p .links/match_tui
 	ln -s "$(CURDIR)"/match_tui/* "$(CURDIR)/envs" "$(CURDIR)/policies" .links/match_tui
 	cd .links && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p match_tui
-	cd .links && ../$(BIN)/lint-imports ../pyproject.toml --no-cache
+	cd .links && ../$(BIN)/lint-imports ../.importlinter --no-cache
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

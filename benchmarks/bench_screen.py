@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from benchmarks.keys import BARE, ENDLESS, SIXTEEN, p95, pause_by_key, shown_at, step_by_key
 from benchmarks.measure import Row, rate
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
 from match_tui.scenarios import load_settings
 from tests.terminal import MATCH_TUI, Terminal
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.measure import Row, Usage, match_tui
-from match_tui.sweep.bootstrap import RESAMPLES, Blocks, compare
-from match_tui.sweep.folder import DERIVED
+from match_tui.experiments.sweep.bootstrap import RESAMPLES, Blocks, compare
+from match_tui.experiments.sweep.folder import DERIVED
 
 RUN = ("run", "gridworld", "--method", "thompson", "--episodes", "150000", "--json")
 

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from benchmarks.keys import shown_at
 from benchmarks.measure import Row
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
+from match_tui.play.line import Line
 from match_tui.records import Opening, Step
 from match_tui.scenarios import BUILT_IN, load_settings
-from match_tui.session.line import Line
 from match_tui.traces import Header, Trace
 from tests.terminal import Terminal
 

@@ -11,17 +11,19 @@ from msgspec import Struct
 from match_tui.core.override import Override
 from match_tui.scenes import Scene
 
+HUGE = 1e300  # stands for infinity, which JSON lacks
+
 Action = Any  # a plain value: an integer, or nested tuples of numbers
 Numbers = tuple[float, ...]
 Hierarchy = tuple[tuple[int, ...], ...]  # tiers of seats, the most trusted first
 
 
 class Move(Struct, frozen=True, omit_defaults=True):
-    """An action with a name. `key` is the arrow that makes it, if any."""
+    """An action with a name. `key` makes it: an arrow such as "left", "space" or a character."""
 
     label: str
     action: Action
-    key: Literal["up", "down", "left", "right"] | None = None
+    key: str | None = None
 
 
 class Seat(Struct, frozen=True, omit_defaults=True):

@@ -6,9 +6,9 @@ from pathlib import Path
 from camera import photograph
 from PIL import Image
 
+from match_tui.play.game import Game
+from match_tui.play.session import Session
 from match_tui.scenarios import load_settings
-from match_tui.session.game import Game
-from match_tui.session.session import Session
 from match_tui.ui.app import MatchApp
 
 FOLDER = Path(__file__).parent

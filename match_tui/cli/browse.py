@@ -24,10 +24,10 @@ def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
 
     Pick a cell, and open its worst, median or best episode. A sweep may still be running.
     """
-    from match_tui.sweep.episodes import CellSettings
-    from match_tui.sweep.folder import Folder
-    from match_tui.sweep.report import Report
-    from match_tui.sweep.summary import load_summary
+    from match_tui.experiments.sweep.episodes import CellSettings
+    from match_tui.experiments.sweep.folder import Folder
+    from match_tui.experiments.sweep.report import Report
+    from match_tui.experiments.sweep.summary import load_summary
 
     folder = Folder(path)
     study = folder.read_study()

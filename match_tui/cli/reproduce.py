@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from match_tui.cli.progress import progress_bar
-from match_tui.reproduce import EXPERIMENTS, choose, reproduce
-from match_tui.reproduce.lab import Lab
+from match_tui.experiments.reproduce import EXPERIMENTS, choose, reproduce
+from match_tui.experiments.reproduce.lab import Lab
 
 
 @click.command("reproduce", epilog=f"EXPERIMENT is one of {', '.join(EXPERIMENTS)}.")
@@ -33,11 +33,11 @@ def command(experiment: str, out: Path | None, seed: int, jobs: int) -> None:
     """
     from rich.text import Text
 
-    from match_tui.report.figures import PLOTS_HINT, can_plot
-    from match_tui.report.files import prepare_folder
-    from match_tui.report.tables import shown
-    from match_tui.report.terminal import Drawn, plain_console, print_table
-    from match_tui.reproduce.output import RULE, save, show, summary
+    from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
+    from match_tui.experiments.report.tables import shown
+    from match_tui.experiments.report.terminal import Drawn, plain_console, print_table
+    from match_tui.experiments.reproduce.output import RULE, save, show, summary
+    from match_tui.files import prepare_folder
 
     names, console, reports = choose(experiment), plain_console(), {}
     if out:

@@ -66,7 +66,7 @@ def print_table(settings: Settings, results: Sequence[Result]) -> None:
     from rich import box
     from rich.table import Table
 
-    from match_tui.report.terminal import plain_console
+    from match_tui.experiments.report.terminal import plain_console
 
     console = plain_console()
     agents, shots = len(results[0].agent_means), len(results[0].by_shot)

@@ -14,7 +14,7 @@ from match_tui.cli.stdout import prints_to_stderr
 from match_tui.text import printable
 
 if TYPE_CHECKING:
-    from match_tui.sweep.report import Report
+    from match_tui.experiments.sweep.report import Report
 
 # What the terminal gets; the folder has all of it.
 ROWS, CHARTS = 48, 4
@@ -50,12 +50,12 @@ def command(file: Path, out: Path, jobs: int | None, cluster: str | None) -> Non
     """Play a grid of settings, and report it."""
     if jobs and cluster:
         raise click.UsageError("--jobs is for this machine; a --cluster has its own workers")
-    from match_tui.report.figures import PLOTS_HINT, can_plot
-    from match_tui.sweep import engines
-    from match_tui.sweep.folder import Folder
-    from match_tui.sweep.plan import make_plan
-    from match_tui.sweep.report import Report
-    from match_tui.sweep.runner import run_sweep
+    from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
+    from match_tui.experiments.sweep import engines
+    from match_tui.experiments.sweep.folder import Folder
+    from match_tui.experiments.sweep.plan import make_plan
+    from match_tui.experiments.sweep.report import Report
+    from match_tui.experiments.sweep.runner import run_sweep
 
     if cluster is None:
         engine = partial(engines.on_this_machine, jobs=jobs)
@@ -81,9 +81,9 @@ def command(file: Path, out: Path, jobs: int | None, cluster: str | None) -> Non
 
 
 def print_report(report: "Report", folder: Path) -> None:
-    from match_tui.report.terminal import fits, plain_console, print_chart, print_table
-    from match_tui.sweep.folder import Folder
-    from match_tui.sweep.report import AVERAGES
+    from match_tui.experiments.report.terminal import fits, plain_console, print_chart, print_table
+    from match_tui.experiments.sweep.folder import Folder
+    from match_tui.experiments.sweep.report import AVERAGES
 
     console, study, summary = plain_console(), report.study, report.summary
     if not console.is_terminal:

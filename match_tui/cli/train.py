@@ -10,7 +10,7 @@ import click
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
-from match_tui.report.files import prepare_folder
+from match_tui.files import prepare_folder
 from match_tui.text import printable
 from match_tui.training.train import Q_EXPLORATION, UPDATES, Trained, train
 

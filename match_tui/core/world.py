@@ -57,6 +57,10 @@ class World(ABC, Generic[State]):
     def step(self, state: State, actions: Array, mail: Mail, rng: Generator) -> Transition[State]:
         """Take `actions` [seats, ..., episodes]. `mail` is for views that show an inbox."""
 
+    def own_view(self, view: Any, seat: int) -> Any:
+        """What a listener judges by: its view, less what it holds only to command teammates."""
+        return view
+
     def links(self, state: State) -> Bools:
         """Who may command whom, [speakers, listeners, episodes or 1].
 

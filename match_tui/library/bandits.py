@@ -14,9 +14,9 @@ from match_tui.core.errors import UserError
 from match_tui.core.evidence import Experience, Replies
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Feedback
-from match_tui.game.chances import copies_of, listening_chances
 from match_tui.library.saved import Choice, Saved, pack, unpack, without_nan
 from match_tui.library.variant import find_method, method_name
+from match_tui.play.chances import copies_of, listening_chances
 from match_tui.scenarios.base import MAX_SEATS, Settings, Strengths
 from match_tui.scenarios.methods import Brief, Method
 from match_tui.scenarios.options import read_settings

@@ -8,8 +8,8 @@ from typing import Any
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
-from match_tui.game.episode import Episode
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
+from match_tui.play.episode import Episode
 from match_tui.records import Action, Step, Turn
 from match_tui.scenarios.methods import Method
 from match_tui.scenes import Text

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from match_tui.core.agent import Agent
+from match_tui.core.agent import Agent, Policy
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
@@ -64,6 +64,8 @@ class Scenario:
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
+    # A seat's policy of random legal actions, which its agent spars with in practice.
+    random_policy: Callable[[int], Policy] | None = None
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 
 

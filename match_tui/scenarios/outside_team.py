@@ -10,7 +10,7 @@ import numpy as np
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Bools
-from match_tui.outside.agents import Place, make_agent
+from match_tui.outside.agents import Place, SeatPolicy, make_agent
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.inputs import Inputs
@@ -68,6 +68,7 @@ def assemble(
         plain=world.plain,
         digest=observed,
         recipe=recipe,
+        random_policy=lambda seat: SeatPolicy(places[seat], None, None),
         shard_size=_shard_size(roles),
     )
 

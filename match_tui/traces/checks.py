@@ -3,8 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sized
 
-from match_tui.game.recorder import HUGE
-from match_tui.records import Action, AgentStep, Opening, Seat, Stage, Step, Turn
+from match_tui.records import HUGE, Action, AgentStep, Opening, Seat, Stage, Step, Turn
 from match_tui.scenarios.base import MAX_SEATS, MAX_SHOTS
 from match_tui.scenes import Pixels, Plane, Scene, Text, Tiles, Truth
 

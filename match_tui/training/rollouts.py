@@ -10,7 +10,6 @@ from numpy.random import Generator, default_rng
 from match_tui.core.agent import Policy
 from match_tui.core.arrays import Array, Bools, Floats, Ints, map_arrays
 from match_tui.core.evidence import Experience
-from match_tui.experiments.shards import split
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenarios.team import start_loop
@@ -59,16 +58,17 @@ def collect(
 
     rng = default_rng(settings.seed)
     logs = [_Log(recipe, encoding, rng) for encoding in recipe.encodings]
-    for shard in split(settings, scenario.shard_size, recipe.episodes):
-        loop = start_loop(scenario, settings, shard.episodes, shard.index)
+    for shard, first in enumerate(range(0, recipe.episodes, scenario.shard_size)):
+        size = min(scenario.shard_size, recipe.episodes - first)
+        loop = start_loop(scenario, settings, size, shard)
         while not loop.done:
             outcome = loop.resolve(loop.propose())
-            episodes = shard.index * scenario.shard_size + loop.batch.episodes
+            episodes = first + loop.batch.episodes
             going_on = loop.batch.playing & (loop.time < loop.max_steps)
             for seat, log in enumerate(logs):
                 log.add(outcome.steps[seat], episodes, going_on[seat])
             loop.prune()
-        progress(shard.episodes)
+        progress(size)
     return [log.rollouts() for log in logs]
 
 

@@ -9,8 +9,8 @@ from msgspec import structs
 from match_tui.core.arrays import Floats, take
 from match_tui.core.errors import UserError
 from match_tui.core.network import Network
-from match_tui.report.files import replacing
-from match_tui.report.progress import Progress, no_progress
+from match_tui.files import replacing
+from match_tui.progress import Progress, no_progress
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.critic_file import CriticFile, Kind, write_critic_file
 from match_tui.scenarios.critics import Recipe

@@ -15,8 +15,8 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer
 
-from match_tui.session.driver import SLOW, Driver, Job
-from match_tui.session.session import Session
+from match_tui.play.driver import SLOW, Driver, Job
+from match_tui.play.session import Session
 from match_tui.ui.board import Board
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.desk import Desk, Glances

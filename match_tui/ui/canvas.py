@@ -6,7 +6,7 @@ from typing import Self
 
 from rich.cells import cell_len
 
-from match_tui.session.words import Phrase, Word, plain
+from match_tui.play.words import Phrase, Word, plain
 from match_tui.text import printable
 from match_tui.ui.palette import FAINT, word_style
 

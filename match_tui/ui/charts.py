@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from match_tui.session.words import Phrase, faint, number
+from match_tui.play.words import Phrase, faint, number
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.palette import FAINT, chip, colour
 

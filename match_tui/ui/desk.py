@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from match_tui.session import seat as human
-from match_tui.session import whatif
-from match_tui.session.game import Refused
-from match_tui.session.line import Line
-from match_tui.session.session import Run, Session
+from match_tui.play import seat as human
+from match_tui.play import whatif
+from match_tui.play.game import Refused
+from match_tui.play.line import Line
+from match_tui.play.session import Run, Session
 from match_tui.ui.view import Looking, Page
 
 SPEEDS = (0.5, 1, 2, 4, 8, 16, 32, 64, math.inf)

@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import structs
 
 from match_tui.core.errors import UserError
+from match_tui.play import whatif
+from match_tui.play.breakpoints import parse_breakpoint
+from match_tui.play.game import Game
+from match_tui.play.session import Run, Session
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.session import whatif
-from match_tui.session.breakpoints import parse_breakpoint
-from match_tui.session.game import Game
-from match_tui.session.session import Run, Session
 from match_tui.startup import importing
 from match_tui.text import printable
 from match_tui.traces import Trace

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from match_tui.session.words import Word, strong
+from match_tui.play.words import Word, strong
 from match_tui.traces import TraceError
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.panels.agent import draw_agent

@@ -7,14 +7,14 @@ from functools import partial
 from itertools import islice
 
 from match_tui.core.override import Override
-from match_tui.session import seat as human
-from match_tui.session import whatif
-from match_tui.session.game import Refused
-from match_tui.session.line import Line
-from match_tui.session.log import describe
-from match_tui.session.moves import action_form, arrow_moves, parse_action, spoken
-from match_tui.session.session import Session, refusing
-from match_tui.session.words import joined, plain
+from match_tui.play import seat as human
+from match_tui.play import whatif
+from match_tui.play.game import Refused
+from match_tui.play.line import Line
+from match_tui.play.log import describe
+from match_tui.play.moves import action_form, arrow_moves, parse_action, spoken
+from match_tui.play.session import Session, refusing
+from match_tui.play.words import joined, plain
 from match_tui.ui.view import Looking
 
 MOST_MARKS = 100  # on either side of the cursor

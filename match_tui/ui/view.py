@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
+from match_tui.play.line import Line
+from match_tui.play.session import Session
+from match_tui.play.words import Phrase, Word
 from match_tui.records import Numbers, Stage, Step
-from match_tui.session.line import Line
-from match_tui.session.session import Session
-from match_tui.session.words import Phrase, Word
 
 Page = Literal["game", "why", "agent", "log", "world"]
 

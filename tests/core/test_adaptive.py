@@ -9,14 +9,21 @@ from match_tui.core.override import Override
 from match_tui.core.sampler import Feedback
 from match_tui.core.samplers.votes import Votes
 from match_tui.core.voices import EveryCommand, EveryVoice, influence
+from match_tui.experiments.reproduce.adaptive import ablation, held_out, probes
+from match_tui.experiments.reproduce.adaptive.cases import (
+    CARTPOLE,
+    GRID,
+    MALICIOUS,
+    REFERENCE,
+    RESTART,
+    Case,
+)
+from match_tui.experiments.reproduce.adaptive.probes import Probe, following, steps_to_notice
+from match_tui.experiments.reproduce.adaptive.scores import GreedyCartpole
+from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.runner import run_trials
 from match_tui.experiments.shards import Shard, run_shard
 from match_tui.policies.grid import Planner
-from match_tui.reproduce.adaptive import ablation, held_out, probes
-from match_tui.reproduce.adaptive.cases import CARTPOLE, GRID, MALICIOUS, REFERENCE, RESTART, Case
-from match_tui.reproduce.adaptive.probes import Probe, following, steps_to_notice
-from match_tui.reproduce.adaptive.scores import GreedyCartpole
-from match_tui.reproduce.lab import Lab
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.team import start_loop

@@ -7,9 +7,9 @@ from scipy.stats import beta
 
 from match_tui.core.override import Override
 from match_tui.experiments.shards import Shard, run_shard
-from match_tui.game.alone import scores_alone
-from match_tui.game.episode import Episode
-from match_tui.game.hierarchy import Ranking, rank, standings
+from match_tui.play.alone import scores_alone
+from match_tui.play.episode import Episode
+from match_tui.play.hierarchy import Ranking, rank, standings
 from match_tui.records import Opening, Step, Turn
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.methods import METHODS

@@ -13,8 +13,8 @@ import torch
 from gymnasium import spaces
 
 from match_tui import Member, Team, UserError, evaluate
-from match_tui.game.episode import Episode
 from match_tui.outside.world import STEP_CAP
+from match_tui.play.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios import load_settings
 from match_tui.scenes import Pixels

@@ -10,10 +10,10 @@ from gymnasium import spaces
 
 from match_tui import Member, Team, UserError, evaluate
 from match_tui.core.override import Override
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
+from match_tui.play.moves import arrow_moves
 from match_tui.records import Turn
 from match_tui.scenarios.outside import Outside
-from match_tui.session.moves import arrow_moves
 from tests.outside import mocks
 
 TWO = spaces.Tuple([spaces.Discrete(3)] * 2)

@@ -6,11 +6,11 @@ import pytest
 from rich.console import Console
 
 from match_tui.core.errors import UserError
-from match_tui.report.charts import Bar, Bars, HeatMap, Lines, Series
-from match_tui.report.figures import save_figure
-from match_tui.report.files import replacing
-from match_tui.report.tables import Table, alike, markdown, write_csv
-from match_tui.report.terminal import Drawn
+from match_tui.experiments.report.charts import Bar, Bars, HeatMap, Lines, Series
+from match_tui.experiments.report.figures import save_figure
+from match_tui.experiments.report.tables import Table, alike, markdown, write_csv
+from match_tui.experiments.report.terminal import Drawn
+from match_tui.files import replacing
 
 NASTY = "[red]$\\frac{$\x1b[2J"
 CHARTS = [

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from match_tui.report import figures
-from match_tui.reproduce import PAPER, choose, equation2, malicious, reproduce, table1
-from match_tui.reproduce.findings import Estimate, compare, positive
-from match_tui.reproduce.lab import Lab
+from match_tui.experiments.report import figures
+from match_tui.experiments.reproduce import PAPER, choose, equation2, malicious, reproduce, table1
+from match_tui.experiments.reproduce.findings import Estimate, compare, positive
+from match_tui.experiments.reproduce.lab import Lab
 
 
 @cache
@@ -81,7 +81,7 @@ def test_table_1_tells_the_papers_slip_from_its_data(monkeypatch):
 
 
 def test_figure_2_tells_the_texts_skills_from_the_codes(monkeypatch):
-    monkeypatch.setattr("match_tui.reproduce.grid.TRIALS", 300)
+    monkeypatch.setattr("match_tui.experiments.reproduce.grid.TRIALS", 300)
     text, code = (claims("figure2")[f"team, none, solved: {s}'s skills"] for s in ("text", "code"))
     assert (text.agrees, code.agrees) == (False, True)
     assert text.ours.mean == pytest.approx((-25.897 - 12.851 + 2.777 + 5.328) / 4, abs=0.001)
@@ -90,7 +90,7 @@ def test_figure_2_tells_the_texts_skills_from_the_codes(monkeypatch):
 
 def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
     for module in "reference", "table2", "table3":
-        monkeypatch.setattr(f"match_tui.reproduce.{module}.TRIALS", 500)
+        monkeypatch.setattr(f"match_tui.experiments.reproduce.{module}.TRIALS", 500)
     noise = claims("table2")["prior, noise 0.8 less 0.1"]
     assert not noise.agrees
     assert noise.ours.mean == pytest.approx(-14.73 + 11.15, abs=0.8)

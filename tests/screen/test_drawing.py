@@ -9,9 +9,9 @@ import pytest
 from msgspec.structs import replace
 from rich.cells import cell_len
 
+from match_tui.play.game import Refused
 from match_tui.records import Command
 from match_tui.scenes import Highlight, Pixels, Text
-from match_tui.session.game import Refused
 from match_tui.ui import menus
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.desk import Desk
@@ -19,8 +19,8 @@ from match_tui.ui.keys import KEYS
 from match_tui.ui.panels.graph import draw_graph
 from match_tui.ui.panels.world import draw_world
 from match_tui.ui.view import Looking, View
+from tests.play.support import start
 from tests.screen.support import picture, use
-from tests.session.support import start
 
 
 def drawn(panel, session, size, looking=None, **changes):

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from tests.play.support import start
 from tests.screen.support import use
-from tests.session.support import start
 
 GUIDE = Path(__file__).parents[2] / "docs" / "debugging.md"
 KEYS = [

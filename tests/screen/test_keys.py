@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from tests.play.support import start, steps
 from tests.screen.support import use
-from tests.session.support import start, steps
 
 
 @pytest.mark.parametrize("options", [{"method": "adaptive"}, {"experience_strength": 50}])

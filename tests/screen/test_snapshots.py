@@ -3,11 +3,11 @@
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from match_tui.session import seat, whatif
+from match_tui.play import seat, whatif
 from match_tui.ui.app import MatchApp
 from match_tui.ui.view import Looking
+from tests.play.support import run, start, steps
 from tests.screen.support import picture
-from tests.session.support import run, start, steps
 
 SIZES = pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=["80x24", "140x40"])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from match_tui.sweep.bootstrap import Blocks, compare
+from match_tui.experiments.sweep.bootstrap import Blocks, compare
 
 
 def iqm(scores, axis=-1):

@@ -6,12 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.game.episode import Episode
-from match_tui.report.tables import alike
-from match_tui.sweep.episodes import CellSettings, replay
-from match_tui.sweep.folder import Folder
-from match_tui.sweep.report import Report
-from match_tui.sweep.summary import load_summary
+from match_tui.experiments.report.tables import alike
+from match_tui.experiments.sweep.episodes import CellSettings, replay
+from match_tui.experiments.sweep.folder import Folder
+from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.summary import load_summary
+from match_tui.play.episode import Episode
 from match_tui.ui.browser.app import Browser, Choice, Place
 from tests.terminal import DOWN, Terminal
 

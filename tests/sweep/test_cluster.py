@@ -4,9 +4,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
-from match_tui.sweep.engines import DIED, _with_retries
-from match_tui.sweep.study import Slot
-from match_tui.sweep.task import Task
+from match_tui.experiments.sweep.engines import DIED, _with_retries
+from match_tui.experiments.sweep.study import Slot
+from match_tui.experiments.sweep.task import Task
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
@@ -59,7 +59,7 @@ def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed():
 
 
 def test_an_absent_scheduler_is_named(sweep, monkeypatch):
-    monkeypatch.setattr("match_tui.sweep.engines.CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr("match_tui.experiments.sweep.engines.CONNECT_SECONDS", 0.1)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

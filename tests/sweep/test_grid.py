@@ -1,7 +1,7 @@
 import pytest
 
 from match_tui.core.errors import UserError
-from match_tui.sweep.grid import read_grid
+from match_tui.experiments.sweep.grid import read_grid
 
 GRID = 'scenario = "gridworld"\n[grid]\n'
 

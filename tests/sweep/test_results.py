@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from match_tui.experiments.sweep.folder import Folder
+from match_tui.experiments.sweep.labels import abridge
 from match_tui.scenarios import restore_settings
-from match_tui.sweep.folder import Folder
-from match_tui.sweep.labels import abridge
 from tests.sweep.support import tables
 
 SAMPLE = Path(__file__).with_name("sample-1")
@@ -58,7 +58,7 @@ def test_every_table_follows_from_the_episodes(sweep, tmp_path):
 
 
 def test_cells_that_are_resampled_together_keep_their_own_pairs(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr("match_tui.sweep.summary.TOGETHER", 4)
+    monkeypatch.setattr("match_tui.experiments.sweep.summary.TOGETHER", 4)
     sweep(
         'scenario = "generic"\nepisodes = 12\n'
         '[grid]\nmethod = ["random", "oracle"]\nmax_steps = [3, 9, 27]'

@@ -7,12 +7,12 @@ import psutil
 import pytest
 
 from match_tui.experiments.shards import Shard
+from match_tui.experiments.sweep.failure import Failure
+from match_tui.experiments.sweep.folder import Folder
+from match_tui.experiments.sweep.sources import Sources, digest
+from match_tui.experiments.sweep.study import Slot
+from match_tui.experiments.sweep.task import Task, play
 from match_tui.scenarios.gridworld import Gridworld
-from match_tui.sweep.failure import Failure
-from match_tui.sweep.folder import Folder
-from match_tui.sweep.sources import Sources, digest
-from match_tui.sweep.study import Slot
-from match_tui.sweep.task import Task, play
 from tests.sweep.support import shard_times, started, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "gridworld"\nepisodes = 5\nmax_steps = 5\nmap = "map.txt"\n[grid]\n'
@@ -126,7 +126,7 @@ def test_a_grid_may_grow_and_damaged_shards_are_played_again(sweep, tmp_path):
 def test_a_finished_sweep_writes_only_what_is_missing(sweep, tmp_path, monkeypatch):
     first, out = sweep(SMALL + METHODS), tmp_path / "out"
     before, written = tables(out), (out / "episodes.csv").stat().st_mtime_ns
-    monkeypatch.delattr("match_tui.sweep.summary.summarise")
+    monkeypatch.delattr("match_tui.experiments.sweep.summary.summarise")
     assert sweep(SMALL + METHODS).out == first.out
     assert (out / "episodes.csv").stat().st_mtime_ns == written
     (out / "cells.csv").unlink()

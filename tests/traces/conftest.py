@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
 from match_tui.scenarios import load_settings
 from match_tui.traces import Header, Trace
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from match_tui.session.line import Line
-from match_tui.session.marks import Mark
+from match_tui.play.line import Line
+from match_tui.play.marks import Mark
 from match_tui.traces import Trace, TraceError, index
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.scenarios.methods import METHODS

@@ -8,7 +8,7 @@ import pytest
 from match_tui.core.override import Override
 from match_tui.envs.cartpole import LEFT, LISTENER, RIGHT, SPEAKER, Cart, CartAndPole
 from match_tui.experiments.runner import run_trials
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
 from match_tui.policies.cartpole import POLICIES
 from match_tui.records import Turn
 from match_tui.scenarios.cartpole import Cartpole

@@ -10,7 +10,7 @@ from match_tui.core.world import Mail
 from match_tui.envs.reference import Landmarks
 from match_tui.envs.reference_parallel import ReferenceEnv
 from match_tui.experiments.runner import run_trials
-from match_tui.game.episode import Episode
+from match_tui.play.episode import Episode
 from match_tui.policies.reference import Guide
 from match_tui.records import Turn
 from match_tui.scenarios.reference import Reference

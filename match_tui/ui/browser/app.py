@@ -11,10 +11,10 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Footer, Static
 
 from match_tui.core.errors import UserError
-from match_tui.report.tables import shown
-from match_tui.report.terminal import Drawn
-from match_tui.sweep.episodes import CellSettings
-from match_tui.sweep.report import Report
+from match_tui.experiments.report.tables import shown
+from match_tui.experiments.report.terminal import Drawn
+from match_tui.experiments.sweep.episodes import CellSettings
+from match_tui.experiments.sweep.report import Report
 from match_tui.text import printable
 from match_tui.ui.browser.consent import Consent
 from match_tui.ui.browser.detail import Detail, named

@@ -11,7 +11,7 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Footer, Static
 
-from match_tui.report.tables import shown
+from match_tui.experiments.report.tables import shown
 from match_tui.scenarios.base import Settings
 
 WARNING = (

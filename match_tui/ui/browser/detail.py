@@ -7,11 +7,11 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from match_tui.report.tables import alike, shown
-from match_tui.sweep.bootstrap import Estimate
-from match_tui.sweep.report import Report, columns
-from match_tui.sweep.study import Cell
-from match_tui.sweep.summary import Spread
+from match_tui.experiments.report.tables import alike, shown
+from match_tui.experiments.sweep.bootstrap import Estimate
+from match_tui.experiments.sweep.report import Report, columns
+from match_tui.experiments.sweep.study import Cell
+from match_tui.experiments.sweep.summary import Spread
 from match_tui.text import printable
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from match_tui.core.errors import UserError
-from match_tui.report.tables import shown
-from match_tui.sweep.episodes import CellSettings, replay
-from match_tui.sweep.report import Report
+from match_tui.experiments.report.tables import shown
+from match_tui.experiments.sweep.episodes import CellSettings, replay
+from match_tui.experiments.sweep.report import Report
 from match_tui.ui.browser.app import Browser, Choice, Place
 from match_tui.ui.launch import ScreenOptions, open_screen
 from match_tui.ui.terminal import run

@@ -14,10 +14,10 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from match_tui.report.tables import shown
-from match_tui.sweep.report import Report
-from match_tui.sweep.study import Cell
-from match_tui.sweep.summary import Finished
+from match_tui.experiments.report.tables import shown
+from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.study import Cell
+from match_tui.experiments.sweep.summary import Finished
 
 ORDERS: dict[str, Callable[[Finished], float] | None] = {
     "in the grid's order": None,

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from match_tui.play.words import Phrase, Word, faint, number, strong
 from match_tui.records import Bandit, Numbers
-from match_tui.session.words import Phrase, Word, faint, number, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import intervals, plot, sparkline
 from match_tui.ui.palette import colour

@@ -6,10 +6,10 @@ row, and those that go up it hang below, so opposite edges never meet.
 
 from dataclasses import dataclass
 
+from match_tui.play.events import advantage
+from match_tui.play.moves import label
+from match_tui.play.words import Phrase, faint, ranking, signed, strong
 from match_tui.records import Command
-from match_tui.session.events import advantage
-from match_tui.session.moves import label
-from match_tui.session.words import Phrase, faint, ranking, signed, strong
 from match_tui.ui.canvas import Canvas, length, wrap
 from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.view import View

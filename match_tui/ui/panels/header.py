@@ -2,7 +2,7 @@
 
 import math
 
-from match_tui.session.words import Phrase, Word, faint, joined, strong
+from match_tui.play.words import Phrase, Word, faint, joined, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.view import View
 

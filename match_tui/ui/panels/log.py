@@ -2,8 +2,8 @@
 
 from itertools import islice
 
-from match_tui.session.log import describe
-from match_tui.session.words import Phrase, faint, joined, strong
+from match_tui.play.log import describe
+from match_tui.play.words import Phrase, faint, joined, strong
 from match_tui.ui.canvas import Canvas, pack, wrap
 from match_tui.ui.view import View
 

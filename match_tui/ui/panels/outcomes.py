@@ -1,6 +1,6 @@
 """Two lines of play, side by side."""
 
-from match_tui.session.words import faint, key, ranking, strong
+from match_tui.play.words import faint, key, ranking, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import plot
 from match_tui.ui.panels.scores import draw_scores

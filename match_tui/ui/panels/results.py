@@ -1,6 +1,6 @@
 """The end of an episode: each agent's score beside what it would expect alone."""
 
-from match_tui.session.words import faint, key, ranking, strong
+from match_tui.play.words import faint, key, ranking, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.panels.scores import NARROWEST, draw_scores
 from match_tui.ui.view import View, player_scores

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from match_tui.session.words import Phrase, faint, number, signed, strong
+from match_tui.play.words import Phrase, faint, number, signed, strong
 from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.view import View
 

@@ -1,10 +1,10 @@
 """The human's inbox and outbox."""
 
+from match_tui.play.events import credits
+from match_tui.play.moves import ARROWS, arrow_moves, spoken
+from match_tui.play.seat import addressee
+from match_tui.play.words import Phrase, Word, faint, joined, key, who
 from match_tui.records import Action, Command, Prompt
-from match_tui.session.events import credits
-from match_tui.session.moves import ARROWS, arrow_moves, spoken
-from match_tui.session.seat import addressee
-from match_tui.session.words import Phrase, Word, faint, joined, key, who
 from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.view import View
 

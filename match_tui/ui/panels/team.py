@@ -3,8 +3,8 @@
 A bar is the chance that an arm is chosen, under every sampler.
 """
 
+from match_tui.play.words import Phrase, Word, faint, number, who
 from match_tui.records import Bandit
-from match_tui.session.words import Phrase, Word, faint, number, who
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import bar, intervals, thin_bar
 from match_tui.ui.palette import FAINT, chip, colour

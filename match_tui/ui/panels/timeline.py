@@ -1,6 +1,6 @@
 """The episode from left to right, with its marks and the cursor."""
 
-from match_tui.session.marks import Mark
+from match_tui.play.marks import Mark
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.palette import FAINT
 from match_tui.ui.view import View

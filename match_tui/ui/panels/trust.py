@@ -1,6 +1,6 @@
 """How far each agent's teammates have trusted it, over the episode."""
 
-from match_tui.session.words import faint, strong
+from match_tui.play.words import faint, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import plot
 from match_tui.ui.view import View

@@ -1,7 +1,7 @@
 """The page that explains the chosen agent's step."""
 
-from match_tui.session.why import explain
-from match_tui.session.words import Phrase, faint, key, strong
+from match_tui.play.why import explain
+from match_tui.play.words import Phrase, faint, key, strong
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.palette import colour
 from match_tui.ui.view import View

@@ -1,6 +1,6 @@
 """The world's picture, in a frame."""
 
-from match_tui.session.words import Phrase, faint, number, strong
+from match_tui.play.words import Phrase, faint, number, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.pictures import PICTURES
 from match_tui.ui.view import View, team_score

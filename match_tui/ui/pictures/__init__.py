@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from match_tui.play.words import Phrase
 from match_tui.scenes import Pixels, Plane, Text, Tiles, Truth
-from match_tui.session.words import Phrase
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.pictures.pixels import draw_pixels
 from match_tui.ui.pictures.plane import draw_plane

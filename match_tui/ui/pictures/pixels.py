@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 
 from match_tui.core.arrays import Array
+from match_tui.play.words import Phrase
 from match_tui.scenes import Pixels
-from match_tui.session.words import Phrase
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.view import View
 

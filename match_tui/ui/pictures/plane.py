@@ -1,7 +1,7 @@
 """Shapes on a plane."""
 
+from match_tui.play.words import Phrase, faint, key
 from match_tui.scenes import Plane, Point
-from match_tui.session.words import Phrase, faint, key
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import Dots
 from match_tui.ui.palette import chip, colour

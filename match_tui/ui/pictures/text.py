@@ -2,8 +2,8 @@
 
 from rich.cells import cell_len
 
+from match_tui.play.words import Phrase, faint
 from match_tui.scenes import Text
-from match_tui.session.words import Phrase, faint
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.view import View
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from itertools import groupby
 from string import ascii_lowercase
 
+from match_tui.play.words import Phrase, Word, faint, joined, who
 from match_tui.scenes import Tiles
-from match_tui.session.words import Phrase, Word, faint, joined, who
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.view import View

@@ -1,7 +1,7 @@
 """The true advantages, each beside what its listener has come to believe."""
 
+from match_tui.play.words import Phrase, Word, faint, signed, who
 from match_tui.scenes import Truth
-from match_tui.session.words import Phrase, Word, faint, signed, who
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.palette import FAINT
 from match_tui.ui.view import View

@@ -1,0 +1,82 @@
+"""Table 1 and section 4.2: every Cart Pole listener with every speaker."""
+
+from itertools import product
+
+from match_tui.experiments.report.charts import HeatMap
+from match_tui.experiments.report.tables import Table
+from match_tui.experiments.reproduce.findings import Estimate, Report, compare
+from match_tui.experiments.reproduce.lab import Lab
+from match_tui.scenarios.cartpole import Cartpole
+
+TRIALS, PAPER_TRIALS = 500, 100
+POLICIES = 1, 2, 3, 4
+PAIRS = list(product(POLICIES, POLICIES))  # listener, speaker
+
+ALONE = "22", "203", "484", "498"
+GAINS = (
+    *("0.97", "79", "201", "262"),
+    *("3.9", "0.26", "-18", "6.4"),
+    *("106", "12", "7.1", "1.2"),
+    *("115", "-16", "-1.6", "-4.6"),
+)
+PERCENTS = 4, 66, 90, 97, 5, 0.1, -5, 1, 64, 3, 1, 0.2, 60, -3, -0.3, -1
+
+NOTES = (
+    f"{TRIALS} episodes a pair. A gain is the score under thompson less that under random,"
+    " and the paper's percentages are of the mean of the two.",
+    "The paper's means of 355 and 447 can't be reproduced: they are an arithmetic slip. The"
+    " authors' script adds the standard deviations to the means and divides by 12. Their own stored"
+    " scores, whose differences are Table 1, have the means 285.5 and 332.7.",
+    "The gains hang on the critic. The authors' saw 100 episodes of the listener alone, and none of"
+    " the states that bad advice leads to: trained again, their code gives a mean of 314. Ours saw"
+    " more episodes, with 30% random actions, so its listeners tell good advice from bad sooner.",
+)
+
+
+def run(lab: Lab) -> Report:
+    alone = _scores(lab, [("none", policy, policy) for policy in POLICIES], first_seed=0)
+    random = _scores(lab, [("random", *pair) for pair in PAIRS], first_seed=100)
+    learned = _scores(lab, [("thompson", *pair) for pair in PAIRS], first_seed=200)
+    gains = [ours.minus(chance) for ours, chance in zip(learned, random, strict=True)]
+
+    rows = [
+        *zip((f"P{policy} alone" for policy in POLICIES), ALONE, alone, strict=True),
+        ("mean alone", "301", Estimate.average(alone)),
+        ("mean, random", "355", Estimate.average(random)),
+        ("mean, random: authors' stored scores", "285.5", Estimate.average(random)),
+        ("mean, thompson", "447", Estimate.average(learned)),
+        ("mean, thompson: authors' stored scores", "332.7", Estimate.average(learned)),
+        *zip((f"gain, P{a} listens to P{b}" for a, b in PAIRS), GAINS, gains, strict=True),
+    ]
+    scores = Table(
+        "Scores, and the gain in percent",
+        ("listener", "speaker", "random", "thompson", "paper's %", "our %"),
+        [
+            (*pair, a.mean, b.mean, f"{paper:g}", _percent(a.mean, b.mean))
+            for pair, a, b, paper in zip(PAIRS, random, learned, PERCENTS, strict=True)
+        ],
+    )
+    names, size = [f"P{policy}" for policy in POLICIES], len(POLICIES)
+    grid = [[gain.mean for gain in gains[at : at + size]] for at in range(0, len(gains), size)]
+    return Report(
+        "Table 1: Cart Pole listener",
+        [compare(*row, PAPER_TRIALS) for row in rows],
+        [scores],
+        charts=[
+            HeatMap("Gain from learning whom to obey", "listener", "speaker", names, names, grid)
+        ],
+        notes=NOTES,
+    )
+
+
+def _percent(before: float, after: float) -> str:
+    return f"{200 * (after - before) / (before + after):z.1f}"
+
+
+def _scores(lab: Lab, teams: list[tuple[str, int, int]], first_seed: int) -> list[Estimate]:
+    """Each run has a seed of its own, so that their errors are independent."""
+    runs = [
+        Cartpole(method=method, listener=listener, speaker=speaker, seed=seed)
+        for seed, (method, listener, speaker) in enumerate(teams, first_seed)
+    ]
+    return [Estimate.of_team(result, TRIALS) for result in lab.trials(runs, TRIALS)]

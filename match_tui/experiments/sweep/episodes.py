@@ -1,0 +1,60 @@
+"""From a number to its episode: plays a counted episode again, and checks that it is the same."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from match_tui.core.errors import UserError
+from match_tui.experiments.sweep.grid import read_grid
+from match_tui.experiments.sweep.plan import identify
+from match_tui.experiments.sweep.sources import Sources, digest
+from match_tui.experiments.sweep.study import Cell, Study
+from match_tui.experiments.sweep.summary import Counted
+from match_tui.play.episode import Episode
+from match_tui.scenarios import restore_settings
+from match_tui.scenarios.base import Scenario, Settings
+
+TOLERANCE = 1e-6  # a cluster's processors may round the last digits differently
+
+
+class CellSettings:
+    """Finds a cell's settings, and knows which the user has allowed to run code."""
+
+    def __init__(self, sweep_file: Path | None = None) -> None:
+        points, hashed = read_grid(sweep_file).points if sweep_file else (), cache(digest)
+        self._trusted = {identify(point.settings, hashed)[0]: point.settings for point in points}
+
+    def of(self, cell: Cell) -> Settings:
+        """This imports and loads nothing. Trusted settings never come from the folder again."""
+        try:
+            return self._trusted.get(cell.key) or restore_settings(cell.settings)
+        except UserError as error:
+            raise UserError(f"{error} (browse --sweep FILE.toml)") from None
+
+    def trusts(self, cell: Cell) -> bool:
+        return cell.key in self._trusted or not self.of(cell).runs_code
+
+    def trust(self, cell: Cell) -> None:
+        self._trusted[cell.key] = self.of(cell)
+
+
+def replay(
+    study: Study, cell: Cell, settings: Settings, counted: Counted
+) -> tuple[Settings, Scenario]:
+    """What opens the counted episode, once that has ended with its stored scores again."""
+    if change := Sources((study.sources | cell.sources).files).change():
+        raise UserError(f"the episode can't be had again, since {change}")
+    settings = replace(settings, seed=counted.seed)
+    episode = Episode(settings, opening=counted.opening)
+    while not episode.step.done:
+        episode.advance()
+    scores = [agent.score for agent in episode.step.agents[: len(counted.scores)]]
+    if not np.allclose(scores, counted.scores, rtol=TOLERANCE, atol=0):
+        cause = study.sources.change() or "its code has changed, or doesn't repeat for one seed"
+        raise UserError(
+            f"played again, the episode scores {np.mean(scores):.6g}, "
+            f"not the {counted.team:.6g} that was counted: {cause}"
+        )
+    return settings, episode.scenario

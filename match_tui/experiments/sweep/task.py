@@ -1,0 +1,61 @@
+"""What a worker does: play one shard, or say why it couldn't."""
+
+import threading
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from match_tui.core.errors import UserError
+from match_tui.experiments.shards import Shard, ShardResult, run_shard
+from match_tui.experiments.sweep.failure import Failure
+from match_tui.experiments.sweep.sources import Sources
+from match_tui.experiments.sweep.study import Slot
+from match_tui.scenarios.base import Scenario
+
+Outcome = tuple[Slot, ShardResult | Failure]
+
+
+@dataclass(frozen=True)
+class Task:
+    slot: Slot
+    shard: Shard
+    sources: Sources
+
+
+@dataclass
+class _Worker:
+    """What a process keeps between tasks. A Dask worker may outlive many sweeps."""
+
+    # Environments and the global seeds that they use aren't safe in threads.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    run: tuple[str, int, Sources] | None = None
+    scenario: Scenario | None = None
+    imported: dict[str, str] = field(default_factory=dict)
+
+    def build(self, task: Task) -> Scenario | None:
+        run = task.slot.key, task.slot.seed, task.sources
+        if run != self.run:
+            self._check(task.sources)
+            self.run, self.scenario = run, task.shard.settings.build()
+        return self.scenario
+
+    def _check(self, sources: Sources) -> None:
+        if change := sources.change():
+            raise UserError(f"a worker differs from the sweep at its start: {change}")
+        for path, digest in sources.files.items():
+            if path.endswith(".py") and self.imported.setdefault(path, digest) != digest:
+                raise UserError(f"a worker has imported an older {path}; restart the workers")
+
+
+_worker = _Worker()
+
+
+def play(task: Task) -> Outcome:
+    try:
+        with _worker.lock:
+            result = run_shard(task.shard, _worker.build(task))
+        if not np.isfinite(result.scores).all():
+            raise UserError(f"a score isn't finite, in shard {task.slot.index}")
+    except (Exception, SystemExit) as error:
+        return task.slot, Failure.of(error)
+    return task.slot, result

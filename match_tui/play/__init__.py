@@ -1,0 +1,1 @@
+"""One game: its episodes as records, its history and its branches."""

@@ -1,0 +1,169 @@
+"""One episode of the loop, stepped by hand."""
+
+from collections.abc import Mapping
+from dataclasses import replace as replace_field
+
+import numpy as np
+from msgspec.structs import replace
+
+from match_tui.core.arrays import Bools, from_lists, take, to_lists
+from match_tui.core.errors import UserError
+from match_tui.core.loop import Loop, Proposal
+from match_tui.core.mind import Beliefs
+from match_tui.core.override import Override
+from match_tui.play.hierarchy import Ranking
+from match_tui.play.recorder import Recorder
+from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
+from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.checks import with_checks
+from match_tui.scenarios.team import make_minds, start_loop, start_shots
+
+
+class Episode:
+    """`step` is the latest record. The same opening and turns always give the same records."""
+
+    def __init__(
+        self, settings: Settings, scenario: Scenario | None = None, opening: Opening = Opening()
+    ) -> None:
+        self.scenario = with_checks(scenario or settings.build())
+        self.settings = replace(settings, method=opening.method or settings.method)
+        self.opening = opening
+        self._loop = self._start()
+        self._proposal: Proposal | None = None
+        self._ranking = Ranking()
+        recorder = self._recorder()
+        playing = recorder.of(self._loop.batch.playing)
+        agents, hierarchy = self._standing(recorder, playing, self._trusting({}, opening.humans))
+        record = self._record(recorder, agents, hierarchy)
+        self.step = replace(record, opening=opening, turn=Turn(humans=opening.humans))
+
+    def prompt(self, seat: int) -> Prompt:
+        """What a person in `seat` has to go on. Asking changes nothing."""
+        proposal, recorder = self._propose(), self._recorder()
+        loop = self._loop
+        inbox = loop.inbox(proposal)
+        legal = recorder.of(loop.world.legal(loop.batch.state, inbox))
+        commands = (
+            command if legal[command.speaker, seat] else replace(command, fate="illegal")
+            for command in recorder.commands(inbox)
+            if command.listener == seat
+        )
+        reachable = np.flatnonzero(recorder.of(loop.reachable())[seat]).tolist()
+        own = recorder.action(proposal.mail.commands[seat, seat])
+        moves = (move.action for move in self.scenario.stage.seats[seat].moves)
+        return Prompt(
+            inbox=tuple(commands),
+            reachable=tuple(other for other in reachable if other != seat),
+            suggestion=own if self.step.agents[seat].playing else None,
+            legal=tuple(move for move in moves if self.allows(seat, move)),
+        )
+
+    def allows(self, seat: int, action: Action) -> bool:
+        """Whether `seat` may take this action now."""
+        state = take(self._loop.batch.state, self._recorder().column)
+        return self.scenario.allows(state, seat, action)
+
+    def advance(self, turn: Turn = Turn()) -> Step:
+        """Play one step. The episode must not be done."""
+        loop, proposal = self._loop, self._propose()
+        if turn.method is not None:
+            settings = replace(self.settings, method=turn.method)
+            loop.seat(make_minds(self.scenario, settings))
+            self.settings = settings
+        plain = {seat: self._plain(seat, override) for seat, override in turn.overrides.items()}
+        turn, overrides = replace(turn, overrides=plain), self._trusting(plain, turn.humans)
+
+        recorder = self._recorder()
+        playing = recorder.of(loop.batch.playing)
+        outcome = loop.resolve(proposal, overrides)
+        self._proposal = None
+
+        standing, hierarchy = self._standing(recorder, playing, overrides)
+        agents = [
+            recorder.with_decisions(agent, seat, proposal, outcome)
+            for seat, agent in enumerate(standing)
+        ]
+        commands: list[Command] = [*recorder.commands(outcome.choices.inbox, outcome)]
+        if loop.batch.in_transit is not None:
+            commands += recorder.commands(loop.batch.in_transit)
+        record = self._record(recorder, agents, hierarchy)
+        self.step = replace(record, commands=tuple(commands), turn=turn)
+        return self.step
+
+    def next_opening(self, keep_bandits: bool) -> Opening:
+        """How the episode after this one begins."""
+        beliefs = take(self._loop.batch.beliefs, np.array([self._recorder().column]))
+        kept = to_lists(beliefs) if keep_bandits else None
+        return Opening(self.opening.episode + 1, self.settings.method, kept)
+
+    def _plain(self, seat: int, override: Override) -> Override:
+        plain, action, commands = self.scenario.plain, override.action, override.commands
+        return replace_field(
+            override,
+            action=None if action is None else plain(seat, action),
+            commands=commands and {to: plain(to, command) for to, command in commands.items()},
+        )
+
+    def _trusting(
+        self, overrides: dict[int, Override], humans: tuple[int, ...]
+    ) -> dict[int, Override]:
+        trust = self.settings.trust_human
+        return overrides | {
+            seat: replace_field(overrides.get(seat, Override()), trust=trust) for seat in humans
+        }
+
+    def _start(self) -> Loop:
+        opening, beliefs = self.opening, None
+        if opening.beliefs is not None:
+            beliefs = self._restore(opening.beliefs)
+        earlier = opening.episode if opening.rerun_shots else 0
+        for loop in start_shots(
+            self.scenario, self.settings, earlier, opening.batch, opening.shard
+        ):
+            loop.run()
+            beliefs = loop.beliefs
+        return start_loop(
+            self.scenario, self.settings, opening.batch, opening.shard, opening.episode, beliefs
+        )
+
+    def _restore(self, saved: list[object]) -> list[Beliefs]:
+        minds = make_minds(self.scenario, self.settings)
+        try:
+            return from_lists(saved, [mind.start(len(minds), 1) for mind in minds])
+        except (OverflowError, TypeError, ValueError):
+            raise UserError(f"the kept bandits don't fit {self.settings.method}") from None
+
+    def _propose(self) -> Proposal:
+        if self._proposal is None:
+            self._loop.prune()
+            self._proposal = self._loop.propose()
+        return self._proposal
+
+    def _recorder(self) -> Recorder:
+        column = np.searchsorted(self._loop.batch.episodes, self.opening.column)
+        return Recorder(self._loop, int(column))
+
+    def _standing(
+        self, recorder: Recorder, playing: Bools, overrides: Mapping[int, Override]
+    ) -> tuple[list[AgentStep], Hierarchy]:
+        loop = self._loop
+        listeners = np.array([not seat.adviser for seat in self.scenario.stage.seats])
+        links = recorder.of(loop.world.links(loop.batch.state))
+        links = links & (listeners | np.eye(len(links), dtype=bool))
+        agents = [recorder.standing_agent(seat, links, playing, overrides) for seat in loop.seats]
+        trust = np.array([agent.trust for agent in agents])
+        return agents, self._ranking.update(trust, links.T)
+
+    def _record(self, recorder: Recorder, agents: list[AgentStep], hierarchy: Hierarchy) -> Step:
+        loop = self._loop
+        state = take(loop.batch.state, recorder.column)
+        return Step(
+            episode=self.opening.episode,
+            step=loop.time,
+            method=self.settings.method,
+            scene=self.scenario.scene(state),
+            digest=self.scenario.digest(state),
+            agents=tuple(agents),
+            hierarchy=hierarchy,
+            done=loop.time >= loop.max_steps or not any(agent.playing for agent in agents),
+        )

@@ -1,0 +1,71 @@
+"""A step in plain words."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from match_tui.play.events import advantage, finishers, hierarchy_changed
+from match_tui.play.moves import spoken
+from match_tui.play.words import Phrase, Word, faint, joined, ranking, signed, strong, who
+from match_tui.records import Command, Stage, Step
+
+_ORDER = ("illegal", "followed", "ignored", "pending")
+
+
+def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Iterator[Phrase]:
+    """What happened, the most notable first."""
+    if step.opening is not None:
+        kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
+        bandits = "the bandits kept" if kept else "new bandits"
+        yield [f"Episode {step.episode + 1} begins, with {bandits}"]
+        for note in stage.notes:
+            yield [note]
+        return
+    if step.turn.method is not None:
+        yield [strong(f"method changed to {step.method}")]
+    for seat in finishers(before, step):
+        yield [who(seat), strong(" finished")]
+    if hierarchy_changed(before, step):
+        yield [strong("hierarchy now "), *ranking(step.hierarchy)]
+    commands = sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener))
+    for (fate, _), alike in groupby(commands, lambda c: (c.fate, c.listener)):
+        if fate == "ignored":
+            yield _ignoring(stage, [*alike], brief)
+        else:
+            yield from (reply(stage, step, command, brief) for command in alike)
+    if not step.commands:
+        yield [faint("no commands")]
+
+
+def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Phrase:
+    """What came of one command."""
+    speaker, listener = who(command.speaker), who(command.listener)
+    action = spoken(stage.seats[command.listener], command.action)
+    match command.fate:
+        case "followed":
+            value = advantage(step.agents[command.listener])
+            value = None if brief and not value else value
+            result: Phrase = (
+                [] if value is None else [faint(" " if brief else " advantage "), signed(value)]
+            )
+            return [listener, " followed ", speaker, f" {_aside(action)}", *result]
+        case "ignored":
+            return _ignoring(stage, [command], brief)
+        case "illegal":
+            reason = Word(f"its action mask forbids {action} here", "bad")
+            return [listener, " couldn't follow ", speaker, ": ", reason]
+    return [speaker, faint(f" sent {action} to "), listener]
+
+
+def _ignoring(stage: Stage, commands: list[Command], brief: bool) -> Phrase:
+    """One listener, and all whom it ignored."""
+    listener = commands[0].listener
+    place = stage.seats[listener]
+    speakers: Iterator[Phrase] = (
+        [who(c.speaker), faint("" if brief else f" {_aside(spoken(place, c.action))}")]
+        for c in commands
+    )
+    return [who(listener), faint(" ignored "), *joined(speakers, faint(", "))]
+
+
+def _aside(action: str) -> str:
+    return action if action.startswith("(") else f"({action})"

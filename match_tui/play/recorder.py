@@ -1,0 +1,132 @@
+"""Turns one episode's column of the loop's arrays into plain records."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import copysign
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from match_tui.core.arrays import Array, Bools, Floats, take
+from match_tui.core.loop import Loop, Outcome, Proposal
+from match_tui.core.override import Override, vouch
+from match_tui.core.sampler import Feedback
+from match_tui.core.world import Mail
+from match_tui.play.chances import commanding_chances, copies_of, listening_chances
+from match_tui.records import HUGE, Action, AgentStep, Bandit, Command, Numbers
+
+
+@dataclass(frozen=True)
+class Recorder:
+    loop: Loop
+    column: int
+
+    def standing_agent(
+        self, seat: int, links: Bools, playing: Bools, overrides: Mapping[int, Override]
+    ) -> AgentStep:
+        """A seat's beliefs as they stand. `links` is [speakers, listeners]."""
+        loop = self.loop
+        agent, mind = loop.agents[seat], loop.minds[seat]
+        beliefs = take(loop.batch.beliefs[seat], np.array([self.column]))
+        copies = copies_of(beliefs)
+        itself = np.arange(len(links)) == seat
+
+        prior = self.of(vouch(loop.prior(agent.follow_prior, seat), seat, overrides))[:, None]
+        chance, trust = listening_chances(mind, copies, prior, links[:, seat] | itself)
+        incoming = _bandit(chance, *mind.incoming.estimate(beliefs.incoming, prior))
+
+        prior = self.of(loop.prior(agent.command_prior, seat))[:, None]
+        chance = commanding_chances(mind, copies, prior, links[seat] & (playing | itself))
+        outgoing = _bandit(chance, *mind.outgoing.estimate(beliefs.outgoing, prior))
+
+        return AgentStep(
+            playing=bool(loop.batch.playing[seat, self.column]),
+            score=float(loop.batch.score[seat, self.column]),
+            incoming=incoming,
+            outgoing=outgoing,
+            trust=_chances(trust),
+        )
+
+    def with_decisions(
+        self, agent: AgentStep, seat: int, proposal: Proposal, outcome: Outcome
+    ) -> AgentStep:
+        """Add what the seat drew, chose and learned in the step."""
+        step, judgement = outcome.steps[seat], outcome.judgements[seat]
+        feedback, terms = judgement or (None, {})
+        outgoing = self._decided(
+            agent.outgoing, proposal.priors[seat], proposal.draws[seat], outcome.replies[seat]
+        )
+        incoming = self._decided(
+            agent.incoming, outcome.choices.priors[seat], outcome.choices.draws[seat], feedback
+        )
+        agent = replace(agent, incoming=incoming, outgoing=outgoing)
+        if not step.offered[seat, self.column]:
+            return agent
+        return replace(
+            agent,
+            own=self.action(step.options[seat]),
+            action=self.action(step.action),
+            followed=int(self.of(step.chosen).argmax()),
+            reward=_short(self.of(step.reward)),
+            terms={name: self._term(values) for name, values in terms.items()},
+        )
+
+    def commands(self, mail: Mail, outcome: Outcome | None = None) -> Iterator[Command]:
+        """The commands in `mail`, with their fates if there is an outcome."""
+        for speaker, listener in np.argwhere(self.of(mail.sent)).tolist():
+            action = self.action(mail.commands[speaker, listener])
+            if outcome is None:
+                yield Command(speaker, listener, action, "pending")
+            elif not outcome.choices.offered[speaker, listener, self.column]:
+                yield Command(speaker, listener, action, "illegal")
+            else:
+                followed = outcome.steps[listener].chosen[speaker, self.column]
+                yield Command(speaker, listener, action, "followed" if followed else "ignored")
+
+    def of(self, array: Array) -> Array:
+        """This episode's part of an array, whose episode axis may have length 1."""
+        return array[..., self.column if array.shape[-1] > 1 else 0]
+
+    def action(self, actions: Array) -> Action:
+        action = self.of(actions).tolist()
+        return _numbers(self.of(actions)) if isinstance(action, list) else action
+
+    def _decided(
+        self, bandit: Bandit, prior: Floats, draws: Floats, feedback: Feedback | None
+    ) -> Bandit:
+        drawn = self.of(draws)
+        if np.isfinite(drawn).any():
+            bandit = replace(
+                bandit, prior=_numbers(self.of(prior)), draws=_where(np.isfinite(drawn), drawn)
+            )
+        if feedback is not None and (credited := self.of(feedback.credited)).any():
+            values = np.broadcast_to(self.of(feedback.value), credited.shape)
+            bandit = replace(bandit, rewards=_where(credited, values))
+        return bandit
+
+    def _term(self, values: Floats) -> float | Numbers:
+        return _numbers(self.of(values)) if values.ndim > 1 else _short(self.of(values))
+
+
+def _bandit(chance: Floats, estimate: Floats, spread: Floats) -> Bandit:
+    return Bandit(_chances(chance), _numbers(estimate), _numbers(spread))
+
+
+def _short(number: Any) -> float:
+    """Four significant digits are enough to read, and keep traces small. JSON has no inf or nan."""
+    number = float(number)
+    return float(f"{number:.4g}") if abs(number) < HUGE else copysign(HUGE, number)
+
+
+def _numbers(values: Array) -> Numbers:
+    return tuple(map(_short, values.ravel().tolist()))
+
+
+def _chances(values: Floats) -> Numbers:
+    return tuple(values.round(2).tolist())
+
+
+def _where(mask: Bools, values: Floats) -> tuple[float | None, ...]:
+    pairs = zip(mask.tolist(), values.tolist(), strict=True)
+    return tuple(_short(value) if kept else None for kept, value in pairs)

@@ -1,0 +1,198 @@
+"""One agent's decisions in one step, in words and numbers."""
+
+from collections.abc import Sequence
+
+from match_tui.play.events import advantage
+from match_tui.play.log import reply
+from match_tui.play.moves import spoken
+from match_tui.play.words import (
+    Phrase,
+    Word,
+    faint,
+    joined,
+    number,
+    plain,
+    signed,
+    strong,
+    who,
+)
+from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
+
+_HEADINGS = ("action", "prior", "estimate", "draw", "credit", "new estimate")
+_LONGEST_ACTION = 14
+_OPERATORS = {"discounted next value": "+", "expected value": "−"}  # of the one-step advantage
+
+
+def explain(stage: Stage, before: Step, step: Step, seat: int) -> list[Phrase]:
+    """Lines that tell whom `seat` obeyed and whom it commanded, and what it learned."""
+    if step.step == 0:
+        return [["Nothing has been decided yet. Play a step first."]]
+    fresh: list[Phrase] = []
+    if step.turn.method is not None:
+        fresh = [[f"The method changed here, so the old estimates are {before.method}'s."], []]
+    listening = _listening(stage, before.agents[seat], step, seat)
+    return [*fresh, *listening, [], *_speaking(stage, before.agents[seat], step, seat)]
+
+
+def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[Phrase]:
+    agent, place = step.agents[seat], stage.seats[seat]
+    if agent.followed is None:
+        return [[who(seat), " only advises." if place.adviser else " wasn't playing in this step."]]
+    heard = [c for c in step.commands if c.listener == seat and c.fate != "pending"]
+    offers = {c.speaker: spoken(place, c.action) for c in heard if c.fate != "illegal"}
+    did, own = spoken(place, agent.action), spoken(place, agent.own)
+    if agent.followed != seat:
+        alone = "as it would have anyway." if did == own else f"where it would have done {own}."
+        choice: Phrase = [strong(" followed "), who(agent.followed), f" and did {did}, {alone}"]
+    elif offers:
+        ignored = joined(([who(speaker)] for speaker in offers), ", ")
+        choice = [strong(" ignored "), *ignored, f" and did {did}, its own action."]
+    else:
+        choice = [strong(" had no command to weigh"), f" and did {did}, its own action."]
+    override = step.turn.overrides.get(seat)
+    if override is not None and override.follow is not None:
+        cause: Phrase = ["A person made this choice, so the draws didn't count."]
+    else:
+        cause = _contest(agent.incoming, agent.followed) if offers else []
+    trust = _shifts(earlier.trust, agent.trust)
+    trust[seat] = ""
+    lines = [
+        [who(seat), *choice],
+        cause,
+        *(reply(stage, step, command) for command in heard if command.fate == "illegal"),
+        *_arms(
+            seat, offers | {seat: own}, earlier.incoming, agent.incoming, ("obey", "trust"), trust
+        ),
+        *_judgement(agent),
+    ]
+    return [line for line in lines if line]
+
+
+def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[Phrase]:
+    agent = step.agents[seat]
+    mine = [command for command in step.commands if command.speaker == seat]
+    sent = [c for c in mine if c.fate == "pending" or not stage.delayed]
+    orders = {c.listener: spoken(stage.seats[c.listener], c.action) for c in sent}
+    if orders:
+        listeners = joined(([who(listener)] for listener in orders), ", ")
+        choice = [strong(" commanded "), *listeners, ". "]
+    else:
+        choice = [strong(" commanded nobody"), ". "]
+    override = step.turn.overrides.get(seat)
+    if override is not None and override.commands is not None:
+        choice.append("A person chose that." if seat in step.turn.humans else "It was muted.")
+    elif len(orders) <= 1:
+        choice += _contest(agent.outgoing, next(iter(orders), seat))
+    answers = [reply(stage, step, command) for command in mine if command.fate != "pending"]
+    chances = _shifts(earlier.outgoing.chance, agent.outgoing.chance)
+    lead = "Its last command arrived: " if stage.delayed else "The reply: "
+    return [
+        [who(seat), *choice],
+        *_arms(
+            seat,
+            {seat: "silence"} | orders,
+            earlier.outgoing,
+            agent.outgoing,
+            ("tell", "chance"),
+            chances,
+        ),
+        *([[lead, *joined(answers, "; "), "."]] if answers else []),
+    ]
+
+
+def _contest(bandit: Bandit, winner: int) -> Phrase:
+    draws = {arm: draw for arm, draw in enumerate(bandit.draws) if draw is not None}
+    if winner not in draws:
+        return []
+    best = draws.pop(winner)
+    if not draws:
+        return ["It had no other arm."]
+    rival = max(draws, key=draws.__getitem__)
+    return [
+        "The largest draw wins: ",
+        *(who(winner), f"'s {best:g} against ", who(rival), f"'s {draws[rival]:g}."),
+    ]
+
+
+def _judgement(agent: AgentStep) -> list[Phrase]:
+    """The advantage, term by term."""
+    if not agent.terms:
+        return [[f"It earned {number(agent.reward)}. Its method doesn't judge steps."]]
+    lines: list[Phrase] = [["How it judged the step:"]]
+    width, summed = max(map(len, agent.terms)), False
+    for name, term in agent.terms.items():
+        operator, summed = _OPERATORS.get(name, "=" if summed else " "), name in _OPERATORS
+        lines.append([f"  {operator} ", faint(f"{name:{width}}"), *_term(term)])
+    if (value := advantage(agent)) is not None:
+        went = "better than" if value > 0 else "worse than" if value < 0 else "just as"
+        credited = any(reward is not None for reward in agent.incoming.rewards)
+        update = "See the credit above." if credited else "No arm was credited."
+        lines.append([f"So it went {went} expected (", signed(value), f"). {update}"])
+    return lines
+
+
+def _term(value: float | tuple[float, ...]) -> Phrase:
+    if isinstance(value, tuple):
+        return [
+            "  ",
+            *joined(([who(arm), f": {part:.4g}"] for arm, part in enumerate(value)), "  "),
+        ]
+    return [f"{value:>10.4g}"]
+
+
+def _shifts(old: Numbers, new: Numbers) -> list[str]:
+    return [f"{then * 100:.0f}→{now:.0%}" for then, now in zip(old, new, strict=True)]
+
+
+def _arms(
+    seat: int,
+    actions: dict[int, str],
+    old: Bandit,
+    new: Bandit,
+    outer: tuple[str, str],
+    shifts: list[str],
+) -> list[Phrase]:
+    """A row for each arm that was drawn or credited, or whose estimate moved.
+
+    `outer` heads the first column and the last, which holds the `shifts`.
+    """
+    rows: list[list[Word]] = []
+    for arm, estimate in enumerate(new.estimate):
+        draw, credit, prior = (_at(values, arm) for values in (new.draws, new.rewards, new.prior))
+        if draw is None and credit is None and estimate == old.estimate[arm]:
+            continue
+        action = actions.get(arm, "")
+        rows.append(
+            [
+                Word("self" if arm == seat else str(arm + 1), seat=arm),
+                Word(
+                    action
+                    if len(action) <= _LONGEST_ACTION
+                    else action[: _LONGEST_ACTION - 1] + "…"
+                ),
+                Word("" if prior is None else f"{prior:.2f}"),
+                Word(f"{number(old.estimate[arm])}±{number(old.spread[arm])}"),
+                faint("-") if draw is None else strong(number(draw)),
+                Word("") if credit is None else signed(credit),
+                Word(f"{number(estimate)}±{number(new.spread[arm])}"),
+                Word(shifts[arm]),
+            ]
+        )
+    return _table([[*map(faint, (outer[0], *_HEADINGS, outer[1]))], *rows]) if rows else []
+
+
+def _at(values: Sequence[float | None], arm: int) -> float | None:
+    return values[arm] if values else None
+
+
+def _table(rows: list[list[Word]]) -> list[Phrase]:
+    widths = [max(len(plain([cell])) for cell in column) for column in zip(*rows, strict=True)]
+    gap = 2 if sum(widths) <= 60 else 1  # so that the table fits in 80 columns
+    return [
+        [
+            word
+            for cell, width in zip(row, widths, strict=True)
+            for word in (" " * (width - len(cell.text) + gap), cell)
+        ]
+        for row in rows
+    ]
