@@ -1,0 +1,47 @@
+"""The kitchen as a PettingZoo `ParallelEnv`."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete, Space
+
+from match_tui.core.arrays import Ints
+from match_tui.envs.kitchen import ACTIONS, COOKING_STEPS, HORIZON, Kitchen, Shift
+from match_tui.envs.kitchen_layout import Layout
+from match_tui.envs.kitchen_observation import CHANNELS, observation
+from match_tui.envs.parallel import WorldEnv
+
+
+class KitchenEnv(WorldEnv):
+    """A cook observes [width, height, 26]. Actions are north, south, east, west, stay, interact."""
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "match_kitchen_v0", "render_modes": ["ansi"]}
+    world: Kitchen
+
+    def __init__(
+        self, layout: str = "ring", max_steps: int = HORIZON, render_mode: str | None = None
+    ) -> None:
+        super().__init__(Kitchen(Layout(layout), max_steps), max_steps, render_mode)
+
+    def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
+        rows = self.world.layout.rows
+        shape = len(rows[0]), len(rows), CHANNELS
+        return Box(0, COOKING_STEPS, shape, np.uint8), Discrete(len(ACTIONS))
+
+    def observation(self, seat: int, shift: Shift) -> Ints:
+        return observation(self.world, shift, seat)[..., 0]
+
+    def inputs(self, actions: list[Any]) -> tuple[Ints, Any]:
+        for action in actions:
+            if action not in ACTIONS:
+                raise ValueError(f"an action must be from 0 to 5, not {action!r}")
+        return np.array([[int(action)] for action in actions]), None
+
+    def render(self) -> str:
+        """The layout, with each cook's number on its cell."""
+        layout = self.world.layout
+        tiles = [list(row) for row in layout.rows]
+        for seat, cell in enumerate(self._state.cells[:, 0]):
+            row, column = layout.floor[cell]
+            tiles[row][column] = str(seat + 1)
+        return "\n".join(map("".join, tiles))
