@@ -1,19 +1,143 @@
-"""Writes files so that an interruption leaves the old one whole."""
+"""Writes a command's files: each whole or not at all, and never over anything of a user's."""
 
+import csv
+import hashlib
+import json
 import os
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from numbers import Number
 from pathlib import Path
+from typing import TextIO
 
 from match_tui.core.errors import UserError
+
+RECORD = ".match-tui-outputs"  # a line for each file written: its command, SHA-256 and name
+DRAFT = ".match-tui-draft"
+
+NUMBER = re.compile(r"[-+]?([0-9]*\.)?[0-9]+(e[-+]?[0-9]+)?")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Where decimals have commas, a spreadsheet starts a new cell at a semicolon.
+_FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-+=@－＋＝＠])""")
+
+
+class Outputs:
+    """The files that one command writes in a folder, by their names from there.
+
+    A file is the command's own if the folder's record says that this command wrote these very
+    bytes under this name. No other file is replaced or removed.
+
+    `command` is all that must be equal for a second run to count as the same, such as
+    `"train", settings`. Its parts are compared by their `repr`.
+    """
+
+    def __init__(self, folder: Path, *command: object) -> None:
+        self.folder = folder
+        self._command = hashlib.sha256(ascii(command).encode()).hexdigest()[:16]
+
+    def claim(self, *names: str) -> None:
+        """Call this before long work, so that none is done for a result that can't be saved."""
+        prepare_folder(self.folder)
+        for name in names:
+            self._refuse_foreign(name)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """Yields a path to write to, as `replacing` does."""
+        with replacing(self.folder / name) as draft:
+            yield draft
+            self._refuse_foreign(name)
+            # The record comes first, so that it has the file however the process ends.
+            self._note(f"{self._command} {digest(draft)} {json.dumps(name)}")
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.writing(name) as draft:
+            draft.write_bytes(content)
+
+    def write_csv(
+        self, name: str, columns: Sequence[str], rows: Iterable[Iterable[object]]
+    ) -> None:
+        with self.writing(name) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+            write_rows(file, [columns])
+            write_rows(file, rows)
+
+    def remove(self, *names: str) -> None:
+        """Remove those of the files that are the command's own."""
+        for name in names:
+            if not self._objection(name):
+                with _blaming(self.folder / name):
+                    (self.folder / name).unlink(missing_ok=True)
+
+    def _refuse_foreign(self, name: str) -> None:
+        if objection := self._objection(name):
+            path = str(self.folder / name)
+            raise UserError(
+                f"{path!r} would be replaced, but {objection}; move it, or change --out"
+            )
+
+    def _objection(self, name: str) -> str | None:
+        """Why the file must stay as it is, if it must."""
+        path, quoted = self.folder / name, json.dumps(name)
+        if not os.path.lexists(path):
+            return None
+        if path.is_symlink() or not path.is_file():
+            return "it isn't a plain file"
+        entry = f" {digest(path)} {quoted}"
+        if self._command + entry in self._record:
+            return None
+        if any(line.endswith(entry) for line in self._record):
+            return "it holds the result of a different command"
+        if any(line.endswith(quoted) for line in self._record):
+            return "it has been changed since match-tui wrote it"
+        return "match-tui has no record of writing it"
+
+    @cached_property
+    def _record(self) -> set[str]:
+        path = self.folder / RECORD
+        with _blaming(path):
+            return set(path.read_text("ascii", "replace").splitlines() if path.exists() else ())
+
+    def _note(self, line: str) -> None:
+        """Lines are only ever appended, so several commands can share a folder with no lock."""
+        if line not in self._record:
+            self._record.add(line)
+            with (self.folder / RECORD).open("ab", buffering=0) as file:
+                file.write(f"\n{line}".encode())  # an earlier line may be torn
+                os.fsync(file.fileno())
+
+
+def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """CSV in which numbers keep every digit, and text is never a formula or an escape code."""
+    csv.writer(file, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+
+
+def _inert(value: object) -> object:
+    if value is None or isinstance(value, int | float | Number):
+        return value
+    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+    return text if NUMBER.fullmatch(text) else _FORMULA.sub(r"\1'", text)
+
+
+def digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UserError(f"can't read {str(path)!r}: {error.strerror}") from None
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, whose file takes the place of `path` if all goes well."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    """Yields a path to write to, whose file takes the place of `path` if all goes well.
+
+    It asks nothing about what is there: a path that a user chose goes through `Outputs`.
+    """
+    draft = path.with_name(f"{DRAFT}-{os.getpid()}-{path.name}")
     with _blaming(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
             with draft.open("rb+") as file:
@@ -24,7 +148,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def prepare_folder(folder: Path) -> None:
-    """Make the folder and try it, so that no work is done for a result that can't be saved."""
     with _blaming(folder):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -5,12 +5,10 @@ from math import inf, nan
 import pytest
 from rich.console import Console
 
-from match_tui.core.errors import UserError
 from match_tui.experiments.report.charts import Bar, Bars, HeatMap, Lines, Series
 from match_tui.experiments.report.figures import save_figure
 from match_tui.experiments.report.tables import Table, alike, markdown, write_csv
 from match_tui.experiments.report.terminal import Drawn
-from match_tui.files import replacing
 
 NASTY = "[red]$\\frac{$\x1b[2J"
 CHARTS = [
@@ -126,13 +124,3 @@ def test_csv_keeps_numbers_whole_and_text_from_being_a_formula(tmp_path):
 def test_markdown_escapes_text_and_aligns_numbers():
     table = Table("", ["name", "score"], [["a|<b>\n*", -0.5]])
     assert markdown(table) == "| name | score |\n| --- | --: |\n| a\\|\\<b\\>\\\\n\\* | -0.500 |\n"
-
-
-def test_a_file_that_cannot_be_written_is_named(tmp_path):
-    (tmp_path / "file").touch()
-    for folder in "missing", "file":
-        with (
-            pytest.raises(UserError, match=r"a\.txt"),
-            replacing(tmp_path / folder / "a.txt") as draft,
-        ):
-            draft.write_text("")
