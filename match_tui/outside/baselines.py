@@ -1,34 +1,21 @@
 """Stable-Baselines3 models: their policy, their own critic, and their `VecNormalize` statistics."""
 
-import json
-import pickle
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import stable_baselines3
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecNormalize
 
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
+from match_tui.outside.baselines_file import load_model, load_statistics
 from match_tui.outside.functions import Batched
 from match_tui.outside.observations import MASK, stack, width
 from match_tui.outside.roles import Role
-
-# A checkpoint doesn't name its algorithm. Each has a setting that those after it lack.
-ALGORITHMS = {
-    "clip_range": "PPO",
-    "gae_lambda": "A2C",
-    "exploration_fraction": "DQN",
-    "target_entropy": "SAC",
-    "policy_delay": "TD3",
-}
-# What only training needs. Schedules are pickled functions, which break between Python versions.
-UNUSED = {"buffer_size": 1, "learning_rate": 0.0, "lr_schedule": None, "clip_range": 0.0}
+from match_tui.outside.zoo import ZooRun
 
 
 @dataclass(frozen=True)
@@ -59,7 +46,7 @@ class Checkpoint:
             raise UserError(
                 f"its statistics are for {_size(statistics.observation_space)}, not {_size(seen)}"
             )
-        checkpoint = cls(model.policy, role, model.gamma, statistics, part)
+        checkpoint = cls(model.policy, role, getattr(model, "gamma", 0.99), statistics, part)
         # Sizes rather than spaces, since it may see an image with its axes in another order.
         if _size(model.observation_space) != _size(seen):
             raise UserError(
@@ -85,15 +72,21 @@ class Checkpoint:
         return Batched(self._value if hasattr(self.network, "predict_values") else self._worth)
 
     @property
-    def own_critic(self) -> Batched:
+    def own_critic(self) -> Batched | None:
         """Always V. A policy that is greedy on its Q would find every command worse by that Q."""
-        return Batched(self._value)
+        return (
+            None
+            if hasattr(self.network, "action_net") and not hasattr(self.network, "value_net")
+            else Batched(self._value)
+        )
 
     @torch.no_grad()
     def _act(self, observations: Any, mask: Any) -> Any:
         network = self.network
         if mask is None or isinstance(self.role.actions.space, spaces.Box):
-            return network.predict(self._normalised(observations), deterministic=True)[0]
+            actions = network.predict(self._normalised(observations), deterministic=True)[0]
+            space = self.role.actions.space
+            return actions.clip(space.low, space.high) if isinstance(space, spaces.Box) else actions
         if hasattr(network, "q_net"):
             scores = network.q_net(self._tensor(observations))
         else:
@@ -114,8 +107,13 @@ class Checkpoint:
         network, seen = self.network, self._tensor(observations)
         if hasattr(network, "q_net"):
             return network.q_net(seen).cpu().numpy()[np.arange(len(action)), action]
+        if hasattr(network, "quantile_net"):
+            return network.quantile_net(seen).mean(dim=1).numpy()[np.arange(len(action)), action]
         scaled = torch.as_tensor(network.scale_action(action), device=network.device).float()
-        return torch.cat(network.critic(seen, scaled.flatten(1)), dim=1).amin(dim=1).cpu().numpy()
+        values = network.critic(seen, scaled.flatten(1))
+        if torch.is_tensor(values):
+            return values.mean(dim=(1, 2)).cpu().numpy()
+        return torch.cat(values, dim=1).amin(dim=1).cpu().numpy()
 
     def _normalised(self, observations: Any) -> Any:
         observations = observations if self.part is None else observations[self.part]
@@ -126,21 +124,10 @@ class Checkpoint:
 
 
 def load_checkpoint(path: Path, statistics: Path | None, role: Role) -> Checkpoint:
-    """Both files are pickles, and can run code."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            saved = json.loads(archive.read("data"))
-        algorithm = next(name for key, name in ALGORITHMS.items() if key in saved)
-    except (zipfile.BadZipFile, KeyError, ValueError, StopIteration):
-        known = ", ".join(ALGORITHMS.values())
-        raise UserError(f"it isn't a Stable-Baselines3 checkpoint of {known}") from None
-    if "sb3_contrib" in saved.get("policy_class", {}).get("__module__", ""):
-        raise UserError(
-            "it is from sb3-contrib; load it in a file of your own, and name its `predict`, as in "
-            "agents.py:model.predict"
-        )
-    model = getattr(stable_baselines3, algorithm).load(path, device="cpu", custom_objects=UNUSED)
-    return Checkpoint.of(model, role, _load_statistics(statistics) if statistics else None)
+    if statistics is None and (run := ZooRun.at(path.parent)):
+        statistics = run.statistics()
+    model, _ = load_model(path)
+    return Checkpoint.of(model, role, load_statistics(statistics) if statistics else None)
 
 
 def _trained_part(trained: Any, offered: Any) -> tuple[str | None, Any]:
@@ -154,12 +141,3 @@ def _trained_part(trained: Any, offered: Any) -> tuple[str | None, Any]:
 
 def _size(space: Any) -> str:
     return f"a {type(space).__name__} of {width(space)} numbers"
-
-
-def _load_statistics(path: Path) -> VecNormalize:
-    statistics = pickle.loads(path.read_bytes())
-    if not isinstance(statistics, VecNormalize):
-        raise UserError(f"{path.name!r} doesn't hold VecNormalize statistics")
-    # Saving drops these two, and pickling for a worker would miss them.
-    statistics.class_attributes, statistics.returns = {}, np.zeros(0)
-    return statistics

@@ -13,6 +13,7 @@ from match_tui.naming import import_named
 from match_tui.outside.member import Member
 from match_tui.outside.roles import Role
 from match_tui.outside.specs import FILE, is_word
+from match_tui.outside.zoo import ZooRun
 
 RANDOM, NONE, DEFAULT = "random", "none", "default"
 
@@ -59,6 +60,8 @@ class Loader:
 
     def _load(self, name: str, word: str) -> Any:
         """`word` is what else the user could have written."""
+        if run := ZooRun.at(self.folder / Path(name).expanduser()):
+            name = str(run.checkpoint())
         file = FILE.fullmatch(name)
         if file is None and ":" not in name:
             raise UserError(

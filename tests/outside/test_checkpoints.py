@@ -1,8 +1,5 @@
 """torch and Stable-Baselines3, compared with what they give by themselves."""
 
-import json
-import zipfile
-
 import gymnasium
 import numpy as np
 import pytest
@@ -149,14 +146,6 @@ def test_a_checkpoint_that_was_trained_without_the_mask_sees_the_rest():
     assert last.agents[0].score == 3 * 2
     value = own_value(model, np.array([2], np.float32), 2)
     assert last.agents[0].terms["expected value"] == pytest.approx(value, rel=1e-3)
-
-
-def test_a_checkpoint_from_sb3_contrib_is_refused_before_it_is_loaded(tmp_path):
-    saved = {"clip_range": 0.2, "policy_class": {"__module__": "sb3_contrib.common.maskable"}}
-    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
-        archive.writestr("data", json.dumps(saved))
-    with pytest.raises(UserError, match="from sb3-contrib"):
-        Team("Taxi-v4", tmp_path / "model.zip")
 
 
 def test_weights_are_found_beside_an_optimisers_state(tmp_path):

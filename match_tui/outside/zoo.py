@@ -1,0 +1,72 @@
+"""The folder in which RL Baselines3 Zoo keeps a run, or Hugging Face a copy of one."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from match_tui.core.errors import UserError
+
+
+@dataclass(frozen=True)
+class ZooRun:
+    folder: Path
+    notes: Path  # the folder that holds config.yml, args.yml and any statistics
+
+    @classmethod
+    def at(cls, folder: Path) -> "ZooRun | None":
+        """The zoo keeps its notes one folder down, under the name of the environment."""
+        for config in (folder / "config.yml", *sorted(folder.glob("*-v*/config.yml"))):
+            if config.is_file() and config.with_name("args.yml").is_file():
+                return cls(folder, config.parent)
+        return None
+
+    def files(self) -> list[Path]:
+        return sorted([*self.folder.glob("*.zip"), *self.notes.glob("vec*normalize.pkl")])
+
+    def checkpoint(self) -> Path:
+        """The final one, which the zoo itself evaluates."""
+        found = sorted(self.folder.glob("*.zip"))
+        final = [path for path in found if re.search(r"-v\d+$", path.stem)] or found
+        if len(final) != 1:
+            names = ", ".join(path.name for path in final[:4])
+            raise UserError(f"name one of its checkpoints: {names}" if final else "it has no .zip")
+        return final[0]
+
+    def statistics(self) -> Path | None:
+        found = next(self.notes.glob("vec*normalize.pkl"), None)
+        if found is None and self._read("config").get("normalize"):
+            raise UserError(
+                f"it was trained under VecNormalize, but {str(self.notes)!r} has no "
+                "vecnormalize.pkl"
+            )
+        return found
+
+    def environment(self) -> tuple[str, dict[str, Any]]:
+        """The id and the arguments that it was trained with."""
+        config, args = self._read("config"), self._read("args")
+        for key in ("env_wrapper", "vec_env_wrapper", "frame_stack"):
+            if config.get(key):
+                raise UserError(
+                    f"it was trained with {key} {config[key]}; name a function that makes that "
+                    "environment, and give this folder as --policy"
+                )
+        return str(args.get("env")), dict(args.get("env_kwargs") or config.get("env_kwargs") or {})
+
+    def _read(self, name: str) -> dict[str, Any]:
+        import yaml
+
+        class Loader(yaml.SafeLoader):
+            """The zoo's files name Python types. They are read as plain data."""
+
+        def plain(loader: Any, tag: str, node: Any) -> Any:
+            if not isinstance(node, yaml.SequenceNode):
+                return tag
+            items = loader.construct_sequence(node, deep=True)
+            return dict(*items) if tag.endswith("OrderedDict") else tuple(items)
+
+        Loader.add_multi_constructor("tag:yaml.org,2002:python/", plain)  # type: ignore[no-untyped-call]
+        try:
+            return dict(yaml.load((self.notes / f"{name}.yml").read_bytes(), Loader))
+        except (yaml.YAMLError, TypeError, ValueError):
+            raise UserError(f"its {name}.yml is damaged") from None
