@@ -13,7 +13,7 @@ from match_tui.scenes import Scene
 
 HUGE = 1e300  # stands for infinity, which JSON lacks
 
-Action = Any  # a plain value: an integer, or nested tuples of numbers
+Action = Any  # a plain value: a number, text, or nested tuples of them
 Numbers = tuple[float, ...]
 Hierarchy = tuple[tuple[int, ...], ...]  # tiers of seats, the most trusted first
 
@@ -125,3 +125,4 @@ class Prompt(Struct, frozen=True):
     reachable: tuple[int, ...]  # the teammates it may command
     suggestion: Action  # what the seat's own policy would do; None if it isn't playing
     legal: tuple[Action, ...]  # which of the seat's `moves` it may make now
+    text_seats: tuple[int, ...] = ()  # the seats whose actions are text

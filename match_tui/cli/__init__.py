@@ -13,7 +13,17 @@ from match_tui.text import printable
 from match_tui.version import VERSION
 
 # Each module has a `command`. The built-in scenarios are short for `watch NAME`.
-COMMANDS = ("watch", "run", "replay", "recordings", "sweep", "browse", "reproduce", "train")
+COMMANDS = (
+    "watch",
+    "run",
+    "replay",
+    "recordings",
+    "export",
+    "sweep",
+    "browse",
+    "reproduce",
+    "train",
+)
 
 
 class Commands(click.Group):

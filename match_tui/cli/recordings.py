@@ -8,10 +8,11 @@ import click
 from match_tui.core.errors import UserError
 from match_tui.text import printable
 from match_tui.traces import TraceError
-from match_tui.traces.folder import data_folder, find_recording, recordings
+from match_tui.traces.folder import data_folder, find_recording, in_use, recordings
 from match_tui.traces.index import index_file
 
 DAY_SECONDS = 24 * 60 * 60
+UNREADABLE = "can't be read"
 
 
 @click.group("recordings", invoke_without_command=True)
@@ -47,13 +48,25 @@ def remove(names: tuple[str, ...], older_than: int | None, everything: bool) -> 
     if older_than is not None:
         now = time.time()
         paths = [path for path in paths if now - path.stat().st_mtime > older_than * DAY_SECONDS]
-    freed = _size(paths)
-    for path in paths:
-        try:
+    try:
+        paths = [path for path in paths if _may_remove(path, named=bool(names))]
+        freed = _size(paths)
+        for path in paths:
             path.unlink()
-        except OSError as error:
-            raise UserError(f"can't remove {str(path)!r}: {error.strerror}") from None
+    except OSError as error:
+        raise UserError(f"can't remove {str(error.filename)!r}: {error.strerror}") from None
     click.echo(f"Removed {_count(paths)}, {freed}")
+
+
+def _may_remove(path: Path, named: bool) -> bool:
+    if in_use(path):
+        reason = "its game is still running"
+    elif not named and _describe(path) == UNREADABLE:
+        reason = "it can't be read as a trace; give its name to remove it"
+    else:
+        return True
+    click.echo(printable(f"Kept {path.stem}: {reason}"))
+    return False
 
 
 def _named(name: str) -> Path:
@@ -66,7 +79,7 @@ def _describe(path: Path) -> str:
     try:
         header = index_file(path, header_only=True).header
     except TraceError:
-        return "can't be read"
+        return UNREADABLE
     method = str(header.settings.get("method")).partition("\n")[0][:30]
     return f"{len(header.stage.seats)} seats, {method}, seed {header.seed}"
 

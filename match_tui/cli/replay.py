@@ -1,7 +1,6 @@
 """`match-tui replay`: open a trace in the debugger."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +11,7 @@ from match_tui.core.errors import UserError
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.outside import Outside
 from match_tui.traces import Trace
-from match_tui.traces.folder import data_folder, find_recording, latest
+from match_tui.traces.folder import locate
 from match_tui.traces.rerun import settings_to_play_on
 from match_tui.ui.launch import ScreenOptions, open_screen
 
@@ -41,21 +40,12 @@ def command(
     it.
     """
     typed = given_options(named)
-    with Trace.open(_locate(name)) as trace:
+    with Trace.open(locate(name)) as trace:
         index = _index_of(trace, at, episode)
         settings = partial(settings_to_play_on, trace.header, scenario, typed)
         # What the user has named is checked now. A mere viewer never needs the settings.
         source = settings() if scenario or typed else settings
         open_screen(source, trace=trace, at=index, options=options)
-
-
-def _locate(name: str | None) -> Path:
-    if name is not None:
-        path = Path(name)
-        return path if path.exists() else find_recording(name) or path
-    if (last := latest()) is None:
-        raise UserError(f"there is no recording in {data_folder()}; try `match-tui gridworld`")
-    return last
 
 
 def _index_of(trace: Trace, step: int, episode: int | None) -> int:

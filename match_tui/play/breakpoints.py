@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from match_tui.core.errors import UserError
-from match_tui.play.events import command_advantages, finishers, hierarchy_changed
+from match_tui.events import command_advantages, finishers, hierarchy_changed
 from match_tui.records import Step
 
 FORMS = "'2 follows 1', 'any ignores 4', 'hierarchy', 'advantage > 1', '3 finishes'"

@@ -12,6 +12,7 @@ from match_tui.core.loop import Loop, Proposal
 from match_tui.core.mind import Beliefs
 from match_tui.core.override import Override
 from match_tui.play.hierarchy import Ranking
+from match_tui.play.original import follow_original
 from match_tui.play.recorder import Recorder
 from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
@@ -28,7 +29,11 @@ class Episode:
         self.scenario = with_checks(scenario or settings.build())
         self.settings = replace(settings, method=opening.method or settings.method)
         self.opening = opening
-        self._loop = self._start()
+        self._loop = self._start(self.settings, opening)
+        # How an experiment began this episode, until there is a change from that.
+        self._original: tuple[Settings, Opening] | None = None
+        if opening.batch > 1:
+            self._original = settings, replace(opening, method=None, rerun_shots=True)
         self._proposal: Proposal | None = None
         self._ranking = Ranking()
         recorder = self._recorder()
@@ -49,13 +54,14 @@ class Episode:
             if command.listener == seat
         )
         reachable = np.flatnonzero(recorder.of(loop.reachable())[seat]).tolist()
-        own = recorder.action(proposal.mail.commands[seat, seat])
+        own = [recorder.action(proposal.mail.commands[each, each]) for each in loop.seats]
         moves = (move.action for move in self.scenario.stage.seats[seat].moves)
         return Prompt(
             inbox=tuple(commands),
             reachable=tuple(other for other in reachable if other != seat),
-            suggestion=own if self.step.agents[seat].playing else None,
+            suggestion=own[seat] if self.step.agents[seat].playing else None,
             legal=tuple(move for move in moves if self.allows(seat, move)),
+            text_seats=tuple(n for n, action in enumerate(own) if isinstance(action, str)),
         )
 
     def allows(self, seat: int, action: Action) -> bool:
@@ -66,6 +72,9 @@ class Episode:
     def advance(self, turn: Turn = Turn()) -> Step:
         """Play one step. The episode must not be done."""
         loop, proposal = self._loop, self._propose()
+        if self._original and (turn != Turn() or self._original != (self.settings, self.opening)):
+            follow_original(loop, self.opening.column, self._start(*self._original))
+            self._original = None
         if turn.method is not None:
             settings = replace(self.settings, method=turn.method)
             loop.seat(make_minds(self.scenario, settings))
@@ -112,18 +121,14 @@ class Episode:
             seat: replace_field(overrides.get(seat, Override()), trust=trust) for seat in humans
         }
 
-    def _start(self) -> Loop:
-        opening, beliefs = self.opening, None
-        if opening.beliefs is not None:
-            beliefs = self._restore(opening.beliefs)
+    def _start(self, settings: Settings, opening: Opening) -> Loop:
+        beliefs = None if opening.beliefs is None else self._restore(opening.beliefs)
         earlier = opening.episode if opening.rerun_shots else 0
-        for loop in start_shots(
-            self.scenario, self.settings, earlier, opening.batch, opening.shard
-        ):
+        for loop in start_shots(self.scenario, settings, earlier, opening.batch, opening.shard):
             loop.run()
             beliefs = loop.beliefs
         return start_loop(
-            self.scenario, self.settings, opening.batch, opening.shard, opening.episode, beliefs
+            self.scenario, settings, opening.batch, opening.shard, opening.episode, beliefs
         )
 
     def _restore(self, saved: list[object]) -> list[Beliefs]:

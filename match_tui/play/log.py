@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from match_tui.play.events import advantage, finishers, hierarchy_changed
+from match_tui.events import advantage, finishers, hierarchy_changed
 from match_tui.play.moves import spoken
 from match_tui.play.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 from match_tui.records import Command, Stage, Step

@@ -3,8 +3,7 @@
 from enum import IntEnum
 from math import hypot, sqrt
 
-from match_tui.play.events import command_advantages, finishers, hierarchy_changed
-from match_tui.traces.outline import Outline
+from match_tui.events import Outline, command_advantages, finishers, hierarchy_changed
 
 # An advantage is large at this many times the root mean square of those before it, so the marks
 # don't depend on the reward's scale.

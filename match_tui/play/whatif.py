@@ -72,7 +72,9 @@ def overrule(session: Session, seat: int, choice: Override, name: str) -> None:
 def compare(session: Session, method: str) -> None:
     """Begin this episode again, with the same seed and another method."""
     _check_method(session, method)
-    opening = structs.replace(_opening(session), method=method, beliefs=None, humans=())
+    opening = structs.replace(
+        _opening(session), method=method, beliefs=None, rerun_shots=False, humans=()
+    )
     _enter(session, _begin(session, opening, method))
 
 

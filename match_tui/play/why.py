@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from match_tui.play.events import advantage
+from match_tui.events import advantage
 from match_tui.play.log import reply
 from match_tui.play.moves import spoken
 from match_tui.play.words import (

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sized
 
-from match_tui.records import HUGE, Action, AgentStep, Opening, Seat, Stage, Step, Turn
+from match_tui.records import HUGE, Action, AgentStep, Opening, Seat, Stage, Step
 from match_tui.scenarios.base import MAX_SEATS, MAX_SHOTS
 from match_tui.scenes import Pixels, Plane, Scene, Text, Tiles, Truth
 
@@ -37,7 +37,7 @@ def check_step(step: Step, stage: Stage) -> None:
     for command in step.commands:
         _seats_exist("commands", (command.speaker, command.listener), seats)
     _require(len(step.commands) <= 2 * seats**2, "there are more `commands` than seats can send")
-    _check_turn(step.turn, stage)
+    _check_turn(step, stage)
     _check_scene(step.scene, stage)
     _require((step.opening is not None) == (step.step == 0), "`opening` belongs to step 0, always")
     if step.opening is not None:
@@ -62,19 +62,21 @@ def _check_agent(agent: AgentStep, seats: int) -> None:
             _one_each("terms", term, seats)
 
 
-def _check_turn(turn: Turn, stage: Stage) -> None:
-    seats = len(stage.seats)
+def _check_turn(step: Step, stage: Stage) -> None:
+    turn, seats = step.turn, len(stage.seats)
     _seats_exist("turn", (*turn.humans, *turn.overrides), seats)
     for seat, override in turn.overrides.items():
         _seats_exist("turn", (override.follow, *(override.commands or ())), seats)
         _require(override.trust is None or 0 < override.trust < 1, "`trust` must be a chance")
         own = {} if override.action is None else {seat: override.action}
         for actor, action in (*own.items(), *(override.commands or {}).items()):
-            _require(_may_be_made(action, stage.seats[actor]), "`turn` holds an unknown move")
+            # An outside environment, which has a digest, checks moves itself.
+            known = bool(step.digest) or _may_be_made(action, stage.seats[actor])
+            _require(known, "`turn` holds an unknown move")
 
 
 def _may_be_made(action: Action, seat: Seat) -> bool:
-    """A world with no moves on the arrows may list only some of them, and checks them itself."""
+    """A world with no moves on keys may list only some of them, and checks them itself."""
     if not any(move.key for move in seat.moves):
         return True
     if seat.bounds and isinstance(action, tuple) and len(action) == len(seat.bounds[0]):

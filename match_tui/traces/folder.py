@@ -1,5 +1,6 @@
 """Where recordings go. A file is only ever created, so none is overwritten."""
 
+import os
 import re
 from contextlib import suppress
 from datetime import datetime
@@ -43,6 +44,21 @@ def find_recording(name: str) -> Path | None:
     return next((path for path in recordings() if name in (path.stem, path.name, str(path))), None)
 
 
+def locate(name: str | None) -> Path:
+    """A file, a recording's name, or by default the game that was played last."""
+    if name is not None:
+        return Path(name) if os.path.lexists(name) else find_recording(name) or Path(name)
+    if (last := latest()) is None:
+        raise UserError(f"there is no recording in {data_folder()}; try `match-tui gridworld`")
+    return last
+
+
+def in_use(path: Path) -> bool:
+    """Whether a game is recording to this file."""
+    with path.open("rb") as file:
+        return not _lock(file)
+
+
 def create_at(path: Path) -> IO[bytes]:
     """A new file where the user asked for it."""
     try:
@@ -77,4 +93,18 @@ def _recency(path: Path) -> tuple[int, str]:
 
 
 def _create(path: Path) -> IO[bytes]:
-    return path.open("x+b", buffering=0)
+    file = path.open("x+b", buffering=0)
+    _lock(file)
+    return file
+
+
+def _lock(file: IO[bytes]) -> bool:
+    """False if another has the lock. It lasts until the file is closed."""
+    if os.name == "posix":  # Windows never removes an open file
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)  # some file systems have no locks
+    return True

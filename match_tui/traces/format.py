@@ -16,6 +16,7 @@ from match_tui.version import VERSION as RELEASE
 FORMAT, VERSION = "match-tui trace", 1
 MAX_ITEMS = 256  # of a list in the settings
 
+_ACTIONS = ("action", "own", "overrides")  # a rerun needs these exactly
 _steps = msgspec.json.Decoder(Step)
 
 
@@ -98,14 +99,14 @@ def _plain(value: Any, depth: int = 4) -> Any:
 
 
 def _spelled(value: Any) -> Any:
-    """Plain data whose text can hold no escape code or line break."""
+    """Plain data whose text can hold no escape code or line break, except in its actions."""
     match value:
         case str():
             return printable(value).replace("\n", r"\n")
         case list() | tuple():
             return [_spelled(item) for item in value]
         case dict():
-            return {_spelled(key): _spelled(item) for key, item in value.items()}
+            return {_spelled(k): v if k in _ACTIONS else _spelled(v) for k, v in value.items()}
     return value
 
 
@@ -128,6 +129,6 @@ def _restore_actions(step: Step) -> None:
 def _action(value: Any) -> Action:
     if isinstance(value, list):
         return tuple(map(_action, value))
-    if isinstance(value, str | dict) or (isinstance(value, int) and value.bit_length() > 64):
-        raise ValueError("an action must be made of numbers")
+    if isinstance(value, dict) or (isinstance(value, int) and value.bit_length() > 64):
+        raise ValueError("an action must be made of numbers or text")
     return value

@@ -48,7 +48,8 @@ class Lines:
 
     def close(self) -> None:
         if self._file is not None:
-            self._file.close()
+            with self._lock:
+                self._file.close()
 
     def _read(self, start: int, stop: int) -> bytes:
         assert self._file is not None

@@ -1,19 +1,24 @@
 """A game's history: a sequence of records that lives in a file."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Self, overload
+from typing import IO, Any, Self, overload
 
+from msgspec import json
 from msgspec.structs import replace
 
+from match_tui.events import Outline
 from match_tui.records import Step
 from match_tui.traces.folder import create_at, create_in_folder, create_like, remember
 from match_tui.traces.format import Header, encode, read_step
 from match_tui.traces.index import DAMAGE, TraceError, damage, index_file
 from match_tui.traces.lines import Lines
-from match_tui.traces.outline import Outline, read_outline
+from match_tui.traces.tables import tabulate
+
+_read_outline = json.Decoder(Outline).decode
 
 
 class Trace(Sequence[Step]):
@@ -59,9 +64,22 @@ class Trace(Sequence[Step]):
         """Once this returns, the step outlives the process."""
         assert self.writable, "an opened trace is never modified"
         self._lines.append(encode(step))
+        if len(self) == 1 and self.stopped:
+            self._remove_file()
+        elif len(self) == 1 and self.path:
+            remember(self.path)
+
+    def columns(self, table: str = "agents") -> dict[str, list[Any]]:
+        """A tidy table for `pandas.DataFrame`: "agents", or "pairs" of speaker and listener."""
+        names, rows = tabulate(self.header.stage, self, table)
+        columns: dict[str, list[Any]] = {name: [] for name in names}
+        for row in rows:
+            for column, value in zip(columns.values(), row, strict=True):
+                column.append(value)
+        return columns
 
     def beside(self) -> Self:
-        """An empty trace for another line of the same game, recorded if this one is."""
+        """An empty trace for another branch of the same game, recorded if this one is."""
         if self.path is None:
             return self.create(self.header, False)
         return self._begin(self.header, partial(create_like, self.path))
@@ -69,7 +87,7 @@ class Trace(Sequence[Step]):
     def outline(self, index: int) -> Outline | None:
         """None if the step is damaged or wasn't kept, which reading it whole would explain."""
         try:
-            return read_outline(self._lines.get(index + 1) or b"")
+            return _read_outline(self._lines.get(index + 1) or b"")
         except DAMAGE:
             return None
 
@@ -91,6 +109,8 @@ class Trace(Sequence[Step]):
 
     def close(self) -> None:
         self._lines.close()
+        if not len(self):
+            self._remove_file()
 
     def __enter__(self) -> Self:
         return self
@@ -118,10 +138,15 @@ class Trace(Sequence[Step]):
             lines.failure = error.strerror
         else:
             lines, path = Lines(file), Path(file.name).absolute() if kept else None
-        if path is not None:
-            remember(path)
         lines.append(encode(header))
         return cls(header, lines, path, writable=True)
+
+    def _remove_file(self) -> None:
+        """A file with no step couldn't be opened."""
+        if self.path is not None:
+            with suppress(OSError):
+                self.path.unlink()
+        self.path = None
 
     def _read(self, index: int) -> Step:
         line = self._lines.get(index + 1)

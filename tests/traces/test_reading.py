@@ -102,7 +102,7 @@ def test_a_damaged_line_is_named(path, change, message):
         (5, "agents.1.score", "high", r"Expected `float`.*agents\[1\].score"),
         (5, "agents.1.followed", 4, "names seat 4"),
         (5, "agents.1.followed", -1, "names seat -1"),
-        (5, "agents.1.action", "\x1b[2J", "numbers"),
+        (5, "agents.1.action", {"up": 1}, "numbers or text"),
         (5, "agents.1.incoming.chance", [0, 0, 0, 1e300], "from 0 to 1"),
         (5, "agents.1.outgoing.draws", [1, 2], "`draws` has 2"),
         (5, "agents.1.terms", {"advantage": [1]}, "`terms` has 1"),

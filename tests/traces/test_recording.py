@@ -15,7 +15,7 @@ from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.scenarios.methods import METHODS
 from match_tui.scenes import Text
 from match_tui.traces import Header, Trace, TraceError, lines
-from match_tui.traces.folder import recordings
+from match_tui.traces.folder import latest, recordings
 
 
 @contextmanager
@@ -96,6 +96,17 @@ def test_a_full_disk_stops_the_recording_but_not_the_game(record, steps, path, t
     assert list(trace) == steps
     assert trace.path.stat().st_size == header_and_three
     assert read(trace.path) == steps[:3]
+
+
+@pytest.mark.parametrize("room", [0, 100, 1500])  # the last is enough for the header
+def test_a_full_disk_leaves_no_file_without_a_step(record, steps, room):
+    original = record(True)
+    with disk_of(room):
+        branch = original.beside()
+        branch.append(steps[0])
+    original.beside().close()
+    assert (branch.path, branch[0], recordings()) == (None, steps[0], [original.path])
+    assert latest() == original.path
 
 
 def test_after_a_full_disk_only_the_latest_steps_stay_in_memory(record, steps, monkeypatch):

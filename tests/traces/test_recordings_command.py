@@ -17,8 +17,13 @@ def test_the_list_states_the_disk_use(cli, record):
     assert total == f"3 recordings, {second.stat().st_size / 500:.1f} kB, in {data_folder()}"
 
 
+def finished(trace):
+    trace.close()
+    return trace.path
+
+
 def test_removing_by_name_by_age_and_all(cli, record):
-    named, old, recent = (record(True).path for _ in range(3))
+    named, old, recent = (finished(record(True)) for _ in range(3))
     os.utime(old, (0, time.time() - 3 * 24 * 3600))
     assert cli("recordings", "remove", named.stem, named.name).out.startswith("Removed 1 rec")
     assert recordings() == [old, recent]
@@ -28,8 +33,18 @@ def test_removing_by_name_by_age_and_all(cli, record):
     assert recordings() == []
 
 
+def test_a_running_games_trace_and_a_strangers_file_are_kept(cli, record):
+    running, _ = record(True), finished(record(True))
+    (notes := data_folder() / "notes.jsonl").write_text('{"mine": 1}\n')
+    for request in (["--all"], ["--older-than", 0], [running.path.stem]):
+        assert "still running" in cli("recordings", "remove", *request).out
+        assert set(recordings()) == {running.path, notes}
+    cli("recordings", "remove", finished(running).stem, "notes")
+    assert recordings() == []
+
+
 @pytest.mark.parametrize("extra", [None, "missing", "--all", "../../game.jsonl"])
 def test_a_doubtful_request_removes_nothing(cli, record, extra):
-    kept = record(True).path
-    finished = cli("recordings", "remove", *([kept.stem, extra] if extra else []))
-    assert (finished.status, recordings()) == (2, [kept])
+    kept = finished(record(True))
+    result = cli("recordings", "remove", *([kept.stem, extra] if extra else []))
+    assert (result.status, recordings()) == (2, [kept])

@@ -21,7 +21,8 @@ def test_with_no_path_the_latest_opens_at_the_step_asked_for(record, steps):
 
 
 def test_the_latest_may_lie_outside_the_data_folder_and_is_never_removed(cli, record, tmp_path):
-    first = record(True).path
+    with record(True) as trace:
+        first = trace.path
     os.utime(first, (0, 0))
     elsewhere = record(tmp_path / "mine.jsonl").path
     assert latest() == elsewhere

@@ -6,7 +6,7 @@ row, and those that go up it hang below, so opposite edges never meet.
 
 from dataclasses import dataclass
 
-from match_tui.play.events import advantage
+from match_tui.events import advantage
 from match_tui.play.moves import label
 from match_tui.play.words import Phrase, faint, ranking, signed, strong
 from match_tui.records import Command

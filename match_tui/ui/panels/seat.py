@@ -1,6 +1,6 @@
 """The human's inbox and outbox."""
 
-from match_tui.play.events import credits
+from match_tui.events import credits
 from match_tui.play.moves import ARROWS, arrow_moves, spoken
 from match_tui.play.seat import addressee
 from match_tui.play.words import Phrase, Word, faint, joined, key, who

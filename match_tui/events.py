@@ -2,8 +2,29 @@
 
 from collections.abc import Iterable
 
-from match_tui.records import AgentStep, Step
-from match_tui.traces.outline import AgentOutline, Outline
+from msgspec import Struct
+
+from match_tui.records import AgentStep, Hierarchy, Numbers, Step
+
+
+class AgentOutline(Struct):
+    playing: bool
+    followed: int | None = None
+    terms: dict[str, float | Numbers] = {}
+
+
+class CommandOutline(Struct):
+    listener: int
+    fate: str
+
+
+class Outline(Struct):
+    """The parts of a step that events depend on, which a trace reads quickly and doesn't check."""
+
+    step: int
+    agents: tuple[AgentOutline, ...]
+    hierarchy: Hierarchy
+    commands: tuple[CommandOutline, ...] = ()
 
 
 def advantage(agent: AgentStep | AgentOutline) -> float | None:

@@ -1,0 +1,32 @@
+"""`match-tui export`: a trace as CSV."""
+
+import sys
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from match_tui.files import Outputs, write_rows
+from match_tui.traces import Trace
+from match_tui.traces.folder import locate
+from match_tui.traces.tables import TABLES, tabulate
+
+
+@click.command("export")
+@click.argument("name", metavar="[TRACE]", required=False)
+@click.option(
+    "--table",
+    type=click.Choice(list(TABLES)),
+    default="agents",
+    help="A row for each step and agent (the default), or each step, speaker and listener.",
+)
+@click.option("--out", metavar="FILE", type=click.Path(path_type=Path), help="Write to this file.")
+def command(name: str | None, table: str, out: Path | None) -> None:
+    """Print a recorded game as CSV; by default the last one played."""
+    path = locate(name)
+    with Trace.open(path) as trace:
+        columns, rows = tabulate(trace.header.stage, trace, table)
+        if out is None:
+            write_rows(sys.stdout, chain([columns], rows))
+        else:
+            Outputs(out.parent, "export", path.resolve(), table).write_csv(out.name, columns, rows)
