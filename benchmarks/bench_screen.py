@@ -50,12 +50,12 @@ def rows() -> Iterator[Row]:
 def one_game(what: str, command: Command, size: Size, has_goals: bool) -> Iterator[Row]:
     starts = [(first_frame(command, size), first_frame(BARE, size)) for _ in range(STARTS)]
     ours, bare = map(median, zip(*starts, strict=True))
-    yield Row(f"First frame: {what}", ours, "ms", "bare app", bare, "at most 1.75" * has_goals)
+    yield Row(f"First frame: {what}", ours, "ms", "bare app", bare, "at most 1.6" * has_goals)
 
     (delays, sizes), (bare_delays, _) = stepped(command, size), stepped(BARE, size)
-    yield Row(f"Bytes a step, median: {what}", median(sizes), "B", goal="3,000 B" * has_goals)
+    yield Row(f"Bytes a step, median: {what}", median(sizes), "B", goal="1,500 B" * has_goals)
     what = f"Key to paint, 95th percentile: {what}"
-    yield Row(what, p95(delays), "ms", "bare app", p95(bare_delays), "30 ms" * has_goals)
+    yield Row(what, p95(delays), "ms", "bare app", p95(bare_delays), "16 ms" * has_goals)
 
 
 def first_frame(command: Command, size: Size) -> float:

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from benchmarks.keys import shown_at
 from benchmarks.measure import Row
+from match_tui.play.branch import Branch
 from match_tui.play.episode import Episode
-from match_tui.play.line import Line
 from match_tui.records import Opening, Step
 from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.traces import Header, Trace
@@ -89,7 +89,7 @@ def long_trace(options: dict[str, str], steps: int, beside_json: bool = False) -
             places = random.Random(0).sample(range(steps), 1000)
             slowest = max(seconds(lambda at=at: trace[at]) for at in places)
             yield Row(f"{what}: slowest of 1,000 seeks", slowest * 1000, "ms", goal="50 ms")
-            marking = seconds(lambda: Line("recording", trace).mark(steps))
+            marking = seconds(lambda: Branch("recording", trace).mark(steps))
             yield Row(f"{what}: all marks, in the background", marking, "s")
 
         started = time.perf_counter()

@@ -15,15 +15,9 @@ import pyte
 
 PATIENCE = 60  # seconds, for a loaded machine; a wait ends as soon as its condition holds
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
-ENTER, ESCAPE, CTRL_C = "\r", "\x1b", "\x03"
+ENTER, ESCAPE, CTRL_C, CTRL_L = "\r", "\x1b", "\x03", "\x0c"
 MATCH_TUI = (sys.executable, "-m", "match_tui")
 _OWN_SETTINGS = ("LC_ALL", "LC_CTYPE", "COLUMNS", "LINES", "NO_COLOR", "COLORTERM")
-
-
-class _Stream(pyte.ByteStream):
-    def feed(self, data):
-        # pyte would print the ends of the kitty keyboard protocol's codes.
-        super().feed(data.replace(b"\x1b[>25u", b"").replace(b"\x1b[<u", b""))
 
 
 class Terminal:
@@ -45,7 +39,7 @@ class Terminal:
     ):
         self.output = bytearray()
         self.screen = pyte.Screen(*size)
-        self._stream = _Stream(self.screen)
+        self._stream = pyte.ByteStream(self.screen)
         self._shown = 0
         self.answers = answers
         self._master, self._slave = os.openpty()
@@ -91,7 +85,7 @@ class Terminal:
     def restored(self):
         """Whether the line modes, screen, cursor and mouse are as the program found them."""
         last = self.output.rfind
-        switched_off = (b"?1049", b"?1000", b"?1003", b"?1006", b"?2004")
+        switched_off = (b"?1049", b"?1000", b"?1006", b"?2004")
         return (
             termios.tcgetattr(self._slave) == self._modes
             and all(last(mode + b"l") > last(mode + b"h") for mode in switched_off)

@@ -7,9 +7,10 @@ from camera import photograph
 from PIL import Image
 
 from match_tui.play.game import Game
-from match_tui.play.session import Session
+from match_tui.records import Opening
 from match_tui.scenarios import load_settings
 from match_tui.ui.app import MatchApp
+from match_tui.ui.launch import ScreenOptions, start
 
 FOLDER = Path(__file__).parent
 SIZE = 128, 41
@@ -31,21 +32,22 @@ SCRIPT = [
 
 
 async def film():
-    session = Session.live(Game(load_settings("gridworld", {"seed": SEED}), record=False))
-    app, frames, stills = MatchApp(session), [], {}
+    game = Game(load_settings("gridworld", {"seed": SEED}), record=False)
+    controller = start(game, Opening(), None, 0, ScreenOptions(paused=True))
+    app, frames, stills = MatchApp(controller), [], {}
     async with app.run_test(size=SIZE) as pilot:
 
         async def shoot(keys, milliseconds):
             await pilot.press(*keys)
-            while not app.player.idle or (session.step.done and not session.alone_settled):
+            while controller.events or not controller.idle:
                 await asyncio.sleep(0.01)
-            await pilot.pause(0.1 if keys else 1)
+            await pilot.pause(0.2 if keys else 1)
             frames.append((photograph(app), milliseconds))
-            stills.setdefault(session.step.step, frames[-1][0])
+            stills.setdefault(controller.actions.frame.step.step, frames[-1][0])
 
         for keys, milliseconds in SCRIPT:
             await shoot(keys.removeprefix("* ").split(), milliseconds)
-            while keys.startswith("*") and not session.step.done:
+            while keys.startswith("*") and not controller.actions.frame.step.done:
                 await shoot(keys.split()[1:], milliseconds)
     return stills[STILL], frames
 

@@ -8,13 +8,28 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
+from match_tui.core.errors import UserError
 from match_tui.scenarios import BUILT_IN
 
 if TYPE_CHECKING:
     from match_tui.ui.launch import ScreenOptions
 
+
+def _once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Click would keep the last value in silence."""
+    if len(set(values)) > 1:
+        raise UserError(f"{option.opts[0]} can be given only once")
+    return values[0] if values else None
+
+
+_ONCE = {"multiple": True, "callback": _once}
 _OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
-    ("--human", "human"): {"type": int, "metavar": "SEAT", "help": "Play this seat, from 1."},
+    ("--human", "human"): {
+        **_ONCE,
+        "type": int,
+        "metavar": "SEAT",
+        "help": "Play this seat, from 1.",
+    },
     ("--paused", "paused"): {"is_flag": True, "help": "Start paused."},
     ("--speed", "speed"): {
         "type": float,
@@ -28,10 +43,12 @@ _OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
         "'3 finishes'. May be repeated.",
     },
     ("--compare", "compare"): {
+        **_ONCE,
         "metavar": "METHOD",
         "help": "Play the same seed under this method too, side by side.",
     },
     ("--record", "record"): {
+        **_ONCE,
         "type": click.Path(path_type=Path),
         "metavar": "FILE",
         "help": "Record to this new file, in place of the data folder.",

@@ -29,7 +29,7 @@ class Controls:
         return Turn(overrides | {self.human: move}, (self.human,), self.method)
 
 
-def overruled(turn: Turn, seat: int, choice: Override) -> Turn:
+def overruled(turn: Turn, seat: int, other: Override) -> Turn:
     """The turn with another choice for one listener. What that seat said stays."""
-    override = replace(choice, commands=turn.overrides.get(seat, Override()).commands)
+    override = replace(other, commands=turn.overrides.get(seat, Override()).commands)
     return Turn(turn.overrides | {seat: override}, turn.humans, turn.method)

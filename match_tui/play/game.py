@@ -1,6 +1,7 @@
 """What it takes to play, which a viewer of a trace may never need."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.play.alone import Alone, work_out_alone
+from match_tui.play.branch import Branch
 from match_tui.play.episode import Episode
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
@@ -20,6 +22,15 @@ class Refused(UserError):
     """Something that a person asked for can't be done. The session goes on."""
 
 
+@contextmanager
+def refusing() -> Iterator[None]:
+    """So that a mistake in what the person typed or named doesn't end the game."""
+    try:
+        yield
+    except UserError as error:
+        raise Refused(str(error)) from None
+
+
 @dataclass
 class Game:
     """`source` may be a function, which is called only when the settings are first needed."""
@@ -28,6 +39,7 @@ class Game:
     built: Scenario | None = None
     record: Path | bool = True  # as `Trace.create` takes it
     traces: list[Trace] = field(default_factory=list)
+    divergences: list[str] = field(default_factory=list)
 
     @cached_property
     def settings(self) -> Settings:
@@ -42,23 +54,26 @@ class Game:
     def alone(self) -> Iterator[Alone]:
         return work_out_alone(self.settings, self.scenario)
 
-    def methods(self) -> list[str]:
-        return method_names(self.scenario, self.settings)
+    @refusing()
+    def methods(self) -> tuple[str, ...]:
+        return tuple(method_names(self.scenario, self.settings))
 
+    @refusing()
     def check_method(self, method: str) -> None:
         make_minds(self.scenario, replace(self.settings, method=method))
 
     def begin(self, opening: Opening) -> Episode:
         return Episode(self.settings, self.scenario, opening)
 
-    def new_trace(self) -> Trace:
-        """The first line of play goes where the user asked, and its branches beside it."""
-        if self.traces:
-            trace = self.traces[0].beside()
-        else:
-            trace = Trace.create(Header.of(self.settings, self.scenario.stage), self.record)
+    @refusing()
+    def new_branch(self, name: str, opening: Opening) -> Branch:
+        """The first is recorded where the user asked, and the others beside it."""
+        episode, header = self.begin(opening), Header.of(self.settings, self.scenario.stage)
+        trace = self.traces[0].beside() if self.traces else Trace.create(header, self.record)
         self.traces.append(trace)
-        return trace
+        branch = Branch(name, trace, episode)
+        branch.append(episode.step)
+        return branch
 
     def close(self) -> None:
         for trace in self.traces:

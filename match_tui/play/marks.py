@@ -21,16 +21,24 @@ class Mark(IntEnum):
     OPENING = 5
 
 
-class Marks:
-    """One byte for each step of a history, added in order."""
+def best_mark(marks: bytes, start: int, stop: int) -> Mark | None:
+    """The most notable mark in a stretch."""
+    return next((mark for mark in reversed(Mark) if marks.find(mark, start, stop) >= 0), None)
+
+
+def next_mark(marks: bytes | bytearray, index: int, direction: int) -> int | None:
+    """The nearest marked index after this one (+1), or before it (−1)."""
+    found = (marks.find(m, index + 1) if direction > 0 else marks.rfind(m, 0, index) for m in Mark)
+    return min((at for at in found if at >= 0), key=lambda at: direction * at, default=None)
+
+
+class Marker:
+    """`marks` has one byte for each step of a history, added in order."""
 
     def __init__(self) -> None:
-        self._kinds = bytearray()
+        self.marks = bytearray()
         self._norm, self._count = 0.0, 0
         self._before: Outline | None = None
-
-    def __len__(self) -> int:
-        return len(self._kinds)
 
     def add(self, step: Outline | None) -> None:
         """A damaged step gets no mark. The damage is reported when someone goes there."""
@@ -38,21 +46,8 @@ class Marks:
             mark = step and self._mark(self._before or step, step)
         except IndexError:
             mark = step = None
-        self._kinds.append(mark or 0)
+        self.marks.append(mark or 0)
         self._before = step
-
-    def best(self, start: int, stop: int) -> Mark | None:
-        """The most notable mark in a stretch."""
-        found = (mark for mark in reversed(Mark) if self._kinds.find(mark, start, stop) >= 0)
-        return next(found, None)
-
-    def next(self, index: int, direction: int) -> int | None:
-        """The nearest marked index after this one (+1), or before it (−1)."""
-        if direction > 0:
-            found = [self._kinds.find(mark, index + 1) for mark in Mark]
-        else:
-            found = [self._kinds.rfind(mark, 0, index) for mark in Mark]
-        return min((at for at in found if at >= 0), key=lambda at: direction * at, default=None)
 
     def _mark(self, before: Outline, step: Outline) -> Mark | None:
         advantages = command_advantages(step).values()

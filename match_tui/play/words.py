@@ -56,6 +56,12 @@ def joined(phrases: Iterable[Phrase], between: Word | str) -> Phrase:
     return [word for phrase in phrases for word in (between, *phrase)][1:]
 
 
+def hints(*pairs: str) -> Phrase:
+    """Keys, each followed by what it does."""
+    meanings = zip(pairs[::2], pairs[1::2], strict=True)
+    return joined(([key(name), faint(f" {meaning}")] for name, meaning in meanings), "  ")
+
+
 def plain(phrase: Phrase) -> str:
     return "".join(word if isinstance(word, str) else word.text for word in phrase)
 

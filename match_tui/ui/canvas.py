@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 from rich.cells import cell_len
 
@@ -22,7 +22,8 @@ class Canvas:
         self.left = self.top = 0
         self.chars = [[" "] * width for _ in range(height)]
         self.styles = [[""] * width for _ in range(height)]
-        self.clicks: list[tuple[Canvas, str]] = []
+        self.clicks: list[tuple[Canvas, tuple[Any, ...]]] = []
+        self.scrolled = [0]  # a list, so that the parts share it
 
     def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> Self:
         """A window on this canvas, by default as far as its right and bottom edges."""
@@ -79,11 +80,9 @@ class Canvas:
         for y in range(self.height):
             self.put(0, y, " " * self.width)
 
-    def box(
-        self, title: Phrase, corner: Phrase | None = None, style: str = FAINT, heavy: bool = False
-    ) -> Self:
-        """Draw a frame with words at its top left and top right, and return the inside."""
-        a, across, b, down, c, d = "┏━┓┃┗┛" if heavy else "╭─╮│╰╯"
+    def box(self, title: Phrase, corner: Phrase | None = None, style: str = FAINT) -> Self:
+        """Draw a border with words at its top left and top right, and return the inside."""
+        a, across, b, down, c, d = list("╭─╮│╰╯")
         self.put(0, 0, a + across * (self.width - 2) + b, style)
         self.put(0, self.height - 1, c + across * (self.width - 2) + d, style)
         for y in range(1, self.height - 1):
@@ -95,18 +94,23 @@ class Canvas:
         return self.part(1, 1, self.width - 2, self.height - 2)
 
     def caption(self, phrase: Phrase) -> None:
-        """Words in the bottom edge of a frame."""
+        """Words in the bottom edge of a border."""
         if phrase:
             self.part(1, self.height - 1, self.width - 2).write(0, 0, [" ", *phrase, " "])
 
-    def on_click(self, action: str) -> None:
-        self.clicks.append((self, action))
+    def scroll(self, wanted: int, hidden: int) -> int:
+        """How far a panel that has `hidden` lines too many is scrolled."""
+        self.scrolled[0] = max(min(wanted, hidden), 0)
+        return self.scrolled[0]
 
-    def action_at(self, x: int, y: int) -> str | None:
-        for part, action in reversed(self.clicks):
+    def on_click(self, *call: object) -> None:
+        self.clicks.append((self, call))
+
+    def call_at(self, x: int, y: int) -> tuple[Any, ...]:
+        for part, call in reversed(self.clicks):
             if 0 <= x - part.left < part.width and 0 <= y - part.top < part.height:
-                return action
-        return None
+                return call
+        return ()
 
 
 def length(phrase: Phrase) -> int:

@@ -1,22 +1,28 @@
 """Opens the screen. Importing this doesn't import Textual."""
 
+import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from match_tui.core.errors import UserError
-from match_tui.play import whatif
+from match_tui.play.branch import Branch
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.game import Game
-from match_tui.play.session import Run, Session
+from match_tui.play.owner import Owner
+from match_tui.play.requests import Compare
+from match_tui.play.session import Session
 from match_tui.records import Opening
-from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings
 from match_tui.startup import importing
 from match_tui.text import printable
 from match_tui.traces import Trace
+from match_tui.ui.controller import Controller
+from match_tui.ui.state import Run, UiState
 
 
 @dataclass(frozen=True)
@@ -40,70 +46,77 @@ def open_screen(
     at: int = 0,
     options: ScreenOptions = ScreenOptions(),
 ) -> None:
-    """Show a live game, or `trace`, at step `at`, until the person quits.
+    """Show a live game, or `trace` at the index `at`, until the person quits.
 
-    For a trace, `at` is an index, and `settings` may be a function, which is called only to play
-    on. An error of the world or a policy is raised here, once the terminal is restored.
+    For a trace, `settings` may be a function, which is called only to play on. An error of the
+    world or a policy is raised here, once the terminal is restored.
     """
+    game = Game(settings, scenario, options.record or not options.no_record)
+    if not (os.isatty(0) and os.isatty(1)):
+        _check(game, trace, options)  # a mistake in the options matters more
+        raise UserError(
+            "the screen needs a terminal (over SSH, use `ssh -t`); "
+            "for a script or a pipe, use `match-tui run`"
+        )
     with importing():
         from match_tui.ui.app import MatchApp
-        from match_tui.ui.terminal import require_terminal, run
 
-    with closing(Game(settings, scenario, _destination(options))) as game:
-        stage = game.scenario.stage if trace is None else trace.header.stage
-        check(options, len(stage.seats))
-        for method in (game.settings.method, options.compare) if trace is None else ():
-            game.check_method(method or game.settings.method)
-        require_terminal()
-        if options.human is not None and options.compare is None:  # else they play the other line
-            opening = structs.replace(opening, humans=(options.human - 1,))
-        session = Session.live(game, opening) if trace is None else Session.replay(game, trace, at)
-        try:
-            prepare(session, options, at if trace is None else 0)
-            app = MatchApp(session, options.ascii)
-            with closing(app.player):
-                run(app)
-            if app.player.failure is not None:
-                raise app.player.failure
-        finally:
-            _report(session)
+    try:
+        controller = start(game, opening, trace, at, options)
+        with closing(game), closing(controller.owner):
+            MatchApp(controller).show()
+    finally:
+        _report(game)
 
 
-def check(options: ScreenOptions, seats: int) -> None:
+def start(
+    game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
+) -> Controller:
+    """The game begins on its own thread, since building its world may take long."""
+    human = options.human
+    ui = UiState(at, (human or 1) - 1, notice=options.note, ascii=options.ascii)
+    ui.speed = options.speed or ui.speed
+    ui.breakpoints = [parse_breakpoint(text, MAX_SEATS) for text in options.breakpoints]
+    if not options.paused and human is None and (not trace or options.compare or ui.breakpoints):
+        ui.run = Run(hurried=bool(ui.breakpoints) and options.speed is None)
+    if trace is not None and trace.cut:
+        ui.notice = f"The last line was cut short, so the recording ends at step {trace[-1].step}."
+    if options.compare is not None:
+        ui.index = 0
+    return Controller(Owner(partial(_begin, game, opening, trace, at, options)), ui)
+
+
+def _begin(
+    game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
+) -> Session:
+    _check(game, trace, options)
+    human = None if options.human is None else options.human - 1
+    if human is not None and options.compare is None:  # else they play the other branch
+        opening = structs.replace(opening, humans=(human,))
+    original = Branch("recording", trace) if trace else game.new_branch("original", opening)
+    session = Session(game, original)
+    if options.compare is not None:
+        session.apply(Compare(at, options.compare))
+    session.branch.controls = replace(session.branch.controls, human=human)
+    return session
+
+
+def _check(game: Game, trace: Trace | None, options: ScreenOptions) -> None:
     """Refuse bad options before any file is made."""
+    seats = len((trace.header.stage if trace else game.scenario.stage).seats)
     if options.human is not None and not 1 <= options.human <= seats:
         raise UserError(f"there is no seat {options.human}: the seats are 1 to {seats}")
     if options.speed is not None and not options.speed > 0:
         raise UserError(f"bad speed {options.speed:g}: it must be more than 0 steps a second")
     for text in options.breakpoints:
         parse_breakpoint(text, seats)
+    for method in () if trace else (game.settings.method, options.compare):
+        game.check_method(method or game.settings.method)
 
 
-def prepare(session: Session, options: ScreenOptions, goal: int = 0) -> None:
-    if options.compare is not None:
-        whatif.compare(session, options.compare)
-    seats = len(session.stage.seats)
-    session.breakpoints = [parse_breakpoint(text, seats) for text in options.breakpoints]
-    session.speed, session.notice = options.speed or session.speed, options.note
-    if session.lines[0].trace.cut:
-        last = session.lines[0].trace[-1].step
-        session.notice = f"The last line was cut short, so the recording ends at step {last}."
-    if options.human is not None:
-        session.seat = options.human - 1
-        session.line.controls = replace(session.line.controls, human=session.seat)
-    if goal:
-        session.go_to(goal)
-    elif not options.paused and options.human is None and (session.at_front or options.breakpoints):
-        session.run = Run(hurried=bool(options.breakpoints) and options.speed is None)
-
-
-def _destination(options: ScreenOptions) -> Path | bool:
-    return options.record or not options.no_record
-
-
-def _report(session: Session) -> None:
-    lines = list(session.divergences)
-    for trace in session.game.traces:
+def _report(game: Game) -> None:
+    lines = list(game.divergences)
+    for trace in game.traces:
         if trace.path is not None:
             lines.append(f"Recorded in {trace.path}")
         if trace.stopped:

@@ -1,30 +1,73 @@
-"""Sessions with no screen and no thread."""
+"""A game and its keys, with no terminal."""
 
-from dataclasses import replace
+import asyncio
+import time
+import weakref
+from threading import Event
 
 from match_tui.play.game import Game
-from match_tui.play.session import Run, Session
+from match_tui.records import Opening
 from match_tui.scenarios import load_settings
+from match_tui.ui import launch
+from match_tui.ui.app import MatchApp
+
+PATIENCE = 60  # seconds, for a loaded machine
+
+
+class Person:
+    """Presses keys, and waits until the game has dealt with them. A tuple is a call by name."""
+
+    def __init__(self, game, trace=None, at=0, opening=Opening(), human=None, **options):
+        seat = None if human is None else human + 1
+        options = launch.ScreenOptions(seat, paused=True, **options)
+        self.game, self.controller = game, launch.start(game, opening, trace, at, options)
+        self.ui, self._updated = self.controller.ui, Event()
+        self.controller.owner.notify = self._updated.set
+        weakref.finalize(self, self.controller.owner.close)
+        self.press()
+
+    frame = property(lambda self: self.controller.actions.frame)
+    snapshot = property(lambda self: self.frame.snapshot)
+    step = property(lambda self: self.frame.step)
+    steps = property(lambda self: self.frame.steps[:])
+
+    @property
+    def text(self):
+        return "\n".join("".join(row).rstrip() for row in self.controller.actions.draw().chars)
+
+    def send(self, *keys):
+        """Doesn't wait."""
+        self.controller.events.extend(keys)
+        return self
+
+    def press(self, *keys):
+        controller = self.controller
+        return self.send(*keys).until(
+            lambda: controller.idle and not (controller.events or (self.ui.run and self.ui.run[1]))
+        )
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while self.controller.work() or not condition():
+            assert time.monotonic() < deadline, f"gave up waiting; the screen shows:\n{self.text}"
+            self._updated.wait(min(max(self.controller.due - time.monotonic(), 0), 0.05))
+            self._updated.clear()
+        return self
+
+    def sees(self, text):
+        return self.until(lambda: text in self.text)
+
+    def in_app(self, script, size=(80, 24)):
+        """Run the real app, headless, with `script` as its pilot."""
+
+        async def main():
+            async with MatchApp(self.controller).run_test(size=size) as pilot:
+                await script(pilot)
+
+        asyncio.run(main())
 
 
 def start(scenario="gridworld", human=None, record=False, **options):
     """`human` counts from 0, as seats do in records."""
     settings = load_settings(scenario, {"method": "thompson", **options})
-    session = Session.live(Game(settings, record=record))
-    session.line.controls = replace(session.line.controls, human=human)
-    return session
-
-
-def steps(session, count):
-    for _ in range(count):
-        session.forward()
-    return session
-
-
-def run(session, direction=None):
-    """Go on with the run, or start one, and let the other line keep up."""
-    if direction is not None:
-        session.run = Run(direction)
-    while session.catch_up() or session.run:
-        session.tick()
-    return session
+    return Person(Game(settings, record=record), human=human)

@@ -6,50 +6,40 @@ from msgspec.structs import replace
 from match_tui.core.errors import UserError
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.episode import Episode
-from match_tui.play.game import Refused
-from match_tui.play.marks import Mark, Marks
+from match_tui.play.marks import Mark, Marker
 from match_tui.records import Command
-from tests.play.support import run, start, steps
+from tests.play.support import start
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def played():
-    return run(start(experience_strength=5, max_steps=60), +1)
+    return start(experience_strength=5, max_steps=60).press("r")
 
 
 def test_looking_around_does_not_change_the_game():
-    session = steps(start(), 6)
-    session.look(2)
-    steps(session, 8)
-    unwatched = Episode(session.game.settings)
-    assert session.line.trace[:] == [unwatched.step, *(unwatched.advance() for _ in range(10))]
+    person = start().press(*"......,,,,........")
+    unwatched = Episode(person.game.settings)
+    assert person.steps == [unwatched.step, *(unwatched.advance() for _ in range(10))]
 
 
 def test_a_jump_plays_up_to_a_step_that_is_still_to_come_past_any_breakpoint():
-    session = start()
-    session.toggle_breakpoint("any follows any")
-    session.go_to(12)
-    assert run(session).step.step == 12
-    session.go_to(3)
-    assert (session.step.step, session.run, len(session.line.trace)) == (3, None, 13)
+    person = start().press(*"bany follows any", "enter", *"g12", "enter")
+    assert person.step.step == 12
+    person.press(*"g3", "enter")
+    assert (person.step.step, person.ui.run, len(person.steps)) == (3, None, 13)
 
 
 def test_history_runs_through_the_episodes():
-    session = steps(start(), 3)
-    learned = session.step.agents[0].outgoing.estimate
-    session.new_episode(keep_bandits=True)
-    assert session.step.agents[0].outgoing.estimate == learned != (0.5,) * 4
-    steps(session, 2).new_episode(keep_bandits=False)
-    assert session.step.agents[0].outgoing.estimate == (0.5,) * 4  # p = 2, over four arms
+    person = start().press(*"...")
+    learned = person.step.agents[0].outgoing.estimate
+    assert person.press("n").step.agents[0].outgoing.estimate == learned != (0.5,) * 4
+    assert person.press(*"..N").step.agents[0].outgoing.estimate == (0.5,) * 4  # p = 2, four arms
 
-    session.look(session.index - 1)
-    assert (session.step.episode, session.step.step) == (1, 2)
-    session.go_to(1, episode=0)
-    assert (session.index, session.line.extent(5)) == (1, range(4, 7))
-    with pytest.raises(Refused, match="no further"):
-        session.go_to(9)
-    with pytest.raises(Refused, match="no episode 4"):
-        session.go_to(0, episode=3)
+    assert (person.press(",").step.episode, person.step.step) == (1, 2)
+    person.press(*"g1:1", "enter")
+    assert (person.ui.index, person.frame.steps.extent(5)) == (1, range(4, 7))
+    assert "no further" in person.press(*"g9", "enter").ui.notice
+    assert "no episode 4" in person.press(*"g4:0", "enter").ui.notice
 
 
 def replied(fate, listener, speaker):
@@ -77,22 +67,19 @@ def scored(test):
     ],
 )
 def test_a_run_stops_wherever_a_breakpoint_holds_in_both_directions(played, text, holds):
-    trace = played.line.trace
+    trace = played.steps
     expected = [n for n in range(1, len(trace) - 1) if holds(trace[n - 1], trace[n])]
     assert expected
-    played.breakpoints = [parse_breakpoint(text, 4)]
-    played.look(0)
-    forwards = list(iter(lambda: run(played, +1).index, len(trace) - 1))
-    backwards = list(iter(lambda: run(played, -1).index, 0))
+    played.press("b", *text, "enter", "home")
+    forwards = list(iter(lambda: played.press("r").ui.index, len(trace) - 1))
+    backwards = list(iter(lambda: played.press("R").ui.index, 0))
     assert forwards == expected == backwards[::-1]
 
 
 def test_a_breakpoint_chooses_the_agent_that_it_is_about():
-    session = start()
-    session.toggle_breakpoint("3 follows any")
-    assert run(session, +1).seat == 2
-    session.toggle_breakpoint("3 obeys")
-    assert session.breakpoints == []
+    person = start().press(*"b3 follows any", "enter", "r")
+    assert person.ui.seat == 2
+    assert person.press(*"b3 obeys", "enter").ui.breakpoints == []
 
 
 @pytest.mark.parametrize(
@@ -106,22 +93,19 @@ def test_a_bad_breakpoint_says_why(text, cause):
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3, 1e200])
 def test_an_advantage_is_large_beside_those_before_it(played, scale):
-    base = replace(played.line.trace[1], commands=(Command(1, 0, 0, "followed"),))
-    marks = Marks()
+    base = replace(played.steps[1], commands=(Command(1, 0, 0, "followed"),))
+    marker = Marker()
     for value in [9, *[1, -1] * 20, 2, -6, 7]:  # the first is large, but comes too early to tell
         agent = replace(base.agents[0], terms={"advantage": value * scale})
-        marks.add(replace(base, agents=(agent, *base.agents[1:])))
-    found = {n: marks.best(n, n + 1) for n in range(len(marks)) if marks.best(n, n + 1)}
+        marker.add(replace(base, agents=(agent, *base.agents[1:])))
+    found = {n: mark for n, mark in enumerate(marker.marks) if mark}
     assert found == {42: Mark.LOSS, 43: Mark.GAIN}
 
 
 def test_the_marks_lead_to_every_exit_and_new_hierarchy(played):
-    trace, visited = played.line.trace, set()
-    played.look(0)
-    with pytest.raises(Refused, match="no later mark"):
-        while True:
-            played.go_to_mark(+1)
-            visited.add(played.index)
+    trace, visited = played.press("home").steps, set()
+    while "no later mark" not in played.press("]").ui.notice:
+        visited.add(played.ui.index)
     state = [(step.hierarchy, [agent.playing for agent in step.agents]) for step in trace]
     assert {n for n in range(1, len(trace)) if state[n] != state[n - 1]} <= visited
     assert len(visited) < len(trace) / 2

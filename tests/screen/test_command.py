@@ -24,6 +24,7 @@ def fragile(observation):
     [
         (["--human", "5"], "no seat 5: the seats are 1 to 4"),
         (["--human", "0"], "no seat 0"),
+        (["--human", "1", "--human", "2"], "--human can be given only once"),
         (["--speed", "0"], "bad speed"),
         (["--speed", "nan"], "bad speed"),
         (["--method", "best"], "unknown method 'best'"),
@@ -57,8 +58,10 @@ def test_keys_that_arrive_in_one_burst_go_where_they_were_meant():
 
 def test_a_policy_that_prints_and_raises_spoils_neither_screen_nor_trace(tmp_path):
     (tmp_path / "mine.py").write_text(POLICY)
-    arguments = "FrozenLake-v1", "--policy", "mine:fragile", "--method", "obey", "--speed", "inf"
+    arguments = "FrozenLake-v1", "--policy", "mine:fragile", "--method", "obey", "--paused"
     with Terminal("watch", *arguments, cwd=tmp_path) as terminal:
+        terminal.wait_for("step 0")
+        terminal.press("r")
         assert terminal.wait_for_exit() == 2
         assert terminal.restored
     on_screen, _, after = bytes(terminal.output).partition(b"?1049h")[2].partition(b"?1049l")

@@ -3,29 +3,27 @@
 import random
 import re
 import zlib
-from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace as replace_field
 
 import pytest
 from msgspec.structs import replace
 from rich.cells import cell_len
 
-from match_tui.play.game import Refused
+from match_tui.play.history import History
 from match_tui.records import Command
 from match_tui.scenes import Highlight, Pixels, Text
-from match_tui.ui import menus
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.desk import Desk
 from match_tui.ui.keys import KEYS
 from match_tui.ui.panels.graph import draw_graph
 from match_tui.ui.panels.world import draw_world
-from match_tui.ui.view import Looking, View
 from tests.play.support import start
-from tests.screen.support import picture, use
 
 
-def drawn(panel, session, size, looking=None, **changes):
-    canvas, step = Canvas(*size), replace(session.step, **changes)
-    panel(canvas, View(session, looking or Looking(), session.line, session.index, step))
+def drawn(panel, person, size, **changes):
+    canvas, frame, step = Canvas(*size), person.frame, replace(person.step, **changes)
+    branch = replace_field(frame.branch, steps=History(lambda index: step, frame.index + 1))
+    panel(canvas, replace_field(frame, branch=branch))
     return canvas
 
 
@@ -40,31 +38,33 @@ def seats_named(world):
 
 
 def test_agents_on_one_cell_can_all_be_seen():
-    assert "1234" in picture(start())
-    session = start(skills=[0.5] * 16)
+    assert "1234" in start().text
+    person = start(skills=[0.5] * 16)
     for _ in range(12):
-        world = "\n".join(line[:28] for line in picture(session).splitlines()[1:12])
+        world = "\n".join(line[:28] for line in person.text.splitlines()[1:12])
         assert seats_named(world) == set(range(1, 17))
-        session.forward()
+        person.press(".")
 
 
 def test_a_large_map_follows_the_chosen_agent_and_names_those_out_of_view(tmp_path):
     (tmp_path / "map").write_text("\n".join(["S" + "." * 63, *["." * 64] * 62, "." * 63 + "E"]))
-    session = start(map=tmp_path / "map", skills="0,1")
-    scene = replace(session.step.scene, cells=((0, 1), (62, 63)))
-    for session.seat, landmark, other in ((0, "S", 2), (1, "E", 1)):
-        world = text(drawn(draw_world, session, (40, 10), scene=scene))
+    person = start(map=tmp_path / "map", skills="0,1")
+    scene = replace(person.step.scene, cells=((0, 1), (62, 63)))
+    for person.ui.seat, landmark, other in ((0, "S", 2), (1, "E", 1)):
+        world = text(drawn(draw_world, person, (40, 10), scene=scene))
         assert landmark in world and f"out of view {other}" in world
 
 
 def test_a_human_does_not_see_their_own_goal_until_they_ask():
-    def lines_of_seat_1(session, revealed=False):
-        canvas = drawn(draw_world, session, (80, 30), Looking(revealed=revealed))
-        return sum(row.count("cyan") for row in canvas.styles)
+    def secrets_of_seat_1(person):
+        frames = [person.frame, person.frame.beside()]
+        steps = [step for frame in frames for step in frame.steps[:]]
+        return sum(shape.hidden_from == 0 for step in steps for shape in step.scene.shapes)
 
-    assert lines_of_seat_1(start("reference", human=0)) == 0
-    assert lines_of_seat_1(start("reference", human=0), revealed=True) > 0
-    assert lines_of_seat_1(start("reference", human=1)) > 0
+    person = start("reference", human=0).press("up", "up", ",", "down")
+    assert secrets_of_seat_1(person) == 0 and "h reveals" in person.text
+    assert secrets_of_seat_1(person.press("h")) > 0 and "h hides" in person.text
+    assert secrets_of_seat_1(start("reference", human=1).press("up", ",", "down")) > 0
 
 
 def test_opposite_edges_stay_apart_and_their_fates_differ_without_colour():
@@ -79,7 +79,8 @@ def test_pixels_are_half_blocks_or_else_shades():
     canvas = drawn(draw_world, start(), (3, 3), scene=red_over_blue)
     assert (canvas.chars[1][1], canvas.styles[1][1]) == ("▀", "#ff0000 on #0000ff")
     dot = Pixels(3, 2, zlib.compress(bytes([0] * 3 + [255] * 6) * 2))
-    canvas = drawn(draw_world, start(), (5, 3), Looking(colour=False), scene=dot)
+    (person := start()).ui.colour = False
+    canvas = drawn(draw_world, person, (5, 3), scene=dot)
     assert "".join(canvas.chars[1]) == "│@  │"
 
 
@@ -90,21 +91,25 @@ def test_a_highlight_shows_without_colour():
 
 
 def test_a_users_text_stays_text():
-    session, name = start(skills="0,1"), "[red]漢\x1b[2J"
-    seats = tuple(replace(seat, name=name) for seat in session.stage.seats)
-    session.stage = replace(session.stage, seats=seats, notes=(name,))
+    person, name = start(skills="0,1"), "[red]漢\x1b[2J"
+    stage = person.frame.stage
+    seats = tuple(replace(seat, name=name) for seat in stage.seats)
+    stage = replace(stage, seats=seats, notes=(name,))
+    person.controller.actions.snapshot = replace_field(person.snapshot, stage=stage)
 
-    async def script(person):
-        await person.sees(r"[red]漢\x1b[2J")
-        assert "\x1b" not in person.text
-        assert {cell_len(line) for line in person.text.splitlines()} == {80}
+    async def script(pilot):
+        await pilot.pause()
+        lines = [pilot.app.board.render_line(y).text for y in range(24)]
+        assert r"[red]漢\x1b[2J" in "".join(lines) and "\x1b" not in "".join(lines)
+        assert set(map(cell_len, lines)) == {80}
 
-    use(session, script)
+    person.in_app(script)
 
 
 def test_a_small_terminal_gets_the_size_that_is_needed():
-    assert "60x20" in picture(start(), (20, 5))
-    assert "World" in picture(start(), (60, 20))
+    person = start()
+    for person.ui.size, shown in (((20, 5), "60x20"), ((60, 20), "World")):
+        assert shown in person.text
 
 
 def sixty_four(tmp_path):
@@ -129,23 +134,15 @@ def sixty_four(tmp_path):
 )
 def test_any_keys_in_any_world_at_any_size_leave_the_step_in_sight(scenario, options, tmp_path):
     options = options(tmp_path) if callable(options) else options
-    session, rng = start(scenario, **{"max_steps": 8, **options}), random.Random(0)
-    desk = Desk(session, Looking())
-
-    def pick(name):
-        menu = getattr(menus, name)(session, desk.looking)
-        if menu.choices:
-            desk.take(rng.choice(menu.choices).take)
-
-    actions = {"do": lambda name, *arguments: getattr(desk, name)(*arguments), "pick": pick}
-    keys = [key.action for key in KEYS if "(" in key.action] + ["do('step')", "do('escape')"] * 5
-    for _ in range(100 if len(session.stage.seats) < 64 else 20):
-        session.notice, desk.looking.ascii = "", rng.random() < 0.3
-        with suppress(Refused):
-            eval(rng.choice(keys), actions)
-            session.tick()
-        session.ask()
-        session.catch_up()
-        size = rng.choice([(80, 24), (rng.randint(60, 200), rng.randint(20, 60))])
-        assert f"step {session.step.step} " in picture(session, size, desk.looking).splitlines()[0]
-    assert session.divergences == []
+    person, rng = start(scenario, **{"max_steps": 8, **options}), random.Random(0)
+    keys = [key for key in KEYS if "q" not in key] + [".", "escape"] * 5
+    for _ in range(100 if len(person.frame.seats) < 64 else 20):
+        person.press(rng.choice(keys))
+        while person.ui.menu:
+            person.press(*["down"] * rng.randrange(12), rng.choice(["enter", "enter", "escape"]))
+        person.ui.ascii = rng.random() < 0.3
+        person.ui.size = rng.choice([(80, 24), (rng.randint(60, 200), rng.randint(20, 60))])
+        before = deepcopy(person.ui)
+        assert f"step {person.step.step} " in person.text.splitlines()[0]
+        assert person.ui == before
+    assert person.game.divergences == []

@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 
 from tests.play.support import start
-from tests.screen.support import use
 
 GUIDE = Path(__file__).parents[2] / "docs" / "debugging.md"
 KEYS = [
     ["r"],
-    ["b", *"4 follows 1", "enter", "g", "2", "enter", "r", None, "w"],
+    ["b", *"4 follows 1", "enter", "g", "2", "enter", "r", "w"],
     [",", ",", ","],
     ["g", *"18", "enter", "i", *"4 follows nobody", "enter", "b", "enter", "r"],
     ["x", "C", *"none", "enter", "g", *"60", "enter"],
@@ -17,15 +16,11 @@ KEYS = [
 
 
 def test_the_guide_quotes_the_real_screen():
-    session = start(method="adaptive", seed=1)
+    person = start(method="adaptive", seed=1)
     quotes = re.findall(r"```text\n(.*?)```", GUIDE.read_text(), re.DOTALL)
     quotes += re.findall(r"agent 4 scores −(\S+)\. ", GUIDE.read_text())
-
-    async def script(person):
-        for keys, quote in zip(KEYS, quotes, strict=True):
-            for key in keys:
-                await (person.press(key) if key else person.until(lambda: session.run is None))
-            for line in quote.splitlines():
-                await person.sees(line.strip())
-
-    use(session, script)
+    for keys, quote in zip(KEYS, quotes, strict=True):
+        for key in keys:
+            person.press(key)
+        for line in quote.splitlines():
+            person.sees(line.strip())

@@ -1,11 +1,16 @@
 """The app, by its keys."""
 
+import random
 import threading
+from dataclasses import FrozenInstanceError
 
 import pytest
+from textual import events
 
-from tests.play.support import start, steps
-from tests.screen.support import use
+from match_tui.play.episode import Episode
+from match_tui.ui import controller
+from match_tui.ui.keys import KEYS
+from tests.play.support import start
 
 
 @pytest.mark.parametrize("options", [{"method": "adaptive"}, {"experience_strength": 50}])
@@ -14,201 +19,176 @@ def test_good_advice_wins_trust_and_bad_advice_loses_it(options, tmp_path):
     corridor.write_text("." * 30 + "S" + "." * 30 + "E")
 
     def trust_after(advice):
-        session = start(human=0, map=corridor, skills="0.5,0.5", trust_human=0.5, **options)
-
-        async def script(person):
-            await person.press(*["c", advice, "left"] * 30)
-            await person.sees("step 30")
-            await person.sees(" your ")  # whether the last command was obeyed
-
-        use(session, script)
-        return session.step.agents[1].trust[0]
+        person = start(human=0, map=corridor, skills="0.5,0.5", trust_human=0.5, **options)
+        person.press(*["c", advice, "left"] * 30)
+        assert "step 30" in person.text and " your " in person.text
+        return person.step.agents[1].trust[0]
 
     assert trust_after("left") < 0.5 < trust_after("right")
 
 
 def test_play_pause_step_back_why_and_help():
-    session = start("generic", max_steps=1_000_000)
-
-    async def script(person):
-        await person.press(".", ".", ".", ",")
-        await person.sees("step 2")
-        await person.press("2", "w")
-        await person.sees("Why  2")
-        for key in ("question_mark", "f1"):
-            await person.press(key)
-            await person.sees("an exit")  # the help's last words
-            assert "step 2" in person.text and "all commands" in person.text
-            await person.press("escape")
-        await person.press("escape", *"++++", "space")
-        await person.until(lambda: session.step.step > 10)
-        await person.press("space")
-        await person.sees("paused")
-        await person.pilot.press("q")
-        assert person.app.return_code == 0
-
-    use(session, script)
+    person = start("generic", max_steps=1_000_000)
+    assert "step 2" in person.press(*"...,").text
+    assert "Why  2" in person.press(*"2w").text
+    for key in ("?", "f1"):
+        text = person.press(key).text
+        assert "an exit" in text and "step 2" in text and "all commands" in text
+        person.press("escape")
+    person.press(*"++++", "space").until(lambda: person.step.step > 10)
+    assert "paused" in person.press("space").text
+    assert person.press("q").ui.ended
 
 
 def test_the_dialogs_jump_set_a_breakpoint_and_start_a_what_if():
-    session = start(max_steps=30)
-
-    async def script(person):
-        await person.press("g", "9", "enter")
-        await person.sees("step 9")
-        await person.press("b", *"any follows 4", "enter", "R")
-        await person.sees("Stopped at a breakpoint: any follows 4")
-        listener, step = session.seat, session.step.step
-        await person.press("w", "i", *"nobody", "enter")
-        await person.sees(f"B {listener + 1} follows nobody at {step}")
-        await person.press("b", "enter", "r")
-        await person.sees("Outcomes")
-        await person.sees("A ended at 30")
-        await person.press("x", "v")
-        await person.sees("Episode over")
-        assert session.line is session.lines[0]
-
-    use(session, script)
+    person = start(max_steps=30)
+    assert "step 9" in person.press(*"g9", "enter").text
+    person.press(*"bany follows 4", "enter", "R")
+    assert "Stopped at a breakpoint: any follows 4" in person.text
+    name = f"B {person.ui.seat + 1} follows nobody at {person.step.step}"
+    assert name in person.press(*"winobody", "enter").text
+    person.press("b", "enter", "r").sees("A ended at 30")
+    assert "Outcomes" in person.text
+    assert "Episode over" in person.press(*"xv").text
+    assert person.frame.branch.name == "original"
 
 
 def test_the_palette_changes_the_method():
-    session = start()
-
-    async def script(person):
-        await person.pilot.press("ctrl+p", *"change the")
-        await person.sees("key: m")
-        await person.until(lambda: "key: n" not in person.text)
-        await person.pilot.press("enter")
-        await person.sees("Change the method to")
-        await person.press(*"ucb", "enter", ".")
-        await person.sees("method changed to ucb")
-
-    use(session, script)
-
-
-@pytest.mark.parametrize("size", [(80, 24), (1, 1)])
-def test_paging_works_in_a_list_that_has_no_room(size):
-    session = start()
-
-    async def script(person):
-        await person.pilot.press("ctrl+p", "n", "pagedown", "pagedown", "pageup", "escape")
-        await person.until(lambda: len(person.app.screen_stack) == 1)
-        await person.press("m", "pagedown", "pagedown", "ctrl+p", "pageup", "up", "down", "enter")
-        await person.until(lambda: session.line.controls.method == "adaptive")
-
-    use(session, script, size)
-
-
-def test_a_what_if_starts_at_the_step_that_its_dialog_names():
-    session = steps(start(), 3)
-
-    async def script(person):
-        await person.press("i")
-        await person.sees("at step 3")
-        person.app.player.submit(session.forward)  # as a slow step that was under way
-        await person.press(*"mute", "enter")
-        await person.sees("B 1 muted from 3")
-
-    use(session, script)
+    person = start().press("ctrl+p", *"change the")
+    assert "key: m" in person.text and "key: n" not in person.text
+    assert "Change the method to" in person.press("enter").text
+    assert "method changed to ucb" in person.press(*"ucbx", "backspace", "enter", ".").text
 
 
 def test_the_list_of_marks_opens_at_the_next_one():
-    session = steps(start(method="adaptive"), 40)
-    session.look(20)
-    mark = session.line.marks.next(19, +1)
-
-    async def script(person):
-        await person.press("g", "enter")
-        await person.sees(f"step {mark} ")
-
-    assert session.line.marks.next(20, -1) and mark > 20
-    use(session, script)
-
-
-def test_a_double_click_takes_a_choice_once_and_a_stale_click_none():
-    session = start()
-
-    async def script(person):
-        await person.press("m")
-        await person.sees("oracle")
-        options = person.app.screen.options
-        stale = options.OptionSelected(options, options.options[5], 5)
-        await person.press(*"ucb")
-        await person.until(lambda: options.option_count == 1)
-        options.post_message(stale)
-        options.action_select()
-        options.action_select()
-        await person.sees("The method is ucb")
-        await person.press("ctrl+p")
-        await person.sees("Search for commands")
-        palette = person.app.screen
-        palette.dismiss()
-        palette.dismiss()
-        await person.press(".")
-        await person.sees("step 1")
-
-    use(session, script)
+    person = start(experience_strength=5).press(*"g40", "enter", *"g20", "enter")
+    marked = [index for index, mark in enumerate(person.frame.branch.marks) if mark]
+    assert marked[1] < 20
+    assert person.press("g", "enter").ui.index == min(index for index in marked if index >= 20)
 
 
 def test_the_end_shows_each_score_beside_the_score_alone():
-    session = start(skills="0.7,1", method="oracle")
+    person = start(skills="0.7,1", method="oracle").press("r").sees(" 5.33 ")  # exact, for skill 1
+    assert " 0.93 " in person.text
+    assert "episode 2" in person.press("n").text
 
-    async def script(person):
-        await person.press("r")
-        await person.sees(" 5.33 ")  # solved exactly, for skill 1
-        assert " 0.93 " in person.text
-        await person.press("n")
-        await person.sees("episode 2")
 
-    use(session, script)
+def test_a_gain_that_is_only_rounding_shows_as_0(tmp_path):
+    (tmp_path / "map").write_text("S" + "." * 255 + "\n" + "." * 255 + "E")
+    person = start(map=tmp_path / "map", skills="0,0.1", method="none", max_steps=200).press("r")
+    person.until(lambda: person.snapshot.alone)
+    assert person.frame.scores[0] != person.snapshot.alone[0]
+    assert "e-1" not in person.text and "-4.33      0" in person.text
 
 
 def test_any_move_can_be_picked_or_typed():
-    async def pick(person):
-        await person.press("a", *str(move), "enter")
-
-    session = start("Taxi-v4", human=0)
-    move = session.ask().legal[-1]
-    use(session, pick)
-    assert session.step.agents[0].action == move
-
-    session, move = start("Pendulum-v1", human=0), -1.5
-    use(session, pick)
-    assert session.step.agents[0].action == (-1.5,)
+    person = start("Taxi-v4", human=0)
+    move = person.snapshot.prompt.legal[-1]
+    assert person.press(*f"aaction {move}", "enter").step.agents[0].action == move
+    person = start("Pendulum-v1", human=0).press(*"a-1.5", "enter")
+    assert person.step.agents[0].action == (-1.5,)
 
 
-def test_a_click_chooses_an_agent_or_a_step():
-    session = steps(start(), 16)
-
-    async def script(person):
-        await person.pilot.click(offset=(50, 14))
-        await person.pilot.click(offset=(1, 22))
-        assert (session.seat, session.step.step) == (2, 0)
-
-    use(session, script)
+def click_on(person, text):
+    lines = person.text.splitlines()
+    y = next(y for y, line in enumerate(lines) if text in line)
+    return "click", lines[y].index(text) + 2, y
 
 
-def test_the_keys_answer_during_a_slow_step():
-    session = steps(start(), 3)
-    began, release, advance = threading.Event(), threading.Event(), session.line.episode.advance
-    session.line.episode.advance = lambda turn: (began.set(), release.wait(), advance(turn))[-1]
+def test_a_click_chooses_an_agent_a_step_a_key_or_an_item():
+    person = start().press(*"." * 16)
+    person.press(("click", 50, 14), ("click", 1, 22))
+    assert (person.ui.seat, person.step.step) == (2, 0)
+    assert person.press(click_on(person, ". step")).step.step == 1
+    assert person.press("m", ("click", 0, 0)).ui.menu is None
+    assert "The method is ucb" in person.press("m").press(click_on(person, "  ucb")).text
 
-    async def script(person):
-        await person.press("space")
-        await person.until(began.is_set)
-        await person.press(",", "w")
-        await person.sees("Why")
-        release.set()
-        await person.until(lambda: len(session.line.trace) == 5)
-        await person.press("escape")
-        await person.sees("step 2  of 4")
 
-        began.clear()
-        release.clear()
-        await person.pilot.press("end", ".")
-        await person.sees("working")
-        await person.pilot.press("q")
+def test_the_app_takes_keys_clicks_and_pastes():
+    person = start()
 
-    use(session, script)
+    async def script(pilot):
+        pilot.app.post_message(events.MouseDown(None, 50, 14, 0, 0, 1, False, False, False))
+        await pilot.press("g")
+        pilot.app.post_message(events.Paste("3\n"))
+        await pilot.press("enter")
+        while person.step.step < 3:
+            await pilot.pause()
+        await pilot.press("q")
+
+    person.in_app(script)
+    assert (person.ui.seat, person.step.step, person.ui.ended) == (2, 3, True)
+
+
+@pytest.mark.parametrize(("scenario", "human"), [("gridworld", None), ("reference", 0)])
+def test_a_burst_does_what_the_same_keys_do_one_by_one(scenario, human, monkeypatch):
+    monkeypatch.setattr(controller, "SLOW", 60)  # whatever the machine's load
+    rng = random.Random(1)
+    timed = ("space", "q", "ctrl+q", "n", "N", "p", "ctrl+p")  # these start the clock, or quit
+    keys = [key for key in KEYS if key not in timed] + ["enter", "escape", "down", "."] * 4
+    keys += [("click", rng.randrange(80), rng.randrange(22)) for _ in range(8)]
+    keys = rng.choices(keys, k=400)
+    one_by_one, burst = (start(scenario, human, max_steps=12) for _ in range(2))
+    for key in keys:
+        one_by_one.press(key)
+    burst.press(*keys)
+    assert len(burst.snapshot.names) > 2
+    assert (burst.ui, burst.steps) == (one_by_one.ui, one_by_one.steps)
+
+
+def test_a_snapshot_stays_as_it_was_taken():
+    person = start().press(".")
+    taken = person.snapshot
+    person.press(*"..t")
+    assert (len(taken.branch.steps[:]), taken.branch.controls.human) == (2, None)
+    with pytest.raises(FrozenInstanceError):
+        taken.branch.name = "mine"
+
+
+@pytest.fixture
+def hold(monkeypatch):
+    """`hold("advance")` makes that method of an episode wait until `release` is set."""
+    release = threading.Event()
+
+    def hold(name):
+        usual = getattr(Episode, name)
+        monkeypatch.setattr(Episode, name, lambda *given: release.wait() and usual(*given))
+        return release
+
+    yield hold
     release.set()
-    assert len(session.line.trace) == 5
+
+
+def test_the_keys_answer_during_a_slow_step_of_a_run(hold):
+    person = start().press(*"...")
+    release = hold("advance")
+    person.send("space").sees("▶ working…").send(",", "w").sees("Why")
+    release.set()
+    assert "step 2  of 4" in person.press("escape").text
+
+
+def test_keys_that_need_the_game_wait_their_turn_and_the_others_do_not(hold):
+    person = start()
+    release = hold("prompt")
+    person.send("t").sees("working…").send("?").sees("Help").send("escape", "down", "up")
+    release.set()
+    assert [step.agents[0].action for step in person.press().steps[1:]] == [2, 0]
+
+
+def test_q_ends_a_game_that_hangs_but_is_text_in_a_dialog(hold):
+    person = start()
+    hold("advance")
+    person.send(".", "g", "q").sees("working…")
+    assert not person.ui.ended
+    person.controller.events.clear()
+    person.send(".", ".", "q").until(lambda: person.ui.ended)
+
+
+def test_escape_cancels_a_rerun(hold):
+    person = start().press(*"...")
+    release = hold("advance")
+    person.send(*"imute", "enter").sees("rerunning 0/3").send("escape")
+    person.until(lambda: not person.controller.events)
+    release.set()
+    assert person.press().ui.notice == "The rerun was cancelled."
+    assert person.snapshot.names == ("original",)

@@ -77,6 +77,93 @@ def test_it_comes_back_after_a_stop():
         terminal.wait_for("step 1 ")
 
 
+def test_ctrl_z_suspends_and_fg_returns():
+    with Terminal("--norc", "-i", program=["bash"], env={"HISTFILE": os.devnull}) as terminal:
+        terminal.press(shlex.join([*MATCH_TUI, *PAUSED]) + "\n")
+        terminal.wait_for("World")
+        terminal.press("\x1a")
+        terminal.wait_for("Stopped")
+        assert terminal.output.rfind(b"?1049l") > terminal.output.rfind(b"?1049h")
+        terminal.screen.reset()
+        terminal.press("fg\n")
+        terminal.wait_for("World")
+        terminal.press(".")
+        terminal.wait_for("step 1 ")
+        terminal.press("q")
+        terminal.wait_for("Recorded in")
+
+
+def test_ctrl_z_does_not_stop_a_game_that_no_shell_could_resume():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        for step in (1, 2):
+            terminal.press("\x1a.")
+            play_until(terminal, step)
+
+
+def test_ctrl_l_paints_over_what_another_program_wrote():
+    with Terminal(*PAUSED) as terminal:
+        terminal.wait_for("quit")
+        clean = terminal.text
+        terminal.screen.cursor_position(20, 1)
+        terminal.screen.draw("X" * 70)
+        terminal.press("\x0c")
+        terminal.wait_until(lambda: terminal.text == clean)
+
+
+def test_keys_and_clicks_depend_on_no_newer_protocol():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        modes = set(re.findall(rb"\x1b\[[?>](\d+)[$hu]", terminal.output))
+        assert modes == {b"1049", b"1000", b"1006", b"2004"}
+        # Unasked: a size of no pixels, a mouse move, the keypad's point, and Cyrillic Ctrl-C.
+        terminal.press("\x1b[48;24;80;0;0t\x1b[<35;10;10M\x1b[57409;129;46u")
+        play_until(terminal, 1)
+        terminal.press("\x1b[1089;5u")
+        assert terminal.wait_for_exit() == 0
+
+
+def test_escape_and_the_next_key_in_one_burst_are_two_keys_and_a_paste_is_none():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        terminal.press(f"g{ESCAPE}.m{ESCAPE}{RIGHT}\x1b[200~..q\x1b[201~{ESCAPE}b")
+        terminal.wait_for("Breakpoints")
+        assert terminal.step == 2
+
+
+@pytest.mark.parametrize("status", [0, 143])
+def test_ctrl_c_and_sigterm_end_even_a_screen_that_is_stuck(status):
+    stuck = (
+        "import time; from match_tui.cli import main; from match_tui.ui import actions, terminal;"
+        "terminal.driver.PATIENCE_SECONDS = 0.2;"
+        "actions.KeyActions.back = lambda self: time.sleep(600); main()"
+    )
+    with Terminal(*PAUSED, program=(sys.executable, "-c", stuck)) as terminal:
+        play_until(terminal, 0)
+        terminal.press(",")
+        terminal.read_until_quiet()
+        terminal.process.terminate() if status else terminal.press(CTRL_C)
+        assert terminal.wait_for_exit() == status
+        assert terminal.restored
+
+
+@pytest.mark.parametrize("key", ["q", CTRL_C])
+def test_the_first_frame_does_not_wait_for_a_slow_world_and_keys_end_it(key, tmp_path):
+    (tmp_path / "slow.py").write_text("import time\ndef act(seen): return 0\ntime.sleep(600)")
+    with Terminal("watch", "Taxi-v4", "--policy", "slow:act", cwd=tmp_path) as terminal:
+        terminal.wait_for("working")
+        terminal.press(key)
+        assert terminal.wait_for_exit() == 0
+    assert recordings() == []
+
+
+def test_a_mistake_that_building_finds_exits_2_with_the_terminal_restored():
+    with Terminal(*GAME, "--human", 5) as terminal:
+        assert terminal.wait_for_exit() == 2
+        assert terminal.restored and b"no seat 5" in terminal.output.rpartition(b"?1049l")[2]
+    assert recordings() == []
+
+
 def test_kill_9_loses_no_step_that_was_shown():
     with Terminal(*ENDLESS) as terminal:
         play_until(terminal, 20)
@@ -98,12 +185,12 @@ def test_it_exits_when_the_terminal_goes_away(arguments, sighup):
 
 def test_an_exception_restores_the_terminal_and_fails():
     broken = (
-        "from match_tui.cli import main; from match_tui.ui.terminal import TerminalApp;"
-        "TerminalApp.key_exclamation_mark = lambda self: 1 / 0; main()"
+        "from match_tui.cli import main; from match_tui.ui.app import MatchApp;"
+        "MatchApp.on_app_blur = lambda self: 1 / 0; main()"
     )
     with Terminal(*PAUSED, program=(sys.executable, "-c", broken)) as terminal:
         play_until(terminal, 0)
-        terminal.press("!")
+        terminal.press("\x1b[O")
         assert terminal.wait_for_exit() == 1
         assert terminal.restored
         assert b"ZeroDivisionError" in terminal.output.rpartition(b"\x1b[?1049l")[2]
@@ -271,13 +358,13 @@ def test_in_tmux():
 
 def test_nothing_else_can_write_to_the_screen():
     noisy = (
-        "import os; from match_tui.cli import main; from match_tui.ui.terminal import TerminalApp;"
-        "TerminalApp.key_exclamation_mark = lambda self: os.system('echo noise; echo noise >&2');"
+        "import os; from match_tui.cli import main; from match_tui.ui.actions import KeyActions;"
+        "KeyActions.back = lambda self: os.system('echo noise; echo noise >&2');"
         "main()"
     )
     with Terminal(*PAUSED, program=(sys.executable, "-c", noisy)) as terminal:
         play_until(terminal, 0)
-        terminal.press("!.")
+        terminal.press(",.")
         play_until(terminal, 1)
         assert b"noise" not in terminal.output
 

@@ -39,7 +39,6 @@ class Choice:
 class Browser(TerminalApp[Choice]):
     TITLE = "MATCH sweep"
     CSS_PATH = "browser.tcss"
-    ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("w,enter", "open('worst')", "open worst", key_display="w"),
@@ -59,8 +58,7 @@ class Browser(TerminalApp[Choice]):
         problem: str = "",
         ascii: bool = False,
     ) -> None:
-        super().__init__(ascii, ansi_color=True)
-        self.theme, self.animation_level = "ansi-dark", "none"
+        super().__init__(ascii)
         self.report, self.settings, self.problem = report, settings, problem
         self.heading = Text.assemble((f" MATCH {shown(name)}", "bold"), f" · {report.headline}")
         self.table = CellTable(report, place.cell, place.order)

@@ -9,12 +9,11 @@ from match_tui.experiments.sweep.episodes import CellSettings, replay
 from match_tui.experiments.sweep.report import Report
 from match_tui.ui.browser.app import Browser, Choice, Place
 from match_tui.ui.launch import ScreenOptions, open_screen
-from match_tui.ui.terminal import run
 
 
 def browse(report: Report, folder: Path, settings: CellSettings, ascii: bool = False) -> None:
     place, problem = Place(), ""
-    while choice := run(Browser(report, str(folder), settings, place, problem, ascii)):
+    while choice := Browser(report, str(folder), settings, place, problem, ascii).show():
         place, problem = choice.place, ""
         try:
             _debug(report, settings, choice, ascii)

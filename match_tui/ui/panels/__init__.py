@@ -1,1 +1,1 @@
-"""The parts of the screen. Each is a function that draws a view on a canvas."""
+"""The parts of the screen. Each is a function that draws a frame on a canvas."""

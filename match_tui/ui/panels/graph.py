@@ -7,12 +7,12 @@ row, and those that go up it hang below, so opposite edges never meet.
 from dataclasses import dataclass
 
 from match_tui.events import advantage
-from match_tui.play.moves import label
 from match_tui.play.words import Phrase, faint, ranking, signed, strong
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas, length, wrap
+from match_tui.ui.frame import Frame
+from match_tui.ui.labels import label
 from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.view import View
 
 # Across, down, and the corners: top left, top right, bottom left, bottom right.
 _PENS = {"followed": "━┃┏┓┗┛", "ignored": "┄┆╭╮╰╯", "illegal": "┄┆╭╮╰╯", "pending": "─│╭╮╰╯"}
@@ -29,13 +29,13 @@ class Node:
     rim: int = 0
 
 
-def draw_graph(canvas: Canvas, view: View) -> None:
-    step = view.step
-    inside = canvas.box([strong("Command graph")], _legend(view, canvas.width))
-    seats = _seats_in_view(view, inside.width // 3)
+def draw_graph(canvas: Canvas, frame: Frame) -> None:
+    step = frame.step
+    inside = canvas.box([strong("Command graph")], _legend(frame, canvas.width))
+    seats = _seats_in_sight(frame, inside.width // 3)
     width = min(inside.width // len(seats), 22)
     row = inside.centre(width * len(seats), inside.height)
-    nodes = _draw_nodes(row, seats, view)
+    nodes = _draw_nodes(row, seats, frame)
     middle, rim = row.height // 2, nodes[seats[0]].rim
 
     # In a world with a delay, the commands in the post would double the edges.
@@ -43,20 +43,20 @@ def draw_graph(canvas: Canvas, view: View) -> None:
     commands = sorted(
         answered or step.commands,
         key=lambda c: (
-            view.seat not in (c.speaker, c.listener) and len(seats) > 8,
+            frame.seat not in (c.speaker, c.listener) and len(seats) > 8,
             _RANK.index(c.fate),
         ),
     )
     shown = [c for c in commands if c.speaker in nodes and c.listener in nodes]
     down = [c for c in shown if nodes[c.speaker].left < nodes[c.listener].left]
     up = [c for c in shown if c not in down]
-    drawn = _draw_side(row, middle - rim, -1, down, nodes, view) + _draw_side(
-        row, middle + rim, 1, up, nodes, view
+    drawn = _draw_side(row, middle - rim, -1, down, nodes, frame) + _draw_side(
+        row, middle + rim, 1, up, nodes, frame
     )
 
     if not commands:
         above = inside.part(1, 0, inside.width - 2, middle - rim)
-        notes = (line for note in view.stage.notes for line in wrap([faint(note)], above.width))
+        notes = (line for note in frame.stage.notes for line in wrap([faint(note)], above.width))
         for y, line in enumerate(notes):
             above.write(0, y, line)
 
@@ -64,37 +64,37 @@ def draw_graph(canvas: Canvas, view: View) -> None:
     canvas.caption([*more, faint("hierarchy "), *ranking(step.hierarchy)])
 
 
-def _legend(view: View, width: int) -> Phrase:
-    pens = _pens(view)
+def _legend(frame: Frame, width: int) -> Phrase:
+    pens = _pens(frame)
     legend: Phrase = [pens["followed"][0] * 2, faint(f" followed {pens['ignored'][0] * 2} ignored")]
     return legend if length(legend) + 21 <= width else []
 
 
-def _seats_in_view(view: View, room: int) -> list[int]:
+def _seats_in_sight(frame: Frame, room: int) -> list[int]:
     """All, if they fit; else the chosen agent, those it talks with, and others who talk."""
-    order = [seat for tier in view.step.hierarchy for seat in tier]
-    pairs = [{c.speaker, c.listener} for c in view.step.commands]
+    order = [seat for tier in frame.step.hierarchy for seat in tier]
+    pairs = [{c.speaker, c.listener} for c in frame.step.commands]
     talking = set().union(*pairs)
-    near = {seat for pair in pairs if view.seat in pair for seat in pair}
+    near = {seat for pair in pairs if frame.seat in pair for seat in pair}
     kept = set(
-        sorted(order, key=lambda seat: (seat != view.seat, seat not in near, seat not in talking))[
+        sorted(order, key=lambda seat: (seat != frame.seat, seat not in near, seat not in talking))[
             :room
         ]
     )
     return [seat for seat in order if seat in kept]
 
 
-def _draw_nodes(row: Canvas, seats: list[int], view: View) -> dict[int, Node]:
-    """Each takes as much as there is room for: a number, a name beside it, or a frame."""
-    tiers = {seat: n for n, tier in enumerate(view.step.hierarchy) for seat in tier}
+def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> dict[int, Node]:
+    """Each takes as much as there is room for: a number, a name beside it, or a border."""
+    tiers = {seat: n for n, tier in enumerate(frame.step.hierarchy) for seat in tier}
     width, y = row.width // len(seats), row.height // 2
-    framed = width >= 12 and row.height >= 13
+    boxed = width >= 12 and row.height >= 13
     nodes = {}
     for n, seat in enumerate(seats):
-        place, title = row.part(n * width, y, width, 1), view.title(seat)
+        place, title = row.part(n * width, y, width, 1), frame.title(seat)
         if n and tiers[seat] != tiers[seats[n - 1]]:
             row.put(n * width - (width < 9), y, "▸", "bold")
-        if framed:
+        if boxed:
             inside = row.part(n * width + 2, y - 1, width - 3, 3).box([], style=colour(seat))
             inside.write_centred(0, title)
             centre = n * width + (width + 1) // 2
@@ -112,7 +112,12 @@ def _draw_nodes(row: Canvas, seats: list[int], view: View) -> dict[int, Node]:
 
 
 def _draw_side(
-    row: Canvas, middle: int, way: int, commands: list[Command], nodes: dict[int, Node], view: View
+    row: Canvas,
+    middle: int,
+    way: int,
+    commands: list[Command],
+    nodes: dict[int, Node],
+    frame: Frame,
 ) -> int:
     """Draw arches above (−1) or below (+1) the row, and return how many there was room for."""
     room = middle if way < 0 else row.height - middle - 1
@@ -145,10 +150,10 @@ def _draw_side(
         for command in commands[: 2 * len(nodes)]:
             lanes = arrange([*lanes, command]) or lanes
     for command in sorted(lanes, key=lambda command: -_RANK.index(command.fate)):
-        _draw_arch(row, middle, way, lanes[command], ends(command), command, view)
+        _draw_arch(row, middle, way, lanes[command], ends(command), command, frame)
     for command, lane in lanes.items():
         left, right = sorted(ends(command))
-        _label_arch(row.part(left + 1, middle + way * lane, right - left - 1), way, command, view)
+        _label_arch(row.part(left + 1, middle + way * lane, right - left - 1), way, command, frame)
     return len(lanes)
 
 
@@ -159,9 +164,9 @@ def _draw_arch(
     lane: int,
     ends: tuple[int, int],
     command: Command,
-    view: View,
+    frame: Frame,
 ) -> None:
-    across, down, *corners = list(_pens(view)[command.fate])
+    across, down, *corners = list(_pens(frame)[command.fate])
     first, last = corners[:2] if way < 0 else corners[2:]
     followed = command.fate == "followed"
     style = f"{'bold' if followed else FAINT} {colour(command.speaker)}"
@@ -174,12 +179,12 @@ def _draw_arch(
     row.put(ends[1], middle + way, head, style)
 
 
-def _label_arch(lane: Canvas, way: int, command: Command, view: View) -> None:
+def _label_arch(lane: Canvas, way: int, command: Command, frame: Frame) -> None:
     """Name the command as near its listener as there is a clear stretch of line."""
     followed = command.fate == "followed"
-    action = label(view.stage.seats[command.listener], command.action)
-    value = advantage(view.step.agents[command.listener]) if followed else None
-    line, across = lane.row(0), _pens(view)[command.fate][0]
+    action = label(frame.stage.seats[command.listener], command.action)
+    value = advantage(frame.step.agents[command.listener]) if followed else None
+    line, across = lane.row(0), _pens(frame)[command.fate][0]
     for text in (f" {action} {signed(value).text} " if value else "", f" {action} "):
         clear = across * (length([text]) + 1)
         if text and (x := line.rfind(clear) if way < 0 else line.find(clear)) >= 0:
@@ -187,5 +192,5 @@ def _label_arch(lane: Canvas, way: int, command: Command, view: View) -> None:
             return
 
 
-def _pens(view: View) -> dict[str, str]:
-    return _ASCII_PENS if view.ascii else _PENS
+def _pens(frame: Frame) -> dict[str, str]:
+    return _ASCII_PENS if frame.ascii else _PENS

@@ -4,41 +4,40 @@ import math
 
 from match_tui.play.words import Phrase, Word, faint, joined, strong
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.view import View
+from match_tui.ui.frame import Frame
 
 
-def draw_header(canvas: Canvas, view: View) -> None:
-    step, line = view.step, view.line
-    right: Phrase = [" ", strong(f"step {step.step}"), "  ", _status(view), " "]
-    if stopped := line.trace.stopped:
-        right = [" ", Word(f" recording stopped: {stopped[:28]} ", "alarm"), *right]
-    method = step.method + (f" → {line.controls.method}" if line.controls.method else "")
+def draw_header(canvas: Canvas, frame: Frame) -> None:
+    step, branch = frame.step, frame.branch
+    right: Phrase = [" ", strong(f"step {step.step}"), "  ", _status(frame), " "]
+    if branch.stopped:
+        right = [" ", Word(f" recording stopped: {branch.stopped[:28]} ", "alarm"), *right]
+    method = step.method + (f" → {branch.controls.method}" if branch.controls.method else "")
     facts = [
-        view.stage.scenario,
+        frame.stage.scenario,
         method,
-        f"seed {line.trace.header.seed}",
+        f"seed {frame.snapshot.seed}",
         f"episode {step.episode + 1}" if step.episode else "",
-        "" if line is view.session.lines[0] or line.name == method else line.name,
+        branch.name if branch.number and branch.name != method else "",
     ]
     left = joined(([fact] for fact in facts if fact), faint(" · "))
     room = canvas.write_right(0, right)
     canvas.part(0, 0, room).write(0, 0, [Word(" MATCH ", "badge"), " ", *left])
 
 
-def _status(view: View) -> Word:
-    session = view.session
-    if session.rerunning:
-        return Word(" rerunning {:,}/{:,} ".format(*session.rerunning), "badge")
-    if view.looking.busy:
-        return Word(" working… ", "badge")
-    if run := session.run:
-        pace = "full speed" if run.hurried or session.speed == math.inf else f"{session.speed:g}/s"
+def _status(frame: Frame) -> Word:
+    ui, run = frame.ui, frame.ui.run
+    if frame.snapshot.rerunning:
+        return Word(" rerunning {:,}/{:,} ".format(*frame.snapshot.rerunning), "badge")
+    if ui.busy or (frame.must_move and not (frame.prompt or frame.step.done)):
+        return Word(" ▶ working… " if run else " working… ", "badge")
+    if run:
+        pace = "full speed" if run.hurried or ui.speed == math.inf else f"{ui.speed:g}/s"
         return Word(f"{'▶' if run.direction > 0 else '◀'} {pace}", "good")
-    if view.step.done:
+    if frame.step.done:
         return Word(" EPISODE OVER ", "badge")
-    if session.human is not None and session.at_front and session.line.repeats is None:
-        playing = view.step.agents[session.human].playing
-        return Word(" YOUR MOVE " if playing else " YOUR TURN ", "badge", session.human)
-    if view.index < view.extent[-1]:
-        return faint(f"of {len(view.extent) - 1}  paused")
+    if frame.prompt and not frame.branch.scripted:
+        return Word(" YOUR MOVE " if frame.has_move else " YOUR TURN ", "badge", frame.human)
+    if frame.index < frame.extent[-1]:
+        return faint(f"of {len(frame.extent) - 1}  paused")
     return faint("paused")

@@ -2,25 +2,25 @@
 
 from itertools import islice
 
-from match_tui.play.log import describe
 from match_tui.play.words import Phrase, faint, joined, strong
 from match_tui.ui.canvas import Canvas, pack, wrap
-from match_tui.ui.view import View
+from match_tui.ui.frame import Frame
+from match_tui.ui.log import describe
 
 BETWEEN = faint(" · ")
 SHORTEST = 12  # of an item and the gap after it
 
 
-def draw_log(canvas: Canvas, view: View, whole: bool = False) -> None:
+def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
     """Earlier steps get one line each, unless they are wanted `whole`."""
-    margin = max(len(str(view.step.step)), 3) + 3
-    room, skipped = canvas.width - margin, view.looking.scroll if whole else 0
+    margin = max(len(str(frame.step.step)), 3) + 3
+    room, skipped = canvas.width - margin, max(frame.ui.scroll, 0) if whole else 0
     rows: list[tuple[str, Phrase]] = []
-    for index in range(view.index, -1, -1):
+    for index in range(frame.index, -1, -1):
         if len(rows) >= canvas.height + skipped:
             break
-        step, brief = view.line.trace[index], not whole and index < view.index
-        news = describe(view.stage, view.line.before(index), step, brief)
+        step, brief = frame.steps[index], not whole and index < frame.index
+        news = describe(frame.stage, frame.steps.before(index), step, brief)
         if brief:
             lines = [joined(islice(news, room // SHORTEST + 1), BETWEEN)]
         else:
@@ -28,13 +28,13 @@ def draw_log(canvas: Canvas, view: View, whole: bool = False) -> None:
             lines = pack(parts, room, BETWEEN)[: None if whole else canvas.height]
         rows[:0] = [("" if n else str(step.step), line) for n, line in enumerate(lines)]
     if whole:
-        skipped = view.looking.scroll = max(min(skipped, len(rows) - canvas.height), 0)
+        skipped = canvas.scroll(skipped, len(rows) - canvas.height)
     for y, (number, line) in enumerate(rows[: len(rows) - skipped][-canvas.height :]):
-        now = number == str(view.step.step)
+        now = number == str(frame.step.step)
         gutter: Phrase = [strong(number) if now else faint(number), faint(" │")]
         canvas.part(0, y, margin - 1).write_right(0, gutter)
         canvas.write(margin, y, line)
 
 
-def draw_log_page(canvas: Canvas, view: View) -> None:
-    draw_log(canvas.box([strong("Log")], [faint("↑↓ scroll · esc back")]), view, whole=True)
+def draw_log_page(canvas: Canvas, frame: Frame) -> None:
+    draw_log(canvas.box([strong("Log")], [faint("↑↓ scroll · esc back")]), frame, whole=True)

@@ -1,17 +1,18 @@
 """A table of two scores for each player, and their difference."""
 
 from collections.abc import Sequence
+from math import isclose
 
 from match_tui.play.words import Phrase, faint, number, signed, strong
 from match_tui.ui.canvas import Canvas, length
-from match_tui.ui.view import View
+from match_tui.ui.frame import Frame
 
 COLUMN, NARROWEST, WIDEST = 7, 25, 46
 
 
 def draw_scores(
     canvas: Canvas,
-    view: View,
+    frame: Frame,
     headings: tuple[str, str, str],
     scores: Sequence[float],
     others: Sequence[float],
@@ -21,17 +22,18 @@ def draw_scores(
 
     `others` is empty if they aren't known. With a `gain` of −1, the difference is theirs.
     """
-    titles: list[Phrase] = [*map(view.title, view.players), [strong(" team")]]
+    titles: list[Phrase] = [*map(frame.title, frame.players), [strong(" team")]]
     cells: list[list[Phrase]] = [[[number(score)]] for score in _with_mean(scores)]
     for row, score, other in zip(cells, _with_mean(scores), _with_mean(others), strict=False):
-        row += [[number(other)], [signed(gain * (score - other))]]
+        difference = 0 if isclose(score, other) else score - other  # not a rounding error
+        row += [[number(other)], [signed(gain * difference)]]
     *rows, team = zip(titles, cells, strict=True)
 
     size = max(COLUMN, *(length(cell) + 1 for row in cells for cell in row))
     height = max(canvas.height - 1, 1)
     count = max(min(-(-len(titles) // height), canvas.width // (3 * size + 4)), 1)
     page = max(count * height - 1, 1)
-    first = min(view.seat, len(rows) - 1) // page * page
+    first = min(frame.seat, len(rows) - 1) // page * page
     shown = [*rows[first : first + page], team]
     height = -(-len(shown) // count)  # so that the columns are about as long
     for n, column in enumerate(canvas.columns(count)):

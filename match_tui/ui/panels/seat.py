@@ -1,108 +1,117 @@
-"""The human's inbox and outbox."""
+"""The human's inbox and outbox, and what their keys do."""
 
 from match_tui.events import credits
-from match_tui.play.moves import ARROWS, arrow_moves, spoken
-from match_tui.play.seat import addressee
-from match_tui.play.words import Phrase, Word, faint, joined, key, who
-from match_tui.records import Action, Command, Prompt
-from match_tui.ui.canvas import Canvas, length
-from match_tui.ui.view import View
+from match_tui.play.moves import key_moves
+from match_tui.play.words import Phrase, Word, faint, hints, joined, strong, who
+from match_tui.records import Command
+from match_tui.ui.canvas import Canvas, length, pack
+from match_tui.ui.frame import Frame
+from match_tui.ui.labels import KEY_SIGNS, spoken
 
-SEAT_HEIGHT = 2
+MARGIN = 9
 MEMORY = 100  # steps, over which a speaker's advice is tallied
+INLINE, KEY_ROWS = 32, 3  # keys that take more columns than the first get rows of their own
+
+Row = tuple[Phrase, Phrase]  # news on the left, and a hint on the right if there is room
 
 
-def draw_seat(canvas: Canvas, view: View) -> None:
-    session = view.session
-    seat, prompt = session.human, session.prompt
-    assert seat is not None
-    rows: list[tuple[Phrase, Phrase]]
-    if not session.at_front:
+def draw_seat(canvas: Canvas, frame: Frame) -> int:
+    """Draws at the bottom of the canvas, and returns the height that it took."""
+    room, keys = canvas.width - MARGIN, _move_keys(frame)
+    inline, apart = joined(keys, " "), pack(keys, room - 1, "  ")[:KEY_ROWS]
+    if length(inline) > INLINE:
+        inline = []
+    rows: list[Row] = [([], []), ([], [])]
+    if not frame.at_front:
         rows = [
-            (["You are looking back."], _keys("End", "returns")),
+            (["You are looking back."], hints("End", "returns")),
             (["A move here starts a what-if."], []),
         ]
-    elif prompt is None:
-        rows = [([], []), ([], [])]
-    else:
-        rows = [_inbox(view, seat, prompt, canvas.width - 9), _outbox(view, seat, prompt)]
-    for y, (name, (news, hint)) in enumerate(zip((" Inbox  ", " Outbox "), rows, strict=True)):
-        x = canvas.write(0, y, [Word(name, "badge", seat), " ", *news])
-        if x + length(hint) + 3 <= canvas.width:
-            canvas.write_right(y, hint, 1)
+    elif frame.prompt is not None:
+        rows = [_inbox(frame, inline, room), _outbox(frame, inline)]
+    rows += [(line, []) for line in apart if not inline]
+    area = canvas.part(0, canvas.height - len(rows))
+    for y, name in enumerate((" Inbox  ", " Outbox ", " Keys   ")):
+        area.write(0, y, [Word(name, "badge", frame.human)])
+    for y, (news, hint) in enumerate(rows):
+        area.write(MARGIN, y, news)
+        if length(hint) + 3 <= room - length(news):
+            area.write_right(y, hint, 1)
+    return len(rows)
 
 
-def _inbox(view: View, seat: int, prompt: Prompt, room: int) -> tuple[Phrase, Phrase]:
-    place, trust = view.stage.seats[seat], view.step.agents[seat].trust
-    if not view.step.agents[seat].playing:
+def _move_keys(frame: Frame) -> list[Phrase]:
+    """Each key with what it does, unless they are arrows that do what they show."""
+    signs = {KEY_SIGNS.get(key, key): move for key, move in frame.bound.items()}
+    plain = all(sign in KEY_SIGNS.values() and sign in move.label for sign, move in signs.items())
+    if signs and plain:
+        return [hints("".join(signs), "move" if frame.actor == frame.human else "go")]
+    return [hints(sign, move.label) for sign, move in signs.items()]
+
+
+def _hints(frame: Frame, *pairs: str) -> Phrase:
+    """The palette stands in for a key that the seat has taken."""
+    return hints(
+        *("^p" if n % 2 == 0 and text in frame.bound else text for n, text in enumerate(pairs))
+    )
+
+
+def _inbox(frame: Frame, keys: Phrase, room: int) -> Row:
+    place, inbox = frame.stage.seats[frame.human or 0], frame.inbox
+    if not frame.has_move:
         news: Phrase = ["You advise." if place.adviser else "You have finished."]
-        return news, _keys(".", "passes", "space", "lets the rest play out")
-    hint = _arrows(view, seat, legal=prompt.legal)
-    if place.bounds or len(place.moves) != len(arrow_moves(place)):
-        hint = [*hint, "  ", *_keys("a", "more")]
-    if not prompt.inbox:
-        return [faint("no commands")], hint
-    commands = sorted(prompt.inbox, key=lambda command: -trust[command.speaker])
-    best = commands[0].speaker
-    hint = [*_keys(str(best + 1) if best < 9 else "o", "obeys"), "  ", *hint]
+        return news, _hints(frame, ".", "passes", "space", "lets the rest play out")
+    parts = [[] if frame.ui.commanding else keys]
+    if place.bounds or not place.moves or len(place.moves) != len(key_moves(place)):
+        parts.append(_hints(frame, "a", "more"))
+    if inbox and inbox[0].fate != "illegal":
+        digit = str(inbox[0].speaker + 1)
+        parts.insert(0, _hints(frame, "o" if digit in frame.bound or digit[1:] else digit, "obeys"))
+    hint = joined(filter(None, parts), "  ")
     for detail in (2, 1, 0):
-        news = joined((_offer(view, command, detail) for command in commands), "  ")
+        news = joined((_offer(frame, command, detail) for command in inbox), "  ")
         if length(news) + length(hint) + 3 <= room:
             break
-    return news, hint
+    return news or [faint("no commands")], hint
 
 
-def _offer(view: View, command: Command, detail: int) -> Phrase:
+def _offer(frame: Frame, command: Command, detail: int) -> Phrase:
     """A command, and how its speaker's advice has gone."""
     speaker, listener = command.speaker, command.listener
-    action = Word(spoken(view.stage.seats[listener], command.action), "strong")
-    standing = f"{view.step.agents[listener].trust[speaker]:.0%}"
+    action = strong(spoken(frame.stage.seats[listener], command.action))
+    standing = f"{frame.step.agents[listener].trust[speaker]:.0%}"
     if detail > 0:
         standing = f"trust {standing}"
     if detail > 1:
-        recent = view.line.trace[view.index - min(view.step.step, MEMORY) + 1 : view.index + 1]
+        recent = frame.steps[frame.index - min(frame.step.step, MEMORY) + 1 : frame.index + 1]
         if any(tally := credits(recent, listener, speaker)):
             standing += ": {} good, {} bad".format(*tally)
     note = Word(" (illegal)", "bad") if command.fate == "illegal" else faint(f" ({standing})")
     return [who(speaker), " says " if detail else " ", action, note]
 
 
-def _outbox(view: View, seat: int, prompt: Prompt) -> tuple[Phrase, Phrase]:
-    session, seats = view.session, view.stage.seats
-    teammate = addressee(prompt, view.seat)
-    playing = view.step.agents[seat].playing
-    if teammate is not None and view.looking.commanding:
-        asking: Phrase = [
-            "tell ",
-            who(teammate),
-            Word(" what? ", "strong"),
-            *_arrows(view, teammate, ""),
-        ]
-        return asking, _keys("1-9 tab", "whom", "a", "any move", "esc", "cancels")
-    if session.outbox:
+def _outbox(frame: Frame, keys: Phrase) -> Row:
+    teammate, seats = frame.addressee, frame.stage.seats
+    if teammate is not None and frame.ui.commanding:
+        hint = _hints(frame, "1-9 tab", "whom", "a", "any move", "esc", "cancels")
+        return ["tell ", who(teammate), strong(" what? "), *keys], hint
+    if frame.ui.outbox:
         orders: list[Phrase] = [
-            [who(n), " ", Word(spoken(seats[n], action), "strong")]
-            for n, action in session.outbox.items()
+            [who(n), " ", strong(spoken(seats[n], action))] for n, action in frame.ui.outbox.items()
         ]
-        when = ", with your move" if playing else ", when you press enter"
-        return ["tell ", *joined(orders, ", "), faint(when)], _keys("c", "changes it")
-    replies = [_reply(view, c) for c in view.step.commands if c.speaker == seat]
+        when = ", with your move" if frame.has_move else ", when you press enter"
+        return ["tell ", *joined(orders, ", "), faint(when)], _hints(frame, "c", "changes it")
+    replies = [_reply(frame, c) for c in frame.step.commands if c.speaker == frame.human]
     news = joined(replies, faint(" · ")) or [faint("empty")]
     if teammate is None:
         return news, [faint("you can't command anyone in this step")]
-    if playing:
-        return news, _keys("c", "commands a teammate")
-    return news, [
-        *_arrows(view, teammate, "tells"),
-        " ",
-        who(teammate),
-        "  ",
-        *_keys("tab", "another"),
-    ]
+    if frame.has_move:
+        return news, _hints(frame, "c", "commands a teammate")
+    return news, [faint("tell "), who(teammate), " ", *keys, "  ", *hints("tab", "another")]
 
 
-def _reply(view: View, command: Command) -> Phrase:
-    action = spoken(view.stage.seats[command.listener], command.action)
+def _reply(frame: Frame, command: Command) -> Phrase:
+    action = spoken(frame.stage.seats[command.listener], command.action)
     verdicts = {
         "followed": Word(" obeyed", "good"),
         "ignored": Word(" ignored", "bad"),
@@ -110,22 +119,3 @@ def _reply(view: View, command: Command) -> Phrase:
         "pending": faint(" has yet to get"),
     }
     return [who(command.listener), verdicts[command.fate], f" your {action}"]
-
-
-def _arrows(view: View, seat: int, verb: str = "move", legal: tuple[Action, ...] = ()) -> Phrase:
-    """The arrow keys, with what each does unless that is plain."""
-    every = arrow_moves(view.stage.seats[seat]).items()
-    moves = {name: move for name, move in every if not legal or move.action in legal}
-    meanings = [f"{ARROWS[name]} {move.label}" for name, move in moves.items()]
-    plain = all(ARROWS[name] in move.label for name, move in moves.items())
-    if not moves:
-        return []
-    if plain or len("  ".join(meanings)) > 32:
-        return _keys("".join(ARROWS[name] for name in moves), verb)
-    named = joined((_keys(ARROWS[name], move.label) for name, move in moves.items()), " ")
-    return named if verb == "move" else [*named, faint(f" {verb}")]
-
-
-def _keys(*pairs: str) -> Phrase:
-    hints = zip(pairs[::2], pairs[1::2], strict=True)
-    return joined(([key(name), faint(f" {meaning}")] for name, meaning in hints), "  ")

@@ -4,34 +4,34 @@ A bar is the chance that an arm is chosen, under every sampler.
 """
 
 from match_tui.play.words import Phrase, Word, faint, number, who
+from match_tui.plot import bar, intervals, thin_bar
 from match_tui.records import Bandit
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.charts import bar, intervals, thin_bar
+from match_tui.ui.frame import Frame
 from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.view import View
 
 CARD_WIDTH, ROW_WIDTH = 20, 40
 ENTRY = 6  # a teammate's number and bar, in a row
 
 
-def team_height(view: View, width: int, room: int) -> int:
-    seats = len(view.seats)
+def team_height(frame: Frame, width: int, room: int) -> int:
+    seats = len(frame.seats)
     if _cards_fit(seats, width, room):
         return seats + 3
     return min(-(-seats // _columns(seats, width, room)) + 1, room)
 
 
-def draw_team(canvas: Canvas, view: View) -> None:
-    seats = len(view.seats)
+def draw_team(canvas: Canvas, frame: Frame) -> None:
+    seats = len(frame.seats)
     if _cards_fit(seats, canvas.width, canvas.height):
         for seat, card in enumerate(canvas.columns(seats)):
-            _draw_card(card, seat, view)
+            _draw_card(card, seat, frame)
         return
     columns, rows = canvas.columns(_columns(seats, canvas.width, canvas.height)), canvas.height - 1
     page = rows * len(columns)
-    first = view.seat // page * page
+    first = frame.seat // page * page
     for n, column in enumerate(columns):
-        _draw_rows(column, view.seats[first + n * rows :][:rows], view)
+        _draw_rows(column, frame.seats[first + n * rows :][:rows], frame)
     if seats > page:
         canvas.write(1, 0, [faint(f" {first + 1}-{min(first + page, seats)} of {seats} ")])
 
@@ -44,17 +44,19 @@ def _columns(seats: int, width: int, height: int) -> int:
     return max(min(-(-seats // max(height - 1, 1)), width // ROW_WIDTH), 1)
 
 
-def _standing(view: View, seat: int) -> Phrase:
-    agent = view.step.agents[seat]
-    return [faint("adviser") if view.stage.seats[seat].adviser else number(agent.score)]
+def _standing(frame: Frame, seat: int) -> Phrase:
+    agent = frame.step.agents[seat]
+    return [faint("adviser") if frame.stage.seats[seat].adviser else number(agent.score)]
 
 
-def _draw_card(canvas: Canvas, seat: int, view: View) -> None:
-    agent, adviser = view.step.agents[seat], view.stage.seats[seat].adviser
-    chosen = seat == view.seat
-    inside = canvas.box(view.title(seat), _standing(view, seat), colour(seat) if chosen else FAINT)
-    canvas.on_click(f"do('choose', {seat})")
-    if seat in view.line.controls.muted:
+def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
+    agent, adviser = frame.step.agents[seat], frame.stage.seats[seat].adviser
+    chosen = seat == frame.seat
+    inside = canvas.box(
+        frame.title(seat), _standing(frame, seat), colour(seat) if chosen else FAINT
+    )
+    canvas.on_click("choose", seat)
+    if seat in frame.branch.controls.muted:
         canvas.caption([Word("muted", "bad")])
     elif not (agent.playing or adviser):
         canvas.caption([faint("finished")])
@@ -68,48 +70,48 @@ def _draw_card(canvas: Canvas, seat: int, view: View) -> None:
     inside.put(belief, 0, "belief", FAINT)
     main = agent.outgoing if adviser else agent.incoming
     beliefs = intervals(main.estimate, main.spread, room - 2 * bars)
-    for arm in view.seats:
+    for arm in frame.seats:
         y, style = arm + 1, FAINT if arm == seat else colour(arm)
         inside.put(0, y, str(arm + 1), f"bold {colour(arm)}")
         for x, bandit in ((2, agent.incoming), (command, agent.outgoing))[adviser:]:
             if figures:
                 inside.put(x, y, f"{bandit.chance[arm]:4.0%}", FAINT)
-            inside.put(x + figures, y, bar(bandit.chance[arm], bars - figures, view.ascii), style)
+            inside.put(x + figures, y, bar(bandit.chance[arm], bars - figures, frame.ascii), style)
         inside.put(belief, y, beliefs[arm], style)
 
 
-def _draw_rows(canvas: Canvas, seats: range, view: View) -> None:
+def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
     """Each agent's favourite arms, since all of them don't fit."""
-    names = min(max(len(view.name(seat)) for seat in view.seats), canvas.width // 8)
+    names = min(max(len(frame.name(seat)) for seat in frame.seats), canvas.width // 8)
     obey = names + 11
     half = (canvas.width - obey) // 2
     canvas.put(0, 0, "─" * canvas.width, FAINT)
     canvas.put(obey - 1, 0, " obey ", FAINT)
     canvas.put(obey + half - 1, 0, " command ", FAINT)
     for y, seat in enumerate(seats, 1):
-        agent, row = view.step.agents[seat], canvas.part(0, y, height=1)
-        row.on_click(f"do('choose', {seat})")
-        row.put(0, 0, "▸" * (seat == view.seat), "bold")
+        agent, row = frame.step.agents[seat], canvas.part(0, y, height=1)
+        row.on_click("choose", seat)
+        row.put(0, 0, "▸" * (seat == frame.seat), "bold")
         row.put(1, 0, f"{seat + 1:2}", chip(seat))
-        muted = seat in view.line.controls.muted
-        name = "muted" if muted else view.name(seat)
+        muted = seat in frame.branch.controls.muted
+        name = "muted" if muted else frame.name(seat)
         row.part(4, 0, names).put(0, 0, name, colour(seat) if agent.playing else FAINT)
-        if not view.stage.seats[seat].adviser:
-            row.part(0, 0, obey - 1).write_right(0, _standing(view, seat))
-            _draw_favourites(row.part(obey, 0, half), agent.incoming, seat, view)
-        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing, seat, view)
+        if not frame.stage.seats[seat].adviser:
+            row.part(0, 0, obey - 1).write_right(0, _standing(frame, seat))
+            _draw_favourites(row.part(obey, 0, half), agent.incoming, seat, frame)
+        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing, seat, frame)
 
 
-def _draw_favourites(canvas: Canvas, bandit: Bandit, seat: int, view: View) -> None:
-    count = min(max(canvas.width // ENTRY, 1), max(canvas.width // 10, 2), len(view.seats))
+def _draw_favourites(canvas: Canvas, bandit: Bandit, seat: int, frame: Frame) -> None:
+    count = min(max(canvas.width // ENTRY, 1), max(canvas.width // 10, 2), len(frame.seats))
     width = canvas.width // count
     longest = width - 2 - (width > ENTRY + 2)  # with a gap before the next, if one can be spared
-    best = sorted(view.seats, key=lambda arm: -bandit.chance[arm])[:count]
+    best = sorted(frame.seats, key=lambda arm: -bandit.chance[arm])[:count]
     for n, arm in enumerate(arm for arm in best if bandit.chance[arm] > 0):
         canvas.part(n * width, 0, 2).write_right(0, [faint("me") if arm == seat else who(arm)])
         canvas.put(
             n * width + 2,
             0,
-            thin_bar(bandit.chance[arm], longest, view.ascii),
+            thin_bar(bandit.chance[arm], longest, frame.ascii),
             FAINT if arm == seat else colour(arm),
         )

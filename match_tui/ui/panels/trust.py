@@ -2,26 +2,13 @@
 
 from match_tui.play.words import faint, strong
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.charts import plot
-from match_tui.ui.view import View
-
-MOST_CURVES = 6
+from match_tui.ui.charts import draw_curves, seat_curves
+from match_tui.ui.frame import Frame
 
 
-def draw_trust(canvas: Canvas, view: View) -> None:
+def draw_trust(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Trust")], [faint("the chance that a teammate would obey it")])
-    speakers = [seat for seat in view.seats if view.players != [seat]]
-    curves = [
-        ([(sample.step, sample.trusted[seat]) for sample in view.course], seat, str(seat + 1))
-        for seat in telling(speakers, view.course[-1].trusted, view.seat)
-    ]
-    plot(inside, curves, view.span, view.ascii, shares=True)
-    canvas.caption([faint(f"steps 0 to {view.span}")])
-
-
-def telling(seats: list[int], values: tuple[float, ...], chosen: int) -> list[int]:
-    """Those worth a curve: all if they are few, else the highest, the lowest and the chosen."""
-    if len(seats) <= MOST_CURVES:
-        return seats
-    order = sorted(seats, key=values.__getitem__)
-    return sorted({order[0], *order[-3:], *{chosen}.intersection(seats)})
+    speakers = [seat for seat in frame.seats if frame.players != [seat]]
+    curves = seat_curves(frame, speakers, lambda sample: sample.trusted)
+    draw_curves(inside, frame, curves, frame.span, shares=True)
+    canvas.caption([faint(f"steps 0 to {frame.span}")])

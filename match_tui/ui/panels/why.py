@@ -1,28 +1,21 @@
 """The page that explains the chosen agent's step."""
 
-from match_tui.play.why import explain
-from match_tui.play.words import Phrase, faint, key, strong
+from match_tui.play.words import faint, hints, strong
 from match_tui.ui.canvas import Canvas, wrap
+from match_tui.ui.frame import Frame
 from match_tui.ui.palette import colour
-from match_tui.ui.view import View
+from match_tui.ui.why import explain
 
 
-def draw_why(canvas: Canvas, view: View) -> None:
-    title = [strong("Why"), " ", *view.title(view.seat)]
-    hint: Phrase = [
-        key("tab"),
-        faint(" agent  "),
-        key("i"),
-        faint(" what if  "),
-        key("esc"),
-        faint(" back"),
-    ]
-    inside = canvas.box(title, hint, colour(view.seat))
+def draw_why(canvas: Canvas, frame: Frame) -> None:
+    title = [strong("Why"), " ", *frame.title(frame.seat)]
+    hint = hints("tab", "agent", "i", "what if", "esc", "back")
+    inside = canvas.box(title, hint, colour(frame.seat))
     text = inside.part(1, 0, inside.width - 1)
-    account = explain(view.stage, view.before, view.step, view.seat)
+    account = explain(frame.stage, frame.before, frame.step, frame.seat)
     lines = [line for phrase in account for line in wrap(phrase, text.width)]
     hidden = max(len(lines) - text.height, 0)
-    first = view.looking.scroll = min(view.looking.scroll, hidden)
+    first = canvas.scroll(frame.ui.scroll, hidden)
     for y, line in enumerate(lines[first : first + text.height]):
         text.write(0, y, line)
     if hidden:

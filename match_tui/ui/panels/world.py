@@ -1,13 +1,22 @@
-"""The world's picture, in a frame."""
+"""The world's picture, in a border."""
 
-from match_tui.play.words import Phrase, faint, number, strong
+from match_tui.play.words import Phrase, faint, hints, joined, number, strong
+from match_tui.scenes import Text
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.frame import Frame
 from match_tui.ui.pictures import PICTURES
-from match_tui.ui.view import View, team_score
+from match_tui.ui.view import View
 
 
-def draw_world(canvas: Canvas, view: View, title: Phrase | None = None) -> None:
-    score: Phrase = [faint("team "), number(team_score(view.stage, view.step))]
-    inside = canvas.box(title or [strong("World")], score)
-    scene = view.step.scene
-    canvas.caption(PICTURES[type(scene)](inside, scene, view))
+def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> None:
+    score = number(sum(frame.scores) / len(frame.scores))
+    inside = canvas.box(title or [strong("World")], [faint("team "), score])
+    view = View(frame)
+    caption = PICTURES[type(frame.step.scene)](inside, frame.step.scene, view)
+    canvas.scroll(
+        view.looking.scroll, view.looking.scroll if isinstance(frame.step.scene, Text) else 0
+    )
+    if frame.snapshot.secrets:
+        hint = hints("h", "hides it again" if frame.snapshot.revealed else "reveals the rest")
+        caption = joined(filter(None, [hint, caption]), faint(" · "))
+    canvas.caption(caption)

@@ -1,120 +1,79 @@
-"""The base of our Textual apps, and the way to run one."""
+"""The base of our Textual apps. Every private name of Textual's that we use is in this file."""
 
 import gc
-import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any, TypeVar
 
-from rich.console import RenderableType
-from textual._compositor import CompositorUpdate
+from rich.color import ColorSystem
+from rich.console import COLOR_SYSTEMS, RenderableType
+from textual._compositor import ChopsUpdate, LayoutUpdate
+from textual._xterm_parser import XTermParser
 from textual.app import App
-from textual.binding import Binding, BindingType
-from textual.driver import Driver
-from textual.events import Resize
+from textual.events import Key
+from textual.message import Message
 from textual.screen import Screen
-from textual.worker import WorkerFailed
 
 from match_tui.ascii import wants_ascii
-from match_tui.core.errors import UserError
+from match_tui.ui.terminal.display import Display
 from match_tui.ui.terminal.driver import TerminalDriver
+from match_tui.ui.terminal.link import Link
 
 T = TypeVar("T")
 
-SYNCHRONISED = ("\x1b[?2026h", "\x1b[?2026l")
-
 
 class TerminalApp(App[T]):
-    """Draws through a `TerminalDriver`. Headless, as in tests, it is a plain app."""
+    """Draws through a `Link`. Headless, as in tests, it is a plain app."""
 
     ALLOW_SELECT = False  # Textual's selection raises if the click is on a widget that is closing
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+c", "quit", "Quit", show=False, priority=True)
-    ]
+    ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, ascii: bool = False, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(self, ascii: bool = False) -> None:
+        super().__init__(TerminalDriver, ansi_color=True)
+        self.theme, self.animation_level = "ansi-dark", "none"
         self.ascii = wants_ascii(ascii)
+        colours = COLOR_SYSTEMS.get(self.console.color_system or "", ColorSystem.STANDARD)
+        self.display_buffer = Display(self.ascii, colours)
+        self.link: Link | None = None  # the driver's
+        self.failure: BaseException | None = None
 
-    @property
-    def size_is_assumed(self) -> bool:
-        return isinstance(self._driver, TerminalDriver) and self._driver.real_size() is None
+    def show(self) -> T | None:
+        """Its result. Once the terminal is restored, an error is raised, or a signal exits."""
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(0.001)  # a key passes through several threads, behind a busy one
+        gc.freeze()  # so that a full collection skips all that was imported
+        try:
+            result = self.run()
+        finally:
+            gc.unfreeze()
+            sys.setswitchinterval(usual)
+        if self.failure is not None:
+            raise self.failure
+        if self.return_code:
+            sys.exit(self.return_code)
+        return result
 
-    def on_resize(self, event: Resize) -> None:
-        if isinstance(self._driver, TerminalDriver) and self.screen_stack:
-            self._driver.link.resize(*event.size)
-            self.screen.refresh()
-
-    def _build_driver(
-        self, headless: bool, inline: bool, mouse: bool, size: tuple[int, int] | None
-    ) -> Driver:
-        if headless:
-            return super()._build_driver(headless, inline, mouse, size)
-        return TerminalDriver(self, ascii=self.ascii, mouse=mouse, size=size)
+    def events_of(self, key: str) -> Iterable[Message]:
+        """From one character or one whole sequence. A sequence that isn't known gives nothing."""
+        return [Key("escape", None)] if key == "\x1b" else XTermParser().feed(key)
 
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
-        driver = self._driver
-        if not (isinstance(driver, TerminalDriver) and isinstance(renderable, CompositorUpdate)):
+        if self.link is None:
             return super()._display(screen, renderable)
-        if self._running and not self._batch_count:
-            frame = renderable.render_segments(self.console)
-            driver.link.draw(frame, SYNCHRONISED if self._sync_available else ("", ""))
-        return self.post_display_hook()
+        with self.link.drawing() as display:
+            if isinstance(renderable, LayoutUpdate):
+                for y, strips in enumerate(renderable.strips):
+                    display.draw(0, y, chain(*strips))
+            elif isinstance(renderable, ChopsUpdate):
+                for y, row in enumerate(renderable.chops):
+                    for x, strip in row.items():
+                        display.draw(x, y, strip or ())
+        return None
 
-    def _fatal_error(self) -> None:
-        """Just stop: `run` raises the error, where Textual would print it with every variable."""
-        self._close_messages_no_wait()
-
-
-def require_terminal() -> None:
-    if not (os.isatty(0) and os.isatty(1)):
-        raise UserError(
-            "the screen needs a terminal (over SSH, use `ssh -t`); "
-            "for a script or a pipe, use `match-tui run`"
-        )
-
-
-def run(app: TerminalApp[T]) -> T | None:
-    """The app's result. Once the terminal is restored, its error is raised, and a signal exits."""
-    require_terminal()
-    with _stopped_by_signals(app), _without_pauses():
-        result = app.run()
-    if error := app._exception:
-        raise error.error if isinstance(error, WorkerFailed) else error
-    if app.return_code:
-        sys.exit(app.return_code)
-    return result
-
-
-@contextmanager
-def _stopped_by_signals(app: App[Any]) -> Iterator[None]:
-    def stop(number: int, frame: object) -> None:
-        if app._loop is None:
-            sys.exit(128 + number)
-        app._loop.call_soon_threadsafe(app.exit, None, 128 + number)
-
-    stopping = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
-    # Textual leaves its handlers for these behind.
-    before = {n: signal.getsignal(n) for n in (*stopping, signal.SIGTSTP, signal.SIGCONT)}
-    for number in stopping:
-        signal.signal(number, stop)
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-@contextmanager
-def _without_pauses() -> Iterator[None]:
-    """Cuts the two waits that Python itself puts between a key and its frame."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.001)  # a key passes through several threads, behind a busy one
-    gc.freeze()  # so that a full collection skips all that was imported
-    try:
-        yield
-    finally:
-        gc.unfreeze()
-        sys.setswitchinterval(usual)
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print the error with every variable, a user's data among them."""
+        if self.link is None:
+            return super()._handle_exception(error)
+        self.failure = self.failure or error
+        return self.panic()

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from match_tui.events import advantage, finishers, hierarchy_changed
-from match_tui.play.moves import spoken
 from match_tui.play.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 from match_tui.records import Command, Stage, Step
+from match_tui.ui.labels import spoken
 
 _ORDER = ("illegal", "followed", "ignored", "pending")
 
@@ -47,7 +47,7 @@ def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Ph
             result: Phrase = (
                 [] if value is None else [faint(" " if brief else " advantage "), signed(value)]
             )
-            return [listener, " followed ", speaker, f" {_aside(action)}", *result]
+            return [listener, " followed ", speaker, f" {_bracketed(action)}", *result]
         case "ignored":
             return _ignoring(stage, [command], brief)
         case "illegal":
@@ -61,11 +61,11 @@ def _ignoring(stage: Stage, commands: list[Command], brief: bool) -> Phrase:
     listener = commands[0].listener
     place = stage.seats[listener]
     speakers: Iterator[Phrase] = (
-        [who(c.speaker), faint("" if brief else f" {_aside(spoken(place, c.action))}")]
+        [who(c.speaker), faint("" if brief else f" {_bracketed(spoken(place, c.action))}")]
         for c in commands
     )
     return [who(listener), faint(" ignored "), *joined(speakers, faint(", "))]
 
 
-def _aside(action: str) -> str:
+def _bracketed(action: str) -> str:
     return action if action.startswith("(") else f"({action})"

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from match_tui.events import advantage
-from match_tui.play.log import reply
-from match_tui.play.moves import spoken
 from match_tui.play.words import (
     Phrase,
     Word,
@@ -17,6 +15,8 @@ from match_tui.play.words import (
     who,
 )
 from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
+from match_tui.ui.labels import spoken
+from match_tui.ui.log import reply
 
 _HEADINGS = ("action", "prior", "estimate", "draw", "credit", "new estimate")
 _LONGEST_ACTION = 14

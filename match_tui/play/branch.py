@@ -1,0 +1,60 @@
+"""The game as it went, or a what-if that left it."""
+
+from dataclasses import dataclass, field, replace
+
+from match_tui.play.controls import Controls
+from match_tui.play.episode import Episode
+from match_tui.play.history import History
+from match_tui.play.marks import Marker
+from match_tui.records import Step, Turn
+from match_tui.traces import Trace
+
+
+@dataclass(eq=False)
+class Branch:
+    name: str
+    trace: Trace
+    episode: Episode | None = None  # stands at the trace's last step; None for an opened trace
+    controls: Controls = field(default_factory=Controls)
+    other: "Branch | None" = None  # the branch to show beside it
+    repeats: "Branch | None" = None  # whose turns it takes, until a person changes one
+    marker: Marker = field(default_factory=Marker)
+
+    @property
+    def steps(self) -> History:
+        return History(self.trace.__getitem__, len(self.trace))
+
+    @property
+    def last(self) -> Step:
+        return self.episode.step if self.episode else self.trace[-1]
+
+    def append(self, step: Step) -> None:
+        self.trace.append(step)
+        self.mark(1)
+
+    def controls_at(self, index: int) -> Controls:
+        """The controls that were, or will be, behind the step after this one."""
+        if self.episode and index == len(self.trace) - 1:
+            return self.controls
+        recorded = Controls.behind(self.trace[min(index + 1, self.steps.extent(index)[-1])].turn)
+        human = self.controls.human
+        return recorded if human is None else replace(recorded, human=human)
+
+    def repeated(self, ahead: int = 0) -> int | None:
+        """Where its last step, or one `ahead`, lies in the branch that it repeats, if it does."""
+        if self.repeats is None:
+            return None
+        index = self.repeats.steps.find(self.last.episode, step := self.last.step + ahead)
+        return None if index is None or self.repeats.trace[index].step != step else index
+
+    def scripted_turn(self) -> Turn | None:
+        """The turn that the repeated branch took from here."""
+        index = self.repeated(ahead=1)
+        return self.repeats.trace[index].turn if self.repeats and index else None
+
+    def mark(self, steps: int) -> bool:
+        """Look for marks in some more steps. False if none was left."""
+        todo = range(len(self.marker.marks), len(self.trace))[:steps]
+        for index in todo:
+            self.marker.add(self.trace.outline(index))
+        return bool(todo)

@@ -1,0 +1,125 @@
+"""Takes keys one at a time, each after the game has answered all that the one before asked."""
+
+import math
+import time
+from collections import deque
+from inspect import isgeneratorfunction
+from itertools import takewhile
+
+from match_tui.core.errors import UserError
+from match_tui.play import requests
+from match_tui.play.owner import Owner
+from match_tui.play.snapshot import Snapshot
+from match_tui.ui.actions import KeyActions
+from match_tui.ui.keys import KEYS
+from match_tui.ui.navigation import Job
+from match_tui.ui.state import Call, UiState
+
+SLOW = 0.25  # seconds, after which the game counts as busy
+# What these do doesn't depend on the game's answer, so they needn't wait while it is busy.
+LIVE = ("quit", "page", "scroll", "wheel", "next_agent", "escape", "speed")
+OPEN_MENUS = [key for key, (name, *_) in KEYS.items() if name in ("open", "palette")]
+
+
+class Controller:
+    """Call `work` after an event or an update, and at the time that `due` gives."""
+
+    def __init__(self, owner: Owner, ui: UiState) -> None:
+        self.owner, self.ui = owner, ui
+        self.events: deque[str | Call] = deque()  # keys by name, and what the mouse did
+        self.actions: KeyActions | None = None  # once the game has begun
+        self.changed = self.urgent = False  # there is a new frame to draw; a person waits for it
+        self._job: Job | None = None  # is waiting for an answer
+        self._ticking = self._asked_alone = False
+        self._started = self._last_key = time.monotonic()
+        self._last_tick = -math.inf
+
+    @property
+    def idle(self) -> bool:
+        return self.actions is not None and self._job is None
+
+    @property
+    def due(self) -> float:
+        if not self.idle:
+            return math.inf if self.ui.busy else self._started + SLOW
+        if self.ui.run is None:
+            return -math.inf if self.events else math.inf
+        return self._last_tick + (0 if self.ui.run.hurried else 1 / self.ui.speed)
+
+    def work(self) -> None:
+        while not self.owner.updates.empty():
+            if isinstance(update := self.owner.updates.get(), BaseException):
+                raise update
+            self._receive(update)
+        now, ui = time.monotonic(), self.ui
+        if ui.busy != (not self.idle and now >= self._started + SLOW):
+            ui.busy, self.changed, self.urgent = not ui.busy, True, self.urgent or not ui.run
+        if ui.busy and self._is_ours("q"):  # not even other keys hold it up, unless it is text
+            ui.ended |= "q" in takewhile(lambda event: event not in OPEN_MENUS, self.events)
+        if (actions := self.actions) is None:
+            return
+        while self.events and not ui.ended and self._may_start(actions, self.events[0]):
+            event, ui.notice, self._last_key = self.events.popleft(), "", now
+            if event == "escape":
+                self.owner.cancel()
+            self._start(actions.do(*(actions.meaning(event) if isinstance(event, str) else event)))
+        if self.idle and ui.run and (late := now - self.due) >= 0:
+            # Keep the pace, but don't make up for a pause.
+            self._last_tick = now - late if late < 1 / ui.speed else now
+            self._start(actions.tick(ui.run.direction), ticking=True)
+        if self.idle and not self._asked_alone and actions.frame.step.done:
+            self._asked_alone = True
+            self._start(_ask(requests.WorkOutAlone()))
+
+    def _receive(self, snapshot: Snapshot) -> None:
+        if self.actions is None:
+            self.actions = KeyActions(snapshot, self.ui)
+            self._start(_ask(requests.Request()))
+            self.urgent = True
+        self.actions.receive(snapshot)
+        self.changed = self.changed or not snapshot.answer
+        if snapshot.refusal:
+            self._refuse(snapshot.refusal)
+        if snapshot.answer and (job := self._job):
+            if snapshot.refusal:
+                job.close()
+            self._job = None
+            self._resume(job, self._ticking)
+
+    def _may_start(self, actions: KeyActions, event: str | Call) -> bool:
+        if self.ui.run and self.ui.run.hurried and time.monotonic() < self._last_key + SLOW:
+            return False  # a short run ends first, as it would between keys typed one by one
+        if self._job is None:
+            return True
+        name, *_ = actions.meaning(event) if isinstance(event, str) else event
+        if self._ticking:
+            return not isgeneratorfunction(getattr(actions, name))
+        return self.ui.busy and name in LIVE and self._is_ours(event)
+
+    def _is_ours(self, event: str | Call) -> bool:
+        """Whether a key has the app's own meaning, whatever the game answers."""
+        seats = self.actions.snapshot.stage.seats if self.actions else ()
+        return not self.ui.menu and all(m.key != event for seat in seats for m in seat.moves)
+
+    def _start(self, job: Job, ticking: bool = False) -> None:
+        if self._job is None:
+            self._started, self._ticking = time.monotonic(), ticking
+        self._resume(job, ticking)
+
+    def _resume(self, job: Job, ticking: bool) -> None:
+        try:
+            if request := next(job, None):
+                self._job = job
+                return self.owner.send(request)
+        except UserError as error:
+            self._refuse(str(error))
+        self.changed, self.urgent = True, self.urgent or not (ticking and self.ui.run)
+        return None
+
+    def _refuse(self, reason: str) -> None:
+        self.ui.notice = f"{reason[:1].upper()}{reason[1:].removesuffix('.')}."
+        self.ui.run = None
+
+
+def _ask(request: requests.Request) -> Job:
+    yield request

@@ -1,0 +1,66 @@
+"""Actions as a person reads and types them."""
+
+import math
+
+from match_tui.core.errors import UserError
+from match_tui.records import Action, Seat
+from match_tui.text import printable
+
+KEY_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+_HEADINGS = ("→", "↑→", "↑", "←↑", "←", "←↓", "↓", "↓→")  # ASCII has no diagonal arrows
+
+
+def label(seat: Seat, action: Action) -> str:
+    """An action's name, if it has one."""
+    named = (move.label for move in seat.moves if move.action == action)
+    return next(named, None) or _heading(seat, action) or _written(action)
+
+
+def spoken(seat: Seat, action: Action) -> str:
+    """Its label in a sentence, where a bare number would be taken for an agent."""
+    name = label(seat, action)
+    return f"action {name}" if name.isdigit() else name
+
+
+def parse_action(seat: Seat, text: str) -> Action:
+    """A continuous action, typed as numbers."""
+    assert seat.bounds is not None
+    low, high = seat.bounds
+    try:
+        numbers = tuple(map(float, text.replace(",", " ").replace("−", "-").strip("() ").split()))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != len(low) or not all(map(math.isfinite, numbers)):
+        raise UserError(f"an action here is {action_form(seat)}")
+    if not all(a <= number <= b for a, number, b in zip(low, numbers, high, strict=True)):
+        raise UserError(f"that is out of bounds: an action here is {action_form(seat)}")
+    return numbers
+
+
+def action_form(seat: Seat) -> str:
+    assert seat.bounds is not None
+    low, high = seat.bounds
+    count = "a number" if len(low) == 1 else f"{len(low)} numbers"
+    if len(set(low)) == len(set(high)) == 1:
+        return f"{count} from {low[0]:g} to {high[0]:g}"
+    return f"{count} from {_written(low)} to {_written(high)}"
+
+
+def _heading(seat: Seat, action: Action) -> str:
+    """A push on a plane, as the nearest of eight headings and its length."""
+    axes = {move.key: move.action for move in seat.moves if move.key}
+    if seat.bounds is None or (axes.get("right"), axes.get("up")) != ((1, 0), (0, 1)):
+        return ""
+    match action:
+        case (int() | float() as x, int() | float() as y):
+            heading = _HEADINGS[round(math.atan2(y, x) * 4 / math.pi) % 8]
+            return f"{heading}{math.hypot(x, y):.2f}"
+    return ""
+
+
+def _written(action: Action) -> str:
+    if isinstance(action, tuple):
+        return f"({', '.join(map(_written, action))})"
+    if isinstance(action, str):
+        return f'"{printable(action)}"'.replace("\n", r"\n")
+    return f"{action:.2f}" if isinstance(action, float) else str(action)

@@ -1,0 +1,180 @@
+"""The keys that move through a game, and that change what is shown of it."""
+
+import math
+import re
+from collections.abc import Generator
+
+from match_tui.core.errors import UserError
+from match_tui.core.override import Override
+from match_tui.play import requests
+from match_tui.play.breakpoints import parse_breakpoint
+from match_tui.play.marks import next_mark
+from match_tui.play.snapshot import Snapshot
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.frame import Frame
+from match_tui.ui.layout import draw_screen
+from match_tui.ui.menus import STEP
+from match_tui.ui.state import Page, Run, UiState
+
+# An action that needs the game yields requests, and goes on once each has been answered.
+Job = Generator[requests.Request, None, None]
+
+SPEEDS = (0.5, 1, 2, 4, 8, 16, 32, 64, math.inf)
+
+
+class Navigation:
+    def __init__(self, snapshot: Snapshot, ui: UiState) -> None:
+        self.snapshot, self.ui = snapshot, ui
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.snapshot, self.ui, self.snapshot.branch, self.ui.index)
+
+    def receive(self, snapshot: Snapshot) -> None:
+        """A viewer who is at the last step stays at the last, and a new branch opens there."""
+        old, new, self.snapshot = self.snapshot.branch, snapshot.branch, snapshot
+        if new.number != old.number:
+            self.ui.run, self.ui.outbox = None, {}
+        if new.number != old.number or self.ui.index == len(old.steps) - 1:
+            self.ui.index = len(new.steps) - 1
+
+    def draw(self) -> Canvas:
+        draw_screen(canvas := Canvas(*self.ui.size), self.frame)
+        return canvas
+
+    def quit(self) -> None:
+        self.ui.ended = True
+
+    def play(self) -> None:
+        self.ui.run = None if self.ui.run else Run()
+
+    def hurry(self, direction: int) -> None:
+        self.ui.run = Run(direction, hurried=True)
+
+    def speed(self, change: int) -> None:
+        ui = self.ui
+        ui.speed = next((s for s in SPEEDS[::change] if s * change > ui.speed * change), ui.speed)
+        if ui.run is None:
+            pace = "Full speed." if ui.speed == math.inf else f"Steps a second: {ui.speed:g}."
+            ui.notice = f"{pace} Space plays."
+        else:
+            ui.run = Run(ui.run.direction)
+
+    def tick(self, direction: int) -> Job:
+        """One step of the run."""
+        ui = self.ui
+        if direction > 0:
+            yield from self._forward()
+        else:
+            self._seek(ui.index - 1)
+        if (run := ui.run) is None:  # it was paused during the step
+            return
+        frame, step = self.frame, self.frame.step
+        at_end = step.done or frame.must_move if direction > 0 else ui.index == 0
+        if at_end or step.step == run.goal:
+            ui.run = None
+        for point in ui.breakpoints if run.goal is None and step.step else ():
+            if seats := point.seats(frame.before, step):
+                ui.run, ui.seat = None, seats[0]
+                ui.notice = f"Stopped at a breakpoint: {point.text}. w says why."
+                break
+
+    def step(self) -> Job:
+        self.ui.run = None
+        yield from self._forward()
+
+    def look(self, index: int) -> None:
+        self.ui.run = None
+        self._seek(index)
+
+    def back(self) -> None:
+        self.look(self.ui.index - 1)
+
+    def edge(self, end: int) -> None:
+        self.look(self.frame.extent[end])
+
+    def go_to(self, text: str) -> None:
+        """Show a step, and play up to it if it is still to come."""
+        if not (match := re.search(STEP, text)):
+            raise UserError(f"{text!r} is no step; type 40, or 2:40 for step 40 of episode 2")
+        episode, goal = int(match[1] or self.frame.step.episode + 1), int(match[2])
+        if (index := self.frame.steps.find(episode - 1, goal)) is None:
+            raise UserError(f"there is no episode {episode}")
+        self.look(index)
+        if (frame := self.frame).step.step < goal:
+            if frame.step.done or not frame.at_front:
+                raise UserError(f"episode {episode} goes no further than this")
+            self.ui.run = Run(hurried=True, goal=goal)
+
+    def mark(self, direction: int) -> Job:
+        yield requests.FindMark(self.ui.index, direction)
+        if (index := next_mark(self.snapshot.branch.marks, self.ui.index, direction)) is None:
+            raise UserError(f"there is no {'later' if direction > 0 else 'earlier'} mark")
+        self.look(index)
+
+    def toggle_breakpoint(self, text: str) -> None:
+        ui, point = self.ui, parse_breakpoint(text, len(self.frame.seats))
+        if point in ui.breakpoints:
+            ui.breakpoints.remove(point)
+            ui.notice = f"Removed the breakpoint: {point.text}."
+        else:
+            ui.breakpoints.append(point)
+            ui.notice = f"Breakpoint set: {point.text}. r runs to it, and R runs back to it."
+
+    def switch(self, number: int | None = None) -> Job:
+        """Look at another branch, at the same moment."""
+        step = self.frame.step
+        yield requests.Switch(self._other_branch() if number is None else number)
+        if (index := self.frame.steps.find(step.episode, step.step)) is not None:
+            self.look(index)
+
+    def side_by_side(self) -> None:
+        self._other_branch()
+        self.ui.side_by_side = not self.ui.side_by_side
+
+    def page(self, page: Page) -> None:
+        ui = self.ui
+        ui.page, ui.scroll = "game" if ui.page == page else page, 0
+        if ui.page in ("why", "help"):
+            ui.run = None
+
+    def escape(self) -> None:
+        self.ui.page, self.ui.scroll, self.ui.commanding = "game", 0, False
+
+    def scroll(self, lines: int) -> None:
+        """Only drawing the page tells how far it can scroll. The log is read from its end."""
+        self.ui.scroll = self.draw().scrolled[0] + (-lines if self.ui.page == "log" else lines)
+        self.ui.scroll = self.draw().scrolled[0]
+
+    def choose(self, seat: int) -> None:
+        if seat not in self.frame.seats:
+            raise UserError(f"there is no seat {seat + 1}")
+        self.ui.seat = seat
+
+    def next_agent(self, change: int) -> None:
+        self.choose((self.ui.seat + change) % len(self.frame.seats))
+
+    def reveal(self) -> Job:
+        yield requests.ToggleReveal()
+
+    def _seek(self, index: int) -> None:
+        steps = self.snapshot.branch.steps
+        index = min(max(index, 0), len(steps) - 1)
+        steps[index]  # raises if the step is damaged, and the cursor then stays
+        self.ui.index = index
+
+    def _forward(self) -> Job:
+        """Through the history if there is more, and else by playing."""
+        if self.ui.index < len(self.snapshot.branch.steps) - 1:
+            self._seek(self.ui.index + 1)
+        else:
+            yield from self._advance()
+
+    def _advance(self, action: object = None, follow: int | None = None) -> Job:
+        yield requests.Advance(Override(action, follow, self.ui.outbox))
+        self.ui.outbox = {}
+
+    def _other_branch(self) -> int:
+        if self.snapshot.other is None:
+            raise UserError("there is one branch; i starts a what-if, and C a comparison")
+        return self.snapshot.other.number

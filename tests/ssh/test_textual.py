@@ -1,0 +1,41 @@
+"""The private names of Textual that we use: where they are, and that they still exist."""
+
+import ast
+import inspect
+from pathlib import Path
+
+from textual.app import App
+from textual.driver import Driver
+from textual.screen import Screen
+from textual.scroll_view import ScrollView
+
+import match_tui.ui
+from match_tui.ui.terminal import TerminalApp
+
+UI = Path(match_tui.ui.__file__).parent
+OVERRIDDEN = ("_display", "_handle_exception")
+
+
+def private_names(path):
+    """Textual's private modules that a file imports, and private methods that it names."""
+    theirs = {*dir(App), *dir(Driver), *dir(Screen), *dir(ScrollView)}
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("textual._"):
+            yield node.module
+        name = node.name if isinstance(node, ast.FunctionDef) else getattr(node, "attr", "")
+        if name in theirs and name.startswith("_") and not name.endswith("__"):
+            yield name
+
+
+def test_they_are_all_in_one_file():
+    used = {
+        (str(path.relative_to(UI)), n) for path in UI.rglob("*.py") for n in private_names(path)
+    }
+    expected = ("textual._compositor", "textual._xterm_parser", *OVERRIDDEN)
+    assert used == {("terminal/app.py", name) for name in expected}
+
+
+def test_the_overridden_methods_still_take_the_same_arguments():
+    for name in OVERRIDDEN:
+        ours, theirs = (inspect.signature(getattr(app, name)) for app in (TerminalApp, App))
+        assert [*ours.parameters] == [*theirs.parameters]
