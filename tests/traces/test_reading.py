@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from match_tui.play.line import Line
+from match_tui.play.branch import Branch
 from match_tui.play.marks import Mark
 from match_tui.traces import Trace, TraceError, index
 
@@ -212,6 +212,6 @@ def test_a_damaged_step_gets_no_mark_and_spoils_no_other(path, edit, monkeypatch
     monkeypatch.setattr("match_tui.traces.index.SKIMMED_BYTES", 0)
     edit(3, *damage)
     with Trace.open(path) as trace:
-        line = Line("recording", trace)
-        line.mark(len(trace))
-    assert [line.marks.best(n, n + 1) for n in (0, 1, 6)] == [Mark.OPENING, None, Mark.OPENING]
+        branch = Branch("recording", trace)
+        branch.mark(len(trace))
+    assert [branch.marker.marks[n] for n in (0, 1, 6)] == [Mark.OPENING, 0, Mark.OPENING]
