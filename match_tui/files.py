@@ -1,6 +1,7 @@
 """Writes a command's files: each whole or not at all, and never over anything of a user's."""
 
 import csv
+import glob
 import hashlib
 import json
 import os
@@ -65,11 +66,14 @@ class Outputs:
             write_rows(file, rows)
 
     def remove(self, *names: str) -> None:
-        """Remove those of the files that are the command's own."""
+        """Remove those that are the command's own, and drafts that a killed run left of them."""
         for name in names:
-            if not self._objection(name):
-                with _blaming(self.folder / name):
-                    (self.folder / name).unlink(missing_ok=True)
+            path = self.folder / name
+            with _blaming(path):
+                for draft in path.parent.glob(f"{DRAFT}-*-{glob.escape(path.name)}"):
+                    draft.unlink()
+                if not self._objection(name):
+                    path.unlink(missing_ok=True)
 
     def _refuse_foreign(self, name: str) -> None:
         if objection := self._objection(name):

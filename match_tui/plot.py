@@ -54,6 +54,16 @@ def thin_bar(share: float, width: int, ascii: bool) -> str:
     return bar(share, width, ascii) if ascii else "━" * whole + "╸" * half
 
 
+def signed_bar(value: float, interval: Scale | None, scale: Scale, width: int) -> str:
+    """A bar from zero, and beyond its tip a line to the end of its interval."""
+    ends, width = interval or (value, value), max(width, 2)
+    zero, tip, low, high = (place(each, scale, width) for each in (0, value, *ends))
+    cells = [" "] * low + ["─"] * (high + 1 - low) + [" "] * (width - high)
+    cells[min(zero, tip) : max(zero, tip) + 1] = "█" * (abs(tip - zero) + 1)
+    cells[zero] = "│"
+    return "".join(cells).rstrip()
+
+
 def whisker(value: float, interval: Scale | None, scale: Scale, width: int) -> str:
     """A dot for the value, on a line for its interval."""
     low, high = interval or (value, value)

@@ -4,10 +4,17 @@ import os
 from pathlib import Path
 
 import click
+from rich.text import Text
 
 from match_tui.cli.progress import progress_bar
+from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
+from match_tui.experiments.report.tables import Table
+from match_tui.experiments.report.terminal import show
 from match_tui.experiments.reproduce import EXPERIMENTS, choose, reproduce
+from match_tui.experiments.reproduce.findings import RULE, claim_files
 from match_tui.experiments.reproduce.lab import Lab
+from match_tui.experiments.workers import count_workers
+from match_tui.files import Outputs
 
 
 @click.command("reproduce", epilog=f"EXPERIMENT is one of {', '.join(EXPERIMENTS)}.")
@@ -23,7 +30,6 @@ from match_tui.experiments.reproduce.lab import Lab
     "--jobs",
     metavar="J",
     default=min(os.cpu_count() or 1, 4),
-    type=click.IntRange(1, 1024),
     help="Worker processes; by default one a core, up to 4.",
 )
 def command(experiment: str, out: Path | None, seed: int, jobs: int) -> None:
@@ -31,26 +37,21 @@ def command(experiment: str, out: Path | None, seed: int, jobs: int) -> None:
 
     With no EXPERIMENT, it runs all of the paper's.
     """
-    from rich.text import Text
-
-    from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
-    from match_tui.experiments.report.tables import shown
-    from match_tui.experiments.report.terminal import Drawn, plain_console, print_table
-    from match_tui.experiments.reproduce.output import RULE, save, show, summary
-    from match_tui.files import prepare_folder
-
-    names, console, reports = choose(experiment), plain_console(), {}
-    if out:
-        prepare_folder(out)
+    names, lab, rows = choose(experiment), Lab(seed, count_workers(jobs), progress_bar), []
+    outputs = Outputs(out, "reproduce", seed) if out else None
+    if outputs:
+        claim_files(outputs, names)
     for name in names:
-        reports[name] = reproduce(name, Lab(seed, jobs, progress_bar))
-        show(console, reports[name])
-        if out:
-            save(out, name, reports[name])
-    if len(reports) > 1:
-        print_table(console, summary(reports))
-    closing = [RULE] if any(report.claims for report in reports.values()) else []
-    if out:
-        closing += [f"Written to {shown(str(out))}", *([] if can_plot() else [PLOTS_HINT])]
-    for line in closing:
-        console.print(Drawn(Text(line)))
+        report = reproduce(name, lab)
+        title = Text(report.title, "bold reverse")
+        show(title, *report.charts, *report.verdicts, *report.tables, *report.notes)
+        click.echo()
+        if outputs:
+            report.save(outputs, name)
+        rows.append((name, report.title, sum(c.agrees for c in report.claims), len(report.claims)))
+    show(
+        *[Table("Summary", ("experiment", "what", "agree", "of"), rows)] * (len(rows) > 1),
+        *[RULE] * any(claims for *_, claims in rows),
+        *[f"Written to {out}"] * bool(out),
+        *[PLOTS_HINT] * bool(out and not can_plot()),
+    )

@@ -1,22 +1,20 @@
-"""Means and intervals, gathered shard by shard in constant memory."""
+"""A run's scores, gathered shard by shard."""
 
-from dataclasses import dataclass
-from statistics import NormalDist
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from match_tui.core.arrays import Floats
+from match_tui.core.errors import UserError
+from match_tui.experiments.estimate import Estimate, Interval, Moments
 from match_tui.experiments.shards import ShardResult
 
-Interval = tuple[float, float]
-
-# From here on Student's t is within 0.2% of the normal, and not worth the import of scipy.
-NORMAL_FROM = 1000
+MAX_KEPT = 50_000_000  # scores in a result, at 8 bytes each
 
 
 class Scores(Struct, frozen=True, kw_only=True):
-    """Mean scores with 95% intervals, which a single trial doesn't have."""
+    """Mean scores, with 95% intervals where the trials support them."""
 
     team_mean: float
     team_ci95: Interval | None
@@ -24,72 +22,69 @@ class Scores(Struct, frozen=True, kw_only=True):
     agent_ci95: tuple[Interval | None, ...]
     agent_std: tuple[float, ...]
 
+    @property
+    def team(self) -> Estimate:
+        return Estimate(self.team_mean, self.team_ci95)
 
-class Result(Scores, frozen=True, kw_only=True):
-    """One method's scores over all shots, and for each shot."""
+
+class Result(Scores, frozen=True, kw_only=True, dict=True):
+    """One method's scores over all shots, and for each shot. The fields are its JSON."""
 
     method: str
     episodes: int  # independent trials
     steps: int  # joint steps of episodes that were still running
     by_shot: tuple[Scores, ...]
 
+    @property
+    def scores(self) -> Floats:
+        """Each episode's scores, [trials, shots, players]."""
+        if "_scores" not in vars(self):
+            raise UserError(f"only `evaluate` keeps episodes' scores, and up to {MAX_KEPT:,}")
+        return vars(self)["_scores"]
 
-@dataclass
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__(), vars(self)  # msgspec would pickle the fields alone
+
+
 class Tally:
-    """Running moments, [all shots and then each, team and then each player]."""
+    """Takes constant memory, unless it is to keep the scores of so many trials."""
 
-    count: int = 0
-    steps: int = 0
-    mean: Floats | float = 0.0
-    squares: Floats | float = 0.0  # the sum of squared deviations
+    def __init__(self, keep: int = 0) -> None:
+        self.keep, self.count, self.steps = keep, 0, 0
+        self._moments: dict[int, Moments] = {}  # of all shots, and then of each
+        self._kept: Floats | None = None
 
     def add(self, shard: ShardResult) -> None:
-        """Chan's update, which stays exact where sums of squares would cancel."""
+        shots, players, trials = shard.scores.shape
+        if not self.count and 0 < self.keep * shots * players <= MAX_KEPT:
+            self._kept = np.empty((self.keep, shots, players))
+        if self._kept is not None:
+            self._kept[self.count : self.count + trials] = shard.scores.transpose(2, 0, 1)
         # A shot at a time, since a copy of a thousand would be large.
-        shots = shard.scores.mean(axis=0), *shard.scores
-        mean, variance = np.stack([_moments(scores) for scores in shots], axis=1)
-        added = shard.scores.shape[-1]
-        total, shift = self.count + added, mean - self.mean
-        self.squares += added * variance + shift**2 * self.count * added / total
-        self.mean += shift * added / total
-        self.count, self.steps = total, self.steps + shard.steps
+        for shot, scores in enumerate([shard.scores.mean(axis=0), *shard.scores]):
+            added = Moments.of(np.vstack([scores.mean(axis=0), scores]))
+            self._moments[shot] = self._moments.get(shot, Moments()) + added
+        self.count, self.steps = self.count + trials, self.steps + shard.steps
 
     def result(self, method: str) -> Result:
-        deviation = np.sqrt(self.squares / max(self.count - 1, 1))
-        overall, *by_shot = map(self._scores, np.asarray(self.mean).tolist(), deviation.tolist())
-        totals = {name: getattr(overall, name) for name in Scores.__struct_fields__}
-        return Result(
-            method=method, episodes=self.count, steps=self.steps, by_shot=tuple(by_shot), **totals
-        )
-
-    def _scores(self, means: list[float], deviations: list[float]) -> Scores:
-        team, *agents = (
-            interval(*pair, self.count) for pair in zip(means, deviations, strict=True)
-        )
-        return Scores(
-            team_mean=means[0],
-            team_ci95=team,
-            agent_means=tuple(means[1:]),
-            agent_ci95=tuple(agents),
-            agent_std=tuple(deviations[1:]),
-        )
+        overall, *by_shot = map(_scores, self._moments.values())
+        counts: dict[str, Any] = {"episodes": self.count, "steps": self.steps}
+        result = Result(method=method, by_shot=tuple(by_shot), **counts, **structs.asdict(overall))
+        if self._kept is not None:
+            vars(result)["_scores"] = self._kept
+        return result
 
 
-def _moments(scores: Floats) -> Floats:
-    """The mean and variance of the team and of each player, from [players, episodes]."""
-    scores = np.vstack([scores.mean(axis=0), scores])
-    return np.array([scores.mean(axis=1), scores.var(axis=1)])
+def _scores(moments: Moments) -> Scores:
+    team, *agents = moments.estimates()
+    return Scores(
+        team_mean=team.value,
+        team_ci95=team.ci95,
+        agent_means=tuple(agent.value for agent in agents),
+        agent_ci95=tuple(agent.ci95 for agent in agents),
+        agent_std=tuple(moments.deviation[1:].tolist()),
+    )
 
 
-def interval(mean: float, deviation: float, count: int) -> Interval | None:
-    """The 95% interval of a mean."""
-    if count < 2:
-        return None
-    if count >= NORMAL_FROM:
-        quantile = NormalDist().inv_cdf(0.975)
-    else:
-        from scipy.special import stdtrit
-
-        quantile = float(stdtrit(count - 1, 0.975))
-    margin = quantile * deviation / count**0.5
-    return mean - margin, mean + margin
+def describe_trials(trials: int, shots: int) -> str:
+    return f"{trials:,} " + (f"trials of {shots} episodes" if shots > 1 else "episodes")

@@ -1,16 +1,23 @@
 """Plays many trials of several settings, on one core or more."""
 
-from collections.abc import Callable, Sequence
-from itertools import starmap
+import logging
+import os
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.results import Result, Tally
-from match_tui.experiments.shards import run_shard, split
-from match_tui.experiments.workers import in_workers
+from match_tui.experiments.shards import Shard, ShardResult, run_shard, shard_sizes
+from match_tui.experiments.workers import WorkerDied, count_workers, in_workers
+from match_tui.scenarios import is_built_in
 from match_tui.scenarios.base import MAX_SHOTS, Scenario, Settings
 from match_tui.scenarios.team import make_minds
 
 MAX_EPISODES = 1_000_000_000
+PROBE = 4  # episodes that workers must score as this process does
+
+Run = tuple[Settings, Scenario]
 
 
 def check_trials(episodes: int, shots: int) -> None:
@@ -27,32 +34,73 @@ def run_trials(
     jobs: int = 1,
     progress: Callable[[int], None] = lambda trials: None,
     scenario: Scenario | None = None,
+    keep_scores: bool = True,
 ) -> list[Result]:
     """A result for each of `runs`, which build their own scenarios unless one is given.
 
     `progress` is told of each batch of finished trials.
     """
     check_trials(episodes, shots)
-    scenarios = [scenario or settings.build() for settings in runs]
-    for settings, built in zip(runs, scenarios, strict=True):
-        make_minds(built, settings)  # so that a bad method is refused before any work
-
-    tasks = (
-        (shard, built)
-        for settings, built in zip(runs, scenarios, strict=True)
-        for shard in split(settings, built.shard_size, episodes, shots)
-    )
-    one_shard = len(runs) == 1 and episodes <= scenarios[0].shard_size
-    here = jobs == 1 or one_shard
-    finished = starmap(run_shard, tasks) if here else in_workers(run_shard, tasks, jobs)
+    built = [(settings, scenario or settings.build()) for settings in runs]
+    for settings, its_scenario in built:
+        make_minds(its_scenario, settings)  # so that a bad method is refused before any work
+    foreign = scenario is not None and (bool(scenario.methods) or not is_built_in(runs[0]))
+    finished = _play(built, episodes, shots, count_workers(jobs), foreign)
     results = []
     for settings in runs:
-        tally = Tally()
-        while tally.count < episodes:
-            shard = next(finished)
-            tally.add(shard)
-            progress(shard.scores.shape[-1])
-            del shard  # before the next one is made
+        tally = Tally(keep=episodes * keep_scores)
+        while (before := tally.count) < episodes:
+            tally.add(next(finished))
+            progress(tally.count - before)
         results.append(tally.result(settings.method))
     next(finished, None)  # joblib warns of a generator that wasn't run to its end
     return results
+
+
+def _play(
+    runs: Sequence[Run], episodes: int, shots: int, jobs: int, foreign: bool
+) -> Iterator[ShardResult]:
+    """Each run's shards, in order. A user's code gets new workers, since it may have changed."""
+    shards = (
+        (number, index, trials, shots)
+        for number, (_, scenario) in enumerate(runs)
+        for index, trials in enumerate(shard_sizes(scenario.shard_size, episodes))
+    )
+    pool = os.urandom(8) if foreign else None
+    several = len(runs) > 1 or episodes > runs[0][1].shard_size
+    if jobs > 1 and several and (packed := _pack(runs, jobs, pool)):
+        return in_workers(_play_shard, ((packed[n], *rest) for n, *rest in shards), jobs, pool=pool)
+    return (_play_shard(runs[n], *rest) for n, *rest in shards)
+
+
+def _pack(runs: Sequence[Run], jobs: int, pool: bytes | None) -> list[bytes]:
+    """The runs as workers take them, or nothing if workers would change a result."""
+    import cloudpickle
+
+    try:
+        packed = [cloudpickle.dumps(run) for run in runs]
+        probes = list(in_workers(_probe, zip(packed), jobs, pool=pool)) if pool else []
+        # Code that doesn't repeat isn't tried here, where that would move its state on.
+        repeats = all(first == second for first, second in probes)
+        if repeats and all(_probe(r, 1) == p[:1] for r, p in zip(runs, probes, strict=False)):
+            return packed
+        cause = "it scores differently there, since it keeps state or has changed since its import"
+    except WorkerDied:
+        raise
+    except Exception as error:  # if it is the code's own, it comes again, as with one job
+        cause = str(error).partition("\n")[0]
+    logging.getLogger(__name__).warning("Using one job. Workers can't run this code: %r", cause)
+    return []
+
+
+def _probe(run: Run | bytes, times: int = 2) -> list[tuple[bytes, int]]:
+    played = (_play_shard(run, 0, PROBE, 1) for _ in range(times))
+    return [(shard.scores.tobytes(), shard.steps) for shard in played]
+
+
+def _play_shard(run: Run | bytes, index: int, trials: int, shots: int) -> ShardResult:
+    settings, scenario = _unpack(run) if isinstance(run, bytes) else run
+    return run_shard(Shard(settings, index, trials, shots), scenario)
+
+
+_unpack = lru_cache(maxsize=1)(pickle.loads)

@@ -28,11 +28,6 @@ def shard_sizes(size: int, episodes: int) -> Iterator[int]:
     return (min(size, episodes - first) for first in range(0, episodes, size))
 
 
-def split(settings: Settings, size: int, episodes: int, shots: int = 1) -> Iterator[Shard]:
-    for index, trials in enumerate(shard_sizes(size, episodes)):
-        yield Shard(settings, index, trials, shots)
-
-
 def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
     """Play a shard's trials: `shots` episodes each, with the bandits kept between them."""
     scenario = scenario or shard.settings.build()

@@ -9,22 +9,47 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
+from match_tui.core.errors import UserError
+
 T = TypeVar("T")
+
+MAX_JOBS = 1024
+
+
+class WorkerDied(UserError):
+    pass
+
+
+def count_workers(jobs: int) -> int:
+    if jobs == -1:
+        from joblib import cpu_count
+
+        return int(cpu_count())
+    if jobs not in range(1, MAX_JOBS + 1):
+        raise UserError(f"jobs must be from 1 to {MAX_JOBS:,}, or -1 for all cores, not {jobs!r}")
+    return int(jobs)
 
 
 def in_workers(
-    function: Callable[..., T], tasks: Iterable[tuple[Any, ...]], jobs: int, ordered: bool = True
+    function: Callable[..., T],
+    tasks: Iterable[tuple[Any, ...]],
+    jobs: int,
+    ordered: bool = True,
+    pool: object = None,
 ) -> Iterator[T]:
     """`function(*task)` for each task, `jobs` at a time, and never in this process.
 
-    Tasks are drawn as workers come free. A worker's death raises `BrokenProcessPool`.
+    Tasks are drawn as workers come free. The last call's workers serve again, with the modules
+    that they imported, unless `pool` differs.
     """
+    from concurrent.futures import BrokenExecutor
+
     from joblib import Parallel, delayed, parallel_config
 
     # After Ctrl-C or an error, joblib would advise the user to ask for fewer tasks.
     warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
     with parallel_config(
-        "loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(),)
+        "loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(), pool)
     ):
         parallel = Parallel(
             max(jobs, 2),  # joblib would run a single job in this process
@@ -32,9 +57,12 @@ def in_workers(
             batch_size=1,
             return_as="generator" if ordered else "generator_unordered",
         )
-    with _ignoring_ctrl_c():
-        results: Iterator[T] = parallel(delayed(function)(*task) for task in tasks)
-    return results
+    try:
+        with _ignoring_ctrl_c():
+            results = parallel(delayed(function)(*task) for task in tasks)
+        yield from results
+    except BrokenExecutor:
+        raise WorkerDied("a worker died, from a crash or for lack of memory") from None
 
 
 @contextmanager
@@ -47,7 +75,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
         yield
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, pool: object) -> None:
     """Leave Ctrl-C to the parent, and don't outlive it, even after `kill -9`."""
 
     def watch() -> None:

@@ -1,6 +1,7 @@
 """Scenarios by name. Each is one module here, with a subclass of `Settings`."""
 
-import tomllib
+import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from match_tui.scenarios.base import Settings
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.generic import Generic
 from match_tui.scenarios.gridworld import Gridworld
-from match_tui.scenarios.options import read_settings, read_text
+from match_tui.scenarios.options import read_settings, read_toml
 from match_tui.scenarios.outside import Outside
 from match_tui.scenarios.reference import Reference
 
@@ -32,18 +33,23 @@ def load_settings(scenario: str, options: Mapping[str, Any], folder: Path = Path
         kind, fixed = _find(scenario, folder)
         return read_settings(kind, {**options, **fixed}, folder)
     path = folder / Path(scenario.strip()).expanduser()
-    text = read_text(path)
+    written = _with_underscores(read_toml(path))
     try:
-        written = _with_underscores(tomllib.loads(text))
         kind, fixed = _find(_take_name(written), path.parent)
         settings = read_settings(kind, written | fixed, path.parent)
-    except (tomllib.TOMLDecodeError, UserError) as error:
+    except UserError as error:
         raise UserError(f"{scenario}: {error}") from None
     return read_settings(kind, options, folder, over=settings)
 
 
+def store_settings(settings: Settings) -> dict[str, Any]:
+    """As plain JSON, in which a number that isn't finite has to be text."""
+    return json.loads(json.dumps(msgspec.to_builtins(settings)), parse_constant=str)
+
+
 def restore_settings(stored: Mapping[str, Any]) -> Settings:
-    """The inverse of `msgspec.to_builtins`. It imports and loads nothing: see `runs_code`."""
+    """The inverse of `store_settings`. It imports and loads nothing: see `runs_code`."""
+    stored = json.loads(re.sub(r'(?<!\\)"(-?Infinity|NaN)"(?!:)', r"\1", json.dumps(stored)))
     for kind in KINDS:
         if stored.get("scenario") == kind.__struct_config__.tag:
             try:
@@ -51,6 +57,11 @@ def restore_settings(stored: Mapping[str, Any]) -> Settings:
             except msgspec.ValidationError as error:
                 raise UserError(f"the stored settings are damaged: {error}") from None
     raise UserError(f"the scenario {stored.get('scenario')!r} isn't built in; name it again")
+
+
+def is_built_in(settings: Settings) -> bool:
+    """Whether playing them runs none of a user's code."""
+    return type(settings) in KINDS and not settings.runs_code
 
 
 def named_kind(name: str, folder: Path = Path()) -> type[Settings] | None:

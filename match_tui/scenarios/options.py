@@ -1,6 +1,7 @@
 """Reads a user's options, from the command line, a TOML file or Python, into settings."""
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from match_tui.outside.specs import anchored
 from match_tui.scenarios.base import Settings
 
 MAX_FILE_BYTES = 1_000_000
+MAX_NESTING = 20
 
 S = TypeVar("S", bound=Settings)
 
@@ -74,6 +76,22 @@ def read_text(path: Path) -> str:
     if len(text) > MAX_FILE_BYTES:
         raise UserError(f"{str(path)!r} is over the limit of {MAX_FILE_BYTES:,} characters")
     return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file that a user typed, shallow enough for any code to recurse into."""
+    try:
+        level: list[Any] = [table := tomllib.loads(read_text(path))]
+        for _ in range(MAX_NESTING + 1):
+            lists = (list(each.values()) if isinstance(each, dict) else each for each in level)
+            level = [item for items in lists for item in items if isinstance(item, dict | list)]
+        if not level:
+            return table
+    except RecursionError:
+        pass
+    except ValueError as error:
+        raise UserError(f"{path}: this isn't valid TOML: {error}") from None
+    raise UserError(f"{path}: lists or tables are nested over the limit of {MAX_NESTING} deep")
 
 
 def read_settings(

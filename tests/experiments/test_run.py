@@ -1,13 +1,16 @@
 import json
+import pickle
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
-from scipy import stats
 
-from match_tui.experiments.results import Tally
-from match_tui.experiments.shards import ShardResult, run_shard, split
+from match_tui import evaluate
+from match_tui.core.errors import UserError
+from match_tui.experiments.shards import Shard, run_shard
 from match_tui.scenarios import load_settings
+from match_tui.scenarios.gridworld import Gridworld
 
 
 @pytest.fixture
@@ -29,7 +32,10 @@ def test_the_json_keeps_its_contract(cli):
         # Nobody reaches the exit in five steps.
         assert (result["episodes"], result["steps"]) == (30, 30 * 2 * 5)
         assert result["team_mean"] == pytest.approx(np.mean(result["agent_means"]))
-        assert result["team_mean"] == pytest.approx(np.mean(result["team_ci95"]))
+        assert result["team_ci95"][0] < result["team_mean"] < result["team_ci95"][1]
+        scores = {"team_mean", "team_ci95", "agent_means", "agent_ci95", "agent_std"}
+        assert set(result) == {"method", "episodes", "steps", "by_shot", *scores}
+        assert set(result["by_shot"][0]) == scores
         by_shot = [shot["agent_means"] for shot in result["by_shot"]]
         assert result["agent_means"] == pytest.approx(np.mean(by_shot, axis=0))
 
@@ -51,8 +57,7 @@ def test_results_do_not_depend_on_the_number_of_workers(run):
 
 def test_shards_have_seeds_of_their_own():
     settings = load_settings("gridworld", {"method": "none", "max_steps": 30})
-    first, second, rest = split(settings, size=10, episodes=25)
-    assert rest.episodes == 5
+    first, second = Shard(settings, 0, 10), Shard(settings, 1, 10)
     assert not np.array_equal(run_shard(first).scores, run_shard(second).scores)
     assert np.array_equal(run_shard(replace(second, index=0)).scores, run_shard(first).scores)
 
@@ -77,19 +82,6 @@ def test_the_reward_scale_multiplies_rewards_critics_and_scores_alike(run):
     assert scaled["team_mean"] == pytest.approx(8 * usual["team_mean"])
 
 
-@pytest.mark.parametrize("sizes", [(7,), (3, 1, 20), (900, 900)])
-def test_means_and_intervals_agree_with_scipy(sizes):
-    scores = np.random.default_rng(0).normal(1e9, 2, (2, 3, sum(sizes)))
-    tally = Tally()
-    for part in np.split(scores, np.cumsum(sizes)[:-1], axis=-1):
-        tally.add(ShardResult(part, steps=1))
-    result = tally.result("any")
-    team, agent = scores.mean(axis=(0, 1)), scores[1, 2]
-    for ours, sample in [(result.team_ci95, team), (result.by_shot[1].agent_ci95[2], agent)]:
-        theirs = stats.ttest_1samp(sample, 0).confidence_interval()
-        assert np.subtract(ours, theirs) == pytest.approx([0, 0], abs=1e-4)
-
-
 def test_one_episode_has_no_interval(run):
     assert run("--episodes", "1")[0]["team_ci95"] is None
 
@@ -99,3 +91,51 @@ def test_an_unknown_command_gets_a_hint(cli, word, hint):
     finished = cli(word)
     assert finished.status == 2
     assert hint in finished.err
+
+
+def test_equal_scores_get_no_interval_but_the_reason(cli):
+    printed = cli("run", "cartpole", "--method", "obey", "--episodes", 20, "--max-steps", 9).out
+    assert printed.splitlines()[3].split() == ["obey", "9.00", "-", "9.00"]
+    assert "nearly all score the same" in " ".join(printed.split())
+
+
+def test_a_narrow_table_keeps_its_labels_and_numbers_whole(cli, run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    options = "--method=thompson", "--episodes=9", "--skills=0,.2,.4,.7,1", "--reward-scale=1e-4"
+    (result,), lines = run(*options), cli("run", "gridworld", *options).out.splitlines()
+    words = [word for line in lines if line.startswith("thompson") for word in line.split()[1:]]
+    numbers = [result["team_mean"], *result["team_ci95"], *result["agent_means"]]
+    assert [float(word) for word in words if word != "to"] == pytest.approx(numbers, abs=5e-6)
+    assert max(map(len, lines)) <= 80
+
+
+def test_the_notes_of_the_stage_follow_the_table(cli, monkeypatch):
+    def build(settings, build=Gridworld.build):
+        scenario = build(settings)
+        return replace(scenario, stage=msgspec.structs.replace(scenario.stage, notes=("[b]Note",)))
+
+    monkeypatch.setattr(Gridworld, "build", build)
+    assert cli("run", "gridworld", "--method", "none", "--episodes", 1).out.endswith("[b]Note\n")
+
+
+def test_a_result_has_the_scores_of_each_episode(monkeypatch):
+    options = {"method": "random", "max_steps": 12, "shots": 2}
+    (result,) = evaluate("cartpole", episodes=4100, **options)  # two shards
+    last = run_shard(
+        Shard(load_settings("cartpole", {"method": "random", "max_steps": 12}), 1, 4, 2)
+    )
+    assert result.scores.shape == (4100, 2, 1)
+    assert np.array_equal(result.scores[4096:, :, 0], last.scores[:, 0].T)
+    assert result.scores[:, 1].mean() == pytest.approx(result.by_shot[1].team_mean)
+    assert np.array_equal(pickle.loads(pickle.dumps(result)).scores, result.scores)
+    assert "scores" not in msgspec.json.encode(result).decode()
+
+    monkeypatch.setattr("match_tui.experiments.results.MAX_KEPT", 9)
+    with pytest.raises(UserError, match="up to 9"):
+        evaluate("cartpole", episodes=5, **options)[0].scores.mean()
+
+
+def test_a_scenario_file_nested_too_deep_is_refused(cli, tmp_path):
+    (tmp_path / "deep.toml").write_text("a = " + "{a = " * 600 + "1" + "}" * 600)
+    finished = cli("run", tmp_path / "deep.toml")
+    assert (finished.status, "nested over the limit" in finished.err) == (2, True)

@@ -4,11 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from match_tui.experiments.report import figures
 from match_tui.experiments.reproduce import PAPER, choose, equation2, malicious, reproduce, table1
-from match_tui.experiments.reproduce.findings import Estimate, compare, positive
+from match_tui.experiments.reproduce.findings import compare, positive
 from match_tui.experiments.reproduce.lab import Lab
 
 
@@ -17,25 +16,21 @@ def claims(experiment):
     return {claim.what: claim for claim in reproduce(experiment, Lab()).claims}
 
 
-def test_an_estimate_has_students_interval():
-    samples = np.random.default_rng(0).normal(size=12)
-    assert Estimate.of(samples).interval == pytest.approx(
-        stats.ttest_1samp(samples, 0).confidence_interval()
-    )
-    a, b = Estimate(1, 3, 10), Estimate(5, 4, 10)
-    assert (b.minus(a), Estimate.average([a, b])) == (Estimate(4, 5, 10), Estimate(3, 2.5, 10))
+def trials(mean, margin, count=1600):
+    """Trials whose 95% interval is mean ± margin."""
+    return mean + margin / 1.96 * (count - 1) ** 0.5 * np.resize([-1.0, 1.0], count)
 
 
 @pytest.mark.parametrize(
     ("paper", "ours", "paper_trials", "agrees"),
     [
-        ("-9.3", Estimate(-9.349), None, True),
-        ("-9.3", Estimate(-9.351), None, False),
-        ("-9.30", Estimate(-9.31), None, False),
+        ("-9.3", -9.349, 0, True),
+        ("-9.3", -9.351, 0, False),
+        ("-9.30", -9.31, 0, False),
         # 900 of their trials have a margin of 4 where our 1600 have 3: together 5, and rounding.
-        ("100", Estimate(105.4, 3, 1600), 900, True),
-        ("100", Estimate(94.4, 3, 1600), 900, False),
-        ("100", Estimate(103.6, 3, 1600), None, False),
+        ("100", trials(105.4, 3), 900, True),
+        ("100", trials(94.4, 3), 900, False),
+        ("100", trials(103.6, 3), 0, False),
     ],
 )
 def test_the_verdict_allows_for_chance_on_both_sides_and_rounding(
@@ -45,7 +40,7 @@ def test_the_verdict_allows_for_chance_on_both_sides_and_rounding(
 
 
 def test_a_claim_in_words_needs_its_whole_interval():
-    assert [positive("", Estimate(2, margin)).agrees for margin in (1, 3)] == [True, False]
+    assert [positive("", trials(2, margin)).agrees for margin in (1, 3, 0)] == [True, False, False]
 
 
 @pytest.mark.parametrize("agents", [3, 4, 5])
@@ -56,15 +51,15 @@ def test_the_closed_form_is_the_sum_in_equation_2(agents):
 
 def test_equation_2_simulated_matches_the_formula():
     report = reproduce("equation2", Lab())
-    formula, simulated = ([claim.ours.mean for claim in report.claims[at::2]] for at in (0, 1))
-    assert simulated == pytest.approx(formula, abs=0.002)
-    assert all(row[2] == pytest.approx(row[1], abs=0.002) for row in report.tables[0].rows)
+    formula, simulated = ([claim.ours for claim in report.claims[at::2]] for at in (0, 1))
+    assert [each.value for each in simulated] == pytest.approx(formula, abs=0.002)
+    assert all(row[2].value == pytest.approx(row[1], abs=0.002) for row in report.tables[0].rows)
 
 
 @pytest.mark.parametrize("method", ["egreedy", "ucb", "thompson"])
 def test_figure_1_listeners_learn_first_and_speakers_lag(method):
     listeners, speakers = (
-        [claims("figure1")[f"{method}: {role}, step {at}"].ours.mean for at in (10, 25, 50, 100)]
+        [claims("figure1")[f"{method}: {role}, step {at}"].ours.value for at in (10, 25, 50, 100)]
         for role in ("listeners", "speakers")
     )
     assert listeners == sorted(listeners) and speakers == sorted(speakers)
@@ -77,25 +72,24 @@ def test_table_1_tells_the_papers_slip_from_its_data(monkeypatch):
     monkeypatch.setattr(table1, "TRIALS", 100)
     assert not claims("table1")["mean, random"].agrees
     assert claims("table1")["mean, random: authors' stored scores"].agrees
-    assert claims("table1")["gain, P1 listens to P4"].ours.mean > 200
+    assert claims("table1")["gain, P1 listens to P4"].ours.value > 200
 
 
 def test_figure_2_tells_the_texts_skills_from_the_codes(monkeypatch):
     monkeypatch.setattr("match_tui.experiments.reproduce.grid.TRIALS", 300)
     text, code = (claims("figure2")[f"team, none, solved: {s}'s skills"] for s in ("text", "code"))
     assert (text.agrees, code.agrees) == (False, True)
-    assert text.ours.mean == pytest.approx((-25.897 - 12.851 + 2.777 + 5.328) / 4, abs=0.001)
-    assert claims("restart")["team, random"].ours.mean == pytest.approx(-9.3, abs=0.5)
+    assert text.ours == pytest.approx((-25.897 - 12.851 + 2.777 + 5.328) / 4, abs=0.001)
+    assert claims("restart")["team, random"].ours.value == pytest.approx(-9.3, abs=0.5)
 
 
 def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
-    for module in "reference", "table2", "table3":
-        monkeypatch.setattr(f"match_tui.experiments.reproduce.{module}.TRIALS", 500)
+    monkeypatch.setattr("match_tui.experiments.reproduce.reference.TRIALS", 500)
     noise = claims("table2")["prior, noise 0.8 less 0.1"]
     assert not noise.agrees
-    assert noise.ours.mean == pytest.approx(-14.73 + 11.15, abs=0.8)
+    assert noise.ours.value == pytest.approx(-14.73 + 11.15, abs=0.8)
     assert not claims("table3")["defies: thompson, all 5, good 1"].agrees
-    assert claims("table3")["obeys: thompson, all 5, good 1"].ours.mean == pytest.approx(
+    assert claims("table3")["obeys: thompson, all 5, good 1"].ours.value == pytest.approx(
         -21.5, abs=1
     )
 
@@ -103,10 +97,11 @@ def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
 def test_fifty_episodes_are_played_with_the_bandits_kept(monkeypatch):
     monkeypatch.setattr(malicious, "TRIALS", 100)
     report = reproduce("malicious", Lab())
-    defies, obeys = report.charts[0].series
-    assert list(defies.x) == list(range(1, 51))
-    assert report.claims[0].ours.mean == pytest.approx(defies.y[-1] - defies.y[0])
-    assert np.mean(defies.y[10:]) < np.mean(obeys.y[10:]) - 8
+    series = report.charts[0].series
+    defies, obeys = ([each.value for each in points.values()] for points in series.values())
+    assert list(series["defies"]) == list(range(1, 51))
+    assert report.claims[0].ours.value == pytest.approx(defies[-1] - defies[0])
+    assert np.mean(defies[10:]) < np.mean(obeys[10:]) - 8
 
 
 def test_names_as_people_write_them():
@@ -142,7 +137,7 @@ def test_without_matplotlib_it_writes_the_rest_and_says_how_to_get_figures(
 ):
     monkeypatch.setattr(figures, "find_spec", lambda name: None)
     assert "pip install matplotlib" in cli("reproduce", "eq2", "--out", tmp_path, "--jobs", 1).out
-    assert {path.suffix for path in tmp_path.iterdir()} == {".csv", ".md"}
+    assert {path.suffix for path in tmp_path.glob("equation2*")} == {".csv", ".md"}
 
 
 def test_bad_input(cli, tmp_path):
@@ -151,3 +146,16 @@ def test_bad_input(cli, tmp_path):
     (tmp_path / "file").touch()
     blocked = cli("reproduce", "--out", tmp_path / "file" / "results")
     assert (blocked.status, blocked.out, "can't write" in blocked.err) == (2, "", True)
+
+
+def test_only_the_same_command_writes_over_its_own_files(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "find_spec", lambda name: None)
+    monkeypatch.setattr(equation2, "TRIALS", 20)
+    command, page = ("reproduce", "eq2", "--out", tmp_path, "--jobs", 1), tmp_path / "equation2.md"
+    (tmp_path / "equation2-notes.md").write_text("no file of ours has this name")
+    page.write_text("mine")
+    refused = cli(*command)
+    assert (refused.status, refused.out, page.read_text()) == (2, "", "mine")
+    page.unlink()
+    assert [cli(*command).status for _ in range(2)] == [0, 0]
+    assert "different command" in cli(*command, "--seed", 1).err

@@ -9,7 +9,7 @@ import pytest
 def no_figures(request, monkeypatch):
     """Figures take most of a small sweep's time."""
     if "figures" not in request.node.name:
-        monkeypatch.setattr("match_tui.experiments.sweep.export.can_plot", lambda: False)
+        monkeypatch.setattr("match_tui.experiments.report.page.can_plot", lambda: False)
 
 
 @pytest.fixture

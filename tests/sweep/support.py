@@ -44,3 +44,8 @@ def started(*arguments, program=MATCH_TUI, **options):
 def dask(*arguments):
     loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     return started(*arguments, *loopback, program=(sys.executable, "-m", "dask"))
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder): path.read_bytes() for path in files}

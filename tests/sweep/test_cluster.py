@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 from match_tui.experiments.sweep.engines import DIED, _with_retries
-from match_tui.experiments.sweep.study import Slot
+from match_tui.experiments.sweep.plan import ShardId
 from match_tui.experiments.sweep.task import Task
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
 
@@ -18,11 +18,11 @@ def address_in(file):
 
 
 def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_path):
-    study = (
+    text = (
         f'scenario = "{toy}:Toy"\nepisodes = 5\nshots = 2\n[grid]\n'
         'args.fault = ["none", "wait"]\nmethod = ["none", "thompson"]\nseed = [0, 1]'
     )
-    assert sweep(study, out="local").status == 0
+    assert sweep(text, out="local").status == 0
     gate, contact = tmp_path / "gate", tmp_path / "scheduler.json"
     gate.touch()
     with ExitStack() as stack:
@@ -41,20 +41,20 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_p
                 gate.unlink()
 
         killed = stack.enter_context(ThreadPoolExecutor()).submit(kill_one_in_the_middle_of_a_shard)
-        assert sweep(study, "--cluster", address).status == 0
+        assert sweep(text, "--cluster", address).status == 0
         assert killed.result() == -9
     assert tables(tmp_path / "out") == tables(tmp_path / "local")
 
 
 def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed():
-    tasks = [Task(Slot(key, 0, index, 1), None, None) for key in "ab" for index in range(3)]
+    tasks = [Task(ShardId(key, 0, index, 1), None, None) for key in "ab" for index in range(3)]
 
     def gather(given):
         given = list(given)
-        deadly = any(task.slot.key == "a" for task in given)
-        return ((task, None if deadly else (task.slot, "scores")) for task in given)
+        deadly = any(task.id.key == "a" for task in given)
+        return ((task, None if deadly else (task.id, "scores")) for task in given)
 
-    outcomes = [(slot.key, result) for slot, result in _with_retries(gather, iter(tasks))]
+    outcomes = [(shard.key, result) for shard, result in _with_retries(gather, iter(tasks))]
     assert outcomes == [("a", DIED), *[("b", "scores")] * 3]
 
 

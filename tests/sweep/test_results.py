@@ -7,14 +7,18 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from match_tui.core.errors import UserError
+from match_tui.experiments.sweep.episodes import CellSettings, replay
 from match_tui.experiments.sweep.folder import Folder
-from match_tui.experiments.sweep.labels import abridge
+from match_tui.experiments.sweep.report import Report, abridge
+from match_tui.experiments.sweep.summary import load_summary
 from match_tui.scenarios import restore_settings
-from tests.sweep.support import tables
+from tests.sweep.support import contents, tables
 
 SAMPLE = Path(__file__).with_name("sample-1")
+RELEASED = Path(__file__).with_name("sample-1-adaptive")
 OPTIONS = {"episodes": 4200, "shots": 2, "max_steps": 12, "listener": 1}  # two shards a run
-STUDY = (
+SWEEP = (
     'scenario = "cartpole"\n'
     + "".join(f"{name} = {value}\n" for name, value in OPTIONS.items())
     + '[grid]\nmethod = ["none", "thompson"]\nseed = [1, 2]\n'
@@ -22,7 +26,7 @@ STUDY = (
 
 
 def test_a_run_has_the_numbers_of_the_run_command(sweep, cli, tmp_path):
-    assert sweep(STUDY).status == 0
+    assert sweep(SWEEP).status == 0
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items()]
     ran = cli("run", "cartpole", "--method=none,thompson", "--seed=2", "--json", *flags)
     runs = pd.read_csv(tmp_path / "out/runs.csv").query("seed == 2")
@@ -33,7 +37,7 @@ def test_a_run_has_the_numbers_of_the_run_command(sweep, cli, tmp_path):
 
 
 def test_every_table_follows_from_the_episodes(sweep, tmp_path):
-    sweep(STUDY.replace("max_steps = 12", "max_steps = 40"))
+    sweep(SWEEP.replace("max_steps = 12", "max_steps = 40"))
     episodes, cells, curves, differences = (
         pd.read_csv(tmp_path / f"out/{name}.csv")
         for name in ("episodes", "cells", "curves", "differences")
@@ -55,10 +59,10 @@ def test_every_table_follows_from_the_episodes(sweep, tmp_path):
     low, high = stats.ttest_rel(trials.thompson, trials.none).confidence_interval()
     assert (row.method, row.baseline) == ("thompson", "none")
     assert (row.mean_low, row.mean_high) == pytest.approx((low, high), abs=0.1 * (high - low))
+    assert row.iqm == pytest.approx(cells.iqm[1] - cells.iqm[0])
 
 
-def test_cells_that_are_resampled_together_keep_their_own_pairs(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr("match_tui.experiments.sweep.summary.TOGETHER", 4)
+def test_a_difference_is_of_cells_that_differ_only_in_method(sweep, tmp_path):
     sweep(
         'scenario = "generic"\nepisodes = 12\n'
         '[grid]\nmethod = ["random", "oracle"]\nmax_steps = [3, 9, 27]'
@@ -70,8 +74,8 @@ def test_cells_that_are_resampled_together_keep_their_own_pairs(sweep, tmp_path,
 
 
 def test_the_worker_count_changes_no_byte(sweep, tmp_path):
-    sweep(STUDY, "--jobs", 1, out="one")
-    sweep(STUDY, "--jobs", 2, out="two")
+    sweep(SWEEP, "--jobs", 1, out="one")
+    sweep(SWEEP, "--jobs", 2, out="two")
     assert tables(tmp_path / "one") == tables(tmp_path / "two")
 
 
@@ -87,6 +91,8 @@ def test_cross_play_of_policies_with_curves_and_figures(sweep, toy, tmp_path):
     assert "Learning curves" in finished.out
     for name in ("mean", "iqm", "cross-play-1", "curves-1"):
         assert (tmp_path / f"out/figures/sweep-{name}.png").read_bytes().startswith(b"\x89PNG")
+        pdf = (tmp_path / f"out/figures/sweep-{name}.pdf").read_bytes()
+        assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
         assert f"sweep-{name}.png" in (tmp_path / "out/report.md").read_text()
 
 
@@ -112,9 +118,9 @@ def test_teams_of_any_size_and_odd_names_stay_tidy(sweep, tmp_path):
         table = pd.read_csv(tmp_path / f"out/{name}.csv")
         assert table["map"].tolist()[::2] == ["'=1+1.txt", "'" + names[1], "[bold]\\x1b[2J.txt"]
         assert table.agent_3.isna().tolist() == [True, False] * 3
-    study = json.loads((tmp_path / "out/sweep.json").read_text())
-    assert study["cells"][0]["settings"]["map"] == "S.E"
-    assert study["sources"]["packages"]["numpy"] == np.__version__
+    plan = json.loads((tmp_path / "out/sweep.json").read_text())
+    assert plan["cells"][0]["settings"]["map"] == "S.E"
+    assert plan["sources"]["packages"]["numpy"] == np.__version__
 
 
 @pytest.mark.parametrize("without", [(), ("summary.json",)])
@@ -124,7 +130,7 @@ def test_a_folder_of_format_1_still_opens(cli, tmp_path, without):
     finished = cli("browse", tmp_path / "old")
     for mean in pd.read_csv(SAMPLE / "episodes.csv").groupby("cell").team.mean():
         assert f"{mean:.2f}" in finished.out
-    for cell in Folder(SAMPLE).read_study().cells:
+    for cell in Folder(SAMPLE).read_plan().cells:
         assert restore_settings(cell.settings).map == "S.o\n..E\n"
 
 
@@ -143,3 +149,87 @@ def test_a_folder_that_cannot_be_read_says_why(cli, tmp_path, old, new, cause):
     finished = cli("browse", tmp_path)
     assert finished.status == 2
     assert cause in finished.err
+
+
+def report_of(path):
+    plan = Folder(path).read_plan()
+    return Report(plan, load_summary(Folder(path), plan))
+
+
+def replay_worst(report, number, settings):
+    cell, spread = report.cell(number), report.summary.finished[number].spread
+    return replay(report.plan, cell, settings.of(cell), spread.episodes["worst"])
+
+
+def test_the_charts_of_a_sweep_share_their_scales(sweep, tmp_path):
+    sweep(
+        'scenario = "cartpole"\nepisodes = 9\nshots = 2\nmax_steps = 60\n'
+        '[grid]\ncross_play = [1, 2]\nmethod = ["none", "obey"]\nreward_scale = [1, 10]'
+    )
+    charts = report_of(tmp_path / "out").charts(24)
+    means, curves = (pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("cells", "curves"))
+    [maps] = {chart.scale for name, chart in charts.items() if "cross-play" in name}
+    [lines] = {chart.scale for name, chart in charts.items() if "curves" in name}
+    assert len(charts) == 4 + 8
+    assert maps == pytest.approx((means.agent_1.min(), means.agent_1.max()))
+    assert lines[0] <= curves["mean"].min() and curves["mean"].max() <= lines[1]
+
+
+def test_only_paths_are_shortened_and_infinity_is_a_value(sweep, cli, toy, tmp_path):
+    finished = sweep(
+        f'scenario = "{toy}:Toy"\nepisodes = 2\nmethod = "none"\n'
+        '[grid]\nargs.fault = ["a/b", "none/of/these/is/a/path"]\nargs.cap = [inf, -9.0]'
+    )
+    assert "a/b" in finished.out and "none/of/these/is/a/path" in finished.out
+    assert cli("browse", tmp_path / "out").out in finished.out
+    cells = pd.read_csv(tmp_path / "out/cells.csv")
+    assert cells["args.cap"].tolist() == [np.inf, -9] * 2
+    assert (cells["mean"] == -27).tolist() == [False, True] * 2
+    settings, _ = replay_worst(report_of(tmp_path / "out"), 1, CellSettings())
+    assert settings.args["cap"] == np.inf
+
+
+def test_a_difference_has_no_interval_where_one_side_has_none(sweep, tmp_path):
+    finished = sweep(
+        'scenario = "cartpole"\nepisodes = 6\nmax_steps = 60\n[grid]\nmethod = ["none", "obey"]'
+    )
+    cells, [difference] = (
+        pd.read_csv(tmp_path / "out/cells.csv"),
+        pd.read_csv(tmp_path / "out/differences.csv").itertuples(),
+    )
+    assert (cells["mean"][1], cells.mean_low.isna().tolist()) == (60, [False, True])
+    assert np.isnan(difference.mean_low)
+    assert (
+        "No interval" in finished.out and "No interval" in (tmp_path / "out/report.md").read_text()
+    )
+
+
+RELEASED_SWEEP = (
+    'scenario = "gridworld"\nepisodes = 3\nshots = 2\nmap = "map.txt"\nskills = [0, 1]\n'
+    '[grid]\nmethod = ["none", "adaptive"]\n'
+)
+
+
+@pytest.mark.parametrize("more", ["", "seed = [0, 1]"])
+def test_a_folder_of_the_old_adaptive_is_never_resumed_and_loses_nothing(sweep, tmp_path, more):
+    shutil.copytree(RELEASED, tmp_path / "out")
+    (tmp_path / "map.txt").write_text("S.o\n..E\n")
+    finished = sweep(RELEASED_SWEEP + more)
+    assert finished.status == 2
+    assert "match-tui 0.1.0 played it" in finished.err and "new --out" in finished.err
+    assert contents(tmp_path / "out") == contents(RELEASED)
+
+
+def test_a_folder_of_the_old_adaptive_opens_with_its_report_as_recorded(cli):
+    printed = cli("browse", RELEASED).out.split()
+    rows = [line for line in (RELEASED / "report.md").read_text().splitlines() if " to " in line]
+    assert len(rows) == 3
+    for row in rows:
+        assert " ".join(row.replace("|", "").split()) in " ".join(printed)
+
+
+def test_of_that_folder_only_the_old_adaptive_cannot_be_played_again():
+    report = report_of(RELEASED)
+    assert replay_worst(report, 1, CellSettings())[0].method == "none"
+    with pytest.raises(UserError, match=r"adaptive has changed since match-tui 0\.1\.0"):
+        replay_worst(report, 2, CellSettings())

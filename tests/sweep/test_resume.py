@@ -9,11 +9,11 @@ import pytest
 from match_tui.experiments.shards import Shard
 from match_tui.experiments.sweep.failure import Failure
 from match_tui.experiments.sweep.folder import Folder
+from match_tui.experiments.sweep.plan import ShardId
 from match_tui.experiments.sweep.sources import Sources, digest
-from match_tui.experiments.sweep.study import Slot
 from match_tui.experiments.sweep.task import Task, play
 from match_tui.scenarios.gridworld import Gridworld
-from tests.sweep.support import shard_times, started, tables, wait_until, waiting_workers
+from tests.sweep.support import contents, shard_times, started, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "gridworld"\nepisodes = 5\nmax_steps = 5\nmap = "map.txt"\n[grid]\n'
 METHODS = 'method = ["none", "ucb"]\nseed = [0, 1]\n'
@@ -24,7 +24,7 @@ def small_map(tmp_path):
     (tmp_path / "map.txt").write_text("S.oE")
 
 
-def toy_study(toy, *faults):
+def toy_sweep(toy, *faults):
     header = f'scenario = "{toy}:Toy"\nepisodes = 4\nmethod = "thompson"\n'
     return header + f"[grid]\nargs.fault = {list(faults)}\nseed = [0, 1]"
 
@@ -38,15 +38,15 @@ def has_ended(pid):
 
 @pytest.mark.parametrize("end", ["ctrl-c", "kill", "dead worker"])
 def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, end):
-    study, out = toy_study(toy, "none", "wait"), tmp_path / "out"
-    sweep(study, out="whole")
+    text, out = toy_sweep(toy, "none", "wait"), tmp_path / "out"
+    sweep(text, out="whole")
     (tmp_path / "gate").touch()
     command = "sweep", tmp_path / "study.toml", "--out", out, "--jobs", 1
     with started(*command, stderr=subprocess.PIPE) as process:
         [worker] = wait_until(lambda: waiting_workers(tmp_path))
         wait_until(lambda: len(shard_times(out)) == 2)
         saved = shard_times(out)
-        assert "another sweep is writing" in sweep(study).err
+        assert "another sweep is writing" in sweep(text).err
         if end == "ctrl-c":
             os.killpg(process.pid, signal.SIGINT)
             assert process.wait() == 130
@@ -58,7 +58,7 @@ def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, e
         if end == "dead worker":
             assert process.wait() == 0
         else:
-            assert "2 finished shards of 4" in sweep(study).err
+            assert "2 finished shards of 4" in sweep(text).err
     assert saved.items() < shard_times(out).items()
     assert tables(out) == tables(tmp_path / "whole")
 
@@ -78,7 +78,7 @@ def test_ctrl_c_is_quiet_while_workers_are_still_starting():
 
 
 def test_failing_cells_are_reported_and_the_rest_finish(sweep, cli, toy, tmp_path):
-    finished = sweep(toy_study(toy, "raise", "crash", "none"))
+    finished = sweep(toy_sweep(toy, "raise", "crash", "none"))
     cells = pd.read_csv(tmp_path / "out/cells.csv")
     assert finished.status == 1
     assert cells.status.tolist() == ["failed", "failed", "finished"]
@@ -89,23 +89,23 @@ def test_failing_cells_are_reported_and_the_rest_finish(sweep, cli, toy, tmp_pat
 
 
 def test_a_mended_cell_joins_the_finished_ones(sweep, tmp_path):
-    study = SMALL.replace('map = "map.txt"\n', "") + 'map = ["map.txt", "other.txt"]'
+    text = SMALL.replace('map = "map.txt"\n', "") + 'map = ["map.txt", "other.txt"]'
     (tmp_path / "other.txt").write_text("S#E")
-    assert sweep(study).status == 1
+    assert sweep(text).status == 1
     saved = shard_times(tmp_path / "out")
     (tmp_path / "other.txt").write_text("S.E")
-    assert sweep(study).status == 0
+    assert sweep(text).status == 0
     assert saved.items() < shard_times(tmp_path / "out").items()
     assert not list(tmp_path.glob("out/errors/*"))
 
 
 def test_a_cell_that_failed_midway_starts_afresh_once_it_is_changed(sweep, tmp_path):
-    study, folder = SMALL + "seed = [0, 1]", Folder(tmp_path / "out")
-    sweep(study)
-    [cell] = folder.read_study().cells
+    text, folder = SMALL + "seed = [0, 1]", Folder(tmp_path / "out")
+    sweep(text)
+    [cell] = folder.read_plan().cells
     folder.write_failure(cell.key, Failure("broke in a later shard"))
-    assert sweep(study.replace("max_steps = 5", "max_steps = 6")).status == 0
-    assert not folder.has_shards(cell.key)
+    assert sweep(text.replace("max_steps = 5", "max_steps = 6")).status == 0
+    assert not folder.shard_files(cell.key)
 
 
 def test_a_grid_may_grow_and_damaged_shards_are_played_again(sweep, tmp_path):
@@ -136,9 +136,9 @@ def test_a_finished_sweep_writes_only_what_is_missing(sweep, tmp_path, monkeypat
 
 def test_a_cell_that_succeeds_at_the_second_try_enters_the_report(sweep, toy, tmp_path):
     (tmp_path / "gate").touch()
-    assert sweep(toy_study(toy, "none", "flaky")).status == 1
+    assert sweep(toy_sweep(toy, "none", "flaky")).status == 1
     (tmp_path / "gate").unlink()
-    assert sweep(toy_study(toy, "none", "flaky")).status == 0
+    assert sweep(toy_sweep(toy, "none", "flaky")).status == 0
     assert pd.read_csv(tmp_path / "out/cells.csv").status.tolist() == ["finished"] * 2
 
 
@@ -167,10 +167,10 @@ def test_changed_settings_are_refused_and_nothing_is_lost(sweep, tmp_path, file,
 def test_changed_code_is_refused(sweep, toy, tmp_path, changed):
     (tmp_path / f"{toy}_named.py").write_text(f"from {toy}_imported import act\n")
     (tmp_path / f"{toy}_imported.py").write_text("act = lambda observation: 1\n")
-    study = f'policy = "{toy}_named:act"\n' + toy_study(toy, "none")
-    assert sweep(study).status == 0
+    text = f'policy = "{toy}_named:act"\n' + toy_sweep(toy, "none")
+    assert sweep(text).status == 0
     (tmp_path / f"{toy}_{changed}.py").write_text("act = lambda observation: 0\n")
-    assert f"{changed}.py has changed" in sweep(study).err
+    assert f"{changed}.py has changed" in sweep(text).err
 
 
 def test_a_worker_refuses_other_code_than_the_sweep_began_with(tmp_path):
@@ -179,7 +179,7 @@ def test_a_worker_refuses_other_code_than_the_sweep_began_with(tmp_path):
     def task(code):
         module.write_text(code)
         shard = Shard(Gridworld(max_steps=1), 0, 1)
-        return Task(Slot("a", 0, 0, 1), shard, Sources({str(module): digest(module)}))
+        return Task(ShardId("a", 0, 0, 1), shard, Sources({str(module): digest(module)}))
 
     first, second = task("one"), task("two")
     assert "policy.py has changed" in play(first)[1].cause
@@ -189,6 +189,29 @@ def test_a_worker_refuses_other_code_than_the_sweep_began_with(tmp_path):
 
 def test_a_folder_of_other_files_is_left_alone(sweep, tmp_path):
     (tmp_path / "report.md").write_text("mine")
-    assert "report.md would be replaced" in sweep(SMALL + METHODS, out=".").err
+    assert "report.md' would be replaced" in sweep(SMALL + METHODS, out=".").err
     assert "can't write" in sweep(SMALL + METHODS, out="report.md").err
     assert (tmp_path / "report.md").read_text() == "mine"
+
+
+def test_figures_and_notes_of_a_users_outlive_every_run(sweep, tmp_path):
+    out = tmp_path / "out"
+    mine = [out / "figures/sweep-lr.png", out / "errors/notes.txt", out / ".1.report.md"]
+    for path in mine:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    assert sweep(SMALL + "seed = [0]").status == 0
+    figure, page = (out / "figures/sweep-mean.png").read_bytes(), (out / "report.md").read_text()
+    (out / "report.md").write_text(page + "My notes")
+    before = contents(out)
+    assert sweep(SMALL + "seed = [0]").status == 0
+    assert (
+        "report.md' would be replaced, but it has been changed"
+        in sweep(SMALL + "seed = [0, 1]").err
+    )
+    assert contents(out) == before
+
+    (out / "report.md").rename(out / "notes.md")
+    assert sweep(SMALL + "seed = [0, 1]").status == 0
+    assert (out / "figures/sweep-mean.png").read_bytes() != figure
+    assert [path.read_text() for path in mine] == ["mine"] * 3

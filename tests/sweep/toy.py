@@ -15,8 +15,8 @@ class Toy(gymnasium.Env):
     observation_space = gymnasium.spaces.Discrete(4)
     action_space = gymnasium.spaces.Discrete(2)
 
-    def __init__(self, fault="none", bonus=0.0):
-        self.fault, self.bonus = fault, bonus
+    def __init__(self, fault="none", bonus=0.0, cap=99.0):
+        self.fault, self.bonus, self.cap = fault, bonus, cap
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -33,7 +33,7 @@ class Toy(gymnasium.Env):
             time.sleep(0.02)
         self.time += 1
         reward = float(action) + self.bonus + self.np_random.normal(scale=0.1)
-        return self.time, reward, self.time == 3, False, {}
+        return self.time, min(reward, self.cap), self.time == 3, False, {}
 
 
 def good(observation):

@@ -1,82 +1,112 @@
-"""Tables as plain data, and as CSV and Markdown in which users' text stays text."""
+"""Tables as plain data, and their values as a person reads them."""
 
-import csv
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import floor, isfinite, log10
-from pathlib import Path
+from typing import Any
 
-from match_tui.files import replacing
+from match_tui.experiments.estimate import NO_INTERVAL, Estimate
+from match_tui.files import NUMBER
 from match_tui.text import printable
 
-Cell = str | int | float | None
+INTERVAL = "95% interval"
 
-_NUMBER = re.compile(r"[-+]?([0-9]*\.)?[0-9]+(e[-+]?[0-9]+)?")
+Value = str | int | float | Estimate | None
+
+
+class Missing(str):
+    """Why there is no estimate, such as "failed"."""
 
 
 @dataclass(frozen=True)
 class Table:
+    """A column of estimates is shown with its intervals. A float among them is exact."""
+
     title: str
     columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[Value]]
+    labels: int = 1  # the first columns name a row, and are repeated where the table is split
+    decimals: int | None = None  # by default, what suits each number
+
+    def printed(self) -> "Table":
+        """The same table, all as text."""
+        columns = [
+            shown(name) for name in self._spread(self.columns, lambda name: [name, INTERVAL])
+        ]
+        rows = [
+            [shown(value, self.decimals) for value in self._spread(row, self._with_interval)]
+            for row in self.rows
+        ]
+        return Table(self.title, columns, rows, self.labels)
+
+    def tidy(self) -> tuple[list[str], list[list[Value]]]:
+        """Columns and rows for CSV, with every digit."""
+        prefix = "{}_" if len(self._estimated) > 1 else ""
+        names = self._spread(
+            self.columns, lambda name: [name, *(prefix.format(name) + e for e in ("low", "high"))]
+        )
+        return list(names), [list(self._spread(row, _numbers)) for row in self.rows]
+
+    @property
+    def notes(self) -> list[str]:
+        found = (row[at] for row in self.rows for at in self._estimated)
+        return [NO_INTERVAL] * any(isinstance(each, Estimate) and not each.ci95 for each in found)
 
     def is_numeric(self, column: int) -> bool:
         """Whether the column holds numbers, or intervals such as "1.5 to 2"."""
-        cells = (shown(row[column]).split(" to ") for row in self.rows)
-        return any(all(map(_NUMBER.fullmatch, ends)) for ends in cells)
+        texts = (shown(row[column]).split(" to ")[0] for row in self.rows)
+        return self.columns[column] == INTERVAL or any(map(NUMBER.fullmatch, texts))
+
+    @cached_property
+    def _estimated(self) -> set[int]:
+        values = (each for row in self.rows for each in enumerate(row))
+        return {at for at, value in values if isinstance(value, Estimate | Missing)}
+
+    def _spread(self, row: Sequence[Any], parts: Callable[[Any], Sequence[Any]]) -> Iterator[Any]:
+        for at, value in enumerate(row):
+            yield from parts(value) if at in self._estimated else [value]
+
+    def _with_interval(self, value: Value) -> tuple[Value, Value]:
+        if isinstance(value, Estimate):
+            return with_interval(value, self.decimals)
+        return (value, "exact") if isinstance(value, float) else ("", value)
 
 
-def shown(cell: Cell) -> str:
-    """A cell as a person reads it, on one line."""
-    match cell:
-        case None:
-            return ""
-        case str():
-            return printable(cell).replace("\n", "\\n")
-        case int():
-            return str(cell)
-    return alike(cell)[0]
+def _numbers(value: Value) -> Sequence[Value]:
+    if isinstance(value, Estimate):
+        return value.numbers
+    return [value if isinstance(value, float) else None] * 3
 
 
-def alike(*numbers: float) -> list[str]:
+def shown(value: Value, decimals: int | None = None) -> str:
+    """A value on one line."""
+    if isinstance(value, Estimate):
+        value = value.value
+    if isinstance(value, float):
+        return alike(value, decimals=decimals)[0]
+    return "" if value is None else printable(str(value)).replace("\n", "\\n")
+
+
+def with_interval(estimate: Estimate, decimals: int | None = None) -> tuple[str, str]:
+    value, *ends = alike(estimate.value, *(estimate.ci95 or ()), decimals=decimals)
+    return value, " to ".join(ends) or "-"
+
+
+def alike(*numbers: float, decimals: int | None = None) -> list[str]:
     """Numbers that are read together, each to the decimals that suit the largest."""
-    size = max((abs(number) for number in numbers if isfinite(number)), default=0) or 1
-    if not 1e-4 <= size < 1e7:
-        return [f"{number:z#.3g}" for number in numbers]
-    decimals = 1 if size >= 100 else max(2 - floor(log10(size)), 2)
+    size = _size(numbers)
+    if decimals is None:
+        if not 1e-4 <= size < 1e7:
+            return [f"{number:z#.3g}" for number in numbers]
+        decimals = 1 if size >= 100 else decimals_for(numbers)
     return [f"{number:z.{decimals}f}" for number in numbers]
 
 
-def with_interval(value: float, interval: tuple[float, float] | None) -> tuple[str, str]:
-    """An estimate as two cells of a table."""
-    shown_value, *ends = alike(value, *(interval or ()))
-    return shown_value, " to ".join(ends) or "-"
+def decimals_for(numbers: Sequence[float]) -> int:
+    """Two, or enough for three digits of the largest."""
+    return max(2 - floor(log10(_size(numbers))), 2)
 
 
-def safe_cell(cell: Cell) -> Cell:
-    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
-    if not isinstance(cell, str):
-        return cell
-    text = shown(cell)
-    is_formula = text.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(text)
-    return "'" + text if is_formula else text
-
-
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(safe_cell, columns))
-        writer.writerows(map(safe_cell, row) for row in rows)
-
-
-def markdown(table: Table) -> str:
-    """The table without its title."""
-    rules = ["--:" if table.is_numeric(column) else "---" for column in range(len(table.columns))]
-    head, *body = ([escaped(shown(cell)) for cell in row] for row in (table.columns, *table.rows))
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in (head, rules, *body))
-
-
-def escaped(text: str) -> str:
-    """Text that Markdown leaves as it is."""
-    return re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", text)
+def _size(numbers: Sequence[float]) -> float:
+    return max((abs(number) for number in numbers if isfinite(number)), default=0) or 1

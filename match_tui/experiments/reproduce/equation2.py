@@ -1,9 +1,10 @@
 """Equation 2: how often each arm of a listening bandit is pulled, if targets are uniform."""
 
 from match_tui.core.arrays import Floats
+from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Lines
 from match_tui.experiments.report.tables import Table
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare, curve_of
+from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.gridworld import Gridworld
@@ -28,20 +29,19 @@ def pulls_per_arm(agents: int, speakers: int) -> float:
 
 def run(lab: Lab) -> Report:
     runs = [Gridworld(method="random", skills=(0.0,) * agents) for agents in PAPER]
-    claims, rows, counted, learned = [], [], {}, {}
+    claims, counted, learned = [], {}, {}
     for (n, paper), pulls in zip(PAPER.items(), lab.each(simulate, runs), strict=True):
         counted[n], learned[n] = map(Estimate.of, pulls)
         claims += [
-            compare(f"{n} agents, formula", paper, Estimate(pulls_per_arm(n, n))),
-            compare(f"{n} agents, simulated", paper, counted[n]),
+            compare(f"{n} agents, formula", paper, pulls_per_arm(n, n)),
+            compare(f"{n} agents, simulated", paper, pulls[0]),
         ]
-        rows.append((n, pulls_per_arm(n, n - 1), learned[n].mean, *learned[n].interval))
-    columns = "agents", "formula", "simulated", "95% from", "to"
-    series = [curve_of("equation 2", counted), curve_of("teammates' commands only", learned)]
+    rows = [(n, pulls_per_arm(n, n - 1), learned[n]) for n in PAPER]
+    series = {"equation 2": counted, "teammates' commands only": learned}
     return Report(
         "Equation 2: samples for each listening arm",
         claims,
-        [Table("Counting teammates' commands only", columns, rows)],
+        [Table("Counting teammates' commands only", ("agents", "formula", "simulated"), rows)],
         [Lines("Samples against team size", "agents", "pulls of an arm in a step", series)],
         NOTES,
     )

@@ -5,8 +5,9 @@ import numpy as np
 from match_tui.core.arrays import Floats
 from match_tui.core.loop import Loop
 from match_tui.envs.generic import Advantages
+from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Lines
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare, curve_of, positive
+from match_tui.experiments.reproduce.findings import Report, compare, positive
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.generic import Generic
@@ -38,20 +39,16 @@ def run(lab: Lab) -> Report:
     curves = lab.each(accuracy_over_time, [Generic(method=method) for method in AUTHORS])
     leads, digits, charts = [], [], []
     for (method, printed), curve in zip(AUTHORS.items(), curves, strict=True):
-        lead = Estimate.of(curve[0, EARLY] - curve[1, EARLY])
+        lead = curve[0, EARLY] - curve[1, EARLY]
         leads.append(positive(f"{method}: listeners' lead, step {EARLY}", lead))
+        series = {}
         for role, numbers, shares in zip(ROLES, printed, curve, strict=True):
+            series[role] = dict(enumerate(map(Estimate.of, shares)))
             digits += [
-                compare(
-                    f"{method}: {role}, step {at}", paper, Estimate.of(shares[at]), PAPER_TRIALS
-                )
+                compare(f"{method}: {role}, step {at}", paper, shares[at], PAPER_TRIALS)
                 for at, paper in zip(STEPS, numbers.split(), strict=True)
             ]
-        series = [
-            curve_of(role, dict(enumerate(map(Estimate.of, shares))))
-            for role, shares in zip(ROLES, curve, strict=True)
-        ]
-        charts.append(Lines(f"Accuracy under {method}", "step", "share of pairs", series))
+        charts.append(Lines(f"Accuracy under {method}", "step", "share of pairs", series, (0.4, 1)))
     return Report("Figure 1: generic communication", leads + digits, charts=charts, notes=NOTES)
 
 

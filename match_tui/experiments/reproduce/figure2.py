@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare
+from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.grid import TRIALS, WHY_LEARNING_DIFFERS, compare_methods
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.play.alone import scores_alone
@@ -23,6 +23,6 @@ def run(lab: Lab) -> Report:
     claims, table, chart = compare_methods(lab, Gridworld(skills=SKILLS["code's"]), PAPER)
     for source, skills in SKILLS.items():
         world = Gridworld(skills=skills)
-        solved = Estimate(fmean(scores_alone(world, world.build())))
+        solved = fmean(scores_alone(world, world.build()))
         claims.append(compare(f"team, none, solved: {source} skills", PAPER["none"], solved))
     return Report("Figure 2: grid world", claims, [table], [chart], NOTES)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from match_tui.experiments.report.charts import Bar, Bars
+from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.report.charts import Bars
 from match_tui.experiments.report.tables import Table
-from match_tui.experiments.reproduce.findings import Claim, Estimate, compare
+from match_tui.experiments.reproduce.findings import Claim, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.gridworld import Gridworld
 
@@ -26,25 +27,13 @@ def compare_methods(
 ) -> tuple[list[Claim], Table, Bars]:
     """`paper` has the team's mean for each method, with thompson last."""
     runs = [replace(world, method=method) for method in paper]
-    *results, stronger = lab.trials(
-        [*runs, replace(runs[-1], experience_strength=STRONGER)], TRIALS
-    )
-    claims = [
-        compare(f"team, {result.method}", printed, Estimate.of_team(result, TRIALS), TRIALS)
-        for printed, result in zip(paper.values(), results, strict=True)
-    ]
-    bars = [
-        Bar(f"skill {skill:.0%}", result.agent_means[seat], result.agent_ci95[seat], result.method)
-        for result in results
-        for seat, skill in enumerate(world.skills)
-    ]
-    strengths = (
-        ("0.1", claims[-1].ours),
-        (f"{STRONGER:g}", Estimate.of_team(stronger, TRIALS)),
-    )
-    table = Table(
-        "Thompson at two experience strengths",
-        ("e", "team", "95% from", "to"),
-        [(name, team.mean, *team.interval) for name, team in strengths],
-    )
+    runs.append(replace(runs[-1], experience_strength=STRONGER))
+    *played, stronger = (result.scores[:, 0] for result in lab.trials(runs, TRIALS))
+    claims, bars = [], []
+    for (method, printed), scores in zip(paper.items(), played, strict=True):
+        claims.append(compare(f"team, {method}", printed, scores.mean(axis=1), TRIALS))
+        for skill, trials in zip(world.skills, scores.T, strict=True):
+            bars.append((method, f"skill {skill:.0%}", Estimate.of(trials)))
+    rows = ("0.1", claims[-1].ours), (f"{STRONGER:g}", Estimate.of(stronger.mean(axis=1)))
+    table = Table("Thompson at two experience strengths", ("e", "team"), rows)
     return claims, table, Bars("Each agent's score", "mean discounted score", bars)

@@ -4,8 +4,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Floats
+from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Lines
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare, curve_of
+from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.reproduce.reference import PAPER_TRIALS
 from match_tui.experiments.reproduce.table3 import READINGS
@@ -27,14 +28,14 @@ NOTES = (
 
 def run(lab: Lab) -> Report:
     runs = [replace(world, method="thompson") for world in READINGS.values()]
-    claims, series = [], []
+    claims, series = [], {}
     for reading, (team, right) in zip(READINGS, lab.each(many_shots, runs), strict=True):
-        gain = Estimate.of(team[-1] - team[0])
+        gain = team[-1] - team[0]
         claims += [
             compare(f"{reading}: team's gain by episode {SHOTS}", "5", gain, PAPER_TRIALS),
-            compare(f"{reading}: share who judge rightly", "1.0", Estimate.of(right), PAPER_TRIALS),
+            compare(f"{reading}: share who judge rightly", "1.0", right, PAPER_TRIALS),
         ]
-        series.append(curve_of(reading, dict(enumerate(map(Estimate.of, team), 1))))
+        series[reading] = dict(enumerate(map(Estimate.of, team), 1))
     chart = Lines("The team over fifty episodes", "episode", "mean return of an agent", series)
     return Report("Section 5.3: fifty episodes", claims, charts=[chart], notes=NOTES)
 

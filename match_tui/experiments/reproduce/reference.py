@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from match_tui.core.arrays import Floats
 from match_tui.experiments.reproduce.lab import Lab
-from match_tui.experiments.results import Scores
 from match_tui.scenarios.reference import Reference
 
 TRIALS, PAPER_TRIALS = 4000, 500
@@ -18,13 +18,14 @@ GROUPS_NOTE = (
 )
 
 
-def play_groups(lab: Lab, worlds: Sequence[Reference]) -> list[dict[str, Scores]]:
-    """For each world, the scores of each of `GROUPS`."""
+def play_groups(lab: Lab, worlds: Sequence[Reference]) -> list[dict[str, Floats]]:
+    """For each world, the scores of each of `GROUPS`, [trials, agents]."""
     random, prior, learned = (
         lab.trials([replace(world, method=method) for world in worlds], TRIALS, shots)
         for method, shots in (("random", 1), ("prior", 1), ("thompson", SHOTS))
     )
     return [
-        dict(zip(GROUPS, (*results, results[-1].by_shot[-1]), strict=True))
+        {group: r.scores.mean(axis=1) for group, r in zip(GROUPS, results, strict=False)}
+        | {GROUPS[-1]: results[-1].scores[:, -1]}
         for results in zip(random, prior, learned, strict=True)
     ]

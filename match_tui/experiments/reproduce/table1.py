@@ -2,9 +2,12 @@
 
 from itertools import product
 
+import numpy as np
+
+from match_tui.core.arrays import Floats
 from match_tui.experiments.report.charts import HeatMap
 from match_tui.experiments.report.tables import Table
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare
+from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.cartpole import Cartpole
 
@@ -37,46 +40,37 @@ def run(lab: Lab) -> Report:
     alone = _scores(lab, [("none", policy, policy) for policy in POLICIES], first_seed=0)
     random = _scores(lab, [("random", *pair) for pair in PAIRS], first_seed=100)
     learned = _scores(lab, [("thompson", *pair) for pair in PAIRS], first_seed=200)
-    gains = [ours.minus(chance) for ours, chance in zip(learned, random, strict=True)]
+    gains = learned - random
 
     rows = [
         *zip((f"P{policy} alone" for policy in POLICIES), ALONE, alone, strict=True),
-        ("mean alone", "301", Estimate.average(alone)),
-        ("mean, random", "355", Estimate.average(random)),
-        ("mean, random: authors' stored scores", "285.5", Estimate.average(random)),
-        ("mean, thompson", "447", Estimate.average(learned)),
-        ("mean, thompson: authors' stored scores", "332.7", Estimate.average(learned)),
+        ("mean alone", "301", alone.mean(axis=0)),
+        ("mean, random", "355", random.mean(axis=0)),
+        ("mean, random: authors' stored scores", "285.5", random.mean(axis=0)),
+        ("mean, thompson", "447", learned.mean(axis=0)),
+        ("mean, thompson: authors' stored scores", "332.7", learned.mean(axis=0)),
         *zip((f"gain, P{a} listens to P{b}" for a, b in PAIRS), GAINS, gains, strict=True),
     ]
     scores = Table(
         "Scores, and the gain in percent",
         ("listener", "speaker", "random", "thompson", "paper's %", "our %"),
         [
-            (*pair, a.mean, b.mean, f"{paper:g}", _percent(a.mean, b.mean))
-            for pair, a, b, paper in zip(PAIRS, random, learned, PERCENTS, strict=True)
+            (*pair, a, b, f"{paper:g}", f"{200 * (b - a) / (a + b):z.1f}")
+            for pair, a, b, paper in zip(
+                PAIRS, random.mean(1), learned.mean(1), PERCENTS, strict=True
+            )
         ],
     )
-    names, size = [f"P{policy}" for policy in POLICIES], len(POLICIES)
-    grid = [[gain.mean for gain in gains[at : at + size]] for at in range(0, len(gains), size)]
-    return Report(
-        "Table 1: Cart Pole listener",
-        [compare(*row, PAPER_TRIALS) for row in rows],
-        [scores],
-        charts=[
-            HeatMap("Gain from learning whom to obey", "listener", "speaker", names, names, grid)
-        ],
-        notes=NOTES,
-    )
+    means = {(f"P{a}", f"P{b}"): gain.mean() for (a, b), gain in zip(PAIRS, gains, strict=True)}
+    chart = HeatMap("Gain from learning whom to obey", "listener", "speaker", "gain", means)
+    claims = [compare(*row, PAPER_TRIALS) for row in rows]
+    return Report("Table 1: Cart Pole listener", claims, [scores], [chart], NOTES)
 
 
-def _percent(before: float, after: float) -> str:
-    return f"{200 * (after - before) / (before + after):z.1f}"
-
-
-def _scores(lab: Lab, teams: list[tuple[str, int, int]], first_seed: int) -> list[Estimate]:
-    """Each run has a seed of its own, so that their errors are independent."""
+def _scores(lab: Lab, teams: list[tuple[str, int, int]], first_seed: int) -> Floats:
+    """[teams, trials]. Each run has a seed of its own, so that their errors are independent."""
     runs = [
         Cartpole(method=method, listener=listener, speaker=speaker, seed=seed)
         for seed, (method, listener, speaker) in enumerate(teams, first_seed)
     ]
-    return [Estimate.of_team(result, TRIALS) for result in lab.trials(runs, TRIALS)]
+    return np.array(lab.teams(runs, TRIALS))

@@ -1,16 +1,14 @@
 """Table 2: the reference world at three levels of noise."""
 
-from statistics import fmean
-
-from match_tui.experiments.report.charts import Lines, Series
+from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.report.charts import Lines
 from match_tui.experiments.report.tables import Table
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare, curve_of, positive
+from match_tui.experiments.reproduce.findings import Report, compare, positive
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.reproduce.reference import (
     GROUPS,
     GROUPS_NOTE,
     PAPER_TRIALS,
-    TRIALS,
     play_groups,
 )
 from match_tui.scenarios.reference import Reference
@@ -44,30 +42,30 @@ def run(lab: Lab) -> Report:
     # A seed for each level, so that the errors of a difference are independent.
     worlds = [Reference(noise=noise, seed=seed) for seed, noise in enumerate(NOISES)]
     played = dict(zip(NOISES, play_groups(lab, worlds), strict=True))
-    means = {
-        group: {noise: Estimate.of_team(played[noise][group], TRIALS) for noise in NOISES}
-        for group in GROUPS
-    }
+    teams = {group: {at: played[at][group].mean(axis=1) for at in NOISES} for group in GROUPS}
     claims = [
-        compare(f"{group}, noise {noise}", paper, means[group][noise], PAPER_TRIALS)
+        compare(f"{group}, noise {noise}", paper, teams[group][noise], PAPER_TRIALS)
         for group, row in zip(GROUPS, MEANS, strict=True)
         for noise, paper in zip(NOISES, row, strict=True)
     ]
-    prior, fifth = means["prior"], means[GROUPS[-1]]
+    prior, fifth = teams["prior"], teams[GROUPS[-1]]
     claims += [
-        compare("prior, noise 0.8 less 0.1", "-0.03", prior[0.8].minus(prior[0.1]), PAPER_TRIALS),
-        *(positive(f"fifth less prior, noise {at}", fifth[at].minus(prior[at])) for at in NOISES),
+        compare("prior, noise 0.8 less 0.1", "-0.03", prior[0.8] - prior[0.1], PAPER_TRIALS),
+        *(positive(f"fifth less prior, noise {at}", fifth[at] - prior[at]) for at in NOISES),
     ]
     deviations = Table(
         "Standard deviation of an agent's return",
         ("what", "paper", "ours"),
         [
-            (f"{group}, noise {noise}", paper, fmean(played[noise][group].agent_std))
+            (f"{group}, noise {noise}", paper, played[noise][group].std(axis=0, ddof=1).mean())
             for group, row in DEVIATIONS.items()
             for noise, paper in zip(NOISES, row, strict=True)
         ],
     )
-    series = [curve_of(group, means[group]) for group in ("random", "prior", GROUPS[-1])]
-    series.append(Series("paper's fifth", NOISES, list(map(float, MEANS[-1]))))
+    series = {
+        group: {noise: Estimate.of(trials) for noise, trials in teams[group].items()}
+        for group in ("random", "prior", GROUPS[-1])
+    }
+    series["paper's fifth"] = dict(zip(NOISES, map(Estimate, map(float, MEANS[-1])), strict=True))
     chart = Lines("Return against noise", "noise", "mean return of an agent", series)
     return Report("Table 2: reference world", claims, [deviations], [chart], NOTES)

@@ -1,13 +1,13 @@
 """Table 3: the reference world with a malicious agent, under both readings of it."""
 
-from match_tui.experiments.report.charts import Bar, Bars
-from match_tui.experiments.reproduce.findings import Estimate, Report, compare
+from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.report.charts import Bars
+from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.reproduce.reference import (
     GROUPS,
     GROUPS_NOTE,
     PAPER_TRIALS,
-    TRIALS,
     play_groups,
 )
 from match_tui.scenarios.reference import Reference
@@ -37,14 +37,14 @@ def run(lab: Lab) -> Report:
     claims, bars = [], []
     for reading, played in zip(READINGS, play_groups(lab, list(READINGS.values())), strict=True):
         for group, row in zip(GROUPS, MEANS, strict=True):
-            scores = [Estimate.of_agent(played[group], seat, TRIALS) for seat in range(len(AGENTS))]
+            scores = played[group].T
             claims += [
                 compare(f"{reading}: {group}, {agent}", paper, ours, PAPER_TRIALS)
                 for agent, paper, ours in zip(AGENTS, row, scores, strict=True)
             ]
-            bars.append(Bar(group, scores[0].mean, scores[0].interval, reading))
+            bars.append((reading, group, Estimate.of(scores[0])))
     bars += [
-        Bar(group, float(row[0]), None, "paper") for group, row in zip(GROUPS, MEANS, strict=True)
+        ("paper", group, Estimate(float(row[0]))) for group, row in zip(GROUPS, MEANS, strict=True)
     ]
     chart = Bars("A good agent beside a malicious one", "mean return of agent 1", bars)
     return Report("Table 3: a malicious agent", claims, charts=[chart], notes=NOTES)

@@ -1,1 +1,1 @@
-"""Studies: a grid of settings, played shard by shard into a folder, and its report."""
+"""Sweeps: a grid of settings, played shard by shard into a folder, and its report."""

@@ -5,16 +5,17 @@ An engine yields each task's outcome, in any order. It draws tasks as workers co
 
 import logging
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.study import Slot
+from match_tui.experiments.sweep.plan import ShardId
 from match_tui.experiments.sweep.task import Outcome, Task, play
-from match_tui.experiments.workers import in_workers
+from match_tui.experiments.workers import WorkerDied, in_workers
 
 Outcomes = Generator[Outcome, None, None]
 Engine = Callable[[Iterator[Task]], Outcomes]
@@ -25,38 +26,36 @@ QUEUED = 2000  # shards on the scheduler: enough for workers that join later
 DIED = Failure("its worker died each time, from a crash or for lack of memory")
 
 
-def on_this_machine(tasks: Iterator[Task], jobs: int | None = None) -> Outcomes:
+def on_this_machine(tasks: Iterator[Task], jobs: int) -> Outcomes:
     """A dead worker takes joblib's pool with it, so the shards in hand are tried again singly."""
-    from joblib import cpu_count
-
-    jobs = jobs or cpu_count()
-    in_hand: dict[Slot, Task] = {}
+    in_hand: dict[ShardId, Task] = {}
 
     def hand_out() -> Iterator[tuple[Task]]:
         for task in tasks:
-            in_hand[task.slot] = task
+            in_hand[task.id] = task
             yield (task,)
 
     while True:
-        try:
-            for slot, result in in_workers(play, hand_out(), jobs, ordered=False):
-                del in_hand[slot]
-                yield slot, result
+        with suppress(WorkerDied):
+            for shard, result in in_workers(play, hand_out(), jobs, ordered=False):
+                del in_hand[shard]
+                yield shard, result
             return
-        except BrokenProcessPool:
-            fatal = set()
-            for slot in list(in_hand):
-                task = in_hand.pop(slot)
-                try:
-                    if slot.key not in fatal:
-                        yield from in_workers(play, [(task,)], jobs)
-                except BrokenProcessPool:
-                    fatal.add(slot.key)
-                    yield slot, DIED
+        fatal = set()
+        for task in map(in_hand.pop, list(in_hand)):
+            try:
+                if task.id.key not in fatal:
+                    yield from in_workers(play, [(task,)], jobs)
+            except WorkerDied:
+                fatal.add(task.id.key)
+                yield task.id, DIED
 
 
 def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None]) -> Outcomes:
-    dask = _import_dask()
+    try:
+        dask = import_module("distributed")
+    except ModuleNotFoundError:
+        raise UserError("--cluster needs Dask: pip install 'dask[distributed]'") from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its errors reach us anyway
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -81,8 +80,8 @@ def _with_retries(gather: Callable[[Iterator[Task]], Attempts], tasks: Iterator[
 
     def hand_out() -> Iterator[Task]:
         for task in tasks:
-            if task.slot.key in aside:
-                aside[task.slot.key].append(task)
+            if task.id.key in aside:
+                aside[task.id.key].append(task)
             else:
                 yield task
 
@@ -90,10 +89,10 @@ def _with_retries(gather: Callable[[Iterator[Task]], Attempts], tasks: Iterator[
         if outcome:
             yield outcome
         else:
-            aside.setdefault(task.slot.key, []).append(task)
+            aside.setdefault(task.id.key, []).append(task)
     for suspects in aside.values():
         for task, outcome in gather(iter(suspects)):
-            yield outcome or (task.slot, DIED)
+            yield outcome or (task.id, DIED)
             if not outcome:
                 break
 
@@ -120,11 +119,3 @@ def _gather(dask: Any, client: Any, tasks: Iterator[Task]) -> Attempts:
     finally:
         for future in in_hand:
             future.release()
-
-
-def _import_dask() -> Any:
-    try:
-        import distributed
-    except ModuleNotFoundError:
-        raise UserError("--cluster needs Dask: pip install 'dask[distributed]'") from None
-    return distributed

@@ -1,6 +1,5 @@
 """From a number to its episode: plays a counted episode again, and checks that it is the same."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +7,13 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.sweep.grid import read_grid
-from match_tui.experiments.sweep.plan import identify
-from match_tui.experiments.sweep.sources import Sources, digest
-from match_tui.experiments.sweep.study import Cell, Study
+from match_tui.experiments.sweep.plan import Cell, Plan
+from match_tui.experiments.sweep.sources import Sources
 from match_tui.experiments.sweep.summary import Counted
 from match_tui.play.episode import Episode
-from match_tui.scenarios import restore_settings
+from match_tui.scenarios import restore_settings, store_settings
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.version import REPLACED
 
 TOLERANCE = 1e-6  # a cluster's processors may round the last digits differently
 
@@ -23,28 +22,39 @@ class CellSettings:
     """Finds a cell's settings, and knows which the user has allowed to run code."""
 
     def __init__(self, sweep_file: Path | None = None) -> None:
-        points, hashed = read_grid(sweep_file).points if sweep_file else (), cache(digest)
-        self._trusted = {identify(point.settings, hashed)[0]: point.settings for point in points}
+        points = read_grid(sweep_file).points if sweep_file else ()
+        self._trusted = {point.labels: point.settings for point in points}
 
     def of(self, cell: Cell) -> Settings:
         """This imports and loads nothing. Trusted settings never come from the folder again."""
         try:
-            return self._trusted.get(cell.key) or restore_settings(cell.settings)
+            return self._known(cell) or restore_settings(cell.settings)
         except UserError as error:
             raise UserError(f"{error} (browse --sweep FILE.toml)") from None
 
     def trusts(self, cell: Cell) -> bool:
-        return cell.key in self._trusted or not self.of(cell).runs_code
+        return bool(self._known(cell)) or not self.of(cell).runs_code
 
     def trust(self, cell: Cell) -> None:
-        self._trusted[cell.key] = self.of(cell)
+        self._trusted[cell.labels] = self.of(cell)
+
+    def _known(self, cell: Cell) -> Settings | None:
+        """A folder from an earlier release lacks the options that have come since."""
+        known = self._trusted.get(cell.labels)
+        return known if known and cell.settings.items() <= store_settings(known).items() else None
 
 
 def replay(
-    study: Study, cell: Cell, settings: Settings, counted: Counted
+    plan: Plan, cell: Cell, settings: Settings, counted: Counted
 ) -> tuple[Settings, Scenario]:
     """What opens the counted episode, once that has ended with its stored scores again."""
-    if change := Sources((study.sources | cell.sources).files).change():
+    for method in REPLACED.get(plan.played_by, ()):
+        if method in map(str.strip, settings.method.lower().split("/")):
+            raise UserError(
+                f"the method {method} has changed since match-tui {plan.played_by} played this "
+                "episode, so it can't be had again; the sweep's numbers are as recorded"
+            )
+    if change := Sources((plan.sources | cell.sources).files).change():
         raise UserError(f"the episode can't be had again, since {change}")
     settings = replace(settings, seed=counted.seed)
     episode = Episode(settings, opening=counted.opening)
@@ -52,7 +62,7 @@ def replay(
         episode.advance()
     scores = [agent.score for agent in episode.step.agents[: len(counted.scores)]]
     if not np.allclose(scores, counted.scores, rtol=TOLERANCE, atol=0):
-        cause = study.sources.change() or "its code has changed, or doesn't repeat for one seed"
+        cause = plan.sources.change() or "its code has changed, or doesn't repeat for one seed"
         raise UserError(
             f"played again, the episode scores {np.mean(scores):.6g}, "
             f"not the {counted.team:.6g} that was counted: {cause}"

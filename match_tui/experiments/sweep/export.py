@@ -1,173 +1,121 @@
-"""Writes a study's tidy tables, figures and report. Cells, trials and shots count from 1."""
+"""Writes a sweep's tidy tables, figures and report. Cells, trials and shots count from 1."""
 
-import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 import msgspec
 import numpy as np
 
-from match_tui.experiments.report.figures import can_plot, save_figure
-from match_tui.experiments.report.tables import Cell as Value
-from match_tui.experiments.report.tables import escaped, markdown, safe_cell, shown, write_csv
+from match_tui.experiments.report.page import save_page
+from match_tui.experiments.report.tables import Value
 from match_tui.experiments.results import Scores, Tally
-from match_tui.experiments.shards import ShardResult
-from match_tui.experiments.sweep.bootstrap import Averages
-from match_tui.experiments.sweep.folder import FIGURES, SUMMARY, TABLES, Folder
+from match_tui.experiments.sweep.folder import FIGURE, PAGE, SUMMARY, TABLES, Folder
+from match_tui.experiments.sweep.plan import Cell, Plan
 from match_tui.experiments.sweep.report import Report
-from match_tui.experiments.sweep.study import Cell, Slot, Study
-from match_tui.experiments.sweep.summary import RANKS, Summary
-from match_tui.files import prepare_folder, replacing
-from match_tui.progress import Advance, Progress
+from match_tui.experiments.sweep.summary import RANKS, Averages, Summary
+from match_tui.files import write_rows
+from match_tui.progress import Progress
 
 MAX_FIGURES = 24  # of each kind
-
-Row = list[Value]
 AVERAGES = [f"{name}{end}" for name in ("mean", "iqm") for end in ("", "_low", "_high")]
 
-
-def export(folder: Folder, study: Study, summary: Summary, progress: Progress) -> None:
-    """Tables and figures that are there already are current, since any change clears them."""
-    folder.write(SUMMARY, msgspec.json.encode(summary))
-    if not all((folder.path / name).exists() for name in TABLES):
-        with progress("Writing tables", 2 * len(summary.finished)) as advance:
-            _Tables(folder, study, summary).write(advance)
-    report = Report(study, summary)
-    charts = [*report.bars(), *report.charts(MAX_FIGURES)] if can_plot() else []
-    figures = {f"{FIGURES}/sweep-{name}.png": chart for name, chart in charts}
-    with progress("Drawing figures", len(figures)) as advance:
-        for name, chart in figures.items():
-            if not (folder.path / name).exists():
-                prepare_folder(folder.path / FIGURES)
-                save_figure(chart, folder.path / name)
-            advance(1)
-    folder.write("report.md", "\n".join(_markdown(report, list(figures))).encode())
+Rows = Iterator[tuple[Cell, list[Value]]]  # what follows a cell's number and its labels
 
 
-class _Tables:
-    """Each row begins with its cell's number and its value on each axis."""
-
-    def __init__(self, folder: Folder, study: Study, summary: Summary) -> None:
-        self.folder, self.study, self.summary = folder, study, summary
-        self.finished = [cell for cell in study.cells if cell.number in summary.finished]
-        self.players = max(
-            (len(cell.result.agent_means) for cell in summary.finished.values()), default=0
-        )
-        self.agents = [f"agent_{seat + 1}" for seat in range(self.players)]
-        self.scores = ["mean", "mean_low", "mean_high", *self.agents]
-
-    def write(self, advance: Advance) -> None:
-        self._write_cells()
-        self._write_differences()
-        self._write_curves()
-        self._write_runs(advance)
-        self._write_episodes(advance)
-
-    def _write_cells(self) -> None:
-        def row(cell: Cell) -> Row:
-            numbers: Row = []
-            if found := self.summary.finished.get(cell.number):
-                ranked = [found.spread.episodes[rank].team for rank in RANKS]
-                agents = found.result.agent_means
-                numbers = [found.result.episodes, *_averages(found.team), *ranked, *agents]
-            failure = self.summary.missing.get(cell.number)
-            status = self.summary.status(cell)
-            return [*_start(cell), status, failure.cause if failure else None, *numbers]
-
-        columns = ["status", "error", "trials", *AVERAGES, *RANKS, *self.agents]
-        self._write("cells.csv", columns, map(row, self.study.cells))
-
-    def _write_differences(self) -> None:
-        cells = self.study.cells
-        rows = (
-            [*_start(cells[d.cell - 1]), cells[d.baseline - 1].labels[-1], *_averages(d.team)]
-            for d in self.summary.differences
-        )
-        self._write("differences.csv", ["baseline", *AVERAGES], rows)
-
-    def _write_curves(self) -> None:
-        rows = (
-            [*_start(cell), shot, *_scores(scores)]
-            for cell in self.finished
-            for shot, scores in enumerate(self.summary.finished[cell.number].result.by_shot, 1)
-        )
-        self._write("curves.csv", ["shot", *self.scores], rows)
-
-    def _write_runs(self, advance: Advance) -> None:
-        def rows() -> Iterator[Row]:
-            for cell in self.finished:
-                for seed, slots in groupby(self.study.slots(cell), lambda slot: slot.seed):
-                    tally = Tally()
-                    for slot in slots:
-                        tally.add(self._shard(slot))
-                    yield [
-                        *_start(cell),
-                        seed,
-                        tally.count,
-                        tally.steps,
-                        *_scores(tally.result("")),
-                    ]
-                advance(1)
-
-        self._write("runs.csv", ["seed", "trials", "steps", *self.scores], rows())
-
-    def _write_episodes(self, advance: Advance) -> None:
-        """The numbers go through msgspec, which writes them ten times as fast as `csv`."""
-        columns = ["cell", *self.study.axes, "seed", "trial", "shot", "team", *self.agents]
-        with replacing(self.folder.path / "episodes.csv") as draft, draft.open("wb") as file:
-            file.write(f"{_csv_line(columns)}\n".encode())
-            for cell in self.finished:
-                for slot in self.study.slots(cell):
-                    start = f"{_csv_line([*_start(cell), slot.seed])},".encode()
-                    first = slot.index * cell.shard_size + 1
-                    trials = range(first, first + slot.trials)
-                    for shot, scores in enumerate(self._shard(slot).scores, 1):
-                        end = b"," * (self.players - len(scores)) + b"\n"
-                        numbers = np.vstack([scores.mean(axis=0), scores]).tolist()
-                        rows = list(zip(trials, [shot] * slot.trials, *numbers, strict=True))
-                        lines = msgspec.json.encode(rows)[2:-2].replace(b"],[", end + start)
-                        file.write(start + lines + end)
-                advance(1)
-
-    def _shard(self, slot: Slot) -> ShardResult:
-        shard = self.folder.read_shard(slot)
-        assert shard is not None
-        return shard
-
-    def _write(self, name: str, own: list[str], rows: Iterator[Row]) -> None:
-        columns = ["cell", *self.study.axes, *own]
-        padded = (row + [None] * (len(columns) - len(row)) for row in rows)
-        write_csv(self.folder.path / name, columns, padded)
+def export(folder: Folder, plan: Plan, summary: Summary, progress: Progress) -> None:
+    """Files that are there already are current, since any change clears them."""
+    if folder.lacks(SUMMARY):
+        folder.outputs.write(SUMMARY, msgspec.json.encode(summary))
+    _write_tables(folder, plan, summary, progress)
+    report = Report(plan, summary)
+    versions = ", ".join(map(" ".join, (plan.sources.packages | plan.made_with).items()))
+    opening = f"{report.headline}. The settings are in sweep.json. Made with {versions}."
+    charts = report.bars() | report.charts(MAX_FIGURES)
+    figures = {FIGURE + name: chart for name, chart in charts.items()}
+    parts = opening, *report.parts()
+    save_page(folder.outputs, PAGE, "Sweep", parts, figures, progress, wanted=folder.lacks)
 
 
-def _csv_line(values: Sequence[Value]) -> str:
-    csv.writer(line := io.StringIO(), lineterminator="").writerow(map(safe_cell, values))
-    return line.getvalue()
+def _write_tables(folder: Folder, plan: Plan, summary: Summary, progress: Progress) -> None:
+    finished = [cell for cell in plan.cells if cell.number in summary.finished]
+    players = max((len(each.result.agent_means) for each in summary.finished.values()), default=0)
+    agents = [f"agent_{seat + 1}" for seat in range(players)]
+    scores = [*AVERAGES[:3], *agents]
+    *small, large = TABLES
+    tables = (
+        (["status", "error", "trials", *AVERAGES, *RANKS, *agents], _cells(plan, summary)),
+        (["baseline", *AVERAGES], _differences(plan, summary)),
+        (["shot", *scores], _curves(finished, summary)),
+        (["seed", "trials", "steps", *scores], _runs(folder, plan, finished)),
+    )
+    with progress("Writing tables", len(finished)) as advance:
+        for name, (own, rows) in zip(small, tables, strict=True):
+            if folder.lacks(name):
+                whole = (
+                    [c.number, *c.labels, *row, *[None] * (len(own) - len(row))] for c, row in rows
+                )
+                folder.outputs.write_csv(name, ["cell", *plan.axes, *own], whole)
+        if folder.lacks(large):
+            with folder.outputs.writing(large) as draft, draft.open("wb") as file:
+                file.write(_line(["cell", *plan.axes, "seed", "trial", "shot", "team", *agents]))
+                for cell in finished:
+                    file.writelines(_episodes(folder, plan, cell, players))
+                    advance(1)
 
 
-def _start(cell: Cell) -> Row:
-    return [cell.number, *cell.labels]
+def _cells(plan: Plan, summary: Summary) -> Rows:
+    for cell in plan.cells:
+        failure = summary.missing.get(cell.number)
+        row: list[Value] = [summary.status(cell), failure.cause if failure else None]
+        if found := summary.finished.get(cell.number):
+            ranked = (found.spread.episodes[rank].team for rank in RANKS)
+            row += found.result.episodes, *_averages(found.team), *ranked, *found.result.agent_means
+        yield cell, row
 
 
-def _averages(averages: Averages) -> Row:
-    estimates = averages.mean, averages.iqm
-    return [number for each in estimates for number in (each.value, *(each.ci95 or (None, None)))]
+def _differences(plan: Plan, summary: Summary) -> Rows:
+    for each in summary.differences:
+        baseline = plan.cells[each.baseline - 1].labels[-1]
+        yield plan.cells[each.cell - 1], [baseline, *_averages(each.team)]
 
 
-def _scores(scores: Scores) -> Row:
-    return [scores.team_mean, *(scores.team_ci95 or (None, None)), *scores.agent_means]
+def _curves(cells: Iterable[Cell], summary: Summary) -> Rows:
+    for cell in cells:
+        for shot, scores in enumerate(summary.finished[cell.number].result.by_shot, 1):
+            yield cell, [shot, *_scores(scores)]
 
 
-def _markdown(report: Report, figures: list[str]) -> Iterator[str]:
-    study = report.study
-    versions = ", ".join(map(" ".join, (study.sources.packages | study.made_with).items()))
-    yield "# Sweep\n"
-    yield f"{report.headline}. The settings are in `sweep.json`. Made with {versions}.\n"
-    for table in (report.scores(), report.differences()):
-        if table.rows:
-            yield f"## {table.title}\n\n{markdown(table)}"
-    for line, _ in report.failures():
-        yield f"{escaped(shown(line))}\n"
-    for figure in figures:
-        yield f"![]({figure})\n"
+def _runs(folder: Folder, plan: Plan, cells: Iterable[Cell]) -> Rows:
+    for cell in cells:
+        for seed, shards in groupby(plan.shards(cell), lambda shard: shard.seed):
+            tally = Tally()
+            for shard in shards:
+                tally.add(folder.finished_shard(shard))
+            yield cell, [seed, tally.count, tally.steps, *_scores(tally.result(""))]
+
+
+def _episodes(folder: Folder, plan: Plan, cell: Cell, players: int) -> Iterator[bytes]:
+    """The numbers go through msgspec, which writes them ten times as fast as `csv`."""
+    for shard in plan.shards(cell):
+        start = _line([cell.number, *cell.labels, shard.seed]).replace(b"\n", b",")
+        first = shard.index * cell.shard_size + 1
+        trials = range(first, first + shard.trials)
+        for shot, scores in enumerate(folder.finished_shard(shard).scores, 1):
+            end = b"," * (players - len(scores)) + b"\n"
+            numbers = np.vstack([scores.mean(axis=0), scores]).tolist()
+            rows = list(zip(trials, [shot] * shard.trials, *numbers, strict=True))
+            yield start + msgspec.json.encode(rows)[2:-2].replace(b"],[", end + start) + end
+
+
+def _line(values: Sequence[Value]) -> bytes:
+    write_rows(line := io.StringIO(), [values])
+    return line.getvalue().encode()
+
+
+def _averages(averages: Averages) -> list[Value]:
+    return [*averages.mean.numbers, *averages.iqm.numbers]
+
+
+def _scores(scores: Scores) -> list[Value]:
+    return [*scores.team.numbers, *scores.agent_means]

@@ -1,11 +1,10 @@
 """Reads a sweep file, and spreads its grid into the settings of each cell."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import product
-from math import prod
+from math import isfinite, prod
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +15,7 @@ from match_tui.core.errors import UserError
 from match_tui.experiments.runner import MAX_EPISODES, check_trials
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.base import MAX_SEATS, Settings
-from match_tui.scenarios.options import read_text
+from match_tui.scenarios.options import read_toml
 
 MAX_CELLS = 10_000
 MAX_RUNS = 100_000  # cells times seeds
@@ -66,13 +65,7 @@ class CrossPlay:
 
 
 def read_grid(path: Path) -> Grid:
-    try:
-        return _spread(_tidy(tomllib.loads(read_text(path))), path.parent)
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{str(path)!r} isn't valid TOML: {error}") from None
-
-
-def _spread(fixed: dict[str, Any], folder: Path) -> Grid:
+    fixed, folder = _tidy(read_toml(path)), path.parent
     episodes = _whole("episodes", fixed.pop("episodes", 5000))
     shots = _whole("shots", fixed.pop("shots", 1))
     check_trials(episodes, shots)
@@ -162,6 +155,8 @@ def _values(name: str, values: Any) -> list[Any]:
 def _label(value: Any) -> Label:
     if isinstance(value, list):
         return ",".join(str(_label(item)) for item in value)
+    if isinstance(value, float) and not isfinite(value):
+        return str(value)  # which JSON has no number for
     return value if type(value) in (str, int, float) else msgspec.json.encode(value).decode()
 
 

@@ -1,88 +1,78 @@
-"""From a sweep file to a study: every cell is built once, so that mistakes show before work."""
+"""All that a sweep is to play, as `sweep.json` holds it."""
 
-import hashlib
-import inspect
-import platform
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
-import msgspec
-from msgspec.structs import replace
+from msgspec import Meta, Struct
 
-from match_tui.core.errors import UserError
-from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.grid import read_grid
-from match_tui.experiments.sweep.sources import Sources, digest, sources_of, version
-from match_tui.experiments.sweep.study import Cell, Study
-from match_tui.progress import Progress, no_progress
-from match_tui.scenarios import KINDS
-from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.team import make_minds
+from match_tui.experiments.shards import shard_sizes
+from match_tui.experiments.sweep.grid import Label
+from match_tui.experiments.sweep.sources import Sources
+
+FORMAT, FORMAT_VERSION = "match-tui sweep", 1
+
+Key = Annotated[str, Meta(pattern=r"\A[0-9a-f]+\Z")]
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The mappings are by a cell's key."""
+class Cell(Struct, frozen=True):
+    """One combination of options. Each of its seeds is a run, as `match-tui run` would play it."""
 
-    study: Study
-    settings: dict[str, Settings]
-    unbuilt: dict[str, Failure]
-    runs_code: bool  # whether any cell names the user's code
-
-
-def make_plan(path: Path, progress: Progress = no_progress) -> Plan:
-    """A bad key, value or method refuses the whole file. A cell that can't be built fails alone."""
-    modules = set(sys.modules)
-    grid, hashed, built = read_grid(path), cache(digest), None
-    cells, settings, unbuilt = [], {}, {}
-    with progress("Checking", len(grid.points)) as advance:
-        for number, point in enumerate(grid.points, 1):
-            key, sources = identify(point.settings, hashed)
-            settings[key] = point.settings
-            # Neighbours that differ only in method share a build.
-            if (rest := replace(point.settings, method="")) != built:
-                built, scenario = rest, _build(point.settings)
-            if isinstance(scenario, Failure):
-                unbuilt[key], size = scenario, 0
-            else:
-                make_minds(scenario, point.settings)
-                size = scenario.shard_size
-            stored = msgspec.json.decode(msgspec.json.encode(point.settings))  # as it is read back
-            cells.append(Cell(number, key, point.labels, point.seeds, stored, sources, size))
-            advance(1)
-    if len(unbuilt) == len(settings):
-        raise UserError(str(unbuilt[cells[0].key]))
-
-    shared = Sources(packages={name: version(name) for name in ("match-tui", "numpy")})
-    runs_code = any(each.runs_code or type(each) not in KINDS for each in settings.values())
-    if runs_code:
-        named = {path for cell in cells for path in cell.sources.files}
-        shared |= sources_of(sys.modules.keys() - modules, named)
-    study = Study(
-        made_with={"python": platform.python_version(), "scipy": version("scipy")},
-        sources=shared,
-        episodes=grid.episodes,
-        shots=grid.shots,
-        axes=grid.axes,
-        cells=tuple(cells),
-    )
-    return Plan(study, settings, unbuilt, runs_code)
+    number: int  # from 1
+    key: Key  # a hash of the settings and sources, which names the folder of its shards
+    labels: tuple[Label, ...]  # its value on each axis
+    seeds: tuple[int, ...]
+    settings: dict[str, Any]  # with seed 0
+    sources: Sources  # the files that the settings name
+    shard_size: int  # 0 if its scenario couldn't be built
 
 
-def identify(settings: Settings, hashed: Callable[[Path], str] = digest) -> tuple[str, Sources]:
-    """The key of a cell with these settings, and the files that went into it."""
-    kind = type(settings)
-    files = [*settings.files(), *([] if kind in KINDS else [Path(inspect.getfile(kind))])]
-    sources = Sources({str(file): hashed(file) for file in files})
-    content = msgspec.msgpack.encode([settings, sources], order="sorted")
-    return hashlib.sha256(content).hexdigest()[:16], sources
+class ShardId(Struct, frozen=True):
+    """Which shard of a plan. Cells with equal settings share theirs."""
+
+    key: str
+    seed: int
+    index: int
+    trials: int
 
 
-def _build(settings: Settings) -> Scenario | Failure:
-    try:
-        return settings.build()
-    except (Exception, SystemExit) as error:
-        return Failure.of(error)
+class Plan(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = FORMAT_VERSION
+    made_with: dict[str, str]  # versions that can't change a score
+    sources: Sources  # packages that can, and the user's modules that cells share
+    episodes: int  # trials a run
+    shots: int
+    axes: tuple[str, ...]
+    cells: tuple[Cell, ...]
+
+    def __post_init__(self) -> None:
+        shapes = [(cell.number, len(cell.labels)) for cell in self.cells]
+        if not shapes or shapes != [(n + 1, len(self.axes)) for n in range(len(shapes))]:
+            raise ValueError("its cells don't fit its grid")
+
+    @property
+    def played_by(self) -> str:
+        """The version of match-tui."""
+        return self.sources.packages.get("match-tui", "")
+
+    def name(self, cell: Cell) -> str:
+        return describe(self.axes, cell.labels) or "all seeds"
+
+    def shards(self, cell: Cell) -> Iterator[ShardId]:
+        for seed in cell.seeds if cell.shard_size else ():
+            for index, trials in enumerate(shard_sizes(cell.shard_size, self.episodes)):
+                yield ShardId(cell.key, seed, index, trials)
+
+    def groups(self, *axes: str) -> dict[str, list[Cell]]:
+        """The cells that differ only on `axes`, by what they have in common."""
+        others = [index for index, axis in enumerate(self.axes) if axis not in axes]
+        names = [self.axes[index] for index in others]
+        groups: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            shared = describe(names, [cell.labels[index] for index in others])
+            groups.setdefault(shared, []).append(cell)
+        return groups
+
+
+def describe(axes: Sequence[str], labels: Sequence[Label]) -> str:
+    return ", ".join(f"{axis} {label}" for axis, label in zip(axes, labels, strict=True))

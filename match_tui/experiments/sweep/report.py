@@ -1,173 +1,196 @@
-"""A study's summary as the tables and charts that people read."""
+"""A sweep's summary as the tables and charts that people read."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from math import nan
+from pathlib import Path
 
-from match_tui.experiments.report.charts import Bar, Bars, Chart, HeatMap, Lines, Series
-from match_tui.experiments.report.tables import Table, with_interval
-from match_tui.experiments.sweep.bootstrap import Estimate
-from match_tui.experiments.sweep.grid import ROLES
-from match_tui.experiments.sweep.labels import abridged
-from match_tui.experiments.sweep.study import Cell, Study, describe
+from msgspec import structs
+
+from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.report.charts import Bars, Chart, HeatMap, Lines, scale_of
+from match_tui.experiments.report.tables import Missing, Table, Value, with_interval
+from match_tui.experiments.results import describe_trials
+from match_tui.experiments.sweep.folder import error_file
+from match_tui.experiments.sweep.grid import ROLES, Label
+from match_tui.experiments.sweep.plan import Cell, Plan, describe
 from match_tui.experiments.sweep.summary import Difference, Summary
+from match_tui.plot import Scale, extent
+from match_tui.scenarios import KINDS
+from match_tui.scenarios.options import options_of
 
-AVERAGES = "mean", "IQM"
-INTERVAL = "95% interval"
 MAX_SERIES = 8  # lines in one chart
 MAX_BARS = 40
+LONG = 14  # characters of a path
 
-Row = list[str | float]
+columns = with_interval  # the browser's name for it
+
 Groups = list[tuple[str, list[Cell]]]  # what some cells have in common, and those cells
 
 
 class Report:
-    def __init__(self, study: Study, summary: Summary) -> None:
-        self.study, self.summary = abridged(study), summary
+    """Long paths are shortened here. The tidy files keep them whole."""
+
+    def __init__(self, plan: Plan, summary: Summary) -> None:
+        paths = {*ROLES, *(o.name for kind in KINDS for o in options_of(kind) if o.file or o.path)}
+        columns = zip(
+            plan.axes, zip(*(cell.labels for cell in plan.cells), strict=True), strict=True
+        )
+        axes = [abridge(labels) if axis in paths else labels for axis, labels in columns]
+        cells = (
+            structs.replace(c, labels=tuple(a[c.number - 1] for a in axes)) for c in plan.cells
+        )
+        self.plan, self.summary = structs.replace(plan, cells=tuple(cells)), summary
+        self.study = self.plan  # the browser's name for it
+
+    def scores(self) -> Table:
+        return self.team_scores().printed()
 
     @property
     def headline(self) -> str:
-        study, seeds = self.study, len(self.study.cells[0].seeds)
-        each = f"{study.episodes:,} " + (
-            f"trials of {study.shots} episodes" if study.shots > 1 else "episodes"
-        )
-        cells = f"{len(study.cells):,} cells, each" if len(study.cells) > 1 else "1 cell,"
+        plan, seeds = self.plan, len(self.plan.cells[0].seeds)
+        cells = f"{len(plan.cells):,} cells, each" if len(plan.cells) > 1 else "1 cell,"
+        each = describe_trials(plan.episodes, plan.shots)
         return f"{cells} {each}" + (f" for each of {seeds:,} seeds" if seeds > 1 else "")
 
-    def scores(self, limit: int | None = None, averages: Sequence[str] = AVERAGES) -> Table:
-        rows = [self._score_row(cell, averages) for cell in self.study.cells[:limit]]
-        headings = (heading for name in averages for heading in (name, INTERVAL))
-        return Table("Team scores", ("cell", *self.study.axes, *headings), rows)
-
-    def _score_row(self, cell: Cell, averages: Sequence[str]) -> Row:
-        row: Row = [cell.number, *map(str, cell.labels)]
-        finished = self.summary.finished.get(cell.number)
-        for name in averages:
-            if finished:
-                row += columns(getattr(finished.team, name.lower()))
-            else:
-                row += "", self.summary.status(cell)
-        return row
-
-    def differences(self, limit: int | None = None) -> Table:
-        rows: list[Row] = [
-            [*map(str, self.cell(d.cell).labels[:-1]), self.versus(d), *columns(d.team.mean)]
-            for d in self.summary.differences[:limit]
-        ]
-        return Table(
-            "Paired differences", (*self.study.axes[:-1], "methods", "mean", INTERVAL), rows
-        )
-
-    def failures(self) -> Iterator[tuple[str, Cell]]:
-        """A line for each cause, and the first cell that failed of it."""
-        causes: dict[str, list[int]] = {}
-        for number, failure in self.summary.missing.items():
-            if failure:
-                causes.setdefault(failure.cause, []).append(number)
-        for cause, (first, *others) in causes.items():
-            more = f" and {len(others):,} more" if others else ""
-            yield f"Cell {first}{more} failed: {cause}", self.cell(first)
+    def cell(self, number: int) -> Cell:
+        return self.plan.cells[number - 1]
 
     def versus(self, difference: Difference) -> str:
         method, baseline = (self.cell(n).labels[-1] for n in (difference.cell, difference.baseline))
         return f"{method} − {baseline}"
 
-    def cell(self, number: int) -> Cell:
-        return self.study.cells[number - 1]
+    def team_scores(self, limit: int | None = None) -> Table:
+        rows: list[list[Value]] = []
+        for cell in self.plan.cells[:limit]:
+            found, status = self.summary.finished.get(cell.number), self.summary.status(cell)
+            averages = structs.astuple(found.team) if found else [Missing(status)] * 2
+            rows.append([cell.number, *map(str, cell.labels), *averages])
+        labels = "cell", *self.plan.axes
+        return Table("Team scores", (*labels, "mean", "IQM"), rows, len(labels))
 
-    def charts(self, limit: int) -> Iterator[tuple[str, Chart]]:
-        """Up to `limit` heat maps and as many charts of curves, with names for their files."""
-        for kind, (groups, draw) in self._kinds().items():
-            for number, group in enumerate(groups[:limit], 1):
-                yield f"{kind}-{number}", draw(*group)
+    def parts(self, limit: int | None = None, folder: Path = Path()) -> Iterator[Table | str]:
+        """Up to `limit` rows of each table, and a line for each cause of failure."""
+        yield self.team_scores(limit)
+        differences, axes = self.summary.differences, self.plan.axes
+        rows: list[list[Value]] = [
+            [*map(str, self.cell(d.cell).labels[:-1]), self.versus(d), d.team.mean]
+            for d in differences[:limit]
+        ]
+        if rows:
+            yield Table("Paired differences", (*axes[:-1], "methods", "mean"), rows, len(axes))
+        for name, count in (("cells", len(self.plan.cells)), ("differences", len(differences))):
+            if limit and count > limit:
+                yield f"{count - limit:,} more rows are in {name}.csv"
+        causes: dict[str, list[int]] = {}
+        for number, failure in self.summary.missing.items():
+            if failure:
+                causes.setdefault(failure.cause, []).append(number)
+        for cause, (first, *others) in islice(causes.items(), limit):
+            more = f" and {len(others):,} more" if others else ""
+            file = folder / error_file(self.cell(first).key)
+            yield f"Cell {first}{more} failed: {cause} (see {file})"
 
-    def bars(self) -> Iterator[tuple[str, Chart]]:
-        """The first rows of the tables, as charts."""
-        means, iqms, differences = [], [], []
-        for number, found in islice(self.summary.finished.items(), MAX_BARS):
-            cell = self.cell(number)
-            means.append(self._bar(cell, self._last(cell), found.team.mean))
-            iqms.append(self._bar(cell, self._last(cell), found.team.iqm))
-        for each in self.summary.differences[:MAX_BARS]:
-            differences.append(self._bar(self.cell(each.cell), self.versus(each), each.team.mean))
-        for name, title, bars, rows in (
-            ("mean", "Means", means, self.summary.finished),
-            ("iqm", "Interquartile means", iqms, self.summary.finished),
-            ("differences", "Paired differences", differences, self.summary.differences),
+    def bars(self) -> dict[str, Chart]:
+        """The first rows of the tables as charts, by the names of their figures."""
+        teams = {self.cell(n).labels: found.team for n, found in self.summary.finished.items()}
+        means = [self._bar(labels, team.mean) for labels, team in teams.items()]
+        iqms = [self._bar(labels, team.iqm) for labels, team in teams.items()]
+        gaps = [
+            self._bar((*self.cell(d.cell).labels[:-1], self.versus(d)), d.team.mean)
+            for d in self.summary.differences
+        ]
+        charts: dict[str, Chart] = {}
+        shared = scale_of(Bars("", "", means[:MAX_BARS] + iqms[:MAX_BARS]))
+        for name, title, bars, scale in (
+            ("mean", "Means", means, shared),
+            ("iqm", "Interquartile means", iqms, shared),
+            ("differences", "Paired differences", gaps, None),
         ):
-            part = f"first {len(bars)} of {len(rows):,}" if len(rows) > len(bars) else ""
+            title += f" (first {MAX_BARS} of {len(bars):,})" * (len(bars) > MAX_BARS)
             if bars:
-                yield name, Bars(_titled(title, part), "team score, with 95% interval", bars)
+                charts[name] = Bars(title, "team score, with 95% interval", bars[:MAX_BARS], scale)
+        return charts
+
+    def charts(self, limit: int) -> dict[str, Chart]:
+        """Up to `limit` heat maps and as many charts of curves, by the names of their figures."""
+        maps, curves = enumerate(self._crossed[:limit], 1), enumerate(self._curved[:limit], 1)
+        return {
+            **{f"cross-play-{number}": self._heat_map(*group) for number, group in maps},
+            **{f"curves-{number}": self._curves(*group) for number, group in curves},
+        }
 
     @property
     def has_charts(self) -> bool:
-        return bool(self._curve_groups or self._cross_play_groups)
+        return bool(self._curved or self._crossed)
 
     def charts_around(self, cell: Cell) -> Iterator[Chart]:
         """The charts that have this cell in them."""
-        for groups, draw in self._kinds().values():
-            for shared, cells in groups:
-                if cell in cells:
-                    yield draw(shared, cells)
-
-    def _kinds(self) -> dict[str, tuple[Groups, Callable[[str, Sequence[Cell]], Chart]]]:
-        return {
-            "cross-play": (self._cross_play_groups, self._heat_map),
-            "curves": (self._curve_groups, self._curves),
-        }
+        yield from (self._heat_map(*group) for group in self._crossed if cell in group[1])
+        yield from (self._curves(*group) for group in self._curved if cell in group[1])
 
     @cached_property
-    def _cross_play_groups(self) -> Groups:
-        crossed = set(ROLES) <= set(self.study.axes)
-        return list(self.study.groups(*ROLES).items()) if crossed else []
+    def _crossed(self) -> Groups:
+        return list(self.plan.groups(*ROLES).items()) if set(ROLES) <= set(self.plan.axes) else []
 
     @cached_property
-    def _curve_groups(self) -> Groups:
-        groups = self.study.groups(*self.study.axes[-1:]) if self.study.shots > 1 else {}
-        finished = {
-            shared: [cell for cell in cells if cell.number in self.summary.finished]
-            for shared, cells in groups.items()
-        }
+    def _curved(self) -> Groups:
+        groups = self.plan.groups(*self.plan.axes[-1:]) if self.plan.shots > 1 else {}
         return [
-            (shared, cells[first : first + MAX_SERIES])
-            for shared, cells in finished.items()
-            for first in range(0, len(cells), MAX_SERIES)
+            (shared, finished[first : first + MAX_SERIES])
+            for shared, cells in groups.items()
+            for finished in [[cell for cell in cells if cell.number in self.summary.finished]]
+            for first in range(0, len(finished), MAX_SERIES)
         ]
 
-    def _curves(self, shared: str, cells: Sequence[Cell]) -> Lines:
-        series = []
-        for cell in cells:
-            shots = self.summary.finished[cell.number].result.by_shot
-            means = [shot.team_mean for shot in shots]
-            ends = zip(*(shot.team_ci95 for shot in shots if shot.team_ci95), strict=True)
-            series.append(Series(self._last(cell), range(1, len(shots) + 1), means, *ends))
-        return Lines(_titled("Learning curves", shared), "shot", "team score", series)
+    @cached_property
+    def _scales(self) -> tuple[Scale, Scale]:
+        """One for all the heat maps, and one for all the curves."""
+        results = [found.result for found in self.summary.finished.values()]
+        ends = (end for r in results for s in r.by_shot for end in s.team_ci95 or [s.team_mean])
+        return extent(result.agent_means[0] for result in results), extent(ends)
 
     def _heat_map(self, shared: str, cells: Sequence[Cell]) -> HeatMap:
         """The listener sits in the first seat."""
-        row, column = map(self.study.axes.index, ROLES)
-        rows, across = (list(dict.fromkeys(c.labels[at] for c in cells)) for at in (row, column))
-        scores = {
-            (cell.labels[row], cell.labels[column]): found.result.agent_means[0]
-            for cell in cells
-            if (found := self.summary.finished.get(cell.number))
-        }
-        values = [[scores.get((listener, speaker)) for speaker in across] for listener in rows]
+        (row, column), scores = map(self.plan.axes.index, ROLES), {}
+        for cell in cells:
+            found = self.summary.finished.get(cell.number)
+            place = str(cell.labels[row]), str(cell.labels[column])
+            scores[place] = found.result.agent_means[0] if found else nan
         title = _titled("Cross-play: the listener's mean score", shared)
-        return HeatMap(title, *ROLES, list(map(str, rows)), list(map(str, across)), values)
+        return HeatMap(title, *ROLES, "mean score", scores, self._scales[0])
 
-    def _bar(self, cell: Cell, label: str, estimate: Estimate) -> Bar:
-        group = describe(self.study.axes[:-1], cell.labels[:-1])
-        return Bar(label, estimate.value, estimate.ci95, group)
+    def _curves(self, shared: str, cells: Sequence[Cell]) -> Lines:
+        series = {}
+        for cell in cells:
+            shots = enumerate(self.summary.finished[cell.number].result.by_shot, 1)
+            series[self._last(cell.labels)] = {shot: scores.team for shot, scores in shots}
+        title = _titled("Learning curves", shared)
+        return Lines(title, "shot", "team score", series, self._scales[1])
 
-    def _last(self, cell: Cell) -> str:
+    def _bar(self, labels: Sequence[Label], estimate: Estimate) -> tuple[str, str, Estimate]:
+        return describe(self.plan.axes[:-1], labels[:-1]), self._last(labels), estimate
+
+    def _last(self, labels: Sequence[Label]) -> str:
         """What tells a cell from its neighbours."""
-        name = describe(self.study.axes[-1:], cell.labels[-1:])
-        return name.removeprefix("method ") or "team"
+        return describe(self.plan.axes[-1:], labels[-1:]).removeprefix("method ") or "team"
 
 
-def columns(estimate: Estimate) -> tuple[str, str]:
-    return with_interval(estimate.value, estimate.ci95)
+def abridge(labels: Sequence[Label]) -> Sequence[Label]:
+    """A long path, alone or in a team, is cut to its last part that no other has."""
+    teams = [str(label).split(",") for label in labels]
+    parts = {path: re.split("[/:]", path) for team in teams for path in team}
+    if max(map(len, parts)) <= LONG:
+        return labels
+    uses = Counter(part for each in parts.values() for part in set(each))
+    short = {
+        path: next((part for part in reversed(each) if part and uses[part] == 1), path)
+        for path, each in parts.items()
+    }
+    return [",".join(short[path] for path in team) for team in teams]
 
 
 def _titled(title: str, shared: str) -> str:

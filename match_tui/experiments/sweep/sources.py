@@ -1,6 +1,5 @@
 """What results depend on beside their settings: the content of files, and versions."""
 
-import hashlib
 import site
 import sys
 import sysconfig
@@ -11,7 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from match_tui.core.errors import UserError
+from match_tui.files import digest
+from match_tui.version import VERSION
 
 
 class Sources(Struct, frozen=True, omit_defaults=True):
@@ -37,17 +37,10 @@ class Sources(Struct, frozen=True, omit_defaults=True):
 @cache
 def version(package: str) -> str:
     try:
-        return metadata.version(package)
+        # The metadata of an editable install is as old as the install.
+        return VERSION if package == "match-tui" else metadata.version(package)
     except metadata.PackageNotFoundError:
         return "missing"
-
-
-def digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UserError(f"can't read {str(path)!r}: {error.strerror}") from None
 
 
 def sources_of(modules: Iterable[str], named: Container[str]) -> Sources:

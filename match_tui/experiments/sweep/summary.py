@@ -1,25 +1,31 @@
 """The statistics of a folder's finished cells, with the episodes worth a look."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations, islice
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
 from match_tui.core.arrays import Floats
+from match_tui.experiments.estimate import Estimate, Moments, iqm_scores
 from match_tui.experiments.results import Result, Tally
-from match_tui.experiments.sweep.bootstrap import Averages, Blocks, compare
 from match_tui.experiments.sweep.failure import Failure
 from match_tui.experiments.sweep.folder import SUMMARY, Folder
-from match_tui.experiments.sweep.study import Cell, Slot, Study
-from match_tui.progress import Advance, Progress, no_progress
+from match_tui.experiments.sweep.plan import Cell, Plan, ShardId
+from match_tui.progress import Progress, no_progress
 from match_tui.records import Opening
 
 RANKS = ("worst", "median", "best")
 HISTOGRAM_BINS = 30
 ALL_PAIRS_UP_TO = 10  # methods; more are each compared with the first
-TOGETHER = 64  # cells that share one drawing of resamples, which costs more than a cell
+
+Transform = Callable[[Floats], Floats]
+
+
+class Averages(Struct, frozen=True):
+    mean: Estimate
+    iqm: Estimate  # the mean of the middle half
 
 
 class Counted(Struct, frozen=True):
@@ -71,86 +77,82 @@ class Summary(Struct, frozen=True):
         return "failed" if self.missing.get(cell.number) else "unfinished"
 
 
-def load_summary(folder: Folder, study: Study, progress: Progress = no_progress) -> Summary:
+def load_summary(folder: Folder, plan: Plan, progress: Progress = no_progress) -> Summary:
     """The summary that a sweep left, or else one of the cells that are finished so far."""
     try:
         return msgspec.json.decode((folder.path / SUMMARY).read_bytes(), type=Summary)
     except (OSError, ValueError):
-        return summarise(folder, study, progress)
+        return summarise(folder, plan, progress)
 
 
-def summarise(folder: Folder, study: Study, progress: Progress = no_progress) -> Summary:
-    summary, groups = Summary(), list(study.groups("method").values())
-    step = max(TOGETHER // len(groups[0]), 1)
-    with progress("Summing up", len(study.cells)) as advance:
-        for first in range(0, len(groups), step):
-            _add_groups(summary, folder, study, groups[first : first + step], advance)
+def summarise(folder: Folder, plan: Plan, progress: Progress = no_progress) -> Summary:
+    summary = Summary()
+    with progress("Summing up", len(plan.cells)) as advance:
+        for group in plan.groups("method").values():
+            gathered = {}
+            for cell in group:
+                if found := _gather(folder, plan, cell):
+                    gathered[cell.number] = found
+                else:
+                    summary.missing[cell.number] = folder.read_failure(cell.key)
+                advance(1)
+            if gathered:
+                _compare(summary, folder, plan, gathered)
     return summary
 
 
-def _add_groups(
-    summary: Summary, folder: Folder, study: Study, groups: list[list[Cell]], advance: Advance
-) -> None:
-    """A group's cells differ only in method, and are compared."""
-    gathered: dict[int, tuple[Blocks, Result, Spread]] = {}
-    pairs = []
-    for group in groups:
-        first = len(gathered)
-        for cell in group:
-            if found := _gather(folder, study, cell):
-                gathered[cell.number] = found
-            else:
-                summary.missing[cell.number] = folder.read_failure(cell.key)
-            advance(1)
-        pairs += _pairs(range(first, len(gathered)))
-    if not gathered:
-        return
-    numbers = list(gathered)
-    averages, differences = compare([blocks for blocks, _, _ in gathered.values()], pairs)
-    for (number, (_, result, spread)), team in zip(gathered.items(), averages, strict=True):
-        summary.finished[number] = Finished(team, result, spread)
-    for (later, earlier), team in zip(pairs, differences, strict=True):
-        summary.differences.append(Difference(numbers[later], numbers[earlier], team))
-
-
-def _pairs(methods: range) -> list[tuple[int, int]]:
-    if len(methods) > ALL_PAIRS_UP_TO:
-        return [(later, methods[0]) for later in methods[1:]]
-    return [(later, earlier) for earlier, later in combinations(methods, 2)]
-
-
-def _gather(folder: Folder, study: Study, cell: Cell) -> tuple[Blocks, Result, Spread] | None:
-    slots, tally = list(study.slots(cell)), Tally()
-    team = np.empty((study.shots, sum(slot.trials for slot in slots)))
-    for slot in slots:
-        if not (shard := folder.read_shard(slot)):
+def _gather(folder: Folder, plan: Plan, cell: Cell) -> tuple[Transform, Result, Spread] | None:
+    """What takes all of a cell's episodes at once. Only one cell's are ever in memory."""
+    shards, tally = list(plan.shards(cell)), Tally()
+    team = np.empty((plan.shots, sum(shard.trials for shard in shards)))
+    for shard in shards:
+        if not (result := folder.read_shard(shard)):
             return None
-        team[:, tally.count : tally.count + slot.trials] = shard.scores.mean(axis=1)
-        tally.add(shard)
-    if not slots:
+        team[:, tally.count : tally.count + shard.trials] = result.scores.mean(axis=1)
+        tally.add(result)
+    if not shards:
         return None
-    spread = _spread(folder, cell, slots, team)
-    team = team.mean(axis=0)  # which frees the episodes before the trials are sorted
-    return Blocks.of(team), tally.result(str(cell.settings.get("method"))), spread
+    spread = _spread(folder, cell, shards, team)
+    return iqm_scores(team.mean(axis=0)), tally.result(str(cell.settings.get("method"))), spread
 
 
-def _spread(folder: Folder, cell: Cell, slots: Sequence[Slot], team: Floats) -> Spread:
+def _compare(
+    summary: Summary,
+    folder: Folder,
+    plan: Plan,
+    cells: Mapping[int, tuple[Transform, Result, Spread]],
+) -> None:
+    """Add cells that differ only in method, and their differences, trial by trial."""
+    numbers, moments, few = list(cells), Moments(), len(cells) <= ALL_PAIRS_UP_TO
+    pairs = list(islice(combinations(range(len(cells)), 2), None if few else len(cells) - 1))
+    for shards in zip(*(plan.shards(plan.cells[number - 1]) for number in cells), strict=True):
+        teams = (folder.finished_shard(each).scores.mean(axis=1).mean(axis=0) for each in shards)
+        own = [np.array([t, iqm(t)]) for t, (iqm, *_) in zip(teams, cells.values(), strict=True)]
+        moments += Moments.of(np.concatenate([*own, *(own[b] - own[a] for a, b in pairs)]))
+    found = moments.estimates()
+    both = list(zip(found[::2], found[1::2], strict=True))
+    for (number, (_, result, spread)), team in zip(cells.items(), both, strict=False):
+        summary.finished[number] = Finished(Averages(*team), result, spread)
+    for (a, b), gaps in zip(pairs, both[len(cells) :], strict=True):
+        paired = map(Estimate.between, gaps, both[b], both[a], [moments.count] * 2)
+        summary.differences.append(Difference(numbers[b], numbers[a], Averages(*paired)))
+
+
+def _spread(folder: Folder, cell: Cell, shards: Sequence[ShardId], team: Floats) -> Spread:
     """`team` is [shots, trials]. Of equal episodes, the first is taken."""
     middle = (team.size - 1) // 2
     worst, median, best = team.min(), np.partition(team, middle, axis=None)[middle], team.max()
-    starts = np.cumsum([0, *(slot.trials for slot in slots)])
+    starts = np.cumsum([0, *(shard.trials for shard in shards)])
     episodes = {}
     for rank, score in zip(RANKS, (worst, median, best), strict=True):
         shot, trial = divmod(int((team == score).argmax()), team.shape[1])
         place = int(np.searchsorted(starts, trial, side="right")) - 1
-        slot, column = slots[place], trial - int(starts[place])
-        shard = folder.read_shard(slot)
-        assert shard is not None
+        shard, column = shards[place], trial - int(starts[place])
         episodes[rank] = Counted(
-            slot.seed,
-            slot.index * cell.shard_size + column,
-            Opening(shot, shard=slot.index, batch=slot.trials, column=column, rerun_shots=True),
-            tuple(shard.scores[shot, :, column].tolist()),
+            shard.seed,
+            shard.index * cell.shard_size + column,
+            Opening(shot, shard=shard.index, batch=shard.trials, column=column, rerun_shots=True),
+            tuple(folder.finished_shard(shard).scores[shot, :, column].tolist()),
         )
     histogram, _ = np.histogram((team - worst) / (best - worst or 1), HISTOGRAM_BINS, (0, 1))
     return Spread(tuple(histogram.tolist()), episodes)

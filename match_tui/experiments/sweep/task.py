@@ -8,16 +8,16 @@ import numpy as np
 from match_tui.core.errors import UserError
 from match_tui.experiments.shards import Shard, ShardResult, run_shard
 from match_tui.experiments.sweep.failure import Failure
+from match_tui.experiments.sweep.plan import ShardId
 from match_tui.experiments.sweep.sources import Sources
-from match_tui.experiments.sweep.study import Slot
 from match_tui.scenarios.base import Scenario
 
-Outcome = tuple[Slot, ShardResult | Failure]
+Outcome = tuple[ShardId, ShardResult | Failure]
 
 
 @dataclass(frozen=True)
 class Task:
-    slot: Slot
+    id: ShardId
     shard: Shard
     sources: Sources
 
@@ -33,7 +33,7 @@ class _Worker:
     imported: dict[str, str] = field(default_factory=dict)
 
     def build(self, task: Task) -> Scenario | None:
-        run = task.slot.key, task.slot.seed, task.sources
+        run = task.id.key, task.id.seed, task.sources
         if run != self.run:
             self._check(task.sources)
             self.run, self.scenario = run, task.shard.settings.build()
@@ -55,7 +55,7 @@ def play(task: Task) -> Outcome:
         with _worker.lock:
             result = run_shard(task.shard, _worker.build(task))
         if not np.isfinite(result.scores).all():
-            raise UserError(f"a score isn't finite, in shard {task.slot.index}")
+            raise UserError(f"a score isn't finite, in shard {task.id.index}")
     except (Exception, SystemExit) as error:
-        return task.slot, Failure.of(error)
-    return task.slot, result
+        return task.id, Failure.of(error)
+    return task.id, result

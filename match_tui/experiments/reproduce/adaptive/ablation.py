@@ -10,7 +10,7 @@ from match_tui.core.evidence import Experience, obedience
 from match_tui.core.mind import Mind
 from match_tui.core.samplers.votes import Votes
 from match_tui.core.voices import EveryCommand, EveryVoice, Memory
-from match_tui.experiments.report.tables import Cell, Table
+from match_tui.experiments.report.tables import Table, Value
 from match_tui.experiments.reproduce.adaptive.cases import WORLDS, Case
 from match_tui.experiments.reproduce.adaptive.probes import Probe
 from match_tui.experiments.reproduce.lab import Lab
@@ -90,7 +90,7 @@ def tables(lab: Lab) -> list[Table]:
 def _table(lab: Lab, where: str, cases: list[Case]) -> Table:
     changes: list[dict[str, Any]] = [{"method": "adaptive"}]
     changes += [{"method": name, "add_method": (f"{__name__}:{name}",)} for name in ABLATIONS]
-    columns: list[list[Cell]] = [["whole", *(f"no {n.replace('_', ' ')}" for n in ABLATIONS)]]
+    columns: list[list[Value]] = [["whole", *(f"no {n.replace('_', ' ')}" for n in ABLATIONS)]]
     for case in cases:
         whole, *ablated = case.scores(lab, changes)
         gaps = [score.minus(whole) for score in ablated]

@@ -5,15 +5,26 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
-from match_tui.experiments.reproduce.findings import Estimate
+from match_tui.core.arrays import Floats
+from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.generic import Generic
 from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.reference import Reference
+
+
+class Score:
+    def __init__(self, trials: Floats) -> None:
+        low, high = Estimate.of(trials).ci95 or (0, 0)
+        self.trials, self.mean, self.margin = trials, float(trials.mean()), (high - low) / 2
+
+    def minus(self, other: "Score") -> "Score":
+        return Score(self.trials - other.trials)
 
 
 @dataclass(frozen=True)
@@ -26,19 +37,12 @@ class Case:
     seats: tuple[int, ...] = ()  # whose scores count, if not the whole team's
     shots: int = 1
 
-    def scores(self, lab: Lab, changes: Sequence[dict[str, Any]]) -> list[Estimate]:
+    def scores(self, lab: Lab, changes: Sequence[dict[str, Any]]) -> list[Score]:
         """The score with each of these changes to the settings."""
         runs = [replace(team, **change) for change in changes for team in self.teams]
-        found = []
-        for result in lab.trials(runs, self.trials, self.shots):
-            last = result.by_shot[-1]
-            parts = [Estimate.of_agent(last, seat, self.trials) for seat in self.seats]
-            parts = parts or [Estimate.of_team(last, self.trials)]
-            # Teammates' scores go together, so the mean of their margins is the safe one.
-            mean, margin = sum(p.mean for p in parts), sum(p.margin for p in parts)
-            found.append(Estimate(mean / len(parts), margin / len(parts), self.trials))
-        size = len(self.teams)
-        return [Estimate.average(found[at : at + size]) for at in range(0, len(found), size)]
+        seats = list(self.seats) or slice(None)
+        found = [r.scores[:, -1, seats].mean(1) for r in lab.trials(runs, self.trials, self.shots)]
+        return list(map(Score, np.reshape(found, (len(changes), -1, self.trials)).mean(axis=1)))
 
 
 _PAIRS = enumerate(product(range(1, 5), repeat=2))

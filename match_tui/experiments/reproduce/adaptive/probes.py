@@ -10,7 +10,7 @@ from match_tui.core.agent import Agent
 from match_tui.core.arrays import Bools, Floats, Ints
 from match_tui.core.critic import ValueCritic
 from match_tui.core.world import Mail, Transition, World
-from match_tui.experiments.report.tables import Cell, Table
+from match_tui.experiments.report.tables import Table, Value
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings
@@ -98,7 +98,7 @@ def steps_to_notice(shares: Floats, good: bool) -> int | None:
 
 
 def tables(lab: Lab) -> list[Table]:
-    rows: list[list[Cell]] = []
+    rows: list[list[Value]] = []
     for advice in ADVICE:
         runs = [Probe(advice=advice, method=method) for method in ("thompson", "adaptive")]
         curves = lab.each(following, runs)

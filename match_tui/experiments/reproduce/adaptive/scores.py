@@ -9,7 +9,7 @@ from numpy.random import Generator
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Array, Bools
 from match_tui.core.critic import QCritic
-from match_tui.experiments.report.tables import Cell, Table
+from match_tui.experiments.report.tables import Table, Value
 from match_tui.experiments.reproduce.adaptive.cases import CARTPOLE, GRID, MALICIOUS, WORLDS, Case
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Scenario
@@ -55,7 +55,7 @@ def tables(lab: Lab) -> list[Table]:
 
 def _main(lab: Lab) -> Table:
     methods = "none", "random", "thompson", "oracle", "adaptive"
-    rows: list[list[Cell]] = []
+    rows: list[list[Value]] = []
     for case in CASES:
         *others, ours = case.scores(lab, [{"method": method} for method in methods])
         none, *_, oracle = means = [score.mean for score in others]
@@ -67,7 +67,7 @@ def _main(lab: Lab) -> Table:
 
 def _critics(lab: Lab) -> Table:
     own = replace(GRID, name="grid, own values"), "own"
-    rows: list[list[Cell]] = []
+    rows: list[list[Value]] = []
     for case, critic in [own, *((replace(c, name=f"{c.name}, none"), "none") for c in WORLDS)]:
         changes = [{"method": method, "critic": critic} for method in ("thompson", "adaptive")]
         thompson, ours = case.scores(lab, changes)
@@ -81,7 +81,7 @@ def _critics(lab: Lab) -> Table:
 
 
 def _equals(lab: Lab) -> Table:
-    rows: list[list[Cell]] = []
+    rows: list[list[Value]] = []
     for case in EQUALS:
         none, ours = case.scores(lab, [{"method": "none"}, {"method": "adaptive"}])
         rows.append([case.name, none.mean, ours.mean, ours.minus(none).margin])
