@@ -102,12 +102,10 @@ class Kitchen(World[Shift]):
         """The station before each cook, [seats, episodes]."""
         return self.layout.faces.take(shift.cells * 4 + shift.facing)
 
-    def usable(self, shift: Shift, seat: int, stations: Ints) -> Bools:
-        """Whether the cook could do anything at these stations, one for each episode."""
-        content = shift.contents.take(_flat(stations))
-        return (
-            self._new_held.take(self._case(stations, content, shift.held[seat])) != shift.held[seat]
-        )
+    def usable(self, shift: Shift, stations: Ints) -> Bools:
+        """Whether each cook could do anything at its station. Both are [seats, episodes]."""
+        case = self._case(stations, shift.contents.take(_flat(stations)), shift.held)
+        return self._new_held.take(case) != shift.held
 
     def _interact(self, shift: Shift, actions: Ints) -> tuple[Ints, Ints, Ints]:
         """New contents, what is held, and the soups served. The first cook goes first."""
@@ -132,4 +130,5 @@ def collide(cells: Sequence[Ints] | Ints, wished: Sequence[Ints] | Ints) -> Bool
 
 def _flat(stations: Ints) -> Ints:
     """Where one station for each episode lies in `Shift.contents`."""
-    return stations * np.intp(len(stations)) + np.arange(len(stations))
+    episodes = stations.shape[-1]
+    return stations * np.intp(episodes) + np.arange(episodes)

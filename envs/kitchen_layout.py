@@ -7,6 +7,7 @@ import numpy as np
 
 from match_tui.core.arrays import Bools, Ints
 from match_tui.core.errors import UserError
+from match_tui.scenes import Place
 
 FLOOR, POT, COUNTER, ONIONS, DISHES, HATCH = TILES = " PXODS"
 STARTS = "12"
@@ -22,8 +23,6 @@ LAYOUTS = {
     "forced": "XXXPX\nO X1P\nO2X X\nD X X\nXXXSX",
     "circuit": "XXXPPXXX\nX  2   X\nD XXXX S\nX  1   X\nXXXOOXXX",
 }
-
-Place = tuple[int, int]  # row and column
 
 _NAMES = {POT: "pot", ONIONS: "onions", DISHES: "dishes", HATCH: "serving hatch"}
 _AS_TYPED = str.maketrans("pxods.\N{NO-BREAK SPACE}", "PXODS  ")
@@ -58,7 +57,8 @@ class Layout:
             [[cells.get(side, cells[place]) for side in beside(place)] for place in self.floor]
         )
         self.faces: Ints = np.array(
-            [[stations.get(side, NOWHERE) for side in beside(place)] for place in self.floor]
+            [[stations.get(side, NOWHERE) for side in beside(place)] for place in self.floor],
+            np.int16,
         )
 
         # [seats, stations]

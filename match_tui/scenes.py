@@ -5,6 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 Point = tuple[float, float]
+Place = tuple[int, int]  # row and column
+Direction = Literal["up", "down", "right", "left"]
+Item = Literal["onion", "dish", "soup"]
 
 
 class _Scene(Struct, frozen=True, tag_field="kind", tag=str.lower, omit_defaults=True):
@@ -14,7 +17,7 @@ class _Scene(Struct, frozen=True, tag_field="kind", tag=str.lower, omit_defaults
 class Tiles(_Scene, frozen=True):
     """Agents on the stage's map: each seat's (row, column)."""
 
-    cells: tuple[tuple[int, int], ...]
+    cells: tuple[Place, ...]
 
 
 class Shape(Struct, frozen=True, omit_defaults=True):
@@ -66,4 +69,32 @@ class Pixels(_Scene, frozen=True):
     data: bytes
 
 
-Scene = Tiles | Plane | Truth | Text | Pixels
+class Cook(Struct, frozen=True, array_like=True):
+    place: Place
+    facing: Direction
+    holds: Item | None
+
+
+class Pot(Struct, frozen=True, array_like=True):
+    place: Place
+    onions: int
+    steps_left: int | None  # None until it is full, and 0 once the soup is ready
+
+
+class Laid(Struct, frozen=True, array_like=True):
+    """An item on a counter."""
+
+    place: Place
+    item: Item
+
+
+class Cooking(_Scene, frozen=True):
+    """A kitchen, whose layout is the stage's map."""
+
+    cooks: tuple[Cook, ...]
+    pots: tuple[Pot, ...]
+    laid: tuple[Laid, ...] = ()
+    served: int = 0  # soups
+
+
+Scene = Tiles | Plane | Truth | Text | Pixels | Cooking

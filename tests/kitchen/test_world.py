@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
-from match_tui.envs.kitchen import Kitchen
+from match_tui.envs.kitchen import INTERACT, ONION, SOUP, Kitchen
 from match_tui.envs.kitchen_layout import LAYOUTS, Layout
 from match_tui.envs.kitchen_observation import observation
 from match_tui.envs.kitchen_parallel import KitchenEnv
+from match_tui.policies.kitchen import HABITS, Cook
+from tests.kitchen.support import BOTH, arrange
 
 
 def play_beside_the_peer(name, policy, episodes):
@@ -36,6 +38,42 @@ def play_beside_the_peer(name, policy, episodes):
 def test_random_play_equals_the_peers(name):
     rng, odds = np.random.default_rng(0), [0.15] * 4 + [0.05, 0.35]
     play_beside_the_peer(name, lambda shift: rng.choice(6, shift.cells.shape, p=odds), 2)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_skilled_play_equals_the_peers(name):
+    rng, cook = np.random.default_rng(0), Cook(Kitchen(Layout(name)), HABITS["passer"], 0.9)
+    assert play_beside_the_peer(name, lambda shift: cook(shift, BOTH, rng), 2).min() >= 100
+
+
+def test_the_first_cook_uses_a_station_first():
+    """So one can lay an item down and the other take it in one step, but only in that order."""
+    across = {"places": [(2, 1), (2, 3)], "facing": (2, 3)}
+    both = np.full((2, 1), INTERACT)
+    kitchen, shift = arrange("ring", held=(ONION, 0), **across)
+    assert kitchen.step(shift, both).state.held.T.tolist() == [[0, ONION]]
+    kitchen, shift = arrange("ring", held=(0, ONION), **across)
+    assert kitchen.step(shift, both).state.held.T.tolist() == [[0, 0]]
+
+
+def test_two_soups_in_one_step_pay_both_cooks_twice():
+    kitchen, shift = arrange("asymmetric", [(1, 7), (2, 3)], facing=(2, 0), held=(SOUP, SOUP))
+    after = kitchen.step(shift, np.full((2, 1), INTERACT))
+    assert after.reward.T.tolist() == [[40, 40]]
+    assert shift.held.T.tolist() == [[SOUP, SOUP]]  # the earlier state is left as it was
+
+
+def test_the_parallel_env_gives_members_of_its_spaces_and_ends_by_truncation():
+    env = KitchenEnv("cramped", max_steps=2)
+    env.reset()
+    env.step({"agent_1": 2, "agent_2": 4})
+    assert env.render() == "XXPXX\nO  2O\nX 1 X\nXDXSX"
+    with pytest.raises(ValueError, match="from 0 to 5, not 6"):
+        env.step({"agent_1": 6, "agent_2": 4})
+    seen, _, terminated, truncated, _ = env.step({"agent_1": 4, "agent_2": 4})
+    assert all(env.observation_space(name).contains(view) for name, view in seen.items())
+    assert seen["agent_1"][2, 2, 0] == seen["agent_2"][2, 2, 1] == 1
+    assert all(truncated.values()) and not any(terminated.values()) and not env.agents
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

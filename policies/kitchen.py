@@ -1,0 +1,121 @@
+"""The kitchen's cooks: planners that differ by habit.
+
+A cook plans for both seats, as if its teammate shared its habits. Its own part is its action, and
+the other part is its command. So a cook that leads plays as it would beside its own copy.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from match_tui.core.arrays import Bools, Ints
+from match_tui.envs.kitchen import (
+    ACTIONS,
+    DISH,
+    HORIZON,
+    INTERACT,
+    NOTHING,
+    ONION,
+    READY,
+    SOUP_REWARD,
+    STAY,
+    Kitchen,
+    Shift,
+)
+from match_tui.policies.kitchen_errands import Errands, teammate
+from match_tui.policies.kitchen_routes import Routes
+
+PATIENCE = 2, 6  # the range of steps that a cook waits for its teammate to move on
+GIVE_UP = 25  # steps after which nobody counts on a teammate; longer than a wait for soup
+DISH_NOTICE = 10  # steps before a soup is ready at which a dish comes before more onions
+SIDESTEP = 0.3  # the chance of trying any direction, in a jam
+
+
+@dataclass(frozen=True)
+class Habit:
+    circling: int = 0  # 1 walks clockwise, −1 anticlockwise, and 0 the shortest way
+    passes: bool = False  # onions go over a counter where that saves the walk round
+    server: int | None = None  # the seat that fetches dishes; if None, whoever is nearer to one
+
+
+HABITS = {
+    "clockwise": Habit(circling=1),
+    "anticlockwise": Habit(circling=-1),
+    "passer": Habit(passes=True),
+    "first-serves": Habit(server=0),
+    "second-serves": Habit(server=1),
+}
+
+
+class Cook:
+    """Follows its plan with probability `skill`, and else takes any of the six actions."""
+
+    def __init__(self, kitchen: Kitchen, habit: Habit, skill: float = 1.0) -> None:
+        self.kitchen, self.habit, self.skill = kitchen, habit, skill
+        self.routes = Routes(kitchen, habit.circling)
+        self.errands = Errands(kitchen.layout, self.routes, habit.passes)
+
+    def __call__(self, shift: Shift, wanted: Bools, rng: Generator) -> Ints:
+        shape = shift.cells.shape
+        # Patience is drawn afresh, or two cooks would always give way in the same step.
+        stalled = shift.still >= rng.integers(*PATIENCE, shape, np.int8)
+        actions = self.actions(shift, self.stations(shift), stalled)
+
+        ahead = self.kitchen.lands.take(shift.cells * len(ACTIONS) + shift.facing)
+        blocked = (ahead == teammate(shift.cells)).any(axis=0) | (ahead[0] == ahead[1])
+        jammed = blocked & stalled.all(axis=0) & (actions != INTERACT)
+        luck, blunders = rng.random(shape, np.float32), rng.integers(12, size=shape, dtype=np.int8)
+        actions = np.where(jammed & (luck < SIDESTEP), blunders % STAY, actions)
+        return np.where(luck < self.skill, actions, blunders % len(ACTIONS))
+
+    def stations(self, shift: Shift) -> Ints:
+        """Where each cook should go next, [seats, episodes]."""
+        errands, absent = self.errands, shift.still > GIVE_UP
+        chores = errands.chores(shift, absent)
+        onions, dishes, soups = chores.onions, chores.dishes, chores.soups
+        empty = shift.held == NOTHING
+        wants_dish = empty & dishes.wanted
+        serves = self._serves(shift, dishes.sources & dishes.wanted & ~absent)
+        steps_left = READY - shift.contents[errands.pots].max(axis=0)
+        # The teammate is about to empty a pot, so an onion in hand will soon have a use.
+        refills = errands.fills & teammate(errands.empties & (shift.held == DISH) & ~absent)
+        return errands.best(
+            shift,
+            chores.destinations | (soups.sources & (empty & soups.wanted)),
+            chores.clutter & empty,
+            dishes.sources & (wants_dish & serves & (steps_left <= DISH_NOTICE)),
+            onions.sources & (empty & onions.wanted),
+            dishes.sources & (wants_dish & (serves | (steps_left == 0))),
+            onions.sources & (empty & refills.any(axis=0)),
+            refills & (shift.held == ONION),
+            chores.spare & ~empty,
+        )
+
+    def actions(self, shift: Shift, stations: Ints, stalled: Bools) -> Ints:
+        """Each cook walks to its station, and uses it. One that can only wait there gives way,
+        and one that has `stalled` is walked round."""
+        usable = self.kitchen.usable(shift, stations)
+        rank = ~usable * np.int8(2) + stalled
+        moves = self.routes.moves(shift, stations, rank, around=teammate(stalled))
+        arrived = (moves == STAY) & (self.kitchen.faced(shift) == stations)
+        return np.where(arrived & usable, INTERACT, moves)
+
+    def self_play(self, episodes: int = 32) -> float:
+        """Its mean score beside its own copy, from a fixed seed."""
+        shift, rng, both = self.kitchen.reset(episodes), default_rng(0), np.ones((2, 1), bool)
+        for _ in range(HORIZON):
+            shift = self.kitchen.step(shift, self(shift, both, rng)).state
+        return SOUP_REWARD * float(shift.served.mean())
+
+    def _serves(self, shift: Shift, dishes: Bools) -> Bools:
+        """Whose job it is to fetch a dish, given those that each cook might take."""
+        seats = np.arange(2, dtype=np.int16)[:, None]
+        if self.habit.server is not None:
+            return (seats == self.habit.server) | ~teammate(np.any(dishes, axis=0))
+        walks = self.errands.walk(shift, dishes & (shift.held == NOTHING))
+        return walks + seats <= teammate(walks)
+
+
+def random_cook(shift: Shift, wanted: Bools, rng: Generator) -> Ints:
+    return rng.integers(len(ACTIONS), size=shift.cells.shape, dtype=np.int8)
