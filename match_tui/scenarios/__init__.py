@@ -15,11 +15,12 @@ from match_tui.scenarios.base import Settings
 from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.generic import Generic
 from match_tui.scenarios.gridworld import Gridworld
+from match_tui.scenarios.kitchen import Overcooked
 from match_tui.scenarios.options import read_settings, read_toml
 from match_tui.scenarios.outside import Outside
 from match_tui.scenarios.reference import Reference
 
-KINDS: tuple[type[Settings], ...] = (Gridworld, Cartpole, Reference, Generic, Outside)
+KINDS: tuple[type[Settings], ...] = (Gridworld, Cartpole, Reference, Generic, Overcooked, Outside)
 BUILT_IN = {str(kind.__struct_config__.tag): kind for kind in KINDS if kind is not Outside}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sized
 
 from match_tui.records import HUGE, Action, AgentStep, Opening, Seat, Stage, Step
 from match_tui.scenarios.base import MAX_SEATS, MAX_SHOTS
-from match_tui.scenes import Pixels, Plane, Scene, Text, Tiles, Truth
+from match_tui.scenes import Cooking, Pixels, Plane, Scene, Text, Tiles, Truth
 
 MAX_SIDE = 1024  # of a map or an image
 MAX_BATCH = 1 << 17  # above any scenario's shard size
@@ -115,6 +115,12 @@ def _check_scene(scene: Scene, stage: Stage) -> None:
                 _require(fits and 0 <= span.colour < 8, "one of the `highlights` is out of range")
         case Pixels():
             _check_pixels(scene)
+        case Cooking(cooks, pots):
+            _one_each("cooks", cooks, seats)
+            rows, columns = len(stage.tiles), max(map(len, stage.tiles), default=0)
+            inside = (0 < y < rows - 1 and 0 < x < columns - 1 for y, x in (c.place for c in cooks))
+            _require(all(inside), "a cook is outside the kitchen")
+            _require(all(0 <= pot.onions <= 3 for pot in pots), "a pot holds 0 to 3 `onions`")
 
 
 def _check_pixels(image: Pixels) -> None:

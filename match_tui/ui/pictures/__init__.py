@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from match_tui.play.words import Phrase
-from match_tui.scenes import Pixels, Plane, Text, Tiles, Truth
+from match_tui.scenes import Cooking, Pixels, Plane, Text, Tiles, Truth
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.pictures.cooking import draw_cooking
 from match_tui.ui.pictures.pixels import draw_pixels
 from match_tui.ui.pictures.plane import draw_plane
 from match_tui.ui.pictures.text import draw_text
@@ -19,4 +20,5 @@ PICTURES: dict[type, Callable[[Canvas, Any, View], Phrase]] = {
     Truth: draw_truth,
     Text: draw_text,
     Pixels: draw_pixels,
+    Cooking: draw_cooking,
 }

@@ -22,8 +22,8 @@ def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
     width = min(max(canvas.width // len(rows[0]), 2), (4, 6, 8)[height - 1])
     height = min(height, max(width // 2, 1))
     row, column = scene.cells[view.seat]
-    down = _window(row, len(rows), canvas.height // height)
-    across = _window(column, len(rows[0]), canvas.width // width)
+    down = window(row, len(rows), canvas.height // height)
+    across = window(column, len(rows[0]), canvas.width // width)
     board = canvas.centre(len(across) * width, len(down) * height)
 
     def place(row: int, column: int) -> Canvas:
@@ -59,7 +59,7 @@ def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
     return caption
 
 
-def _window(position: int, size: int, room: int) -> range:
+def window(position: int, size: int, room: int) -> range:
     """It moves in strides, since each move draws the whole picture afresh."""
     stride = max(room // 2, 1)
     start = (position - room // 4) // stride * stride

@@ -1,0 +1,129 @@
+"""Overcooked (Carroll et al., 2019): two cooks share a kitchen and a reward, but not habits."""
+
+import os
+import zlib
+from functools import cache, partial
+from math import nan
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import force_setattr
+from numpy.random import Generator
+
+from match_tui.core.agent import Agent
+from match_tui.core.arrays import Ints, one_hot
+from match_tui.core.errors import UserError
+from match_tui.core.sampler import Sampler
+from match_tui.core.samplers.fixed import Ranked
+from match_tui.records import Move, Seat, Stage
+from match_tui.scenarios.base import Scenario, Settings, option
+from match_tui.scenarios.critics import Encoding, Recipe
+from match_tui.scenarios.options import read_text
+
+# The kitchen's own modules are imported where they are used, so that other scenarios start sooner.
+
+CookSpec = Annotated[str, Meta(description="NAME or NAME:SKILL")]
+
+DEFAULT_COOKS = "clockwise", "anticlockwise"
+MOVES = (
+    Move("go up", 0, "up"),
+    Move("go down", 1, "down"),
+    Move("go right", 2, "right"),
+    Move("go left", 3, "left"),
+    Move("stay", 4),
+    Move("interact", 5, "space"),
+)
+
+
+class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
+    summary = "Two cooks whose habits clash make soup together."
+
+    layout: Annotated[
+        str, option("cramped, asymmetric, ring, forced, circuit or a file.", "NAME", path=True)
+    ] = "ring"
+    cooks: Annotated[
+        tuple[CookSpec, ...],
+        option(
+            "Two of clockwise, anticlockwise, passer, first-serves and second-serves, each with a "
+            f"skill if you like: passer,clockwise:0.8.  [default: {','.join(DEFAULT_COOKS)}]",
+            "LIST",
+        ),
+    ] = ()
+
+    def __post_init__(self) -> None:
+        """A file's text takes the place of its path, so that a trace is complete."""
+        force_setattr(self, "layout", _name_or_text(self.layout))
+        self._team()
+
+    def build(self) -> Scenario:
+        from match_tui.envs.kitchen import HORIZON, Kitchen
+        from match_tui.envs.kitchen_layout import Layout
+        from match_tui.envs.kitchen_scene import picture
+        from match_tui.policies.kitchen import HABITS, Cook, random_cook
+        from match_tui.policies.kitchen_features import Features
+
+        layout, team = Layout(self.layout), self._team()
+        kitchen = Kitchen(layout, self.max_steps or HORIZON)
+        cooks = [Cook(kitchen, HABITS[name], skill) for name, skill in team]
+        names = [name if skill == 1 else f"{name} {skill:.0%}" for name, skill in team]
+        leader = cache(lambda: max(range(2), key=lambda seat: cooks[seat].self_play()))
+        encoding = Encoding(Features(kitchen), partial(one_hot, arms=len(MOVES)), _random_moves)
+        checksum = zlib.crc32("\n".join(layout.rows).encode())
+        subject = f"kitchen, layout {checksum:08x}, cooks {' and '.join(names)}"
+        return Scenario(
+            kitchen,
+            [Agent(name, cook) for name, cook in zip(names, cooks, strict=True)],
+            Stage(self.name, tuple(Seat(name, MOVES) for name in names), layout.rows),
+            scene=partial(picture, layout),
+            oracle=lambda seat: _following(leader()),
+            allows=lambda shift, seat, action: action in range(len(MOVES)),
+            recipe=Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True),
+            random_policy=lambda seat: random_cook,
+            shard_size=2048,
+        )
+
+    def _team(self) -> list[tuple[str, float]]:
+        """Each seat's habit and skill. One cook takes both seats."""
+        team = [_read_cook(cook) for cook in self.cooks or DEFAULT_COOKS]
+        if len(team) > 2:
+            raise UserError(f"a kitchen has two cooks, not {len(team)}")
+        return team * (2 // len(team))
+
+
+def _name_or_text(layout: str) -> str:
+    from match_tui.envs.kitchen_layout import LAYOUTS, Layout
+
+    if layout.strip().lower() in LAYOUTS:
+        return layout.strip().lower()
+    if "\n" not in layout:
+        path = Path(layout).expanduser()
+        if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises on a long name)
+            raise UserError(f"the layout {layout!r} is no file, nor one of {', '.join(LAYOUTS)}")
+        layout = read_text(path)
+    Layout(layout)
+    return layout
+
+
+def _read_cook(text: str) -> tuple[str, float]:
+    from match_tui.policies.kitchen import HABITS
+
+    name, colon, number = (part.strip() for part in text.lower().partition(":"))
+    if name not in HABITS:
+        raise UserError(f"unknown cook {name!r}; choose from {', '.join(HABITS)}")
+    try:
+        skill = float(number) if colon else 1.0
+    except ValueError:
+        skill = nan
+    if not 0 <= skill <= 1:
+        raise UserError(f"bad cook {text!r}: a skill is from 0 to 1, as in {name}:0.8")
+    return name, skill
+
+
+def _following(leader: int) -> tuple[Sampler[Any], Sampler[Any]]:
+    """Each heeds the leader alone, and addresses the other seat alone: to that seat, silence."""
+    return Ranked.only(leader, 2), Ranked.only(1 - leader, 2)
+
+
+def _random_moves(episodes: int, rng: Generator) -> Ints:
+    return rng.integers(len(MOVES), size=episodes)

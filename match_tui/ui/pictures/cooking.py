@@ -1,0 +1,99 @@
+"""A kitchen. Things are named in words where its cells have room, and else in signs."""
+
+from itertools import accumulate
+
+from match_tui.play.words import Phrase, faint, strong
+from match_tui.scenes import Cook, Cooking, Place, Pot
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.palette import FAINT, chip
+from match_tui.ui.pictures.tiles import window
+from match_tui.ui.view import View
+
+NARROWEST, WORDY, WIDEST = 4, 7, 10  # columns of a cell
+TALLEST = 3  # lines of a cell
+
+_ARROWS = {"up": "↑", "down": "↓", "right": "→", "left": "←"}
+_SIGNS = {"onion": "o", "dish": "u", "soup": "@"}
+_ITEM_COLOURS = {"onion": "yellow", "dish": "blue", "soup": "green"}
+_TILE_COLOURS = {"O": "yellow", "D": "blue", "S": "green", "P": "red"}
+_NAMES = {"O": ("onions", "ooo"), "D": ("dishes", "dish"), "S": ("serve", "out")}
+
+
+def draw_cooking(canvas: Canvas, scene: Cooking, view: View) -> Phrase:
+    rows = view.stage.tiles
+    width = min(max(canvas.width // len(rows[0]), NARROWEST), WIDEST)
+    cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[view.seat].place)
+    for (row, column), cell in cells.items():
+        tile = rows[row][column]
+        if tile != " ":
+            _fill(cell, ":" if view.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
+        if tile in _NAMES:
+            _label(cell, [_fitting(cell, *_NAMES[tile])], f"bold {_TILE_COLOURS[tile]}")
+    for pot in scene.pots:
+        if pot.place in cells:
+            _draw_pot(cells[pot.place], pot)
+    for laid in scene.laid:
+        if laid.place in cells:
+            cell = cells[laid.place]
+            name = _fitting(cell, f"({laid.item})", f"({_SIGNS[laid.item]})")
+            _label(cell, [name], f"bold {_ITEM_COLOURS[laid.item]}")
+    for seat, cook in enumerate(scene.cooks):
+        if cook.place in cells:
+            _draw_cook(cells[cook.place], seat, cook)
+
+    count = strong(str(scene.served))
+    if width >= WORDY:
+        return [count, " soup served" if scene.served == 1 else " soups served"]
+    legend = ", ".join(f"{sign} {item}" for item, sign in _SIGNS.items())
+    return [count, " served", faint(f" · {legend}")]
+
+
+def _cells(canvas: Canvas, rows: int, columns: int, width: int, seen: Place) -> dict[Place, Canvas]:
+    """Each place's part of the canvas. Of a kitchen that is too large, those around `seen`."""
+    # The first and last rows hold no cook, so they are the ones to give up lines.
+    inner = min(max((canvas.height - 2) // (rows - 2), 1), TALLEST, width // 2)
+    outer = min(max((canvas.height - inner * (rows - 2)) // 2, 1), inner)
+    down = window(seen[0], rows, canvas.height)
+    across = window(seen[1], columns, canvas.width // width)
+    heights = [inner if 0 < row < rows - 1 else outer for row in down]
+    board = canvas.centre(len(across) * width, sum(heights))
+    return {
+        (row, column): board.part(x * width, bottom - height, width, height)
+        for row, height, bottom in zip(down, heights, accumulate(heights), strict=True)
+        for x, column in enumerate(across)
+    }
+
+
+def _draw_cook(cell: Canvas, seat: int, cook: Cook) -> None:
+    """Cooks are the only solid blocks, so that the eye finds them."""
+    arrow, item = _ARROWS[cook.facing], cook.holds or ""
+    sign = _SIGNS.get(item, " ")
+    head = f"{arrow}{seat + 1}" if cook.facing == "left" else f"{seat + 1}{arrow}"
+    _fill(cell, " ", chip(seat))
+    one_line = _fitting(cell, f"{head} {item:5}", f"{head} {sign}")
+    _label(cell, [head, _fitting(cell, item, sign)] if cell.height > 1 else [one_line], chip(seat))
+
+
+def _draw_pot(cell: Canvas, pot: Pot) -> None:
+    """Its onions; the third starts the timer, which shows instead."""
+    if pot.steps_left == 0:
+        _label(cell, [_fitting(cell, "@ ready", "ready", "done")], "bold green")
+        return
+    content = f"{pot.steps_left:02}" if pot.steps_left else ("o" * pot.onions).ljust(2, "_")
+    drawn = f"\\{content}/"
+    one_line = _fitting(cell, f"pot {drawn}", f"pot{drawn}", drawn if pot.onions else "pot")
+    _label(cell, ["pot", drawn] if cell.height > 1 else [one_line], "bold red")
+
+
+def _fitting(cell: Canvas, *texts: str) -> str:
+    return next((text for text in texts if len(text) <= cell.width), texts[-1])
+
+
+def _label(cell: Canvas, lines: list[str], style: str) -> None:
+    for y, line in enumerate(lines, (cell.height - len(lines) + 1) // 2):
+        cell.put((cell.width - len(line)) // 2, y, line, style)
+
+
+def _fill(cell: Canvas, char: str, style: str) -> None:
+    for y in range(cell.height):
+        cell.put(0, y, char * cell.width, style)

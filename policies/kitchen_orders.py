@@ -1,0 +1,77 @@
+"""Standing orders: an errand for a cook, given out as one ordinary command a step."""
+
+import numpy as np
+
+from match_tui.core.arrays import Bools, map_arrays
+from match_tui.envs.kitchen import DISH, NOTHING, ONION, SOUP, Kitchen, Shift
+from match_tui.envs.kitchen_layout import NOWHERE, beside
+from match_tui.policies.kitchen import Cook, Habit
+from match_tui.policies.kitchen_errands import Supply
+
+FETCH_ONION, FETCH_DISH, FILL_POT, SERVE_SOUP, PUT_DOWN, MAKE_WAY = ORDERS = (
+    "fetch an onion",
+    "fetch a dish",
+    "fill the pot",
+    "serve the soup",
+    "put it down",
+    "get out of the way",
+)
+
+
+class Orders:
+    def __init__(self, kitchen: Kitchen) -> None:
+        self.layout, self.cook = kitchen.layout, Cook(kitchen, Habit())
+
+    def next_action(self, order: str, shift: Shift, seat: int) -> int | None:
+        """The next step of one of `ORDERS` for the cook in `seat`, given one episode's state,
+        which has no episode axis. None once the order is done, or while it can't be carried out."""
+        shift = map_arrays(lambda array: array[..., None], shift)
+        if order == MAKE_WAY:
+            return self._make_way(shift, seat)
+        # The one who gave the order isn't counted on to help, or to step aside.
+        giver = (np.arange(2) != seat)[:, None]
+        stations = self.cook.errands.best(shift, *self._choices(order, shift, giver)) * ~giver
+        if stations[seat, 0] == NOWHERE:
+            return None
+        return int(self.cook.actions(shift, stations, stalled=giver)[seat, 0])
+
+    def _choices(self, order: str, shift: Shift, giver: Bools) -> list[Bools]:
+        errands, held = self.cook.errands, shift.held
+        chores = errands.chores(shift, absent=giver)
+        onions, dishes, soups = chores.onions, chores.dishes, chores.soups
+        free = errands.counters & (shift.contents[:, None] == NOTHING) & (held != NOTHING)
+
+        def fetch(item: int, supply: Supply) -> Bools:
+            """Hands that hold something else are emptied first."""
+            swap = np.where(chores.spare.any(axis=0), chores.spare & free, free)
+            return np.where(held == NOTHING, supply.sources, swap & supply.sources.any(axis=0)) & (
+                held != item
+            )
+
+        return {
+            FETCH_ONION: [fetch(ONION, onions)],
+            FETCH_DISH: [fetch(DISH, dishes)],
+            FILL_POT: [chores.destinations & (held == ONION), fetch(ONION, onions) & onions.wanted],
+            SERVE_SOUP: [
+                chores.destinations & (held != ONION),
+                fetch(SOUP, soups) & soups.wanted,
+                fetch(DISH, dishes) & dishes.wanted,
+            ],
+            PUT_DOWN: [free & errands.shared, free],
+        }[order]
+
+    def _make_way(self, shift: Shift, seat: int) -> int | None:
+        """To the nearest cell that is neither beside the teammate nor on the way to its errand."""
+        floor, routes, other = self.layout.floor, self.cook.routes, 1 - seat
+        here, there = (floor[shift.cells[cook, 0]] for cook in (seat, other))
+        station, start = self.cook.stations(shift)[other], shift.cells[other]
+        detours = routes.cost_around(station, start, np.arange(len(floor)))
+        off_route = {
+            floor[cell] for cell in np.flatnonzero(detours == routes.costs[station, start])
+        }
+        apart = [at for at in self.layout.distances(here, [there]) if at not in beside(there)]
+        goals = [at for at in apart if at in off_route] + apart
+        if not goals or goals[0] == here:
+            return None
+        steps = self.layout.distances(goals[0], [there])
+        return [steps.get(side) for side in beside(here)].index(steps[here] - 1)

@@ -1,0 +1,106 @@
+import csv
+import subprocess
+import sys
+
+import msgspec
+import numpy as np
+import pytest
+
+import match_tui
+from match_tui.envs.kitchen import DISH, EAST, ONION, READY, SOUP
+from match_tui.envs.kitchen_layout import LAYOUTS
+from match_tui.policies.kitchen import HABITS
+from match_tui.policies.kitchen_features import Features
+from match_tui.scenarios import load_settings, restore_settings
+from match_tui.scenarios.kitchen import Overcooked
+from match_tui.scenarios.options import options_of
+from match_tui.traces.checks import check_step
+from tests.kitchen.support import BOTH, arrange
+
+
+def mean_score(**options):
+    return match_tui.evaluate("kitchen", episodes=8, **options)[0].team_mean
+
+
+@pytest.mark.parametrize("cooks", ["passer:0.3,clockwise", "clockwise,passer:0.3"])
+def test_under_the_oracle_the_better_cook_plays_as_beside_its_copy(cooks):
+    assert mean_score(method="oracle", cooks=cooks) == mean_score(method="none", cooks="clockwise")
+
+
+@pytest.mark.parametrize("cooks", [" Passer , clockwise:.8", ["passer:1", "clockwise: 0.8"]])
+def test_cooks_are_named_in_one_text_or_in_a_list(cooks):
+    scenario = load_settings("kitchen", {"cooks": cooks, "layout": " Forced"}).build()
+    assert [seat.name for seat in scenario.stage.seats] == ["passer", "clockwise 80%"]
+
+
+def test_the_help_names_every_layout_and_cook():
+    helps = {option.name: option.help for option in options_of(Overcooked)}
+    assert all(name in helps["layout"] for name in LAYOUTS)
+    assert all(name in helps["cooks"] for name in HABITS)
+
+
+def test_stored_settings_outlive_the_layouts_file(tmp_path):
+    (file := tmp_path / "mine.txt").write_text("XPDSX\nO1 2X\nXXXXX")
+    stored = msgspec.to_builtins(load_settings("kitchen", {"layout": file}))
+    file.unlink()
+    assert restore_settings(stored).build().stage.tiles == ("XPDSX", "O   X", "XXXXX")
+
+
+def test_cross_play_covers_cooks(tmp_path):
+    (tmp_path / "pairs.toml").write_text(
+        'scenario = "kitchen"\nmethod = "none"\nepisodes = 8\nmax_steps = 150\n'
+        '[grid]\ncross_play.cooks = ["clockwise", "anticlockwise"]'
+    )
+    command = sys.executable, "-m", "match_tui", "sweep", "pairs.toml", "--out=out", "--jobs=1"
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    with (tmp_path / "out/cells.csv").open(encoding="utf-8-sig") as file:
+        alike, crossed, crossed_back, alike_too = (
+            float(row["mean"]) for row in csv.DictReader(file)
+        )
+    assert max(crossed, crossed_back) < min(alike, alike_too) / 2
+
+
+def test_other_scenarios_load_none_of_the_kitchens_rules_or_cooks():
+    program = "import sys, match_tui.cli.run, match_tui.cli.watch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert [name for name in loaded if "kitchen" in name] == ["match_tui.scenarios.kitchen"]
+
+
+def test_features_tell_apart_the_states_that_matter():
+    changes = [
+        {},
+        {"places": [(1, 1), (2, 1)]},
+        {"facing": (0, EAST)},
+        *({"held": held} for item in (ONION, DISH, SOUP) for held in ((item, 0), (0, item))),
+        *({"contents": {(0, 3): pot}} for pot in (1, 2, 4, 5, READY - 1, READY)),
+        *({"contents": {(2, 2): item}} for item in (ONION, DISH, SOUP)),
+    ]
+    features = Features(arrange("ring")[0])
+    found = np.hstack([features(arrange("ring", **change)[1]) for change in changes])
+    assert np.unique(found, axis=1).shape[1] == len(changes)
+    assert len(found) <= 60 and found.min() == 0 and found.max() == 1
+
+
+def test_the_random_policy_takes_all_six_actions_in_both_seats():
+    scenario = Overcooked().build()
+    actions = scenario.random_policy(0)(scenario.world.reset(99), BOTH, np.random.default_rng(0))
+    assert [set(each) for each in actions.tolist()] == [set(range(6))] * 2
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ({"cooks": [[[1, 1], "up", None]]}, "`cooks` has 1 items"),
+        ({"cooks": [[[1, 1], "up", None], [[4, 1], "up", None]]}, "outside the kitchen"),
+        ({"pots": [[[0, 3], 10**12, None]]}, "0 to 3 `onions`"),
+    ],
+)
+def test_a_damaged_scene_is_refused(damage, cause):
+    step, stage = (
+        match_tui.Team("kitchen", method="none", pictures=True).last,
+        Overcooked().build().stage,
+    )
+    check_step(step, stage)
+    scene = msgspec.convert(msgspec.to_builtins(step.scene) | damage, type(step.scene))
+    with pytest.raises(ValueError, match=cause):
+        check_step(msgspec.structs.replace(step, scene=scene), stage)
