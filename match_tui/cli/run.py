@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Play many episodes and compare methods.
 
-    SCENARIO is a built-in name, a TOML file, or an environment's id, such as Taxi-v4.
+    SCENARIO is a built-in name, a TOML file, or an environment's id, such as CartPole-v1.
     """
     with prints_to_stderr():
         settings = settings_from(scenario, options)

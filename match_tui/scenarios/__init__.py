@@ -93,7 +93,7 @@ def _take_name(written: dict[str, Any]) -> str:
     keys = [key for key in ("env", "scenario") if key in written]
     if len(keys) != 1 or not isinstance(written[keys[0]], str):
         raise UserError(
-            'it needs one line such as env = "Taxi-v4", env = "module:factory" or '
+            'it needs one line such as env = "Acrobot-v1", env = "module:factory" or '
             f'scenario = "gridworld"; its keys are: {", ".join(written) or "none"}'
         )
     name: str = written.pop(keys[0])
