@@ -1,6 +1,6 @@
 """The game as it went, or a what-if that left it."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct, field
 
 from match_tui.play.controls import Controls
 from match_tui.play.episode import Episode
@@ -10,8 +10,7 @@ from match_tui.records import Step, Turn
 from match_tui.traces import Trace
 
 
-@dataclass(eq=False)
-class Branch:
+class Branch(Struct, eq=False):
     name: str
     trace: Trace
     episode: Episode | None = None  # stands at the trace's last step; None for an opened trace
@@ -38,7 +37,7 @@ class Branch:
             return self.controls
         recorded = Controls.behind(self.trace[min(index + 1, self.steps.extent(index)[-1])].turn)
         human = self.controls.human
-        return recorded if human is None else replace(recorded, human=human)
+        return recorded if human is None else recorded._replace(human=human)
 
     def repeated(self, ahead: int = 0) -> int | None:
         """Where its last step, or one `ahead`, lies in the branch that it repeats, if it does."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from match_tui.core.errors import UserError
 from match_tui.events import command_advantages, finishers, hierarchy_changed
@@ -18,15 +18,14 @@ _ADVANTAGE = re.compile(rf"{_WHO} ?advantage ?([<>]) ?{_NUMBER}")
 _HIERARCHY = re.compile("hierarchy(?: changes)?")
 
 
-@dataclass(frozen=True)
-class Breakpoint:
+class Breakpoint(NamedTuple):
     """`seats` gives the agents for which it holds in a step, from that step and the one before."""
 
     text: str
-    seats: Callable[[Step, Step], list[int]] = field(compare=False)
+    seats: Callable[[Step, Step], list[int]]
 
 
-def parse_breakpoint(text: str, seats: int) -> Breakpoint:
+def parse_breakpoint(text: str, seats: int = 10**9) -> Breakpoint:
     words = " ".join(text.lower().replace("−", "-").split())
 
     def team(who: str | None) -> tuple[str, range]:

@@ -1,7 +1,7 @@
 """The say that a person has over a game from step to step."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 from match_tui.core.override import Override
 from match_tui.records import Turn
@@ -9,8 +9,7 @@ from match_tui.records import Turn
 SILENT = Override(commands={})
 
 
-@dataclass(frozen=True)
-class Controls:
+class Controls(NamedTuple):
     human: int | None = None  # the seat that the person holds
     muted: frozenset[int] = frozenset()
     method: str | None = None  # to change to, at the next step

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import overload
+
+from msgspec import Struct
 
 from match_tui.records import Step
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True):
     """A trace only grows, so its first `length` steps never change. They are read when needed."""
 
     read: Callable[[int], Step]

@@ -1,9 +1,12 @@
 """The thread that owns a game: requests go in, and snapshots come out, both in order."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
+
+from msgspec.structs import replace
 
 from match_tui.play.game import Refused
 from match_tui.play.requests import Request
@@ -56,12 +59,9 @@ class Owner:
                 else:
                     wait = QUIET_SECONDS
                     if request is not None:
-                        self._answer(request)
+                        self._attempt(partial(session.apply, request, self._rerunning), answer=True)
         except BaseException as error:
             self._publish(error)
-
-    def _answer(self, request: Request) -> None:
-        self._attempt(lambda: self._session.apply(request, self._rerunning), answer=True)
 
     def _attempt(self, work: Callable[[], bool | None], answer: bool) -> None:
         try:
@@ -78,4 +78,5 @@ class Owner:
 
     def _publish(self, update: Snapshot | BaseException) -> None:
         self.updates.put(update)
-        self.notify()
+        with suppress(RuntimeError):  # the viewer's event loop has ended
+            self.notify()

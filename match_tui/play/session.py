@@ -134,7 +134,7 @@ class Session:
         branch.append(branch.episode.advance(turn))
         scripted = branch.repeats is not None
         branch.controls = (
-            Controls.behind(turn) if scripted else replace(branch.controls, method=None)
+            Controls.behind(turn) if scripted else branch.controls._replace(method=None)
         )
         self._check(branch)
 
@@ -159,7 +159,7 @@ class Session:
         humans = () if human is None else (human,)
         opening = structs.replace(opening, method=method or opening.method, humans=humans)
         branch.episode, branch.other, branch.repeats = self.game.begin(opening), None, None
-        branch.controls = replace(branch.controls, method=None)
+        branch.controls = branch.controls._replace(method=None)
         branch.append(branch.episode.step)
 
     def _fork(self, index: int, name: str, progress: Progress) -> None:

@@ -1,14 +1,13 @@
 """All that a viewer knows of a game. Nothing in it changes, or leads back to the game."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from match_tui.play.controls import Controls
 from match_tui.play.history import History
 from match_tui.records import Numbers, Prompt, Stage
 
 
-@dataclass(frozen=True)
-class BranchSnapshot:
+class BranchSnapshot(Struct, frozen=True):
     number: int  # 0 for the original
     name: str
     steps: History
@@ -19,8 +18,7 @@ class BranchSnapshot:
     stopped: str | None  # why recording stopped, if it did
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(Struct, frozen=True):
     stage: Stage
     seed: int
     broadcast: bool

@@ -1,8 +1,8 @@
 """Makes snapshots, and so decides what a viewer may see."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from match_tui.play.branch import Branch
@@ -55,8 +55,7 @@ def take_snapshot(session: Session) -> Snapshot:
     )
 
 
-@dataclass(frozen=True)
-class _Reader:
+class _Reader(Struct, frozen=True):
     """Equal from snapshot to snapshot, so that what a viewer works out from steps can be cached."""
 
     _read: Callable[[int], Step]

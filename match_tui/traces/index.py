@@ -2,7 +2,6 @@
 
 from array import array
 from codecs import BOM_UTF8
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -25,8 +24,7 @@ class TraceError(UserError):
     """A trace, or one step of it, can't be read."""
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(Struct):
     header: Header
     bounds: "array[int]"  # where each record starts, the header first, then where the last ends
     cut: bool  # the last line was left out, since it isn't whole

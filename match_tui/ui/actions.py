@@ -1,7 +1,8 @@
 """From a key or a click to what it does; and the dialogs."""
 
 from collections.abc import Generator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from match_tui.play import requests
 from match_tui.ui import menus
@@ -14,8 +15,10 @@ LONGEST_TEXT = 4096
 
 
 class KeyActions(Playing):
-    def meaning(self, key: str) -> Call:
+    def meaning(self, key: str | Call) -> Call:
         """While a person plays, a key that their seat binds goes before the app's own."""
+        if not isinstance(key, str):
+            return key
         if self.ui.menu is not None:
             return MENU_KEYS.get(key, ("type", key if len(key) == 1 else ""))
         return ("move_key", key) if key in self.frame.bound else KEYS.get(key, ("type", ""))

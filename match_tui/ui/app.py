@@ -3,24 +3,20 @@
 import asyncio
 import math
 import time
-from contextlib import suppress
+from contextvars import copy_context
 
 from textual import events
 from textual.app import ComposeResult
-from textual.message import Message
 
 from match_tui.ui.board import Board
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.controller import Controller
 from match_tui.ui.layout import draw_start
+from match_tui.ui.state import Call
 from match_tui.ui.terminal import TerminalApp, terminal_size
 
 FRAME_SECONDS = 1 / 30  # between frames that nobody is waiting for
 DRAWING_SHARE = 1 / 8  # of the time, at most, since drawing holds the simulation up
-
-
-class Wake(Message):
-    """Posted from any thread."""
 
 
 class MatchApp(TerminalApp[None]):
@@ -37,59 +33,47 @@ class MatchApp(TerminalApp[None]):
         yield self.board
 
     def on_mount(self) -> None:
-        self.controller.owner.notify = self._wake
-        self.on_wake()
+        loop, context = asyncio.get_running_loop(), copy_context()
+        self.controller.owner.notify = lambda: loop.call_soon_threadsafe(
+            self._work, context=context
+        )
+        self._work_after(0)
 
     def on_resize(self, event: events.Resize) -> None:
-        controller = self.controller
-        controller.ui.size = event.size
-        controller.ui.size_is_assumed = not (self.is_headless or terminal_size())
-        controller.changed = controller.urgent = True
-        self._wake()
+        ui, controller = self.controller.ui, self.controller
+        size = event.size, not (self.is_headless or terminal_size())
+        if size != (ui.size, ui.size_is_assumed):
+            (ui.size, ui.size_is_assumed), controller.changed = size, True
+            self._work_after(0)
 
     async def on_event(self, event: events.Event) -> None:
         """Input skips Textual's routing, in which a later key can overtake an earlier one."""
-        queue = self.controller.events
-        match event:
-            case events.Key(key="space" | "ctrl+j"):  # the latter is Enter, typed before the start
-                queue.append("space" if event.key == "space" else "enter")
-            case events.Key():
-                queue.append(str(event.character) if event.is_printable else event.key)
-            case events.Paste():
-                queue.append(("type", " ".join(event.text.splitlines())))
-            case events.MouseDown(button=1):
-                queue.append(("click", event.screen_x, event.screen_y))
-            case events.MouseScrollUp() | events.MouseScrollDown():
-                queue.append(("wheel", 1 if isinstance(event, events.MouseScrollDown) else -1))
-            case events.MouseEvent():
-                pass
-            case _:
-                await super().on_event(event)
-        if isinstance(event, events.InputEvent | events.Paste):
-            self._wake()
+        if not isinstance(event, events.InputEvent | events.Paste):
+            await super().on_event(event)
+        elif meant := _meant(event):
+            self.controller.press(meant)
+            self._work_after(0)
 
-    def on_wake(self) -> None:
+    def _work_after(self, seconds: float) -> None:
+        if self._alarm is not None:
+            self._alarm.cancel()
+        if seconds < math.inf:
+            self._alarm = asyncio.get_running_loop().call_later(max(seconds, 0), self._work)
+
+    def _work(self) -> None:
         controller = self.controller
         try:
             controller.work()
+            awaited = controller.urgent and not controller.events
+            if controller.changed and (awaited or time.monotonic() >= self._next_frame):
+                self._draw()
         except BaseException as error:  # a user's code may raise SystemExit, too
-            self.failure, controller.ui.ended = error, True
+            self.failure, controller.ui.ended = self.failure or error, True
         if controller.ui.ended:
-            return self.exit()
-        if controller.changed and (controller.urgent or time.monotonic() >= self._next_frame):
-            self._draw()
-        if self._alarm is not None:
-            self._alarm.cancel()
-        if (
-            due := min(controller.due, self._next_frame if controller.changed else math.inf)
-        ) < math.inf:
-            delay = max(due - time.monotonic(), 0)
-            self._alarm = asyncio.get_running_loop().call_later(delay, self._wake)
-        return None
-
-    def _wake(self) -> None:
-        with suppress(RuntimeError):  # the app has ended
-            self.post_message(Wake())
+            self.exit()
+        else:
+            due = min(controller.due, self._next_frame if controller.changed else math.inf)
+            self._work_after(due - time.monotonic())
 
     def _draw(self) -> None:
         controller, start, spent = self.controller, time.monotonic(), time.thread_time()
@@ -97,3 +81,20 @@ class MatchApp(TerminalApp[None]):
         if actions or controller.ui.busy:
             self.board.show(actions.draw() if actions else draw_start(Canvas(*controller.ui.size)))
         self._next_frame = start + max(FRAME_SECONDS, (time.thread_time() - spent) / DRAWING_SHARE)
+
+
+def _meant(event: events.Event) -> str | Call:
+    match event:
+        case events.Key(key="ctrl+j"):  # Enter, typed before the terminal was ours
+            return "enter"
+        case events.Key():
+            return (
+                str(event.character) if event.is_printable and event.key != "space" else event.key
+            )
+        case events.Paste():
+            return "type", " ".join(event.text.splitlines())
+        case events.MouseDown(button=1):
+            return "click", event.screen_x, event.screen_y
+        case events.MouseScrollUp() | events.MouseScrollDown():
+            return "wheel", 1 if isinstance(event, events.MouseScrollDown) else -1
+    return ()

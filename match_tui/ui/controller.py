@@ -4,7 +4,6 @@ import math
 import time
 from collections import deque
 from inspect import isgeneratorfunction
-from itertools import takewhile
 
 from match_tui.core.errors import UserError
 from match_tui.play import requests
@@ -31,7 +30,7 @@ class Controller:
         self.changed = self.urgent = False  # there is a new frame to draw; a person waits for it
         self._job: Job | None = None  # is waiting for an answer
         self._ticking = self._asked_alone = False
-        self._started = self._last_key = time.monotonic()
+        self._started = self._run_started = time.monotonic()  # of the job; of the run
         self._last_tick = -math.inf
 
     @property
@@ -46,6 +45,12 @@ class Controller:
             return -math.inf if self.events else math.inf
         return self._last_tick + (0 if self.ui.run.hurried else 1 / self.ui.speed)
 
+    def press(self, event: str | Call) -> None:
+        """A q waits for no other key if the game is seen to be busy, unless it may be text."""
+        if event == "q" and (self.ui.busy or self.actions is None) and self._is_ours(event):
+            self.ui.ended |= not any(key in self.events for key in OPEN_MENUS)
+        self.events.append(event)
+
     def work(self) -> None:
         while not self.owner.updates.empty():
             if isinstance(update := self.owner.updates.get(), BaseException):
@@ -53,16 +58,16 @@ class Controller:
             self._receive(update)
         now, ui = time.monotonic(), self.ui
         if ui.busy != (not self.idle and now >= self._started + SLOW):
-            ui.busy, self.changed, self.urgent = not ui.busy, True, self.urgent or not ui.run
-        if ui.busy and self._is_ours("q"):  # not even other keys hold it up, unless it is text
-            ui.ended |= "q" in takewhile(lambda event: event not in OPEN_MENUS, self.events)
+            ui.busy, self.changed = not ui.busy, True
         if (actions := self.actions) is None:
             return
         while self.events and not ui.ended and self._may_start(actions, self.events[0]):
-            event, ui.notice, self._last_key = self.events.popleft(), "", now
+            event, ui.notice = self.events.popleft(), ""
             if event == "escape":
                 self.owner.cancel()
-            self._start(actions.do(*(actions.meaning(event) if isinstance(event, str) else event)))
+            if not ui.run:
+                self._run_started = now
+            self._start(actions.do(*actions.meaning(event)))
         if self.idle and ui.run and (late := now - self.due) >= 0:
             # Keep the pace, but don't make up for a pause.
             self._last_tick = now - late if late < 1 / ui.speed else now
@@ -87,11 +92,11 @@ class Controller:
             self._resume(job, self._ticking)
 
     def _may_start(self, actions: KeyActions, event: str | Call) -> bool:
-        if self.ui.run and self.ui.run.hurried and time.monotonic() < self._last_key + SLOW:
+        if self.ui.run and self.ui.run.hurried and time.monotonic() < self._run_started + SLOW:
             return False  # a short run ends first, as it would between keys typed one by one
         if self._job is None:
             return True
-        name, *_ = actions.meaning(event) if isinstance(event, str) else event
+        name = actions.meaning(event)[0]
         if self._ticking:
             return not isgeneratorfunction(getattr(actions, name))
         return self.ui.busy and name in LIVE and self._is_ours(event)
@@ -113,7 +118,8 @@ class Controller:
                 return self.owner.send(request)
         except UserError as error:
             self._refuse(str(error))
-        self.changed, self.urgent = True, self.urgent or not (ticking and self.ui.run)
+        self.changed = True
+        self.urgent |= not (ticking and self.ui.run)
         return None
 
     def _refuse(self, reason: str) -> None:

@@ -1,15 +1,13 @@
 """All that a panel can reach: a snapshot of the game, and where the viewer is looking."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from match_tui.play.history import History
 from match_tui.play.moves import by_trust, key_moves
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
 from match_tui.play.words import Phrase, Word
-from match_tui.records import Command, Move, Numbers, Prompt, Stage, Step
+from match_tui.records import Move, Numbers, Step
 from match_tui.ui.state import UiState
 
 SAMPLES = 64  # of an episode, at most, for its curves
@@ -26,49 +24,33 @@ class Sample(NamedTuple):
     outgoing: Numbers
 
 
-@dataclass(frozen=True)
 class Frame:
-    snapshot: Snapshot
-    ui: UiState
-    branch: BranchSnapshot
-    index: int
+    def __init__(self, snapshot: Snapshot, ui: UiState, branch: BranchSnapshot, index: int) -> None:
+        self.snapshot, self.ui, self.branch, self.index = snapshot, ui, branch, index
+        self.stage, self.steps, self.step = snapshot.stage, branch.steps, branch.steps[index]
+        self.seats, self.seat, self.ascii = range(len(self.stage.seats)), ui.seat, ui.ascii
+        self.players = [seat for seat in self.seats if not self.stage.seats[seat].adviser]
+        self.scores = [self.step.agents[seat].score for seat in self.players]
+        self.at_front = branch.live and index == len(self.steps) - 1  # the next step is unplayed
 
-    @property
-    def stage(self) -> Stage:
-        return self.snapshot.stage
-
-    @property
-    def steps(self) -> History:
-        return self.branch.steps
+        self.human = human = branch.controls.human
+        self.seated = human is not None and ui.page in ("game", "world")
+        self.has_move = human is not None and self.step.agents[human].playing
+        self.must_move = self.has_move and self.at_front and not branch.scripted
+        self.prompt = prompt = snapshot.prompt if self.at_front else None
+        self.inbox = by_trust(self.step.agents[human or 0], prompt.inbox if prompt else ())
+        # Commands go to the chosen seat, or else to the next one that can be reached.
+        reachable = prompt.reachable if prompt else ()
+        self.addressee = min(reachable, key=lambda other: (other < ui.seat, other), default=None)
+        # The seat whose action the human is choosing.
+        self.actor = human if self.has_move and not ui.commanding else self.addressee
 
     @cached_property
-    def step(self) -> Step:
-        return self.steps[self.index]
-
-    @property
-    def before(self) -> Step:
-        return self.steps.before(self.index)
-
-    @property
-    def seats(self) -> range:
-        return range(len(self.stage.seats))
-
-    @property
-    def players(self) -> list[int]:
-        return [seat for seat in self.seats if not self.stage.seats[seat].adviser]
-
-    @property
-    def seat(self) -> int:
-        return self.ui.seat
-
-    @property
-    def ascii(self) -> bool:
-        return self.ui.ascii
-
-    @property
-    def at_front(self) -> bool:
-        """Whether the next step has yet to be played."""
-        return self.branch.live and self.index == len(self.steps) - 1
+    def bound(self) -> dict[str, Move]:
+        """The keys that now make a move or a command."""
+        if not self.seated or self.step.done or self.actor is None:
+            return {}
+        return key_moves(self.stage.seats[self.actor])
 
     @cached_property
     def extent(self) -> range:
@@ -94,9 +76,8 @@ class Frame:
         other, step = self.snapshot.other, self.step
         if other is None or (index := other.steps.find(step.episode, step.step)) is None:
             return None
-        return replace(
-            self, branch=other, index=other.steps.extent(index)[-1] if step.done else index
-        )
+        index = other.steps.extent(index)[-1] if step.done else index
+        return Frame(self.snapshot, self.ui, other, index)
 
     def name(self, seat: int) -> str:
         human = self.human == seat or seat in self.step.turn.humans
@@ -104,53 +85,6 @@ class Frame:
 
     def title(self, seat: int) -> Phrase:
         return [Word(f" {seat + 1} ", "badge", seat), Word(f" {self.name(seat)}", seat=seat)]
-
-    @property
-    def scores(self) -> list[float]:
-        return [self.step.agents[seat].score for seat in self.players]
-
-    @property
-    def human(self) -> int | None:
-        return self.branch.controls.human
-
-    @property
-    def seated(self) -> bool:
-        """Whether a person holds a seat, on a page where they can play."""
-        return self.human is not None and self.ui.page in ("game", "world")
-
-    @property
-    def has_move(self) -> bool:
-        return self.human is not None and self.step.agents[self.human].playing
-
-    @property
-    def must_move(self) -> bool:
-        return self.has_move and self.at_front and not self.branch.scripted
-
-    @property
-    def prompt(self) -> Prompt | None:
-        return self.snapshot.prompt if self.at_front else None
-
-    @property
-    def inbox(self) -> list[Command]:
-        return by_trust(self.step.agents[self.human or 0], self.prompt.inbox if self.prompt else ())
-
-    @property
-    def addressee(self) -> int | None:
-        """The chosen seat if the human can command it, and else the next one that they can."""
-        reachable = self.prompt.reachable if self.prompt else ()
-        return min(reachable, key=lambda other: (other < self.seat, other), default=None)
-
-    @property
-    def actor(self) -> int | None:
-        """The seat whose action the human is choosing: their own, or the one that they command."""
-        return self.human if self.has_move and not self.ui.commanding else self.addressee
-
-    @property
-    def bound(self) -> dict[str, Move]:
-        """The keys that now make a move or a command."""
-        if not self.seated or self.step.done or self.actor is None:
-            return {}
-        return key_moves(self.stage.seats[self.actor])
 
 
 @lru_cache(maxsize=8 * SAMPLES)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from msgspec import structs
 from match_tui.core.errors import UserError
 from match_tui.play.branch import Branch
 from match_tui.play.breakpoints import parse_breakpoint
+from match_tui.play.controls import Controls
 from match_tui.play.game import Game
 from match_tui.play.owner import Owner
 from match_tui.play.requests import Compare
 from match_tui.play.session import Session
 from match_tui.records import Opening
-from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings
+from match_tui.scenarios.base import Scenario, Settings
 from match_tui.startup import importing
 from match_tui.text import printable
 from match_tui.traces import Trace
@@ -74,15 +75,19 @@ def start(
 ) -> Controller:
     """The game begins on its own thread, since building its world may take long."""
     human = options.human
-    ui = UiState(at, (human or 1) - 1, notice=options.note, ascii=options.ascii)
+    ui = UiState(
+        at if trace and not options.compare else 0,
+        (human or 1) - 1,
+        notice=options.note,
+        ascii=options.ascii,
+    )
     ui.speed = options.speed or ui.speed
-    ui.breakpoints = [parse_breakpoint(text, MAX_SEATS) for text in options.breakpoints]
+    points = (parse_breakpoint(text) for text in options.breakpoints)  # `_check` knows the seats
+    ui.breakpoints = {point.text: point for point in points}
     if not options.paused and human is None and (not trace or options.compare or ui.breakpoints):
         ui.run = Run(hurried=bool(ui.breakpoints) and options.speed is None)
     if trace is not None and trace.cut:
         ui.notice = f"The last line was cut short, so the recording ends at step {trace[-1].step}."
-    if options.compare is not None:
-        ui.index = 0
     return Controller(Owner(partial(_begin, game, opening, trace, at, options)), ui)
 
 
@@ -97,7 +102,7 @@ def _begin(
     session = Session(game, original)
     if options.compare is not None:
         session.apply(Compare(at, options.compare))
-    session.branch.controls = replace(session.branch.controls, human=human)
+    session.branch.controls = Controls(human)
     return session
 
 

@@ -44,7 +44,7 @@ def _marks(frame: Frame, direction: int) -> Iterator[int]:
 
 
 def breakpoints(frame: Frame) -> Menu:
-    me, current = frame.seat + 1, [point.text for point in frame.ui.breakpoints]
+    me, current = frame.seat + 1, frame.ui.breakpoints
     others = [seat + 1 for seat in frame.seats if seat != frame.seat]
     ideas = ["hierarchy changes", "any finishes", f"{me} finishes"]
     ideas += [f"{me} {verb} {other}" for verb in ("follows", "ignores") for other in others]

@@ -73,8 +73,8 @@ class Navigation:
         at_end = step.done or frame.must_move if direction > 0 else ui.index == 0
         if at_end or step.step == run.goal:
             ui.run = None
-        for point in ui.breakpoints if run.goal is None and step.step else ():
-            if seats := point.seats(frame.before, step):
+        for point in ui.breakpoints.values() if run.goal is None and step.step else ():
+            if seats := point.seats(frame.steps.before(ui.index), step):
                 ui.run, ui.seat = None, seats[0]
                 ui.notice = f"Stopped at a breakpoint: {point.text}. w says why."
                 break
@@ -114,11 +114,10 @@ class Navigation:
 
     def toggle_breakpoint(self, text: str) -> None:
         ui, point = self.ui, parse_breakpoint(text, len(self.frame.seats))
-        if point in ui.breakpoints:
-            ui.breakpoints.remove(point)
+        if ui.breakpoints.pop(point.text, None):
             ui.notice = f"Removed the breakpoint: {point.text}."
         else:
-            ui.breakpoints.append(point)
+            ui.breakpoints[point.text] = point
             ui.notice = f"Breakpoint set: {point.text}. r runs to it, and R runs back to it."
 
     def switch(self, number: int | None = None) -> Job:

@@ -1,6 +1,5 @@
 """The keys that change a game. A change in the past starts a branch, and keeps the original."""
 
-from dataclasses import replace
 from typing import Any
 
 from match_tui.core.errors import UserError
@@ -158,4 +157,4 @@ class Playing(Navigation):
             yield from self.fork(f"{change} from {self.frame.step.step}")
 
     def _set_controls(self, **changes: Any) -> Job:
-        yield requests.SetControls(replace(self.frame.branch.controls, **changes))
+        yield requests.SetControls(self.frame.branch.controls._replace(**changes))

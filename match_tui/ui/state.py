@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from match_tui.play.breakpoints import Breakpoint
 from match_tui.records import Action
@@ -25,8 +26,7 @@ class MenuItem(NamedTuple):
     call: Call
 
 
-@dataclass(frozen=True)
-class Menu:
+class Menu(Struct, frozen=True):
     """A dialog. Typing narrows its items, and Enter takes the highlighted one or else the text."""
 
     title: str
@@ -51,13 +51,12 @@ class Menu:
         return bool(self.on_text and re.search(self.literal, self.text))
 
 
-@dataclass
-class UiState:
+class UiState(Struct):
     index: int = 0  # of the step in view, in its branch
     seat: int = 0  # the chosen agent
     run: Run | None = None
     speed: float = 4.0  # steps a second
-    breakpoints: list[Breakpoint] = field(default_factory=list)
+    breakpoints: dict[str, Breakpoint] = field(default_factory=dict)  # by their text
     outbox: dict[int, Action] = field(default_factory=dict)  # the human's commands for next step
     commanding: bool = False  # the next move is a command
     page: Page = "game"

@@ -37,7 +37,8 @@ class Person:
 
     def send(self, *keys):
         """Doesn't wait."""
-        self.controller.events.extend(keys)
+        for key in keys:
+            self.controller.press(key)
         return self
 
     def press(self, *keys):

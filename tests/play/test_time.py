@@ -79,7 +79,7 @@ def test_a_run_stops_wherever_a_breakpoint_holds_in_both_directions(played, text
 def test_a_breakpoint_chooses_the_agent_that_it_is_about():
     person = start().press(*"b3 follows any", "enter", "r")
     assert person.ui.seat == 2
-    assert person.press(*"b3 obeys", "enter").ui.breakpoints == []
+    assert person.press(*"b3 obeys", "enter").ui.breakpoints == {}
 
 
 @pytest.mark.parametrize(

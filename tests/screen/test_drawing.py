@@ -4,7 +4,6 @@ import random
 import re
 import zlib
 from copy import deepcopy
-from dataclasses import replace as replace_field
 
 import pytest
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from match_tui.play.history import History
 from match_tui.records import Command
 from match_tui.scenes import Highlight, Pixels, Text
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.frame import Frame
 from match_tui.ui.keys import KEYS
 from match_tui.ui.panels.graph import draw_graph
 from match_tui.ui.panels.world import draw_world
@@ -22,8 +22,8 @@ from tests.play.support import start
 
 def drawn(panel, person, size, **changes):
     canvas, frame, step = Canvas(*size), person.frame, replace(person.step, **changes)
-    branch = replace_field(frame.branch, steps=History(lambda index: step, frame.index + 1))
-    panel(canvas, replace_field(frame, branch=branch))
+    branch = replace(frame.branch, steps=History(lambda index: step, frame.index + 1))
+    panel(canvas, Frame(frame.snapshot, frame.ui, branch, frame.index))
     return canvas
 
 
@@ -95,7 +95,7 @@ def test_a_users_text_stays_text():
     stage = person.frame.stage
     seats = tuple(replace(seat, name=name) for seat in stage.seats)
     stage = replace(stage, seats=seats, notes=(name,))
-    person.controller.actions.snapshot = replace_field(person.snapshot, stage=stage)
+    person.controller.actions.snapshot = replace(person.snapshot, stage=stage)
 
     async def script(pilot):
         await pilot.pause()

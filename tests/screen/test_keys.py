@@ -2,7 +2,6 @@
 
 import random
 import threading
-from dataclasses import FrozenInstanceError
 
 import pytest
 from textual import events
@@ -133,7 +132,8 @@ def test_a_burst_does_what_the_same_keys_do_one_by_one(scenario, human, monkeypa
         one_by_one.press(key)
     burst.press(*keys)
     assert len(burst.snapshot.names) > 2
-    assert (burst.ui, burst.steps) == (one_by_one.ui, one_by_one.steps)
+    assert (burst.text, burst.steps) == (one_by_one.text, one_by_one.steps)
+    assert burst.snapshot.names == one_by_one.snapshot.names
 
 
 def test_a_snapshot_stays_as_it_was_taken():
@@ -141,7 +141,7 @@ def test_a_snapshot_stays_as_it_was_taken():
     taken = person.snapshot
     person.press(*"..t")
     assert (len(taken.branch.steps[:]), taken.branch.controls.human) == (2, None)
-    with pytest.raises(FrozenInstanceError):
+    with pytest.raises(AttributeError, match="immutable"):
         taken.branch.name = "mine"
 
 
@@ -178,10 +178,9 @@ def test_keys_that_need_the_game_wait_their_turn_and_the_others_do_not(hold):
 def test_q_ends_a_game_that_hangs_but_is_text_in_a_dialog(hold):
     person = start()
     hold("advance")
-    person.send(".", "g", "q").sees("working…")
-    assert not person.ui.ended
+    assert not person.send(*"..g").sees("working…").send("q").ui.ended
     person.controller.events.clear()
-    person.send(".", ".", "q").until(lambda: person.ui.ended)
+    assert person.send(*"..q").ui.ended
 
 
 def test_escape_cancels_a_rerun(hold):

@@ -4,6 +4,7 @@ import sys
 import pandas as pd
 import pytest
 from msgspec.structs import replace
+from textual.events import Key
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import alike
@@ -12,7 +13,7 @@ from match_tui.experiments.sweep.folder import Folder
 from match_tui.experiments.sweep.report import Report
 from match_tui.experiments.sweep.summary import load_summary
 from match_tui.play.episode import Episode
-from match_tui.ui.browser.app import Browser, Choice, Place
+from match_tui.ui.browser.app import Browser, Selection
 from tests.terminal import DOWN, Terminal
 
 STUDY = (
@@ -28,8 +29,11 @@ def report_of(path):
 
 def press(app, *keys):
     async def drive():
-        async with app.run_test() as pilot:
-            await pilot.press(*keys)
+        async with app.run_test():
+            for key in keys:  # in one burst
+                app.post_message(Key(key, None))
+            while app.return_code is None:
+                await asyncio.sleep(0.01)
         return app.return_value
 
     return asyncio.run(drive())
@@ -63,12 +67,12 @@ def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path):
 def test_keys_sort_and_choose(sweep, tmp_path):
     sweep(STUDY)
     report = report_of(tmp_path / "out")
-    for keys, choice in [
-        (("down", "down", "c", "b"), Choice(Place(2, 0), "best")),
-        (("s", "enter"), Choice(Place(2, 1), "worst")),
-        (("end", "s", "s", "m"), Choice(Place(1, 2), "median")),
+    for keys, selection in [
+        (("down", "down", "c", "b"), Selection(2, 0, "best")),
+        (("s", "enter"), Selection(2, 1, "worst")),
+        (("end", "s", "s", "m"), Selection(1, 2, "median")),
     ]:
-        assert press(Browser(report, "out", CellSettings(), Place()), *keys) == choice
+        assert press(Browser(report, "out", CellSettings(), Selection()), *keys) == selection
 
 
 def test_a_folder_runs_code_only_when_the_user_allows_it(sweep, toy, tmp_path):
@@ -76,10 +80,10 @@ def test_a_folder_runs_code_only_when_the_user_allows_it(sweep, toy, tmp_path):
     del sys.modules[toy]
     report, settings = report_of(tmp_path / "out"), CellSettings()
     cell, counted = report.cell(1), report.summary.finished[1].spread.episodes["worst"]
-    assert press(Browser(report, "out", settings, Place()), "w", "enter", "n", "q") is None
+    assert press(Browser(report, "out", settings, Selection()), "w", "enter", "n", "q") is None
     assert not settings.trusts(cell)
     assert toy not in sys.modules
-    assert press(Browser(report, "out", settings, Place()), "w", "y").rank == "worst"
+    assert press(Browser(report, "out", settings, Selection()), "w", "y").rank == "worst"
     assert settings.trusts(cell)
     assert CellSettings(tmp_path / "study.toml").trusts(cell)
 
@@ -97,7 +101,7 @@ def test_an_unfinished_sweep_shows_what_it_has(sweep, cli, tmp_path):
     (tmp_path / f"out/shards/{cell.key}/4-0.npz").unlink()
     report = report_of(tmp_path / "out")
     assert list(map(report.summary.status, report.study.cells)) == ["unfinished", "finished"]
-    assert press(Browser(report, "out", CellSettings(), Place()), "w", "q") is None
+    assert press(Browser(report, "out", CellSettings(), Selection()), "w", "q") is None
 
 
 def test_a_wide_study_has_no_word_or_number_cut_at_80_columns(sweep, tmp_path):

@@ -1,10 +1,10 @@
 """The table of cells. The app ends with the episode that the user chose, if any."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.console import Group
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
@@ -22,21 +22,15 @@ from match_tui.ui.browser.table import ORDERS, CellTable
 from match_tui.ui.terminal import TerminalApp
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where the user was, to come back to."""
+class Selection(NamedTuple):
+    """An episode of a cell, and the table's order, to come back to."""
 
     cell: int = 1
     order: int = 0
+    rank: str = "worst"
 
 
-@dataclass(frozen=True)
-class Choice:
-    place: Place
-    rank: str
-
-
-class Browser(TerminalApp[Choice]):
+class Browser(TerminalApp[Selection]):
     TITLE = "MATCH sweep"
     CSS_PATH = "browser.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
@@ -54,14 +48,14 @@ class Browser(TerminalApp[Choice]):
         report: Report,
         name: str,
         settings: CellSettings,
-        place: Place,
+        last: Selection,
         problem: str = "",
         ascii: bool = False,
     ) -> None:
         super().__init__(ascii)
         self.report, self.settings, self.problem = report, settings, problem
         self.heading = Text.assemble((f" MATCH {shown(name)}", "bold"), f" · {report.headline}")
-        self.table = CellTable(report, place.cell, place.order)
+        self.table = CellTable(report, last.cell, last.order)
         self.detail, self.chart = Static(), Static()
 
     def compose(self) -> ComposeResult:
@@ -71,6 +65,13 @@ class Browser(TerminalApp[Choice]):
             yield VerticalScroll(self.detail, id="detail")
             yield VerticalScroll(self.chart, id="chart")
         yield Footer()
+
+    async def on_event(self, event: events.Event) -> None:
+        """A key is dealt with here and now, since routing would let a later one overtake it."""
+        if not isinstance(event, events.Key):
+            await super().on_event(event)
+        elif self.return_code is None and (bound := self.active_bindings.get(event.key)):
+            await self.run_action(bound.binding.action, bound.node)
 
     def on_mount(self) -> None:
         self.screen.set_class(self.report.has_charts, "-charted")
@@ -99,18 +100,18 @@ class Browser(TerminalApp[Choice]):
 
     def action_open(self, rank: str) -> None:
         cell = self.table.cell
-        choice = Choice(Place(cell.number, self.table.order), rank)
+        selection = Selection(cell.number, self.table.order, rank)
 
         def answered(agreed: bool | None) -> None:
             if agreed:
                 self.settings.trust(cell)
-                self.exit(choice)
+                self.exit(selection)
 
         try:
             if cell.number not in self.report.summary.finished:
                 self._complain(f"Cell {cell.number} has no result, so no episode to open")
             elif self.settings.trusts(cell):
-                self.exit(choice)
+                self.exit(selection)
             else:
                 self.push_screen(Consent(self.settings.of(cell)), answered)
         except UserError as error:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
@@ -12,9 +11,9 @@ from match_tui.experiments.sweep.bootstrap import Estimate
 from match_tui.experiments.sweep.report import Report, columns
 from match_tui.experiments.sweep.study import Cell
 from match_tui.experiments.sweep.summary import Spread
+from match_tui.plot import histogram
 from match_tui.text import printable
 
-EIGHTHS = " ▁▂▃▄▅▆▇█"
 TEXT_ROWS = 6  # the episodes and two differences; the histogram has the rest
 
 
@@ -58,13 +57,7 @@ def named(name: str, estimate: Estimate) -> Text:
 
 
 def _histogram(spread: Spread, width: int, rows: int) -> RenderResult:
-    """A bin that holds any episode shows, since the rare ones are those worth opening."""
     low, high = (shown(spread.episodes[rank].team) for rank in ("worst", "best"))
-    bins = len(spread.histogram)
-    across = max(width - len(low + high) - 2, bins)
-    counts = np.array(spread.histogram)[np.arange(across) * bins // across]
-    heights = np.ceil(8 * rows * counts / counts.max()).astype(int)
-    for row in reversed(range(rows)):
-        bars = "".join(EIGHTHS[height] for height in (heights - 8 * row).clip(0, 8))
-        left, right = (" " * len(low), "") if row else (low, high)
+    *upper, base = histogram(spread.histogram, width - len(low + high) - 2, rows, ascii=False)
+    for left, bars, right in [*((" " * len(low), row, "") for row in upper), (low, base, high)]:
         yield Text.assemble(f"{left} ", (bars, "cyan"), f" {right}", no_wrap=True)

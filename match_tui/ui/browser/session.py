@@ -7,26 +7,26 @@ from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import shown
 from match_tui.experiments.sweep.episodes import CellSettings, replay
 from match_tui.experiments.sweep.report import Report
-from match_tui.ui.browser.app import Browser, Choice, Place
+from match_tui.ui.browser.app import Browser, Selection
 from match_tui.ui.launch import ScreenOptions, open_screen
 
 
 def browse(report: Report, folder: Path, settings: CellSettings, ascii: bool = False) -> None:
-    place, problem = Place(), ""
-    while choice := Browser(report, str(folder), settings, place, problem, ascii).show():
-        place, problem = choice.place, ""
+    last, problem = Selection(), ""
+    while selection := Browser(report, str(folder), settings, last, problem, ascii).show():
+        last, problem = selection, ""
         try:
-            _debug(report, settings, choice, ascii)
+            _debug(report, settings, selection, ascii)
         except UserError as error:
             problem = str(error)
         except KeyboardInterrupt:
             pass
 
 
-def _debug(report: Report, settings: CellSettings, choice: Choice, ascii: bool) -> None:
-    cell = report.cell(choice.place.cell)
-    counted = report.summary.finished[cell.number].spread.episodes[choice.rank]
-    name = f"{choice.rank} episode of cell {cell.number}"
+def _debug(report: Report, settings: CellSettings, selection: Selection, ascii: bool) -> None:
+    cell = report.cell(selection.cell)
+    counted = report.summary.finished[cell.number].spread.episodes[selection.rank]
+    name = f"{selection.rank} episode of cell {cell.number}"
     print(f"Playing the {name} again, to check its score ...", file=sys.stderr)
     played, scenario = replay(report.study, cell, settings.of(cell), counted)
     note = f"The {name}, which ends at the counted {shown(counted.team)}. q goes back."

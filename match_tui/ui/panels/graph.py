@@ -4,7 +4,7 @@ The agents stand in a row, in the order of the hierarchy. Commands that go down 
 row, and those that go up it hang below, so opposite edges never meet.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from match_tui.events import advantage
 from match_tui.play.words import Phrase, faint, ranking, signed, strong
@@ -20,8 +20,7 @@ _ASCII_PENS = {"followed": "=H####", "ignored": ".:..''", "illegal": ".:..''", "
 _RANK = ("followed", "illegal", "pending", "ignored")  # who gets a lane first, and is drawn on top
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """Edges meet it in the columns `left` and `right`, `rim` rows from its middle."""
 
     left: int
