@@ -60,8 +60,10 @@ class Display:
                 text, ink = wanted[x]
                 if not text:
                     continue
-                if x != cursor:
-                    output.append(f"\x1b[{x - cursor}C" if cursor else f"\x1b[{y + 1};{x + 1}H")
+                if cursor is None:
+                    output.append(f"\x1b[{y + 1};{x + 1}H")
+                elif x > cursor:
+                    output.append(f"\x1b[{x - cursor}C" if x > cursor + 1 else "\x1b[C")
                 if ink != (_blank(pen) if text == " " else pen):
                     output.append(_switch(pen, ink))
                     pen = ink
