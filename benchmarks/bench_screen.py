@@ -52,6 +52,11 @@ def one_game(what: str, command: Command, size: Size, has_goals: bool) -> Iterat
     ours, bare = map(median, zip(*starts, strict=True))
     yield Row(f"First frame: {what}", ours, "ms", "bare app", bare, "at most 1.6" * has_goals)
 
+    if has_goals:  # Textual is imported after our first frame, so a key may have to wait for it
+        starts = [(first_step(command), first_step(BARE)) for _ in range(STARTS)]
+        ours, bare = map(median, zip(*starts, strict=True))
+        yield Row(f"Start to the answer to a first key: {what}", ours, "ms", "bare app", bare)
+
     (delays, sizes), (bare_delays, _) = stepped(command, size), stepped(BARE, size)
     yield Row(f"Bytes a step, median: {what}", median(sizes), "B", goal="1,500 B" * has_goals)
     what = f"Key to paint, 95th percentile: {what}"
@@ -62,6 +67,14 @@ def first_frame(command: Command, size: Size) -> float:
     started = time.perf_counter()
     with Terminal(program=command, size=size) as terminal:
         return (shown_at(terminal, "step 0") - started) * 1000
+
+
+def first_step(command: Command) -> float:
+    started = time.perf_counter()
+    with Terminal(program=command) as terminal:
+        shown_at(terminal, "step 0")
+        terminal.press(".")
+        return (shown_at(terminal, "step 1") - started) * 1000
 
 
 def stepped(command: Command, size: Size) -> tuple[list[float], list[int]]:

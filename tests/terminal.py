@@ -88,8 +88,8 @@ class Terminal:
         switched_off = (b"?1049", b"?1000", b"?1006", b"?2004")
         return (
             termios.tcgetattr(self._slave) == self._modes
-            and all(last(mode + b"l") > last(mode + b"h") for mode in switched_off)
-            and last(b"?25h") > last(b"?25l")
+            and all(last(mode + b"l") >= last(mode + b"h") for mode in switched_off)
+            and last(b"?25h") >= last(b"?25l")
         )
 
     @property

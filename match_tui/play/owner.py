@@ -27,6 +27,7 @@ class Owner:
         # An error of the world or a policy comes last, in place of a snapshot.
         self.updates: SimpleQueue[Snapshot | BaseException] = SimpleQueue()
         self.notify: Callable[[], object] = lambda: None  # called on this thread after each update
+        self.begun = Event()  # there has been an update
         self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._cancelled, self._closed = Event(), Event()
         # A daemon, since a world that hangs must not keep the program from ending.
@@ -78,5 +79,6 @@ class Owner:
 
     def _publish(self, update: Snapshot | BaseException) -> None:
         self.updates.put(update)
+        self.begun.set()
         with suppress(RuntimeError):  # the viewer's event loop has ended
             self.notify()

@@ -9,11 +9,9 @@ from textual import events
 from textual.app import ComposeResult
 
 from match_tui.ui.board import Board
-from match_tui.ui.canvas import Canvas
 from match_tui.ui.controller import Controller
-from match_tui.ui.layout import draw_start
 from match_tui.ui.state import Call
-from match_tui.ui.terminal import TerminalApp, terminal_size
+from match_tui.ui.terminal.app import TerminalApp
 
 FRAME_SECONDS = 1 / 30  # between frames that nobody is waiting for
 DRAWING_SHARE = 1 / 8  # of the time, at most, since drawing holds the simulation up
@@ -23,9 +21,8 @@ class MatchApp(TerminalApp[None]):
     TITLE = "MATCH"
 
     def __init__(self, controller: Controller) -> None:
-        super().__init__(controller.ui.ascii)
+        super().__init__()
         self.controller, self.board = controller, Board()
-        controller.ui.ascii, controller.ui.colour = self.ascii, not self.no_color
         self._alarm: asyncio.TimerHandle | None = None
         self._next_frame = 0.0
 
@@ -37,11 +34,12 @@ class MatchApp(TerminalApp[None]):
         self.controller.owner.notify = lambda: loop.call_soon_threadsafe(
             self._work, context=context
         )
+        self._draw()
         self._work_after(0)
 
     def on_resize(self, event: events.Resize) -> None:
         ui, controller = self.controller.ui, self.controller
-        size = event.size, not (self.is_headless or terminal_size())
+        size = event.size, bool(self.terminal and self.terminal.size_is_assumed)
         if size != (ui.size, ui.size_is_assumed):
             (ui.size, ui.size_is_assumed), controller.changed = size, True
             self._work_after(0)
@@ -76,10 +74,8 @@ class MatchApp(TerminalApp[None]):
             self._work_after(due - time.monotonic())
 
     def _draw(self) -> None:
-        controller, start, spent = self.controller, time.monotonic(), time.thread_time()
-        actions, controller.changed, controller.urgent = controller.actions, False, False
-        if actions or controller.ui.busy:
-            self.board.show(actions.draw() if actions else draw_start(Canvas(*controller.ui.size)))
+        start, spent = time.monotonic(), time.thread_time()
+        self.board.show(self.controller.draw())
         self._next_frame = start + max(FRAME_SECONDS, (time.thread_time() - spent) / DRAWING_SHARE)
 
 

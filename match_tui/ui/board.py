@@ -1,9 +1,5 @@
 """The widget that shows a canvas, and repaints only the rows that changed."""
 
-from itertools import groupby
-
-from rich.segment import Segment
-from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -22,8 +18,7 @@ class Board(Widget):
     def show(self, canvas: Canvas) -> None:
         for y, row in enumerate(zip(canvas.chars, canvas.styles, strict=True)):
             if row != self._rows.get(y):
-                self._rows[y] = row
-                self._strips.pop(y, None)
+                self._rows[y], self._strips[y] = row, Strip(canvas.segments(y))
                 self.refresh(Region(0, y, canvas.width, 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -31,14 +26,4 @@ class Board(Widget):
         return [self.render_line(y).crop_extend(*crop.column_span, None) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
-        if y not in self._strips:
-            chars, styles = self._rows.get(y, ([], []))
-            segments, x = [], 0
-            for style, run in groupby(styles):
-                start, x = x, x + len(list(run))
-                segments.append(Segment("".join(chars[start:x]), Style.parse(style)))
-            strip = Strip(segments)
-            for line_filter in self.get_line_filters():
-                strip = strip.apply_filter(line_filter, self.styles.background)
-            self._strips[y] = strip
-        return self._strips[y]
+        return self._strips.get(y) or Strip([])

@@ -1,10 +1,13 @@
 """A grid of styled characters, which panels draw on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, Self
 
 from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
 
 from match_tui.play.words import Phrase, Word, plain
 from match_tui.text import printable
@@ -75,6 +78,12 @@ class Canvas:
 
     def row(self, y: int) -> str:
         return "".join(self.chars[self.top + y][self.left : self.left + self.width])
+
+    def segments(self, y: int) -> Iterator[Segment]:
+        x = 0
+        for style, run in groupby(self.styles[y]):
+            start, x = x, x + len(list(run))
+            yield Segment("".join(self.chars[y][start:x]), Style.parse(style))
 
     def clear(self) -> None:
         for y in range(self.height):

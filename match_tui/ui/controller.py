@@ -10,7 +10,9 @@ from match_tui.play import requests
 from match_tui.play.owner import Owner
 from match_tui.play.snapshot import Snapshot
 from match_tui.ui.actions import KeyActions
+from match_tui.ui.canvas import Canvas
 from match_tui.ui.keys import KEYS
+from match_tui.ui.layout import draw_start
 from match_tui.ui.navigation import Job
 from match_tui.ui.state import Call, UiState
 
@@ -75,6 +77,10 @@ class Controller:
         if self.idle and not self._asked_alone and actions.frame.step.done:
             self._asked_alone = True
             self._start(_ask(requests.WorkOutAlone()))
+
+    def draw(self) -> Canvas:
+        self.changed = self.urgent = False
+        return self.actions.draw() if self.actions else draw_start(Canvas(*self.ui.size))
 
     def _receive(self, snapshot: Snapshot) -> None:
         if self.actions is None:

@@ -25,6 +25,8 @@ from match_tui.traces import Trace
 from match_tui.ui.controller import Controller
 from match_tui.ui.state import Run, UiState
 
+QUICK_START = 0.1  # seconds to wait for the game, before a note that it is loading
+
 
 @dataclass(frozen=True)
 class ScreenOptions:
@@ -59,15 +61,30 @@ def open_screen(
             "the screen needs a terminal (over SSH, use `ssh -t`); "
             "for a script or a pipe, use `match-tui run`"
         )
-    with importing():
-        from match_tui.ui.app import MatchApp
-
+    controller = start(game, opening, trace, at, options)
     try:
-        controller = start(game, opening, trace, at, options)
         with closing(game), closing(controller.owner):
-            MatchApp(controller).show()
+            _show(controller)
     finally:
         _report(game)
+
+
+def _show(controller: Controller) -> None:
+    """The first frame goes out before Textual is imported, which takes about as long again."""
+    with importing():
+        from match_tui.ui.terminal.device import Terminal
+
+    controller.owner.begun.wait(QUICK_START)
+    controller.work()
+    ui = controller.ui
+    with Terminal(ui.ascii) as terminal:
+        ui.ascii, ui.colour = terminal.ascii, terminal.colour
+        ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
+        terminal.show(map(controller.draw().segments, range(ui.size[1])))
+        with importing():
+            from match_tui.ui.app import MatchApp
+
+        MatchApp(controller).show(terminal)
 
 
 def start(

@@ -10,7 +10,7 @@ from textual.screen import Screen
 from textual.scroll_view import ScrollView
 
 import match_tui.ui
-from match_tui.ui.terminal import TerminalApp
+from match_tui.ui.terminal.app import TerminalApp
 
 UI = Path(match_tui.ui.__file__).parent
 OVERRIDDEN = ("_display", "_handle_exception")

@@ -19,7 +19,7 @@ from match_tui.text import printable
 from match_tui.ui.browser.consent import Consent
 from match_tui.ui.browser.detail import Detail, named
 from match_tui.ui.browser.table import ORDERS, CellTable
-from match_tui.ui.terminal import TerminalApp
+from match_tui.ui.terminal.app import TerminalApp
 
 
 class Selection(NamedTuple):
@@ -44,15 +44,9 @@ class Browser(TerminalApp[Selection]):
     ]
 
     def __init__(
-        self,
-        report: Report,
-        name: str,
-        settings: CellSettings,
-        last: Selection,
-        problem: str = "",
-        ascii: bool = False,
+        self, report: Report, name: str, settings: CellSettings, last: Selection, problem: str = ""
     ) -> None:
-        super().__init__(ascii)
+        super().__init__()
         self.report, self.settings, self.problem = report, settings, problem
         self.heading = Text.assemble((f" MATCH {shown(name)}", "bold"), f" · {report.headline}")
         self.table = CellTable(report, last.cell, last.order)

@@ -9,11 +9,16 @@ from match_tui.experiments.sweep.episodes import CellSettings, replay
 from match_tui.experiments.sweep.report import Report
 from match_tui.ui.browser.app import Browser, Selection
 from match_tui.ui.launch import ScreenOptions, open_screen
+from match_tui.ui.terminal.device import Terminal
 
 
 def browse(report: Report, folder: Path, settings: CellSettings, ascii: bool = False) -> None:
     last, problem = Selection(), ""
-    while selection := Browser(report, str(folder), settings, last, problem, ascii).show():
+    while True:
+        with Terminal(ascii) as terminal:
+            selection = Browser(report, str(folder), settings, last, problem).show(terminal)
+        if selection is None:
+            return
         last, problem = selection, ""
         try:
             _debug(report, settings, selection, ascii)

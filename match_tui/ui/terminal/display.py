@@ -11,7 +11,7 @@ from operator import ne
 from typing import NamedTuple
 
 from rich.cells import cached_cell_len, split_graphemes
-from rich.color import Color, ColorSystem
+from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 
@@ -34,7 +34,7 @@ _UNKNOWN: Glyph = ("", Pen(colour="unknown"))
 
 
 class Display:
-    def __init__(self, ascii: bool, colours: ColorSystem) -> None:
+    def __init__(self, ascii: bool, colours: ColorSystem | None) -> None:
         self._ascii, self._colours = ascii, colours
         self._wanted: dict[int, list[Glyph]] = {}
         self._shown: dict[int, list[Glyph]] = {}
@@ -74,10 +74,12 @@ class Display:
 
 
 @lru_cache(maxsize=4096)
-def _glyphs(text: str, style: Style, ascii: bool, colours: ColorSystem) -> list[Glyph]:
+def _glyphs(text: str, style: Style, ascii: bool, colours: ColorSystem | None) -> list[Glyph]:
     ink, paper = (
-        ";".join((colour or Color.default()).downgrade(colours).get_ansi_codes(foreground))
-        for colour, foreground in ((style.color, True), (style.bgcolor, False))
+        ";".join(colour.downgrade(colours).get_ansi_codes(code == "39"))
+        if colour and colours
+        else code
+        for colour, code in ((style.color, "39"), (style.bgcolor, "49"))
     )
     pen = Pen(frozenset(n for name, n in _ATTRIBUTES.items() if getattr(style, name)), ink, paper)
     text = (to_ascii(text) if ascii else text).translate(_CONTROLS)

@@ -49,12 +49,12 @@ class Link:
                 self._unanswered.popleft()
             self._changed.notify_all()
 
-    def close(self, connected: bool) -> None:
-        """Waits for the last receipts, which would else be typed at the shell."""
+    def close(self, wait: bool) -> None:
+        """`wait` is for the last receipts, which would else be typed at the shell."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()
-            if connected and self._answers:
+            if wait and self._answers:
                 self._changed.wait_for(lambda: not self._unanswered, PATIENCE_SECONDS)
         self._thread.join(PATIENCE_SECONDS)
 
