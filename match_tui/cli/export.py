@@ -1,6 +1,5 @@
 """`match-tui export`: a trace as CSV."""
 
-import sys
 from itertools import chain
 from pathlib import Path
 
@@ -27,6 +26,8 @@ def command(name: str | None, table: str, out: Path | None) -> None:
     with Trace.open(path) as trace:
         columns, rows = tabulate(trace.header.stage, trace, table)
         if out is None:
-            write_rows(sys.stdout, chain([columns], rows))
+            stdout = click.get_text_stream("stdout", "utf-8")
+            write_rows(stdout, chain([columns], rows))
+            stdout.flush()
         else:
             Outputs(out.parent, "export", path.resolve(), table).write_csv(out.name, columns, rows)

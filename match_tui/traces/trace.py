@@ -45,9 +45,9 @@ class Trace(Sequence[Step]):
         return cls._begin(header, lambda: TemporaryFile(buffering=0), kept=False)
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: Path | str) -> Self:
         """A recorded game, which is never modified. Playing on makes a new trace."""
-        index = index_file(path)
+        index = index_file(path := Path(path))
         if len(index.bounds) < 3:
             raise TraceError(f"{str(path)!r} holds no whole step")
         lines = Lines(path.open("rb", buffering=0), index.bounds)

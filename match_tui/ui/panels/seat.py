@@ -2,7 +2,7 @@
 
 from match_tui.events import credits
 from match_tui.play.moves import key_moves
-from match_tui.play.words import Phrase, Word, faint, hints, joined, strong, who
+from match_tui.play.words import Phrase, Word, faint, hints, joined, key, strong, who
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas, length, pack
 from match_tui.ui.frame import Frame
@@ -10,17 +10,18 @@ from match_tui.ui.labels import KEY_SIGNS, spoken
 
 MARGIN = 9
 MEMORY = 100  # steps, over which a speaker's advice is tallied
-INLINE, KEY_ROWS = 32, 3  # keys that take more columns than the first get rows of their own
+KEY_ROWS = 3
 
 Row = tuple[Phrase, Phrase]  # news on the left, and a hint on the right if there is room
 
 
 def draw_seat(canvas: Canvas, frame: Frame) -> int:
     """Draws at the bottom of the canvas, and returns the height that it took."""
-    room, keys = canvas.width - MARGIN, _move_keys(frame)
-    inline, apart = joined(keys, " "), pack(keys, room - 1, "  ")[:KEY_ROWS]
-    if length(inline) > INLINE:
-        inline = []
+    room, signs = canvas.width - MARGIN, [KEY_SIGNS.get(name, name) for name in frame.bound]
+    labels = [f"action {m.label}" if m.label.isdigit() else m.label for m in frame.bound.values()]
+    # Arrows that do what they show need no words.
+    plain = signs == labels and set(signs) <= {*KEY_SIGNS.values()}
+    arrows = "".join(signs) if plain else ""
     rows: list[Row] = [([], []), ([], [])]
     if not frame.at_front:
         rows = [
@@ -28,8 +29,9 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
             (["A move here starts a what-if."], []),
         ]
     elif frame.prompt is not None:
-        rows = [_inbox(frame, inline, room), _outbox(frame, inline)]
-    rows += [(line, []) for line in apart if not inline]
+        rows = [_inbox(frame, arrows, room), _outbox(frame, arrows)]
+    if not plain:
+        rows += [(line, []) for line in pack(map(hints, signs, labels), room, "  ")[:KEY_ROWS]]
     area = canvas.part(0, canvas.height - len(rows))
     for y, name in enumerate((" Inbox  ", " Outbox ", " Keys   ")):
         area.write(0, y, [Word(name, "badge", frame.human)])
@@ -40,15 +42,6 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     return len(rows)
 
 
-def _move_keys(frame: Frame) -> list[Phrase]:
-    """Each key with what it does, unless they are arrows that do what they show."""
-    signs = {KEY_SIGNS.get(key, key): move for key, move in frame.bound.items()}
-    plain = all(sign in KEY_SIGNS.values() and sign in move.label for sign, move in signs.items())
-    if signs and plain:
-        return [hints("".join(signs), "move" if frame.actor == frame.human else "go")]
-    return [hints(sign, move.label) for sign, move in signs.items()]
-
-
 def _hints(frame: Frame, *pairs: str) -> Phrase:
     """The palette stands in for a key that the seat has taken."""
     return hints(
@@ -56,18 +49,18 @@ def _hints(frame: Frame, *pairs: str) -> Phrase:
     )
 
 
-def _inbox(frame: Frame, keys: Phrase, room: int) -> Row:
+def _inbox(frame: Frame, arrows: str, room: int) -> Row:
     place, inbox = frame.stage.seats[frame.human or 0], frame.inbox
     if not frame.has_move:
         news: Phrase = ["You advise." if place.adviser else "You have finished."]
         return news, _hints(frame, ".", "passes", "space", "lets the rest play out")
-    parts = [[] if frame.ui.commanding else keys]
+    parts = [hints(arrows, "move")] if arrows and not frame.ui.commanding else []
     if place.bounds or not place.moves or len(place.moves) != len(key_moves(place)):
         parts.append(_hints(frame, "a", "more"))
     if inbox and inbox[0].fate != "illegal":
         digit = str(inbox[0].speaker + 1)
         parts.insert(0, _hints(frame, "o" if digit in frame.bound or digit[1:] else digit, "obeys"))
-    hint = joined(filter(None, parts), "  ")
+    hint = joined(parts, "  ")
     for detail in (2, 1, 0):
         news = joined((_offer(frame, command, detail) for command in inbox), "  ")
         if length(news) + length(hint) + 3 <= room:
@@ -90,11 +83,11 @@ def _offer(frame: Frame, command: Command, detail: int) -> Phrase:
     return [who(speaker), " says " if detail else " ", action, note]
 
 
-def _outbox(frame: Frame, keys: Phrase) -> Row:
+def _outbox(frame: Frame, arrows: str) -> Row:
     teammate, seats = frame.addressee, frame.stage.seats
     if teammate is not None and frame.ui.commanding:
         hint = _hints(frame, "1-9 tab", "whom", "a", "any move", "esc", "cancels")
-        return ["tell ", who(teammate), strong(" what? "), *keys], hint
+        return ["tell ", who(teammate), strong(" what? "), key(arrows)], hint
     if frame.ui.outbox:
         orders: list[Phrase] = [
             [who(n), " ", strong(spoken(seats[n], action))] for n, action in frame.ui.outbox.items()
@@ -107,7 +100,12 @@ def _outbox(frame: Frame, keys: Phrase) -> Row:
         return news, [faint("you can't command anyone in this step")]
     if frame.has_move:
         return news, _hints(frame, "c", "commands a teammate")
-    return news, [faint("tell "), who(teammate), " ", *keys, "  ", *hints("tab", "another")]
+    return news, [
+        *hints(arrows or "a key", "tells "),
+        who(teammate),
+        "  ",
+        *hints("tab", "another"),
+    ]
 
 
 def _reply(frame: Frame, command: Command) -> Phrase:
