@@ -1,5 +1,6 @@
 """`match-tui export`: a trace as CSV."""
 
+import sys
 from itertools import chain
 from pathlib import Path
 
@@ -26,8 +27,7 @@ def command(name: str | None, table: str, out: Path | None) -> None:
     with Trace.open(path) as trace:
         columns, rows = tabulate(trace.header.stage, trace, table)
         if out is None:
-            stdout = click.get_text_stream("stdout", "utf-8")
-            write_rows(stdout, chain([columns], rows))
-            stdout.flush()
+            with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as stdout:
+                write_rows(stdout, chain([columns], rows))
         else:
             Outputs(out.parent, "export", path.resolve(), table).write_csv(out.name, columns, rows)
