@@ -32,7 +32,7 @@ class Chores:
     dishes: Supply
     soups: Supply
     destinations: Bools  # where the item that a cook holds is needed
-    spare: Bools  # free counters that aren't used for passing
+    spare: Bools  # free counters, and if possible those that aren't used for passing
     clutter: Bools  # unneeded items on the counters for passing, once none of those is free
 
 
@@ -55,11 +55,12 @@ class Errands:
         self.fills: Bools = layout.fills.T[..., None]
         self.empties: Bools = layout.empties.T[..., None]
         self._hatches = tiles == HATCH
-        self._piles = reaches & np.array([tiles == ONIONS, tiles == DISHES, tiles == ""])
+        self._piles = reaches & ((tiles == ONIONS) * ONION + (tiles == DISHES) * DISH == _ITEMS)
         self._uses = np.array([self.fills, self.empties, reaches & self._hatches])
         self._teammates_uses = teammate(self._uses) & ~self._uses
         self._shares_uses = _any(self._uses & teammate(self._uses))
 
+        # Who hands over each item, since its teammate needs it and has no other way to get it.
         self._supplies = self.shared.any() & _any(self._teammates_uses)
         self._supplies &= ~teammate(_any(self._piles))
         self._supplies[_SOUPS] &= ~_any(self._uses)[_SOUPS]
@@ -69,6 +70,7 @@ class Errands:
         if self._shortcuts:
             self._handovers[_ONIONS] |= self._shortcuts.counters[:, None, None]
 
+        # The one cell from which a station can be used, or −1.
         only_cell = np.where(routes.beside.sum(axis=1) == 1, routes.beside.argmax(axis=1), -1)
         self._only_cell = only_cell.astype(np.int16)[:, None, None]
 
@@ -100,7 +102,7 @@ class Errands:
             dishes,
             soups,
             destinations=(holds & (to_pass | (uses & (needs > 0)))).any(axis=0),
-            spare=free & ~passing & ~teammate(passing),
+            spare=_first(free & ~passing & ~teammate(passing), free),
             clutter=clutter & ~_any(free & passing),
         )
 

@@ -43,10 +43,8 @@ class Orders:
 
         def fetch(item: int, supply: Supply) -> Bools:
             """Hands that hold something else are emptied first."""
-            swap = np.where(chores.spare.any(axis=0), chores.spare & free, free)
-            return np.where(held == NOTHING, supply.sources, swap & supply.sources.any(axis=0)) & (
-                held != item
-            )
+            possible = supply.sources.any(axis=0) & (held != item)
+            return np.where(held == NOTHING, supply.sources, chores.spare) & possible
 
         return {
             FETCH_ONION: [fetch(ONION, onions)],
@@ -66,11 +64,9 @@ class Orders:
         here, there = (floor[shift.cells[cook, 0]] for cook in (seat, other))
         station, start = self.cook.stations(shift)[other], shift.cells[other]
         detours = routes.cost_around(station, start, np.arange(len(floor)))
-        off_route = {
-            floor[cell] for cell in np.flatnonzero(detours == routes.costs[station, start])
-        }
+        harmless = dict(zip(floor, detours == routes.costs[station, start], strict=True))
         apart = [at for at in self.layout.distances(here, [there]) if at not in beside(there)]
-        goals = [at for at in apart if at in off_route] + apart
+        goals = [at for at in apart if harmless[at]] + apart
         if not goals or goals[0] == here:
             return None
         steps = self.layout.distances(goals[0], [there])

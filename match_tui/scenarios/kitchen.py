@@ -121,7 +121,7 @@ def _read_cook(text: str) -> tuple[str, float]:
 
 
 def _following(leader: int) -> tuple[Sampler[Any], Sampler[Any]]:
-    """Each heeds the leader alone, and addresses the other seat alone: to that seat, silence."""
+    """Both heed only the leader. Both address the follower, which for the follower is silence."""
     return Ranked.only(leader, 2), Ranked.only(1 - leader, 2)
 
 

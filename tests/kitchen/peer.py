@@ -1,7 +1,16 @@
 """The package `overcooked` 0.2.1, a fork of the original benchmark, in our terms."""
 
-from overcooked.mdp.actions import Action, Direction
-from overcooked.mdp.overcooked_mdp import OvercookedGridworld
+import sys
+from types import ModuleType
+
+# The package imports OpenCV only to draw, and OpenCV needs a libGL that servers often lack.
+stand_in = sys.modules.setdefault("cv2", ModuleType("cv2"))
+try:
+    from overcooked.mdp.actions import Action, Direction
+    from overcooked.mdp.overcooked_mdp import OvercookedGridworld
+finally:
+    if stand_in.__spec__ is None:
+        del sys.modules["cv2"]
 
 PEER_NAMES = {
     "cramped": "cramped_room",

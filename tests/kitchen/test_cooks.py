@@ -15,6 +15,7 @@ AWKWARD = {
     "a corridor with no passing place": "ODOSS\nD1 2O\nXXXPX",
     "a pot at each end of a corridor": "XPDOXSX\nO  21 S\nXXXXXPO",
     "one counter for onions and soup": "XOOXX\nXS XX\nX 1XX\nXXP X\nX X D\nX  2X\nOPPXX",
+    "every counter is for passing": "XXPXXXX\nP1 2  O\nDXXOSDX",
     "no counter": "OPOO\nD1 S\nD 2S\nOOOO",
     "two kitchens": "XPXXXPX\nO1DXO2D\nXSXXXSX",
 }
@@ -35,7 +36,7 @@ def test_every_cook_reaches_three_quarters_of_the_published_score_and_the_best_b
 @pytest.mark.parametrize("name", ["clockwise", "second-serves"])
 def test_cooks_keep_making_soup_in_awkward_kitchens(layout, name):
     both = cook(layout, name)
-    assert soups(both.kitchen, both, both, steps=250).min() >= 3
+    assert soups(both.kitchen, both, both, steps=250).min() >= 4
 
 
 def test_the_default_cooks_clash():

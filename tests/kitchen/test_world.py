@@ -12,10 +12,7 @@ from tests.kitchen.support import BOTH, arrange
 
 def play_beside_the_peer(name, policy, episodes):
     """Checks every step of a batch, and returns the rewards of each episode."""
-    pytest.importorskip("overcooked")
-    from tests.kitchen.peer import Peer
-
-    layout = Layout(name)
+    layout, Peer = Layout(name), pytest.importorskip("tests.kitchen.peer").Peer
     kitchen, peers = Kitchen(layout), [Peer(name) for _ in range(episodes)]
     shift, scores = kitchen.reset(episodes), np.zeros(episodes)
     for _ in range(400):
