@@ -1,28 +1,35 @@
 import io
-from dataclasses import replace
 from math import inf, nan
 
 import pytest
 from rich.console import Console
 
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Bars, HeatMap, Lines
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.page import markdown, save_page
 from match_tui.experiments.report.tables import Missing, Table, alike
 from match_tui.experiments.report.terminal import Drawn
 from match_tui.files import Outputs
 
 NASTY = "[red]$\\frac{$\x1b[2J"
-CHARTS = [
-    Lines(NASTY, NASTY, NASTY, {NASTY: {1: Estimate(3.0, (2.0, 4.0))}, "b": {2: Estimate(3.0)}}),
-    Bars(NASTY, NASTY, [(NASTY, NASTY, Estimate(-2.0, (-3.0, -1.0))), ("", "b", Estimate(0.0))]),
-    HeatMap(*[NASTY] * 4, {(NASTY, "c"): 1.0, ("b", "c"): nan}),
-]
+
+
+def chart_of(kind, points, name="", scale=None):
+    points = [(a, b, Estimate(float(value), *rest)) for a, b, value, *rest in points]
+    return Chart(kind, name, (name,) * 3 if name else ("s", "x", "y"), points, scale)
 
 
 def lines_of(*series):
-    points = ({x: Estimate(float(y)) for x, y in enumerate(each)} for each in series)
-    return Lines("", "x", "y", dict(zip("abcdefgh", points, strict=False)))
+    return chart_of(
+        "lines", [("abcdefgh"[n], *p) for n, ys in enumerate(series) for p in enumerate(ys)]
+    )
+
+
+CHARTS = [
+    chart_of("lines", [(NASTY, 1, 3, (2.0, 4.0)), ("b", 2, 3)], NASTY),
+    chart_of("bars", [(NASTY, NASTY, -2, (-3.0, -1.0)), ("", "b", 0)], NASTY),
+    chart_of("heat map", [(NASTY, "c", 1), ("b", "c", nan)], NASTY, (-5, 7)),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -60,12 +67,12 @@ def test_numbers_that_are_read_together_share_their_decimals():
 
 
 def test_bars_grow_from_zero_in_both_directions():
-    chart = Bars("", "score", [("", "a", Estimate(-4.0)), ("", "b", Estimate(2.0, (1.0, 6.0)))])
-    assert drawn(chart, width=20) == ["score", " a -4.00 ████│", " b  2.00     │██────"]
+    chart = chart_of("bars", [("", "a", -4), ("", "b", 2, (1, 6))])
+    assert drawn(chart, width=20) == ["y", " a -4.00 ████│", " b  2.00     │██────"]
 
 
 def test_a_heat_map_shades_on_its_scale_and_wraps_to_the_width():
-    chart = HeatMap("", "r", "c", "", {("a", "x"): 0.0, ("a", "y"): nan, ("a", "z"): 8.0}, (0, 16))
+    chart = chart_of("heat map", [("a", "x", 0), ("a", "y", nan), ("a", "z", 8)], scale=(0, 16))
     rows = [line.split() for line in drawn(chart, width=20) if line.startswith("a")]
     assert rows == [["a", "0.00", "-"], ["a", "▒▒", "8.00"]]
 
@@ -82,11 +89,11 @@ def test_labels_stay_text_at_any_width_and_encoding(item):
 @pytest.mark.parametrize(
     "chart",
     [
-        Lines("empty", "", "", {}),
-        Lines("empty", "", "", {"gaps": dict(enumerate(map(Estimate, [1.0, nan, inf])))}),
-        Bars("empty", "", []),
-        Bars("empty", "", [("", "gap", Estimate(nan))]),
-        HeatMap("empty", "", "", "", {("a", "b"): nan}),
+        chart_of("lines", [], "empty"),
+        chart_of("lines", [("gaps", 0, 1), ("gaps", 1, nan), ("gaps", 2, inf)], "empty"),
+        chart_of("bars", [], "empty"),
+        chart_of("bars", [("", "gap", nan)], "empty"),
+        chart_of("heat map", [("a", "b", nan)], "empty"),
     ],
 )
 @pytest.mark.filterwarnings("error")
@@ -103,7 +110,7 @@ def test_figures_take_any_label_and_a_heat_map_has_a_colour_bar_of_its_scale(tmp
         "draw",
         lambda self, *rest, draw=Figure.draw: (saved.append(self), draw(self, *rest)),
     )
-    charts = dict(zip("abc", [*CHARTS[:2], replace(CHARTS[2], scale=(-5, 7))], strict=True))
+    charts = dict(zip("abc", CHARTS, strict=True))
     save_page(Outputs(tmp_path), "page.md", NASTY, [], charts)
     assert {path.name for path in tmp_path.glob("?.*")} == {
         f"{a}.{b}" for a in "abc" for b in ("png", "pdf")

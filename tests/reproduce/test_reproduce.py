@@ -97,7 +97,7 @@ def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
 def test_fifty_episodes_are_played_with_the_bandits_kept(monkeypatch):
     monkeypatch.setattr(malicious, "TRIALS", 100)
     report = reproduce("malicious", Lab())
-    series = report.charts[0].series
+    series = report.charts[0].groups
     defies, obeys = ([each.value for each in points.values()] for points in series.values())
     assert list(series["defies"]) == list(range(1, 51))
     assert report.claims[0].ours.value == pytest.approx(defies[-1] - defies[0])

@@ -4,9 +4,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
-from match_tui.experiments.sweep.engines import DIED, _with_retries
-from match_tui.experiments.sweep.plan import ShardId
-from match_tui.experiments.sweep.task import Task
+import pandas as pd
+
+from match_tui.experiments.sweep import engines
+from match_tui.experiments.sweep.task import play
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
@@ -46,16 +47,17 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_p
     assert tables(tmp_path / "out") == tables(tmp_path / "local")
 
 
-def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed():
-    tasks = [Task(ShardId(key, 0, index, 1), None, None) for key in "ab" for index in range(3)]
+def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed(sweep, tmp_path, monkeypatch):
+    def engine(tasks, **options):
+        tasks = list(tasks)
+        deadly = any(task.shard.settings.method == "ucb" for task in tasks)
+        yield from ((task.id, None) if deadly else play(task) for task in tasks)
 
-    def gather(given):
-        given = list(given)
-        deadly = any(task.id.key == "a" for task in given)
-        return ((task, None if deadly else (task.id, "scores")) for task in given)
-
-    outcomes = [(shard.key, result) for shard, result in _with_retries(gather, iter(tasks))]
-    assert outcomes == [("a", DIED), *[("b", "scores")] * 3]
+    monkeypatch.setattr(engines, "on_cluster", engine)
+    sweep(SMALL.replace("[0]", '[0, 1, 2]\nmethod = ["ucb", "none"]'), "--cluster", "unused")
+    cells = pd.read_csv(tmp_path / "out/cells.csv")
+    assert cells.status.tolist() == ["failed", "finished"]
+    assert "worker died" in cells.error[0]
 
 
 def test_an_absent_scheduler_is_named(sweep, monkeypatch):

@@ -29,7 +29,7 @@ def test_a_run_has_the_numbers_of_the_run_command(sweep, cli, tmp_path):
     assert sweep(SWEEP).status == 0
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items()]
     ran = cli("run", "cartpole", "--method=none,thompson", "--seed=2", "--json", *flags)
-    runs = pd.read_csv(tmp_path / "out/runs.csv", float_precision="round_trip").query("seed == 2")
+    runs = pd.read_csv(tmp_path / "out/runs.csv").query("seed == 2")
     for row, result in zip(runs.itertuples(), json.loads(ran.out)["results"], strict=True):
         assert (row.method, row.trials, row.steps) == (result["method"], 4200, result["steps"])
         assert [row.mean, row.agent_1] == [result["team_mean"], *result["agent_means"]]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
-from itertools import groupby
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from match_tui.experiments.report.charts import Bars, Chart, HeatMap, Lines, scale_of
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import shown
 from match_tui.files import Outputs
 
@@ -23,7 +23,6 @@ STYLE = {
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
 DASHES = ("solid", "dashed", "dotted", "dashdot")
-MARGIN = 0.04  # of a scale, at each end
 LETTERS_ACROSS = 50
 
 
@@ -37,60 +36,47 @@ def save_figure(outputs: Outputs, chart: Chart, names: Iterable[str]) -> None:
     from matplotlib.figure import Figure
 
     with style.context([STYLE, "tableau-colorblind10"]):
-        rows = len(chart.bars) if isinstance(chart, Bars) else 0
-        figure = Figure((7, max(4.2, 1 + rows / 4)), dpi=150)
-        axes = figure.add_subplot(title=shown(chart.title))
-        low, high = chart.scale or scale_of(chart)
-        limits = low - MARGIN * (high - low), high + MARGIN * (high - low)
-        match chart:
-            case Lines():
-                _lines(axes, chart)
-                axes.set_ylim(limits)
-            case Bars():
-                _bars(axes, chart)
-                axes.set_xlim(limits)
-            case HeatMap():
-                _heat_map(axes, chart, low, high)
+        figure = Figure((7, max(4.2, 1 + len(chart.points) / 4 * (chart.kind == "bars"))), dpi=150)
+        draw = {"lines": _lines, "bars": _bars, "heat map": _heat_map}[chart.kind]
+        draw(figure.add_subplot(title=shown(chart.title)), chart)
         for name in names:
             with outputs.writing(name) as draft:
                 figure.savefig(draft, bbox_inches="tight", metadata={"CreationDate": None})
 
 
-def _lines(axes: "Axes", chart: Lines) -> None:
+def _lines(axes: "Axes", chart: Chart) -> None:
     lines = []
-    for index, points in enumerate(chart.series.values()):
+    for points, dashes in zip(chart.groups.values(), cycle(DASHES)):
         y, low, high = np.array([each.numbers for each in points.values()], float).T
-        x, marker = list(points), "o" if len(points) <= 20 else ""
-        lines += axes.plot(x, y, linestyle=DASHES[index % len(DASHES)], marker=marker)
-        axes.fill_between(x, low, high, color=lines[-1].get_color(), alpha=0.2, lw=0)
-    whole = all(isinstance(x, int) for points in chart.series.values() for x in points)
-    axes.locator_params("x", integer=whole)
-    axes.set(xlabel=shown(chart.x_label), ylabel=shown(chart.y_label))
-    axes.legend(lines, map(shown, chart.series), frameon=False)
+        lines += axes.plot(list(points), y, linestyle=dashes, marker="o" * (len(points) <= 20))
+        axes.fill_between(list(points), low, high, color=lines[-1].get_color(), alpha=0.2, lw=0)
+    axes.locator_params("x", integer=all(isinstance(x, int) for x in chart.labels))
+    axes.set(xlabel=shown(chart.columns[1]), ylabel=shown(chart.columns[2]))
+    axes.set_ylim(_padded(*chart.scale))
+    axes.legend(lines, map(shown, chart.groups), frameon=False)
 
 
-def _bars(axes: "Axes", chart: Bars) -> None:
-    """A group stands apart, and is named at its first bar."""
+def _bars(axes: "Axes", chart: Chart) -> None:
+    """A group stands apart, and is named at its first bar. A label keeps its colour."""
     names: dict[float, str] = {}  # by height
-    for gaps, (group, bars) in enumerate(groupby(chart.bars, lambda bar: bar[0])):
-        for index, (_, label, estimate) in enumerate(bars):
+    for gaps, (group, bars) in enumerate(chart.groups.items()):
+        for index, (label, estimate) in enumerate(bars.items()):
             row = len(names) + gaps / 2
             axes.barh(row, estimate.value, color=f"C{chart.labels.index(label)}")
             if estimate.ci95:
                 axes.plot(estimate.ci95, (row, row), color="black", marker="|")
             names[row] = shown(f"{group}:   {label}" if group and not index else label)
     axes.set_yticks(list(names), names.values())
-    axes.margins(y=0.02)
     axes.axvline(0, color="black", lw=0.8)
-    axes.set_xlabel(shown(chart.value_label))
+    axes.set(xlabel=shown(chart.columns[2]), xlim=_padded(*chart.scale), ymargin=0.02)
     axes.invert_yaxis()
 
 
-def _heat_map(axes: "Axes", chart: HeatMap, low: float, high: float) -> None:
-    (rows, columns), texts = chart.axes, chart.texts()
-    values = np.array([[chart.values[row, column] for column in columns] for row in rows])
+def _heat_map(axes: "Axes", chart: Chart) -> None:
+    rows, columns, texts, (low, high) = list(chart.groups), chart.labels, chart.texts(), chart.scale
+    values = np.array([[each.value for each in row.values()] for row in chart.groups.values()])
     image = axes.imshow(values, "Blues", aspect="auto", interpolation="none", vmin=low, vmax=high)
-    axes.figure.colorbar(image, label=shown(chart.value_label))
+    axes.figure.colorbar(image, label=shown(chart.columns[2]))
     for y, x in np.argwhere(np.isfinite(values)):
         colour = "white" if values[y, x] > low + 0.6 * (high - low) else "black"
         axes.text(x, y, texts[rows[y], columns[x]], color=colour, ha="center", va="center")
@@ -98,4 +84,8 @@ def _heat_map(axes: "Axes", chart: HeatMap, low: float, high: float) -> None:
     align = "right" if slant else "center"
     axes.set_xticks(range(len(columns)), map(shown, columns), rotation=slant, ha=align)
     axes.set_yticks(range(len(rows)), map(shown, rows))
-    axes.set(xlabel=shown(chart.column_label), ylabel=shown(chart.row_label))
+    axes.set(xlabel=shown(chart.columns[1]), ylabel=shown(chart.columns[0]))
+
+
+def _padded(low: float, high: float) -> tuple[float, float]:
+    return low - (high - low) / 25, high + (high - low) / 25

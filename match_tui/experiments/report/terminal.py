@@ -14,7 +14,7 @@ from rich.text import Text
 
 from match_tui import plot
 from match_tui.ascii import to_ascii, wants_ascii
-from match_tui.experiments.report.charts import Bars, Chart, HeatMap, Lines, scale_of
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import INTERVAL, Table, alike, shown
 
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
@@ -57,16 +57,12 @@ class Drawn:
             return
         if part.title:
             yield Text(shown(part.title), "bold")
-        match part:
-            case Table():
-                yield from _table(part.printed(), width)
-                yield from (Text(note, "dim") for note in part.notes)
-            case Lines():
-                yield from _lines(part, min(width, MAX_WIDTH), ascii)
-            case Bars():
-                yield from _bars(part, min(width, MAX_WIDTH))
-            case HeatMap():
-                yield from _heat_map(part, width, ascii)
+        if isinstance(part, Table):
+            yield from _table(part.printed(), width)
+            yield from (Text(note, "dim") for note in part.notes)
+        else:
+            draw = {"lines": _lines, "bars": _bars, "heat map": _heat_map}[part.kind]
+            yield from draw(part, min(width, MAX_WIDTH), ascii)
 
 
 def _table(data: Table, width: int) -> Iterator[Text | table.Table]:
@@ -115,52 +111,46 @@ def _table(data: Table, width: int) -> Iterator[Text | table.Table]:
         yield drawn
 
 
-def _lines(chart: Lines, width: int, ascii: bool) -> Iterator[Text]:
-    marks = cycle(ASCII_MARKS if ascii else MARKS)
-    curves = [
-        plot.Curve([(x, y.value) for x, y in points.items()], colour, mark)
-        for points, colour, mark in zip(chart.series.values(), cycle(COLOURS), marks, strict=False)
-    ]
-    across = plot.extent(x for points in chart.series.values() for x in points)
-    low, high = scale = chart.scale or scale_of(chart)
-    ticks = [f"{tick} " for tick in alike(high, (low + high) / 2, low)]
-    plot.curves(sheet := plot.Sheet(width, HEIGHT), curves, across, scale, ticks, ascii)
-    margin, (first, last) = " " * max(map(len, ticks)), (f"{end:g}" for end in across)
-    middle = shown(chart.x_label).center(width - len(margin + first + last) - 1)
-    keys = zip(curves, map(shown, chart.series), strict=True)
-    yield Text(shown(chart.y_label), "dim")
-    yield from sheet.lines()
-    yield Text(f"{margin}└".ljust(width, "─"), "dim")
-    yield Text(f"{margin} {first}{middle}{last}", "dim")
-    yield Text(f"{margin} ") + Text("   ").join(
-        Text.assemble((curve.mark, curve.style), " ", name) for curve, name in keys
-    )
-
-
-def _bars(chart: Bars, width: int) -> Iterator[Text]:
-    groups, labels = ([shown(bar[at]) for bar in chart.bars] for at in (0, 1))
-    values = alike(*(estimate.value for *_, estimate in chart.bars))
-    a, b, c = (max(map(len, texts), default=0) for texts in (groups, labels, values))
-    colours, scale = dict(zip(chart.labels, cycle(COLOURS), strict=False)), scale_of(chart)
-    yield Text(shown(chart.value_label), "dim")
-    for at, (_, label, each) in enumerate(chart.bars):
-        group = "" if groups[at] in groups[:at] else groups[at]
-        bar = plot.signed_bar(each.value, each.ci95, chart.scale or scale, width - a - b - c - 3)
-        yield Text.assemble(
-            f"{group:{a}} {labels[at]:{b}} {values[at]:>{c}} ", (bar, colours[label])
-        )
-
-
-def _heat_map(chart: HeatMap, width: int, ascii: bool) -> Iterator[Text | table.Table]:
-    (rows, columns), scale, texts = chart.axes, chart.scale or scale_of(chart), chart.texts()
-    digits, (low, high) = max(map(len, texts.values())), alike(*scale)
-    shaded = {
-        place: f"{2 * plot.shade(value, scale, ascii)} {texts[place]:>{digits}}"
-        for place, value in chart.values.items()
+def _lines(chart: Chart, width: int, ascii: bool) -> Iterator[Text | table.Table]:
+    series, (low, high), across = chart.groups, chart.scale, plot.extent(chart.labels)
+    styles = zip(cycle(COLOURS), cycle(ASCII_MARKS if ascii else MARKS))
+    curves = {
+        name: plot.Curve([(x, y.value) for x, y in series[name].items()], *next(styles))
+        for name in series
     }
-    key = f"rows: {chart.row_label}; columns: {chart.column_label}; shades: {low} to {high}"
-    yield Text(shown(key), "dim")
-    body = [[row, *(shaded[row, column] for column in columns)] for row in rows]
-    yield from _table(
-        Table("", ["", *(name.rjust(digits + 3) for name in columns)], body).printed(), width
-    )
+    ticks = [f"{tick} " for tick in alike(high, (low + high) / 2, low)]
+    sheet = plot.Sheet(width, HEIGHT)
+    plot.curves(sheet, list(curves.values()), across, (low, high), ticks, ascii)
+    margin, (first, last) = " " * max(map(len, ticks)), (f"{end:g}" for end in across)
+    middle = shown(chart.columns[1]).center(width - len(margin + first + last) - 1)
+    keys = (Text.assemble((c.mark, c.style), " ", shown(name)) for name, c in curves.items())
+    yield Text(shown(chart.columns[2]), "dim")
+    yield from sheet.lines()
+    yield Text(f"{margin}└".ljust(width, "─") + f"\n{margin} {first}{middle}{last}", "dim")
+    yield Text(f"{margin} ") + Text("   ").join(keys)
+
+
+def _bars(chart: Chart, width: int, ascii: bool) -> Iterator[Text | table.Table]:
+    texts, colours = chart.texts(), dict(zip(chart.labels, cycle(COLOURS)))
+    names = chart.groups, chart.labels, texts.values()
+    a, b, c = (max((len(shown(name)) for name in each), default=0) for each in names)
+    yield Text(shown(chart.columns[2]), "dim")
+    for group, bars in chart.groups.items():
+        for at, (label, each) in enumerate(bars.items()):
+            start = (
+                f"{'' if at else shown(group):{a}} {shown(label):{b}} {texts[group, label]:>{c}} "
+            )
+            bar = plot.signed_bar(each.value, each.ci95, chart.scale, width - len(start))
+            yield Text.assemble(start, (bar, colours[label]))
+
+
+def _heat_map(chart: Chart, width: int, ascii: bool) -> Iterator[Text | table.Table]:
+    (down, across, _), scale, texts = chart.columns, chart.scale, chart.texts()
+    digits, shades = max(map(len, texts.values())), " to ".join(alike(*scale))
+    rows: dict[str, list[str]] = {}
+    for row, column, each in chart.points:
+        shade = 2 * plot.shade(each.value, scale, ascii)
+        rows.setdefault(row, [row]).append(f"{shade} {texts[row, column]:>{digits}}")
+    yield Text(shown(f"rows: {down}; columns: {across}; shades: {shades}"), "dim")
+    headings = ["", *(name.rjust(digits + 3) for name in chart.labels)]
+    yield from _table(Table("", headings, list(rows.values())).printed(), width)

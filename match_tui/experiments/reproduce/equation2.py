@@ -2,7 +2,7 @@
 
 from match_tui.core.arrays import Floats
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Lines
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
@@ -29,22 +29,19 @@ def pulls_per_arm(agents: int, speakers: int) -> float:
 
 def run(lab: Lab) -> Report:
     runs = [Gridworld(method="random", skills=(0.0,) * agents) for agents in PAPER]
-    claims, counted, learned = [], {}, {}
-    for (n, paper), pulls in zip(PAPER.items(), lab.each(simulate, runs), strict=True):
-        counted[n], learned[n] = map(Estimate.of, pulls)
+    claims, counted, learned, rows = [], [], [], []
+    for (n, paper), (every, teammates) in zip(PAPER.items(), lab.each(simulate, runs), strict=True):
         claims += [
             compare(f"{n} agents, formula", paper, pulls_per_arm(n, n)),
-            compare(f"{n} agents, simulated", paper, pulls[0]),
+            compare(f"{n} agents, simulated", paper, every),
         ]
-    rows = [(n, pulls_per_arm(n, n - 1), learned[n]) for n in PAPER]
-    series = {"equation 2": counted, "teammates' commands only": learned}
-    return Report(
-        "Equation 2: samples for each listening arm",
-        claims,
-        [Table("Counting teammates' commands only", ("agents", "formula", "simulated"), rows)],
-        [Lines("Samples against team size", "agents", "pulls of an arm in a step", series)],
-        NOTES,
-    )
+        counted.append(("equation 2", n, Estimate.of(every)))
+        learned.append(("teammates' commands only", n, Estimate.of(teammates)))
+        rows.append((n, pulls_per_arm(n, n - 1), Estimate.of(teammates)))
+    table = Table("Counting teammates' commands only", ("agents", "formula", "simulated"), rows)
+    columns = "series", "agents", "pulls of an arm in a step"
+    chart = Chart("lines", "Samples against team size", columns, counted + learned)
+    return Report("Equation 2: samples for each listening arm", claims, [table], [chart], NOTES)
 
 
 def simulate(settings: Settings) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from match_tui.core.arrays import Floats
 from match_tui.core.loop import Loop
 from match_tui.envs.generic import Advantages
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Lines
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.reproduce.findings import Report, compare, positive
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Settings
@@ -17,6 +17,7 @@ TRIALS, PAPER_TRIALS = 2000, 100
 ROLES = "listeners", "speakers"
 STEPS = 10, 25, 50, 100
 EARLY = 25
+COLUMNS = "series", "step", "share of pairs"
 
 # The figure prints no numbers. These are from the authors' code, for each role at `STEPS`.
 AUTHORS = {
@@ -41,14 +42,14 @@ def run(lab: Lab) -> Report:
     for (method, printed), curve in zip(AUTHORS.items(), curves, strict=True):
         lead = curve[0, EARLY] - curve[1, EARLY]
         leads.append(positive(f"{method}: listeners' lead, step {EARLY}", lead))
-        series = {}
+        points = []
         for role, numbers, shares in zip(ROLES, printed, curve, strict=True):
-            series[role] = dict(enumerate(map(Estimate.of, shares)))
+            points += [(role, step, Estimate.of(trials)) for step, trials in enumerate(shares)]
             digits += [
                 compare(f"{method}: {role}, step {at}", paper, shares[at], PAPER_TRIALS)
                 for at, paper in zip(STEPS, numbers.split(), strict=True)
             ]
-        charts.append(Lines(f"Accuracy under {method}", "step", "share of pairs", series, (0.4, 1)))
+        charts.append(Chart("lines", f"Accuracy under {method}", COLUMNS, points, (0.4, 1)))
     return Report("Figure 1: generic communication", leads + digits, charts=charts, notes=NOTES)
 
 

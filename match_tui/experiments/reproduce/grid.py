@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Bars
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.reproduce.findings import Claim, compare
 from match_tui.experiments.reproduce.lab import Lab
@@ -24,7 +24,7 @@ WHY_LEARNING_DIFFERS = (
 
 def compare_methods(
     lab: Lab, world: Gridworld, paper: Mapping[str, str]
-) -> tuple[list[Claim], Table, Bars]:
+) -> tuple[list[Claim], Table, Chart]:
     """`paper` has the team's mean for each method, with thompson last."""
     runs = [replace(world, method=method) for method in paper]
     runs.append(replace(runs[-1], experience_strength=STRONGER))
@@ -36,4 +36,5 @@ def compare_methods(
             bars.append((method, f"skill {skill:.0%}", Estimate.of(trials)))
     rows = ("0.1", claims[-1].ours), (f"{STRONGER:g}", Estimate.of(stronger.mean(axis=1)))
     table = Table("Thompson at two experience strengths", ("e", "team"), rows)
-    return claims, table, Bars("Each agent's score", "mean discounted score", bars)
+    columns = "group", "label", "mean discounted score"
+    return claims, table, Chart("bars", "Each agent's score", columns, bars)

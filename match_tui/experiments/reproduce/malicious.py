@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from match_tui.core.arrays import Floats
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Lines
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.reproduce.reference import PAPER_TRIALS
@@ -28,15 +28,16 @@ NOTES = (
 
 def run(lab: Lab) -> Report:
     runs = [replace(world, method="thompson") for world in READINGS.values()]
-    claims, series = [], {}
+    claims, points = [], []
     for reading, (team, right) in zip(READINGS, lab.each(many_shots, runs), strict=True):
         gain = team[-1] - team[0]
         claims += [
             compare(f"{reading}: team's gain by episode {SHOTS}", "5", gain, PAPER_TRIALS),
             compare(f"{reading}: share who judge rightly", "1.0", right, PAPER_TRIALS),
         ]
-        series[reading] = dict(enumerate(map(Estimate.of, team), 1))
-    chart = Lines("The team over fifty episodes", "episode", "mean return of an agent", series)
+        points += [(reading, shot, Estimate.of(trials)) for shot, trials in enumerate(team, 1)]
+    columns = "series", "episode", "mean return of an agent"
+    chart = Chart("lines", "The team over fifty episodes", columns, points)
     return Report("Section 5.3: fifty episodes", claims, charts=[chart], notes=NOTES)
 
 

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 
 from match_tui.core.arrays import Floats
-from match_tui.experiments.report.charts import HeatMap
+from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
@@ -61,8 +62,12 @@ def run(lab: Lab) -> Report:
             )
         ],
     )
-    means = {(f"P{a}", f"P{b}"): gain.mean() for (a, b), gain in zip(PAIRS, gains, strict=True)}
-    chart = HeatMap("Gain from learning whom to obey", "listener", "speaker", "gain", means)
+    means = [
+        (f"P{a}", f"P{b}", Estimate.of(gain)) for (a, b), gain in zip(PAIRS, gains, strict=True)
+    ]
+    chart = Chart(
+        "heat map", "Gain from learning whom to obey", ("listener", "speaker", "gain"), means
+    )
     claims = [compare(*row, PAPER_TRIALS) for row in rows]
     return Report("Table 1: Cart Pole listener", claims, [scores], [chart], NOTES)
 

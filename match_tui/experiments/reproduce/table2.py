@@ -1,7 +1,7 @@
 """Table 2: the reference world at three levels of noise."""
 
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Lines
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.reproduce.findings import Report, compare, positive
 from match_tui.experiments.reproduce.lab import Lab
@@ -62,10 +62,10 @@ def run(lab: Lab) -> Report:
             for noise, paper in zip(NOISES, row, strict=True)
         ],
     )
-    series = {
-        group: {noise: Estimate.of(trials) for noise, trials in teams[group].items()}
-        for group in ("random", "prior", GROUPS[-1])
-    }
-    series["paper's fifth"] = dict(zip(NOISES, map(Estimate, map(float, MEANS[-1])), strict=True))
-    chart = Lines("Return against noise", "noise", "mean return of an agent", series)
+    drawn = "random", "prior", GROUPS[-1]
+    points = [(group, at, Estimate.of(teams[group][at])) for group in drawn for at in NOISES]
+    for at, paper in zip(NOISES, MEANS[-1], strict=True):
+        points.append(("paper's fifth", at, Estimate(float(paper))))
+    columns = "series", "noise", "mean return of an agent"
+    chart = Chart("lines", "Return against noise", columns, points)
     return Report("Table 2: reference world", claims, [deviations], [chart], NOTES)

@@ -1,7 +1,7 @@
 """Table 3: the reference world with a malicious agent, under both readings of it."""
 
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Bars
+from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.reproduce.findings import Report, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.reproduce.reference import (
@@ -46,5 +46,6 @@ def run(lab: Lab) -> Report:
     bars += [
         ("paper", group, Estimate(float(row[0]))) for group, row in zip(GROUPS, MEANS, strict=True)
     ]
-    chart = Bars("A good agent beside a malicious one", "mean return of agent 1", bars)
+    columns = "group", "label", "mean return of agent 1"
+    chart = Chart("bars", "A good agent beside a malicious one", columns, bars)
     return Report("Table 3: a malicious agent", claims, charts=[chart], notes=NOTES)

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from match_tui.experiments.estimate import Estimate
-from match_tui.experiments.report.charts import Bars, Chart, HeatMap, Lines, scale_of
+from match_tui.experiments.report.charts import Chart, Point
 from match_tui.experiments.report.tables import Missing, Table, Value, with_interval
 from match_tui.experiments.results import describe_trials
 from match_tui.experiments.sweep.folder import error_file
@@ -104,7 +104,8 @@ class Report:
             for d in self.summary.differences
         ]
         charts: dict[str, Chart] = {}
-        shared = scale_of(Bars("", "", means[:MAX_BARS] + iqms[:MAX_BARS]))
+        columns = "group", "label", "team score, with 95% interval"
+        shared = Chart("bars", "", columns, means[:MAX_BARS] + iqms[:MAX_BARS]).scale
         for name, title, bars, scale in (
             ("mean", "Means", means, shared),
             ("iqm", "Interquartile means", iqms, shared),
@@ -112,7 +113,7 @@ class Report:
         ):
             title += f" (first {MAX_BARS} of {len(bars):,})" * (len(bars) > MAX_BARS)
             if bars:
-                charts[name] = Bars(title, "team score, with 95% interval", bars[:MAX_BARS], scale)
+                charts[name] = Chart("bars", title, columns, bars[:MAX_BARS], scale)
         return charts
 
     def charts(self, limit: int) -> dict[str, Chart]:
@@ -153,25 +154,26 @@ class Report:
         ends = (end for r in results for s in r.by_shot for end in s.team_ci95 or [s.team_mean])
         return extent(result.agent_means[0] for result in results), extent(ends)
 
-    def _heat_map(self, shared: str, cells: Sequence[Cell]) -> HeatMap:
+    def _heat_map(self, shared: str, cells: Sequence[Cell]) -> Chart:
         """The listener sits in the first seat."""
-        (row, column), scores = map(self.plan.axes.index, ROLES), {}
+        (row, column), points = map(self.plan.axes.index, ROLES), []
         for cell in cells:
             found = self.summary.finished.get(cell.number)
-            place = str(cell.labels[row]), str(cell.labels[column])
-            scores[place] = found.result.agent_means[0] if found else nan
+            score = Estimate(found.result.agent_means[0] if found else nan)
+            points.append((str(cell.labels[row]), str(cell.labels[column]), score))
         title = _titled("Cross-play: the listener's mean score", shared)
-        return HeatMap(title, *ROLES, "mean score", scores, self._scales[0])
+        return Chart("heat map", title, (*ROLES, "mean score"), points, self._scales[0])
 
-    def _curves(self, shared: str, cells: Sequence[Cell]) -> Lines:
-        series = {}
-        for cell in cells:
-            shots = enumerate(self.summary.finished[cell.number].result.by_shot, 1)
-            series[self._last(cell.labels)] = {shot: scores.team for shot, scores in shots}
+    def _curves(self, shared: str, cells: Sequence[Cell]) -> Chart:
+        points = [
+            (self._last(cell.labels), shot, scores.team)
+            for cell in cells
+            for shot, scores in enumerate(self.summary.finished[cell.number].result.by_shot, 1)
+        ]
         title = _titled("Learning curves", shared)
-        return Lines(title, "shot", "team score", series, self._scales[1])
+        return Chart("lines", title, ("series", "shot", "team score"), points, self._scales[1])
 
-    def _bar(self, labels: Sequence[Label], estimate: Estimate) -> tuple[str, str, Estimate]:
+    def _bar(self, labels: Sequence[Label], estimate: Estimate) -> Point:
         return describe(self.plan.axes[:-1], labels[:-1]), self._last(labels), estimate
 
     def _last(self, labels: Sequence[Label]) -> str:

@@ -1,6 +1,6 @@
 """Runs a sweep: plays the shards that its folder lacks, then writes what its report lacks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -18,6 +18,8 @@ from match_tui.experiments.sweep.task import Task
 from match_tui.progress import Advance, Progress
 
 Tell = Callable[[str], None]
+
+DIED = Failure("its worker died each time, from a crash or for lack of memory")
 
 
 def run_sweep(
@@ -48,6 +50,7 @@ def _play(
     tell: Tell,
 ) -> None:
     plan, cells = sweep.plan, {cell.key: cell for cell in sweep.plan.cells}
+    left = dict.fromkeys(shards)
     causes: dict[str, str] = {}  # by the key of each failed cell
 
     def fail(key: str, failure: Failure) -> None:
@@ -56,23 +59,32 @@ def _play(
         causes[key] = failure.cause
         folder.write_failure(key, failure)
 
-    def tasks() -> Iterator[Task]:
-        for shard in shards:
-            if shard.key in causes:
-                advance(shard.trials)
-                continue
-            settings = replace(sweep.settings[shard.key], seed=shard.seed)
-            sources = plan.sources | cells[shard.key].sources
-            yield Task(shard, Shard(settings, shard.index, shard.trials, plan.shots), sources)
+    def task(shard: ShardId) -> Task:
+        settings = replace(sweep.settings[shard.key], seed=shard.seed)
+        sources = plan.sources | cells[shard.key].sources
+        return Task(shard, Shard(settings, shard.index, shard.trials, plan.shots), sources)
+
+    def attempt(batch: list[ShardId]) -> list[ShardId]:
+        """Returns the shards that were lost with a worker. The rest of their cells wait."""
+        lost, suspects = [], set()
+        tasks = (task(s) for s in batch if s.key not in causes and s.key not in suspects)
+        with closing(engine(tasks)) as outcomes:
+            for shard, result in outcomes:
+                if result is None:
+                    lost.append(shard)
+                    suspects.add(shard.key)
+                elif not isinstance(result, Failure):
+                    folder.write_shard(shard, result)
+                    advance(shard.trials)
+                    del left[shard]
+                elif shard.key not in causes:
+                    fail(shard.key, result)
+        return lost
 
     for key, failure in sweep.unbuilt.items():
         fail(key, failure)
-    with closing(engine(tasks())) as outcomes:
-        for shard, result in outcomes if shards else ():
-            advance(shard.trials)
-            if shard.key in causes:
-                continue
-            if isinstance(result, Failure):
-                fail(shard.key, result)
-            else:
-                folder.write_shard(shard, result)
+    while batch := [shard for shard in left if shard.key not in causes]:
+        # A shard is to blame only if it kills its worker while nothing else runs.
+        for shard in attempt(batch):
+            if shard.key not in causes and attempt([shard]):
+                fail(shard.key, DIED)

@@ -1,7 +1,8 @@
 """The statistics of a folder's finished cells, with the episodes worth a look."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, islice
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,8 +20,6 @@ from match_tui.records import Opening
 RANKS = ("worst", "median", "best")
 HISTOGRAM_BINS = 30
 ALL_PAIRS_UP_TO = 10  # methods; more are each compared with the first
-
-Transform = Callable[[Floats], Floats]
 
 
 class Averages(Struct, frozen=True):
@@ -89,20 +88,24 @@ def summarise(folder: Folder, plan: Plan, progress: Progress = no_progress) -> S
     summary = Summary()
     with progress("Summing up", len(plan.cells)) as advance:
         for group in plan.groups("method").values():
-            gathered = {}
-            for cell in group:
-                if found := _gather(folder, plan, cell):
-                    gathered[cell.number] = found
-                else:
-                    summary.missing[cell.number] = folder.read_failure(cell.key)
-                advance(1)
-            if gathered:
-                _compare(summary, folder, plan, gathered)
+            found = {cell.number: _gather(folder, plan, cell) for cell in group}
+            for cell in (cell for cell in group if not found[cell.number]):
+                summary.missing[cell.number] = folder.read_failure(cell.key)
+            if finished := {number: each for number, each in found.items() if each}:
+                _compare(summary, folder, plan, finished)
+            advance(len(group))
     return summary
 
 
-def _gather(folder: Folder, plan: Plan, cell: Cell) -> tuple[Transform, Result, Spread] | None:
+class _Gathered(NamedTuple):
     """What takes all of a cell's episodes at once. Only one cell's are ever in memory."""
+
+    result: Result
+    spread: Spread
+    iqm_scores: Callable[[Floats], Floats]
+
+
+def _gather(folder: Folder, plan: Plan, cell: Cell) -> _Gathered | None:
     shards, tally = list(plan.shards(cell)), Tally()
     team = np.empty((plan.shots, sum(shard.trials for shard in shards)))
     for shard in shards:
@@ -112,30 +115,29 @@ def _gather(folder: Folder, plan: Plan, cell: Cell) -> tuple[Transform, Result, 
         tally.add(result)
     if not shards:
         return None
-    spread = _spread(folder, cell, shards, team)
-    return iqm_scores(team.mean(axis=0)), tally.result(str(cell.settings.get("method"))), spread
+    total = tally.result(str(cell.settings.get("method")))
+    return _Gathered(total, _spread(folder, cell, shards, team), iqm_scores(team.mean(axis=0)))
 
 
-def _compare(
-    summary: Summary,
-    folder: Folder,
-    plan: Plan,
-    cells: Mapping[int, tuple[Transform, Result, Spread]],
-) -> None:
+def _compare(summary: Summary, folder: Folder, plan: Plan, cells: dict[int, _Gathered]) -> None:
     """Add cells that differ only in method, and their differences, trial by trial."""
-    numbers, moments, few = list(cells), Moments(), len(cells) <= ALL_PAIRS_UP_TO
-    pairs = list(islice(combinations(range(len(cells)), 2), None if few else len(cells) - 1))
+    limit = len(cells) - 1 if len(cells) > ALL_PAIRS_UP_TO else None
+    pairs, moments = list(islice(combinations(cells, 2), limit)), Moments()
     for shards in zip(*(plan.shards(plan.cells[number - 1]) for number in cells), strict=True):
-        teams = (folder.finished_shard(each).scores.mean(axis=1).mean(axis=0) for each in shards)
-        own = [np.array([t, iqm(t)]) for t, (iqm, *_) in zip(teams, cells.values(), strict=True)]
-        moments += Moments.of(np.concatenate([*own, *(own[b] - own[a] for a, b in pairs)]))
-    found = moments.estimates()
-    both = list(zip(found[::2], found[1::2], strict=True))
-    for (number, (_, result, spread)), team in zip(cells.items(), both, strict=False):
-        summary.finished[number] = Finished(Averages(*team), result, spread)
-    for (a, b), gaps in zip(pairs, both[len(cells) :], strict=True):
-        paired = map(Estimate.between, gaps, both[b], both[a], [moments.count] * 2)
-        summary.differences.append(Difference(numbers[b], numbers[a], Averages(*paired)))
+        scores = {}  # [for the mean and for the IQM, trials]
+        for number, shard in zip(cells, shards, strict=True):
+            team = folder.finished_shard(shard).scores.mean(axis=1).mean(axis=0)
+            scores[number] = np.array([team, cells[number].iqm_scores(team)])
+        gaps = (scores[later] - scores[earlier] for earlier, later in pairs)
+        moments += Moments.of(np.concatenate([*scores.values(), *gaps]))
+    estimates = iter(moments.estimates())
+    own = {number: (next(estimates), next(estimates)) for number in cells}
+    for number, cell in cells.items():
+        summary.finished[number] = Finished(Averages(*own[number]), cell.result, cell.spread)
+    for earlier, later in pairs:
+        sides = zip(own[later], own[earlier], strict=True)
+        paired = (next(estimates).between(*both, moments.count) for both in sides)
+        summary.differences.append(Difference(later, earlier, Averages(*paired)))
 
 
 def _spread(folder: Folder, cell: Cell, shards: Sequence[ShardId], team: Floats) -> Spread:

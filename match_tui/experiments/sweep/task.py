@@ -12,8 +12,6 @@ from match_tui.experiments.sweep.plan import ShardId
 from match_tui.experiments.sweep.sources import Sources
 from match_tui.scenarios.base import Scenario
 
-Outcome = tuple[ShardId, ShardResult | Failure]
-
 
 @dataclass(frozen=True)
 class Task:
@@ -50,7 +48,7 @@ class _Worker:
 _worker = _Worker()
 
 
-def play(task: Task) -> Outcome:
+def play(task: Task) -> tuple[ShardId, ShardResult | Failure]:
     try:
         with _worker.lock:
             result = run_shard(task.shard, _worker.build(task))
