@@ -11,8 +11,9 @@ from match_tui.core.errors import UserError
 
 # What to install for a module. A name guessed from any other could be a stranger's package.
 PACKAGES = {
-    "Box2D": '"gymnasium[box2d]"',
+    "Box2D": "Box2D",
     "ale_py": "ale-py",
+    "cogrid": "cogrid",
     "cv2": "opencv-python",
     "gymnasium_robotics": "gymnasium-robotics",
     "highway_env": "highway-env",
@@ -22,6 +23,7 @@ PACKAGES = {
     "minigrid": "minigrid",
     "mpe2": "mpe2",
     "mujoco": "mujoco",
+    "onnxruntime": "onnxruntime",
     "pygame": "pygame-ce",
     "rware": "rware",
     "sb3_contrib": "sb3-contrib",
@@ -75,18 +77,25 @@ def missing_package(error: ModuleNotFoundError, folder: Path = Path()) -> UserEr
     if module in PACKAGES:
         return UserError(f"no module named {module!r}: pip install {PACKAGES[module]}")
     known = [*(file.stem for file in folder.glob("*.py")), *PACKAGES]
-    near = get_close_matches(module, known, n=1, cutoff=0.8)
+    near = get_close_matches(module, set(known) - {module}, n=1, cutoff=0.8)
     hint = f"did you mean {near[0]!r}?" if near else "`pip install` its package, or check its name"
     return UserError(f"no module named {module!r}; {hint}")
+
+
+def look_in(*folders: Path) -> None:
+    """Put folders on the path for good, for modules' own late imports and for joblib's workers.
+
+    They come last, so that a user's `random.py` can't stand in for a module that we import.
+    """
+    for folder in folders:
+        if (place := str(folder.resolve())) not in sys.path:
+            sys.path.append(place)
 
 
 def _import(module: str, folder: Path) -> ModuleType:
     if not all(part.isidentifier() for part in module.replace("-", "_").split(".")):
         raise UserError(f"{module!r} isn't a module's name or a .py file")
-    # The folder stays on the path, for the module's own late imports and for joblib's workers.
-    # It comes last, so that a user's `random.py` can't stand in for a module that we import.
-    if (place := str(folder.resolve())) not in sys.path:
-        sys.path.append(place)
+    look_in(folder)
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

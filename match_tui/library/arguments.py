@@ -15,7 +15,7 @@ from match_tui.scenarios import load_settings
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.methods import Method
 from match_tui.scenarios.options import read_settings
-from match_tui.scenarios.outside import Outside
+from match_tui.scenarios.outside import Outside, OwnPolicies
 
 
 class Model(Protocol):
@@ -64,8 +64,8 @@ def prepare(
     return runs or [settings], replace_field(settings.build(), methods=own)
 
 
-def _seated(settings: Settings, policies: Policies, critic: Any) -> Outside:
-    if not isinstance(settings, Outside):
+def _seated(settings: Settings, policies: Policies, critic: Any) -> OwnPolicies:
+    if not isinstance(settings, OwnPolicies):
         raise UserError(f"{settings.name} has its own agents, and takes no policies or critics")
     if policies is not None:
         given = policies if isinstance(policies, list | tuple) else [policies]
@@ -77,7 +77,7 @@ def _seated(settings: Settings, policies: Policies, critic: Any) -> Outside:
     return settings
 
 
-def refuse_instance(env: Env) -> None:
+def refuse_instance(env: Env | Instance) -> None:
     if is_instance(env):
         raise UserError(
             "episodes that are compared or replayed each need a fresh environment, so give its id, "

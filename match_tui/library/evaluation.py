@@ -5,12 +5,13 @@ from typing import Any
 
 from match_tui.experiments.results import Result
 from match_tui.experiments.runner import run_trials
-from match_tui.library.arguments import Env, Policies, prepare, refuse_instance
+from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
+from match_tui.outside.specs import is_instance
 from match_tui.scenarios.methods import Method
 
 
 def evaluate(
-    env: Env,
+    env: Env | Instance,
     policies: Policies = None,
     *,
     method: str | Method | Sequence[str | Method] = (),
@@ -22,13 +23,16 @@ def evaluate(
     """A result for each method, the same as from `match-tui run`.
 
     Args:
-        env, policies, options: As for `Team`, but never an instance of an environment.
+        env, policies, options: As for `Team`, but an instance must be a vector environment.
         method: One method, or several to compare: a list, or names split by commas.
         episodes: Independent trials.
         shots: Episodes in a trial, with the bandits kept between them.
         jobs: Worker processes. They don't change the results.
     """
-    refuse_instance(env)
+    if is_instance(env) and hasattr(env, "num_envs"):
+        jobs = 1  # it plays one shard after the other, and may have processes of its own
+    else:
+        refuse_instance(env)
     if isinstance(method, str):
         method = method.split(",")
     runs, scenario = prepare(env, policies, [method] if callable(method) else method, options)

@@ -1,5 +1,7 @@
 """Level 2: a team in an environment, one episode at a time."""
 
+import warnings
+import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -14,6 +16,7 @@ from match_tui.records import Action, Step, Turn
 from match_tui.scenarios.methods import Method
 from match_tui.scenes import Text
 from match_tui.text import printable
+from match_tui.traces import Header, Trace
 
 
 class Team:
@@ -26,7 +29,9 @@ class Team:
             callable, anything that `--policy` takes, or a `Member`. In an environment with one
             agent, those after the first are advisers.
         method: A method's name, or a `Variant`.
-        pictures: Whether each `Step` holds the world's picture, which can be slow to draw.
+        pictures: Whether each `Step` holds the world's picture, which can be slow to draw. By
+            default only if the team records.
+        record: A file for a trace that `match-tui replay` opens, or True for the usual folder.
         options: Any of the command line's, such as `seed=3` or `broadcast=True`, and `args`, a
             dict of arguments for the environment.
     """
@@ -37,15 +42,27 @@ class Team:
         policies: Policies = None,
         *,
         method: str | Method | None = None,
-        pictures: bool = False,
+        pictures: bool | None = None,
+        record: str | Path | bool = False,
         **options: Any,
     ) -> None:
         (settings,), scenario = prepare(env, policies, [method] if method else [], options)
-        if not pictures:
+        if not (record if pictures is None else pictures):
             scenario = replace(scenario, scene=lambda state: Text(()))
         self.names: tuple[str, ...] = tuple(seat.name for seat in scenario.stage.seats)
         self._episode = Episode(settings, scenario)
         self._fates: Counter[tuple[int, int, str]] = Counter()
+        self._trace: Trace | None = None
+        if record:
+            place = record if isinstance(record, bool) else Path(record).expanduser()
+            self._trace = Trace.create(Header.of(settings, scenario.stage), place)
+            weakref.finalize(self, self._trace.close)
+            self._record()
+
+    @property
+    def trace_path(self) -> Path | None:
+        """Where the team records. Each step is in the file as soon as it is played."""
+        return None if self._trace is None else self._trace.path
 
     @property
     def last(self) -> Step:
@@ -66,6 +83,7 @@ class Team:
         overrides = {seat: Override(action, follow=seat) for seat, action in actions.items()}
         step = self._episode.advance(Turn(overrides))
         self._fates.update((each.speaker, each.listener, each.fate) for each in step.commands)
+        self._record()
         return step
 
     def __iter__(self) -> Iterator[Step]:
@@ -90,6 +108,7 @@ class Team:
         self._episode = Episode(last.settings, last.scenario, last.next_opening(keep_bandits))
         if not keep_bandits:
             self._fates.clear()
+        self._record()
         return self.last
 
     def graph(self) -> str:
@@ -109,6 +128,14 @@ class Team:
             )
         tiers = (" = ".join(names[seat] for seat in tier) for tier in self.last.hierarchy)
         return "\n".join([*lines, "hierarchy: " + " > ".join(tiers)])
+
+    def _record(self) -> None:
+        """A full disk ends the recording, but not the user's loop."""
+        if self._trace is not None:
+            self._trace.append(self.last)
+            if self._trace.stopped:
+                warnings.warn(f"recording stopped: {self._trace.stopped}", stacklevel=3)
+                self._trace = None
 
 
 def watch(

@@ -1,137 +1,124 @@
-"""One way to talk to every kind of environment: actions by seat in, percepts by seat out."""
+"""One way to talk to an instance with a team in it: actions by player in, percepts out."""
 
 import reprlib
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from match_tui.core.errors import UserError
-from match_tui.outside.observations import MASK, snapshot
-from match_tui.outside.roles import Percept, Percepts, Role
-from match_tui.records import Action
+from match_tui.outside.batches import snapshot
+from match_tui.outside.observations import MASK, part_keys
+from match_tui.outside.views import Player
 
 EVERYONE = "__all__"
+OLD_STEP = (
+    "`step` must return (observation, reward, terminated, truncated, info), as it does since "
+    "Gym 0.26"
+)
+
+
+class Percept(NamedTuple):
+    """What one player was last told. Nothing in it is shared with the environment."""
+
+    observation: Any = None
+    mask: Any = None
+    reward: float = 0.0
+    terminated: bool = False
+    playing: bool = False
+
+
+ABSENT = Percept()  # of a player that has yet to join
 
 
 class Adapter(ABC):
     """One instance of an environment, for one episode."""
 
-    def __init__(self, env: Any, roles: Sequence[Role]) -> None:
-        self.env, self.roles = env, roles
-
-    def start(self, seed: int) -> Percepts:
-        """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
-        for offset, space in enumerate(self.spaces(), 1):
-            space.seed(seed + offset)
-        return self.reset(seed)
-
-    def spaces(self) -> list[Any]:
-        return [self.env.action_space, self.env.observation_space]
+    def __init__(self, env: Any, players: Sequence[Player]) -> None:
+        self.env, self.players = env, players
+        self.percepts: Sequence[Percept] = [ABSENT] * len(players)
 
     @abstractmethod
-    def reset(self, seed: int) -> Percepts: ...
+    def reset(self, seed: int) -> None: ...
 
     @abstractmethod
-    def step(self, actions: Sequence[Action], last: Percepts) -> Percepts:
-        """An action is None for an agent that isn't playing, or is stuck."""
-
-
-class Solo(Adapter):
-    """A Gymnasium environment with one agent."""
-
-    def reset(self, seed: int) -> Percepts:
-        observation, info = reset(self.env, seed)
-        return [_perceive(self.roles[0], observation, find_mask(observation, info))]
-
-    def step(self, actions: Sequence[Action], last: Percepts) -> Percepts:
-        (role,) = self.roles
-        if actions[0] is None:
-            raise _no_pass(0)
-        seen, reward, terminated, truncated, info = step(self.env, role.actions.native(actions[0]))
-        playing = not (terminated or truncated)
-        return [_perceive(role, seen, find_mask(seen, info), reward, bool(terminated), playing)]
+    def step(self, actions: Sequence[Any]) -> None:
+        """An action is None for a player that isn't playing, or has no legal one."""
 
 
 class Parallel(Adapter):
     """A PettingZoo `ParallelEnv`. An agent with no legal action is left out of the actions."""
 
-    def spaces(self) -> list[Any]:
-        return [space(role.key) for space in super().spaces() for role in self.roles]
-
-    def reset(self, seed: int) -> Percepts:
+    def reset(self, seed: int) -> None:
         observations, infos = reset(self.env, seed)
-        return self._percepts([None] * len(self.roles), observations, {}, {}, {}, infos)
+        self._read(observations, {}, {}, {}, infos)
 
-    def step(self, actions: Sequence[Action], last: Percepts) -> Percepts:
-        given = {
-            role.key: role.actions.native(action)
-            for role, action in zip(self.roles, actions, strict=False)
-            if action is not None
-        }
+    def step(self, actions: Sequence[Any]) -> None:
+        pairs = list(zip(self.players, actions, strict=True))
+        given = {player.key: action for player, action in pairs if action is not None}
         try:
-            return self._percepts(last, *step(self.env, given))
+            self._read(*step(self.env, given))
         except KeyError as error:
-            for seat, (role, percept) in enumerate(zip(self.roles, last, strict=False)):
-                if percept and percept.stuck and error.args == (role.key,):
-                    raise _no_pass(seat) from None
+            for seat, (player, action) in enumerate(pairs):
+                if action is None and self.percepts[seat].playing and error.args == (player.key,):
+                    raise no_pass(seat) from None
             raise
 
-    def _percepts(self, last: Percepts, *result: Any) -> Percepts:
+    def _read(self, *result: Any) -> None:
         observations, rewards, terminations, truncations, infos = result
         present, percepts = set(self.env.agents), []
-        if strangers := present.difference(role.key for role in self.roles):
+        if strangers := present.difference(player.key for player in self.players):
             raise UserError(f"its agent {min(map(repr, strangers))} isn't in `possible_agents`")
-        for role, percept in zip(self.roles, last, strict=False):
-            key = role.key
+        for player, percept in zip(self.players, self.percepts, strict=True):
+            key = player.key
             terminated = _flag(terminations, key)
             playing = key in present and not (terminated or _flag(truncations, key))
-            if (playing and key in observations) or (percept and percept.playing):
-                seen = observations.get(key, percept and percept.observation)
-                mask, reward = find_mask(seen, _own(infos, key)), _own(rewards, key, 0.0)
-                percept = _perceive(role, seen, mask, reward, terminated, playing)
+            if (playing and key in observations) or percept.playing:
+                seen = observations.get(key, percept.observation)
+                mask = None if terminated else find_mask(seen, _own(infos, key))
+                percept = _perceive(seen, mask, _own(rewards, key, 0.0), terminated, playing)
             percepts.append(percept)
-        return percepts
+        self.percepts = percepts
 
 
 class Joint(Adapter):
-    """A Gymnasium environment that takes a tuple or dict of actions and answers each on its own."""
+    """A Gymnasium environment whose tuple or dict of actions has a part for each agent."""
 
-    def reset(self, seed: int) -> Percepts:
+    def reset(self, seed: int) -> None:
         observations, info = reset(self.env, seed)
         # There is no way to leave an agent out, so one that has finished repeats itself.
-        self._actions: dict[Any, Action] = {}
-        return [_perceive(role, *self._share(role, observations, info)) for role in self.roles]
+        self._actions: dict[Any, Any] = {}
+        self.percepts = [_perceive(*self._share(each, observations, info)) for each in self.players]
 
-    def step(self, actions: Sequence[Action], last: Percepts) -> Percepts:
-        for seat, (role, percept) in enumerate(zip(self.roles, last, strict=False)):
-            if percept and percept.playing:
-                if actions[seat] is None:
-                    raise _no_pass(seat)
-                self._actions[role.key] = actions[seat]
-        given = {role.key: role.actions.native(self._actions[role.key]) for role in self.roles}
+    def step(self, actions: Sequence[Any]) -> None:
+        seats = [seat for seat, percept in enumerate(self.percepts) if percept.playing]
+        for seat in seats:
+            if actions[seat] is None:
+                raise no_pass(seat)
+            self._actions[self.players[seat].key] = actions[seat]
         named = isinstance(self.env.action_space, spaces.Dict)
-        result = step(self.env, given if named else tuple(given.values()))
-        observations, rewards, terminations, truncations, info = result
+        given = snapshot(self._actions if named else tuple(self._actions.values()))
+        observations, rewards, terminations, truncations, info = step(self.env, given)
 
-        percepts = list(last[: len(self.roles)])
-        for seat, (role, percept) in enumerate(zip(self.roles, last, strict=False)):
-            if percept and percept.playing:
-                terminated = _flag(terminations, role.key)
-                playing = not (terminated or _flag(truncations, role.key))
-                seen, mask = self._share(role, observations, info)
-                reward = _own(rewards, role.key, 0.0)
-                percepts[seat] = _perceive(role, seen, mask, reward, terminated, playing)
-        return percepts
+        self.percepts = percepts = list(self.percepts)
+        for seat in seats:
+            player = self.players[seat]
+            terminated = _flag(terminations, player.key)
+            playing = not (terminated or _flag(truncations, player.key))
+            seen, mask = self._share(player, observations, info)
+            reward = _own(rewards, player.key, 0.0)
+            mask = None if terminated else mask
+            percepts[seat] = _perceive(seen, mask, reward, terminated, playing)
 
-    def _share(self, role: Role, observations: Any, info: Any) -> tuple[Any, Any]:
+    def _share(self, player: Player, observations: Any, info: Any) -> tuple[Any, Any]:
         """One agent's observation and mask."""
         split = split_by_agent(self.env.observation_space, self.env.action_space)
-        seen = observations[role.key] if split else observations
+        seen = observations[player.key] if split else observations
         masks = find_mask(observations, info)
-        return seen, find_mask(seen, _own(info, role.key)) if masks is None else masks[role.key]
+        return seen, find_mask(seen, _own(info, player.key)) if masks is None else masks[player.key]
 
 
 def reset(env: Any, seed: int) -> tuple[Any, Any]:
@@ -144,17 +131,29 @@ def reset(env: Any, seed: int) -> tuple[Any, Any]:
 def step(env: Any, action: Any) -> Sequence[Any]:
     result: Sequence[Any] = env.step(action)
     if not isinstance(result, tuple | list) or len(result) != 5:
-        raise UserError(
-            "`step` must return (observation, reward, terminated, truncated, info), as it does "
-            "since Gym 0.26"
-        )
+        raise UserError(OLD_STEP)
     return result
 
 
-def part_keys(space: Any) -> list[Any]:
-    if isinstance(space, spaces.Dict):
-        return list(space.keys())
-    return list(range(len(space))) if isinstance(space, spaces.Tuple) else []
+def declared_space(env: Any, agent: Any) -> Any:
+    """A PettingZoo agent's observation space. Its base class warns and then fails without one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return env.observation_space(agent)
+    except (AttributeError, NotImplementedError):
+        return None
+
+
+def seed_spaces(env: Any, players: Sequence[Player], seed: int) -> None:
+    """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
+    if callable(env.action_space):
+        keys = [player.key for player in players]
+        found = [*map(env.action_space, keys), *(declared_space(env, key) for key in keys)]
+    else:
+        found = [env.action_space, getattr(env, "observation_space", None)]
+    for offset, space in enumerate(found, 1):
+        if space is not None:
+            space.seed(seed + offset)
 
 
 def split_by_agent(observations: Any, actions: Any) -> bool:
@@ -165,6 +164,33 @@ def is_for_each(values: Any, keys: Sequence[Any]) -> bool:
     if isinstance(values, Mapping):
         return any(key in values for key in keys)
     return np.shape(values)[:1] == (len(keys),)
+
+
+def mask_method(env: Any) -> Callable[[], Any] | None:
+    """sb3-contrib's way to give a mask, on the environment or on any of its wrappers."""
+    return env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+
+
+def vector_masks(env: Any) -> Any:
+    """The same for a vector environment: its own, or its sub-environments'; else None."""
+    inner = env.unwrapped
+    if hasattr(inner, "action_masks"):
+        return inner.action_masks()
+    if hasattr(inner, "call") and all(inner.call("has_wrapper_attr", "action_masks")):
+        return inner.call("action_masks")
+    return None
+
+
+def find_mask(observation: Any, info: Any) -> Any:
+    if isinstance(observation, dict) and MASK in observation:
+        return observation[MASK]
+    return info.get(MASK) if isinstance(info, dict) else None
+
+
+def no_pass(seat: int) -> UserError:
+    return UserError(
+        f"seat {seat + 1} has no legal action, as its mask is all zero, yet it must be given one"
+    )
 
 
 def _own(values: Any, key: Any, missing: Any = None) -> Any:
@@ -178,37 +204,18 @@ def _flag(flags: Any, key: Any) -> bool:
     return bool(_own(flags, key) or (isinstance(flags, Mapping) and flags.get(EVERYONE)))
 
 
-def find_mask(observation: Any, info: Any) -> Any:
-    if isinstance(observation, dict) and MASK in observation:
-        return observation[MASK]
-    return info.get(MASK) if isinstance(info, dict) else None
-
-
 def _perceive(
-    role: Role,
-    observation: Any,
-    mask: Any,
-    reward: Any = 0.0,
-    terminated: bool = False,
-    playing: bool = True,
+    seen: Any, mask: Any, reward: Any = 0.0, terminated: bool = False, playing: bool = True
 ) -> Percept:
-    reward = reward if isinstance(reward, float) else _number(reward)
-    if mask is None:
-        return Percept(snapshot(observation), None, False, reward, terminated, playing)
-    stuck = playing and not role.actions.any_allowed(mask)
-    return Percept(snapshot(observation), snapshot(mask), stuck, reward, terminated, playing)
+    return Percept(snapshot(seen), snapshot(mask), as_reward(reward), terminated, playing)
 
 
-def _number(reward: Any) -> float:
+def as_reward(reward: Any) -> float:
+    if isinstance(reward, float | int):
+        return reward
     numbers = np.asarray(reward.tolist() if hasattr(reward, "tolist") else reward)
     if numbers.size != 1 or numbers.dtype.kind not in "biuf":
         hint = "; a team in one Gymnasium environment needs a Tuple or Dict of actions"
         shown = reprlib.repr(numbers.tolist())
         raise UserError(f"the reward {shown} isn't one number{hint * (numbers.size > 1)}")
     return float(numbers.item())
-
-
-def _no_pass(seat: int) -> UserError:
-    return UserError(
-        f"seat {seat + 1} has no legal action, as its mask is all zero, yet it must be given one"
-    )

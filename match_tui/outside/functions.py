@@ -1,19 +1,23 @@
-"""Users' functions, called for many observations at a time."""
+"""Policies, critics and priors of every form, as functions of a batch of observations."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
-from itertools import compress
+from operator import call
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Bools
 from match_tui.core.errors import UserError
+from match_tui.outside.batches import Listed, objects, snapshot
 from match_tui.outside.guard import draw_seed, seeded
-from match_tui.outside.observations import snapshot, stack
+from match_tui.outside.hidden_state import StateWatch
+from match_tui.outside.observations import Observations
+
+MASK_NAMES = {"mask", "action_mask", "action_masks"}
 
 
 @dataclass(frozen=True)
@@ -24,75 +28,136 @@ class Batched:
     """
 
     function: Callable[..., Any]
-    gather: Callable[[Sequence[Any]], Any] = stack  # for observations
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.function(*arguments, **named)
 
 
-class UserFunction:
-    """Takes lists and gives a list. The function gets only the keywords that it has names for."""
+class Function(ABC):
+    remembers = False  # it has a state for each episode
+    every_step = False  # it is shown each observation at once, even if no answer is wanted yet
+    ignores_mask = False  # its own library lets it act against the mask
+    takes_action = False  # as a critic, it is Q
+    pure = False  # its answers depend on the observations alone
 
-    def __init__(self, function: Any) -> None:
-        if not callable(function):
+    @abstractmethod
+    def __call__(
+        self, seen: Observations, rng: Generator, state: Any = None, **more: Any
+    ) -> tuple[Any, Any]:
+        """An answer for each observation, and the next state.
+
+        A state is None at first, and then arrays with the batch axis first. A Q critic also gets
+        `action`, and a command function its `speaker`'s observations and the `listener`'s name.
+        """
+
+
+class Shared(Function):
+    """A pure function that several seats hold. Asked the same in turn, it works only once."""
+
+    def __init__(self, function: Function) -> None:
+        self.function, self.ignores_mask = function, function.ignores_mask
+        self.last: tuple[Any, Any] = None, None
+
+    def __call__(
+        self, seen: Observations, rng: Generator, state: Any = None, **more: Any
+    ) -> tuple[Any, Any]:
+        asked, result = self.last
+        if asked is not seen:
+            self.last = _, result = seen, self.function(seen, rng)
+        return result
+
+
+class UserFunction(Function):
+    """A function, a `Batched` one, or a class. It gets only the keywords that it has names for."""
+
+    def __init__(self, given: Any) -> None:
+        self.batched = isinstance(given, Batched)
+        self.function = function = given.function if self.batched else given
+        kind: Any = function.func if isinstance(function, partial) else function
+        self.remembers = self.every_step = isinstance(kind, type)
+        if self.remembers:
+            if self.batched or not any("__call__" in vars(base) for base in kind.__mro__):
+                raise UserError("a class needs a `__call__` method that takes one observation")
+            function = partial(kind.__call__, None)
+        elif not callable(function):
             raise UserError(f"it can't be called: its type is {type(function).__name__}")
-        self.function = function
         try:
-            parameters = dict(signature(getattr(function, "function", function)).parameters)
+            parameters = dict(signature(function).parameters)
         except ValueError:  # some built-in functions have no signature
             parameters = {}
         self.takes = set(parameters)
-        # What it can't do without, besides its first argument and the keywords that we know.
-        self.needs = [
+        # A Q critic's action is whatever it can't do without, after the observation.
+        needs = (
             name
             for name, parameter in list(parameters.items())[1:]
             if parameter.default is parameter.empty
             and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-            and name not in ("mask", "rng")
-        ]
+            and name not in {"rng", *MASK_NAMES}
+        )
+        self.action = "action" if "action" in self.takes else next(needs, None)
+        self.takes_action = self.action is not None
+        self.watch = StateWatch()
 
     def __call__(
-        self, rng: Generator, *observations: Sequence[Any], **offered: Sequence[Any]
-    ) -> Sequence[Any]:
-        named = {name: values for name, values in offered.items() if name in self.takes}
-        if isinstance(self.function, Batched) and "mask" in named:
-            bare = np.array([mask is None for mask in named["mask"]])
-            if bare.any() and not bare.all():  # a mask and None can't be stacked
-                return self._in_two_batches(bare, rng, observations, named)
-        function = partial(self.function, rng=rng) if "rng" in self.takes else self.function
+        self, seen: Observations, rng: Generator, state: Any = None, **more: Any
+    ) -> tuple[Any, Any]:
         with seeded(draw_seed(rng)):
-            if isinstance(self.function, Batched):
-                stacked = {name: stack(values) for name, values in named.items()}
-                results = function(*map(self.function.gather, observations), **stacked)
-                return _one_each(results, len(observations[0]))
-            if named:
-                function = partial(_with_keywords, function, tuple(named))
-            columns = (map(snapshot, column) for column in (*observations, *named.values()))
-            return list(map(snapshot, map(function, *columns)))
+            if self.remembers:
+                if state is None:
+                    state = objects([self.function() for _ in range(len(seen))])
+                return self._call_each(state, seen, rng, more), state
+            if more or not self.watch.is_due(self.function, len(seen)):
+                return self._call(self.function, seen, rng, more), None
+            with self.watch.watching(self.function, partial(self._call, more={}), seen):
+                return self._call(self.function, seen, rng, more), None
 
-    def _in_two_batches(
-        self,
-        first: Bools,
-        rng: Generator,
-        observations: Sequence[Sequence[Any]],
-        named: Mapping[str, Sequence[Any]],
-    ) -> Sequence[Any]:
-        def answers(taken: Bools) -> Iterator[Any]:
-            columns = ([*compress(column, taken)] for column in observations)
-            keywords = {name: [*compress(values, taken)] for name, values in named.items()}
-            return iter(self(rng, *columns, **keywords))
+    def _call(self, function: Any, seen: Observations, rng: Generator, more: dict[str, Any]) -> Any:
+        if not self.batched:
+            return self._call_each([function] * len(seen), seen, rng, more)
+        batches = [each.values.stacked for each in (more.get("speaker"), seen) if each]
+        named = {name: Listed(values).stacked for name, values in self._named(seen, more).items()}
+        for name in MASK_NAMES & self.takes:
+            named[name] = _stacked_masks(seen)
+        named = snapshot(named) | ({"rng": rng} if "rng" in self.takes else {})
+        results = _without_state(function(*map(snapshot, batches), **named))
+        results = results.detach().cpu().numpy() if hasattr(results, "detach") else results
+        results = results if isinstance(results, Sequence) else np.atleast_1d(results)
+        if len(results) != len(seen):
+            raise UserError(f"the wrong shape: {len(results)} results for {len(seen)} observations")
+        return results
 
-        batches = {True: answers(first), False: answers(~first)}
-        return [next(batches[which]) for which in first.tolist()]
+    def _call_each(
+        self, functions: Any, seen: Observations, rng: Generator, more: dict[str, Any]
+    ) -> list[Any]:
+        columns = [map(snapshot, each.values.items) for each in (more.get("speaker"), seen) if each]
+        named = self._named(seen, more)
+        for name in MASK_NAMES & self.takes:
+            named[name] = map(snapshot, seen.masks.items) if seen.masks else [None] * len(seen)
+        if "rng" in self.takes:
+            named["rng"] = [rng] * len(seen)
+        answers: Iterable[Any]
+        if named:
+            rows = zip(functions, zip(*columns, strict=True), *named.values(), strict=True)
+            answers = (f(*row, **dict(zip(named, rest, strict=True))) for f, row, *rest in rows)
+        else:
+            answers = map(call, functions, *columns)
+        return [snapshot(_without_state(answer)) for answer in answers]
+
+    def _named(self, seen: Observations, more: dict[str, Any]) -> dict[str, Any]:
+        named = {str(self.action): more["action"]} if "action" in more else {}
+        if "listener" in more and "listener" in self.takes:
+            named["listener"] = [more["listener"]] * len(seen)
+        return named
 
 
-def _with_keywords(function: Callable[..., Any], names: Sequence[str], *values: Any) -> Any:
-    return function(*values[: -len(names)], **dict(zip(names, values[-len(names) :], strict=True)))
+def _stacked_masks(seen: Observations) -> Any:
+    if seen.masks is None or seen.allowed is None:
+        return None
+    mixed = isinstance(seen.masks, Listed) and any(mask is None for mask in seen.masks.items)
+    return seen.allowed.view(np.int8) if mixed else seen.masks.stacked
 
 
-def _one_each(results: Any, count: int) -> Sequence[Any]:
-    results = results.tolist() if hasattr(results, "tolist") else results
-    if not isinstance(results, Sequence) or len(results) != count:
-        given = len(results) if isinstance(results, Sequence) else 1
-        raise UserError(f"the wrong shape: {given} results for {count} observations")
-    return results
+def _without_state(answer: Any) -> Any:
+    """Stable-Baselines3's `predict` gives (action, None). No action holds a None."""
+    pair = type(answer) is tuple and len(answer) == 2 and answer[1] is None
+    return answer[0] if pair else answer

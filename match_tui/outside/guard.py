@@ -5,6 +5,8 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import ismodule
+from itertools import islice
 from threading import RLock
 from typing import Any
 
@@ -16,6 +18,8 @@ from match_tui.naming import missing_package
 _ONE_AT_A_TIME = RLock()  # the global streams are shared by all threads
 _GLOBAL: Any = np.random  # NumPy's stubs lack its functions for swapping the stream
 _STAND_IN = np.random.MT19937(0)
+MAX_VISITS = 10_000  # objects that a search for generators looks at
+_LEAVES = int, float, str, np.ndarray, np.generic, type(None)
 
 
 @contextmanager
@@ -71,3 +75,38 @@ def seeded(seed: int) -> Iterator[None]:
 def draw_seed(rng: np.random.Generator) -> int:
     """31 bits, which every simulator takes."""
     return int(rng.random() * 2**31)
+
+
+def is_generator(thing: Any) -> bool:
+    torch = [sys.modules["torch"].Generator] if "torch" in sys.modules else []
+    return isinstance(thing, (np.random.Generator, np.random.RandomState, random.Random, *torch))
+
+
+def generators_in(env: Any) -> list[Any]:
+    """The random generators among an environment's attributes, their attributes, and so on."""
+    found, queue, met = [], [env], {id(env)}
+    for thing in islice(queue, MAX_VISITS):
+        if is_generator(thing):
+            found.append(thing)
+        elif not (isinstance(thing, type) or ismodule(thing)):
+            parts = (
+                thing if isinstance(thing, list | tuple | dict) else getattr(thing, "__dict__", ())
+            )
+            for part in islice(parts.values() if isinstance(parts, dict) else parts, MAX_VISITS):
+                if id(part) not in met and not isinstance(part, _LEAVES):
+                    met.add(id(part))
+                    queue.append(part)
+    return found
+
+
+def reseed(env: Any, seed: int) -> None:
+    """A generator that a constructor seeds would give every new instance the same episode."""
+    for number, generator in enumerate(generators_in(env)):
+        seed_generator(generator, int(np.random.SeedSequence([seed, number]).generate_state(1)[0]))
+
+
+def seed_generator(generator: Any, seed: int) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(seed).state
+    else:
+        getattr(generator, "manual_seed", generator.seed)(seed)

@@ -12,11 +12,12 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
     Attributes:
         policy: `policy(observation)` gives an action. A parameter called `mask` gets the action
-            mask, or None. Also "random", a torch module or a file of its weights, or a
-            Stable-Baselines3 model or checkpoint, which brings its own critic.
+            mask, or None. A class is made anew for each episode and each seat that it plays or
+            advises. Also "random", a torch module, a Stable-Baselines3 model, or a file of any
+            kind that `--policy` takes; these may bring their own critic.
         name: What the screen calls the seat.
-        critic: `critic(observation)` gives V, and `critic(observation, action)` Q. Also a torch
-            module for V, a file from `match-tui train`, or "none".
+        critic: `critic(observation)` gives V, and `critic(observation, action)` Q. Also a class,
+            a network or a checkpoint, a file from `match-tui train`, or "none".
         discount: The discount that `critic` was fitted with.
         reward_scale: What rewards were multiplied by when `critic` was fitted.
         command: `command(own_observation, their_observation)` gives an action for a teammate.
@@ -24,6 +25,9 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             the policy stands in the place of teammates that have the same spaces.
         command_prior: `prior(observation)` gives a weight for each seat, for whom to command.
         follow_prior: The same, for whom to follow.
+        sample: Whether a network or a checkpoint draws its actions, rather than take the best.
+        keep_to_mask: Whether a checkpoint that was trained without masks keeps to them anyway.
+        actions: Names for its actions: `{"load": 5}`, or `{"load": {"action": 5, "key": "space"}}`.
     """
 
     policy: Any = "random"
@@ -34,3 +38,6 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     command: Any = None
     command_prior: Any = None
     follow_prior: Any = None
+    sample: bool = False
+    keep_to_mask: bool = False
+    actions: dict[str, Any] | None = None

@@ -1,4 +1,4 @@
-"""Observations of any shape: arrays, numbers and text, nested in tuples and dicts."""
+"""A batch of observations with their masks, and what networks, traces and people make of them."""
 
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
@@ -7,47 +7,91 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from match_tui.core.arrays import Array, Floats
+from match_tui.core.arrays import Array, Bools, Floats, Ints
+from match_tui.outside.batches import Listed, Values, joined
 
 MASK = "action_mask"
 
 
-def snapshot(value: Any) -> Any:
-    """A copy that stays as it is when an environment or a policy writes to the original."""
-    if type(value) is int:  # the usual action, so the first to be asked about
-        return value
-    if isinstance(value, np.ndarray):
-        return value.copy()
-    if isinstance(value, dict):
-        return {key: snapshot(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        rebuild = getattr(value, "_make", type(value))
-        return rebuild(map(snapshot, value))
-    return value.detach().clone() if hasattr(value, "detach") else value
+class Observations:
+    """`masks` are as the environment gave them, and `allowed` says the same as [batch, options].
+
+    Both are None where no observation of the batch has a mask.
+    """
+
+    __slots__ = ("allowed", "masks", "values")
+
+    def __init__(
+        self, values: Values, masks: Values | None = None, allowed: Bools | None = None
+    ) -> None:
+        self.values, self.masks, self.allowed = values, masks, allowed
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints) -> "Observations":
+        if self.masks is None or self.allowed is None:
+            return Observations(self.values.take(rows))
+        return Observations(self.values.take(rows), self.masks.take(rows), self.allowed[rows])
+
+    @staticmethod
+    def joined(parts: Sequence["Observations"]) -> "Observations":
+        if len(parts) == 1:
+            return parts[0]
+        values = joined([part.values for part in parts])
+        options = max(0 if part.allowed is None else part.allowed.shape[1] for part in parts)
+        if not options:
+            return Observations(values)
+        masks = joined([part.masks or Listed([None] * len(part)) for part in parts])
+        allowed = [
+            np.ones((len(part), options), bool) if part.allowed is None else part.allowed
+            for part in parts
+        ]
+        return Observations(values, masks, np.concatenate(allowed))
 
 
-def stack(values: Sequence[Any]) -> Any:
-    """Many observations as one, with the batch axis first, as networks take them."""
-    first = values[0]
-    if isinstance(first, Mapping):
-        return {key: stack([value[key] for value in values]) for key in first}
-    if isinstance(first, tuple):
-        return tuple(map(stack, zip(*values, strict=True)))
-    return None if first is None else np.array(values)
+def features(space: Any, values: Values) -> Floats:
+    """A network's input, [batch, ...]: a `Box` in its shape, and all else as Gymnasium flattens
+    it, without the mask."""
+    if isinstance(space, spaces.Box):
+        return np.array(values.stacked, np.float32)
+    return _flat(without_mask(space), values).astype(np.float32)
 
 
-def features(space: spaces.Space[Any], observations: Sequence[Any]) -> Floats:
-    """A network's input, [batch, ...]: arrays as they are, all else flattened, without masks."""
-    space = without_mask(space)
-    if not isinstance(space, spaces.Box):
-        observations = [spaces.flatten(space, observation) for observation in observations]
-    return np.array(observations, np.float32)
+def _flat(space: Any, values: Values) -> Array:
+    """`spaces.flatten` takes one observation at a time, which is too slow for the usual spaces."""
+    match space:
+        case spaces.Box() | spaces.MultiBinary():
+            return np.reshape(values.stacked, (len(values), -1))
+        case spaces.Discrete():
+            return np.reshape(values.stacked, (-1, 1)) == int(space.start) + np.arange(space.n)
+        case spaces.Tuple() | spaces.Dict():
+            return np.hstack([_flat(space[key], values.part(key)) for key in part_keys(space)])
+    return np.array([spaces.flatten(space, item) for item in values.items])
+
+
+def part_keys(space: Any) -> list[Any]:
+    if isinstance(space, spaces.Dict):
+        return list(space.keys())
+    return list(range(len(space))) if isinstance(space, spaces.Tuple) else []
 
 
 def without_mask(space: spaces.Space[Any]) -> spaces.Space[Any]:
     if isinstance(space, spaces.Dict) and MASK in space.spaces:
         return spaces.Dict([item for item in space.items() if item[0] != MASK])
     return space
+
+
+class Undeclared(spaces.Box):
+    """The space of an array whose environment declares none. Its bounds mean nothing."""
+
+
+def space_of(observation: Any) -> spaces.Space[Any]:
+    if isinstance(observation, Mapping):
+        return spaces.Dict({key: space_of(part) for key, part in observation.items()})
+    if isinstance(observation, np.ndarray):
+        return Undeclared(-np.inf, np.inf, observation.shape)
+    return spaces.Space()
 
 
 def width(space: Any) -> int | None:
@@ -82,6 +126,8 @@ def _describe_array(array: Array, most: int) -> str:
 
 
 def _bytes(value: Any) -> bytes:
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.tobytes()
     if isinstance(value, Mapping):
         value = [value[key] for key in sorted(value, key=str)]
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):

@@ -13,7 +13,7 @@ import numpy as np
 from match_tui.core.arrays import Array
 from match_tui.outside.guard import seeded
 from match_tui.outside.observations import describe, digest
-from match_tui.outside.world import Episodes
+from match_tui.outside.world import OutsideState
 from match_tui.scenes import Highlight, Pixels, Scene, Text
 from match_tui.text import printable
 
@@ -29,9 +29,9 @@ _failed: set[tuple[object, str]] = set()
 class Painter:
     names: Sequence[str]
 
-    def __call__(self, episode: Episodes) -> Scene:
-        env = episode.adapters.env  # type: ignore[attr-defined]
-        for mode in MODES:
+    def __call__(self, episode: OutsideState) -> Scene:
+        env = episode.simulator.instance(int(episode.view.episodes))
+        for mode in MODES if env is not None else ():
             attempt = type(env.unwrapped).render, mode
             try:
                 if attempt not in _failed and (scene := _render(env, mode)):
@@ -40,23 +40,31 @@ class Painter:
                 _failed.add(attempt)
         return self._describe(episode)
 
-    def _describe(self, episode: Episodes) -> Text:
+    def _describe(self, episode: OutsideState) -> Text:
         lines = []
         for seat, name in enumerate(self.names):
-            percept, action = episode.view.percepts[seat], episode.actions[seat]
-            status = "" if episode.view.playing[seat] else " (done)" if percept else " (not in yet)"
-            did = f" did {describe(action)}" if action is not None else ""
+            joined = episode.view.steps[seat].joined[episode.view.rows]
+            status = "" if episode.playing[seat] else " (done)" if joined else " (not in yet)"
+            did = f" did {describe(episode.actions[seat])}" if episode.acted[seat] else ""
             lines.append(f"{seat + 1} {name}{status}{did}")
-            if percept:
-                seen = percept.observation
+            if joined:
+                seen = _observation(episode, seat)
                 parts = [{key: seen[key]} for key in seen] if isinstance(seen, dict) else [seen]
                 lines += (f"  {line}" for part in parts for line in describe(part).splitlines())
         return Text(tuple(printable(line[:MAX_COLUMNS]) for line in lines[:MAX_LINES]))
 
 
-def observed(episode: Episodes) -> str:
+def observed(episode: OutsideState) -> str:
     """A hash of what the agents see, by which a rerun is known to have diverged."""
-    return digest([percept and percept.observation for percept in episode.view.percepts])
+    seen = [_observation(episode, player) for player in episode.view.steps]
+    return digest(seen + seen[:1] * (len(episode.playing) - len(seen)))
+
+
+def _observation(episode: OutsideState, player: int) -> Any:
+    values = episode.view.steps[player].observations.values
+    if len(values) > 1:
+        values = values.take(np.atleast_1d(episode.view.rows))
+    return values.items[0]
 
 
 def _render(env: Any, mode: str) -> Scene | None:
@@ -65,6 +73,8 @@ def _render(env: Any, mode: str) -> Scene | None:
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no display for an array
     with _rendering(env.unwrapped, mode), seeded(0):
         picture = env.render()
+    if isinstance(picture, list | tuple) and len(picture) == 1:  # from a vector environment
+        picture = picture[0]
     if isinstance(picture, StringIO):
         picture = picture.getvalue()
     if isinstance(picture, str):

@@ -6,25 +6,27 @@ import reprlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named, import_source
+from match_tui.outside.formats.zoo import ZooRun
 from match_tui.outside.guard import blamed
 from match_tui.outside.specs import is_instance
 
-Maker = Callable[[], Any]
+Maker = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Lent:
-    """The user's own instance in a maker's place. It plays one episode at a time and stays open."""
+    """The user's own instance in a maker's place. It plays one batch at a time and stays open."""
 
     env: Any
 
@@ -33,13 +35,18 @@ class Lent:
 
 
 def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[str] = ()) -> Maker:
-    """`env` is `[module:]id`, `module:factory`, a factory or an instance.
+    """`env` is `[module:]id`, `module:factory`, a run of the zoo, a factory or an instance.
 
     `also` holds other names to suggest for an id that is unknown.
     """
     if is_instance(env):
         return Lent(env)
-    factory = _find_factory(env.strip(), folder, also) if isinstance(env, str) else env
+    if run := zoo_run(env, folder):
+        trained, own = run.environment()
+        env, args = _successor(trained), {**own, **args}
+    factory = env
+    if isinstance(env, str):
+        factory = _find_factory(env.strip(), folder, also, "num_envs" in args)
     factory = getattr(factory, "parallel_env", factory)  # a module in PettingZoo's style
     if not callable(factory) or is_instance(factory):
         raise UserError(
@@ -48,7 +55,18 @@ def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[s
     return partial(factory, **args)
 
 
-def _find_factory(name: str, folder: Path, also: Iterable[str]) -> Any:
+def zoo_run(env: Any, folder: Path) -> ZooRun | None:
+    return ZooRun.at(folder / Path(env.strip()).expanduser()) if isinstance(env, str) else None
+
+
+def _successor(id: str) -> str:
+    """An id that Gymnasium has retired stands for its latest version."""
+    namespace, name, _ = parse_env_id(id)
+    latest = get_env_id(namespace, name, find_highest_version(namespace, name))
+    return latest if id not in gymnasium.registry and latest in gymnasium.registry else id
+
+
+def _find_factory(name: str, folder: Path, also: Iterable[str], vectorised: bool) -> Any:
     source, _, id = name.rpartition(":")
     module = None
     if source:
@@ -56,7 +74,9 @@ def _find_factory(name: str, folder: Path, also: Iterable[str]) -> Any:
             module = import_source(source, folder)
     if id in gymnasium.registry:
         # The checker knows of single agents only, and what matters to us is checked at each step.
-        return partial(gymnasium.make, gymnasium.registry[id], disable_env_checker=True)
+        # Nor is an instance ever stepped before it is reset.
+        spec = replace(gymnasium.registry[id], disable_env_checker=True, order_enforce=False)
+        return partial(gymnasium.make_vec if vectorised else gymnasium.make, spec)
     if module and hasattr(module, id.partition(".")[0]):
         return import_named(name, folder)
 

@@ -1,4 +1,4 @@
-"""An outside environment as a `World`: one fresh instance for each episode of the batch."""
+"""An outside environment as a `World`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,126 +6,140 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Array, Bools, Floats
+from match_tui.core.arrays import Array, Bools
 from match_tui.core.errors import UserError
 from match_tui.core.world import Mail, Transition, World
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, draw_seed, seeded
-from match_tui.outside.roles import Percept
+from match_tui.outside.seating import Seating
+from match_tui.outside.simulators import Report, Simulator, Singles, Teams
+from match_tui.outside.vector import Vector
+from match_tui.outside.views import TeamView, TimeStep
 from match_tui.records import Action
 
 STEP_CAP = 10_000  # for an environment that declares no time limit
 
 
 @dataclass(slots=True)
-class View:
-    """What the agents were told. A speaker reads a listener's percept to stand in its place.
+class OutsideState:
+    """The view never changes, but the simulator does, so no state can be stepped twice."""
 
-    Arrays are [seats, episodes]. An adviser has the percept of the agent that it advises.
-    """
-
-    time: int
-    percepts: Array
-    playing: Bools
-    has_future: Bools  # it plays on, or was truncated in this very step
-
-
-@dataclass(slots=True)
-class Episodes:
-    """A state. The view never changes, but instances do, so no state can be stepped twice."""
-
-    view: View
-    adapters: Array  # [episodes]
+    view: TeamView
+    simulator: Simulator
+    playing: Bools  # [seats, episodes]
     actions: Array  # [seats, episodes]: the last ones, for the picture
+    acted: Bools
 
 
-class OutsideWorld(World[Episodes]):
-    def __init__(self, environment: Environment, links: Bools) -> None:
-        """`links` is [speakers, listeners]. Seats beyond the environment's agents are advisers."""
-        self.environment, self.roles = environment, environment.roles
-        self.seats, self._links = len(links), links[:, :, None]
-        self.advisers = self.seats - len(self.roles)
+class OutsideWorld(World[OutsideState]):
+    def __init__(self, environment: Environment, seating: Seating) -> None:
+        self.environment, self.seating = environment, seating
+        self.seats = len(seating.links)
+        self.advisers = self.seats - len(environment.players)
         self.max_steps = environment.time_limit or STEP_CAP
 
-    def reset(self, episodes: int, rng: Generator) -> Episodes:
-        adapters = np.empty(episodes, object)
-        percepts = np.empty((self.seats, episodes), object)
-        with blamed("step 0: the environment"), seeded(draw_seed(rng)):
-            for episode in range(episodes):
-                adapter = adapters[episode] = self.environment.fresh()
-                percepts[: self.players, episode] = adapter.start(draw_seed(rng))
-        playing = self._read(percepts, "playing", bool)
-        percepts[self.players :] = percepts[0]
-        return Episodes(View(0, percepts, playing, playing), adapters, np.empty_like(percepts))
+    def reset(self, episodes: int, rng: Generator) -> OutsideState:
+        environment, seed = self.environment, draw_seed(rng)
+        with blamed("step 0: the environment"):
+            simulator: Simulator
+            if environment.vectorised:
+                simulator = Vector(environment, seed, episodes)
+            else:
+                kind = Teams if environment.adapter else Singles
+                simulator = kind(environment, seed, [draw_seed(rng) for _ in range(episodes)])
+            reports = simulator.reports(np.arange(episodes))
+        steps = [TimeStep(r.observations, r.playing, r.playing, r.joined) for r in reports]
+        view, playing = self.seating.first_view(steps, rng), self._gather(reports, "playing")
+        return OutsideState(view, simulator, playing, playing, np.zeros_like(playing))
 
-    def playing(self, state: Episodes) -> Bools:
-        return state.view.playing
+    def playing(self, state: OutsideState) -> Bools:
+        return state.playing
 
-    def observe(self, state: Episodes) -> Sequence[View]:
+    def observe(self, state: OutsideState) -> Sequence[TeamView]:
         return [state.view] * self.seats
 
+    def own_view(self, view: TeamView, seat: int) -> TeamView:
+        return self.seating.own_view(view, seat)
+
     def step(
-        self, state: Episodes, actions: Array, mail: Mail, rng: Generator
-    ) -> Transition[Episodes]:
-        before, time = state.view, state.view.time + 1
-        taken, rows = actions.T.tolist(), before.percepts[: self.players].T.tolist()
-        with blamed(f"step {time}: the environment"), seeded(draw_seed(rng)):
-            for episode in np.flatnonzero(before.playing.any(axis=0)).tolist():
-                rows[episode] = state.adapters[episode].step(taken[episode], rows[episode])
-            percepts = np.empty_like(before.percepts)
-            percepts[: self.players] = list(zip(*rows, strict=True))
-            reward = self._rewards(percepts, before.playing)
-        playing = self._read(percepts, "playing", bool)
-        terminated = self._read(percepts, "terminated", bool)
-        percepts[self.players :] = percepts[0]
-        view = View(time, percepts, playing, playing | before.playing & ~terminated)
-        return Transition(Episodes(view, state.adapters, actions), reward, terminated)
+        self, state: OutsideState, actions: Array, mail: Mail, rng: Generator
+    ) -> Transition[OutsideState]:
+        view, played, simulator = state.view, state.playing, state.simulator
+        acting = played.copy()
+        for seat, before in view.steps.items():
+            if before.observations.allowed is not None:
+                acting[seat] &= before.can_act[view.rows]
+        (live,) = np.nonzero(played[0] if self.players == 1 else played.any(axis=0))
+        given = (array[: self.players].take(live, axis=1) for array in (actions, acting))
+        with blamed(f"step {view.time + 1}: the environment"), seeded(draw_seed(rng)):
+            if len(live):
+                simulator.step(view.episodes[live], *given)
+            reports = simulator.reports(view.episodes)
+            reward = np.where(played, self._gather(reports, "reward"), 0.0)
+            if not np.isfinite(reward).all():
+                seat, episode = np.argwhere(~np.isfinite(reward))[0]
+                raise UserError(f"seat {seat + 1} got the reward {reward[seat, episode]}")
+        playing, terminated = self._gather(reports, "playing"), self._gather(reports, "terminated")
+        has_future = playing | played & ~terminated
+        steps = [
+            TimeStep(report.observations, report.playing, future, report.joined)
+            for report, future in zip(reports, has_future, strict=False)
+        ]
+        after = OutsideState(
+            self.seating.next_view(view, steps), simulator, playing, actions, acting
+        )
+        return Transition(after, reward, terminated)
 
-    def links(self, state: Episodes) -> Bools:
-        return self._links
+    def links(self, state: OutsideState) -> Bools:
+        return self.seating.links[:, :, None]
 
-    def speaking(self, state: Episodes) -> Bools:
+    def speaking(self, state: OutsideState) -> Bools:
         """An agent has a voice once it has joined, and keeps it after it has left."""
-        return state.view.percepts.astype(bool)
+        view = state.view
+        if self.players == 1:
+            return np.ones((self.seats, 1), bool)
+        return np.array([step.joined[view.rows] for step in view.steps.values()])
 
-    def legal(self, state: Episodes, mail: Mail) -> Bools:
-        legal, percepts = mail.sent.copy(), state.view.percepts
-        for speaker, listener, episode in np.argwhere(mail.sent).tolist():
-            percept = percepts[listener, episode]
-            if percept.mask is not None:
-                command = mail.commands[speaker, listener, episode]
-                legal[speaker, listener, episode] = self._permits(listener, percept, command)
+    def legal(self, state: OutsideState, mail: Mail) -> Bools:
+        view, legal = state.view, mail.sent
+        for listener, step in view.steps.items():
+            if step.observations.allowed is not None and mail.sent[:, listener].any():
+                speakers, episodes = mail.sent[:, listener].nonzero()
+                commands = mail.commands[speakers, listener, episodes]
+                legal = legal.copy() if legal is mail.sent else legal
+                legal[speakers, listener, episodes] = self._permits(
+                    view, listener, episodes, commands
+                )
         return legal
 
-    def allows(self, episode: Episodes, seat: int, action: Action) -> bool:
+    def allows(self, episode: OutsideState, seat: int, action: Action) -> bool:
         """Whether a person may make this move, in one episode's state. An adviser may say any."""
-        player = self._player(seat)
+        actions = self.seating.player(seat).actions
         try:
-            action = self.roles[player].actions.plain(action)
+            action = actions.plain(action)
         except UserError:
             return False
-        percept = episode.view.percepts[player]
-        return seat != player or (percept is not None and self._permits(seat, percept, action))
+        if seat >= self.players:
+            return True
+        step, row = episode.view.steps[seat], episode.view.rows
+        allowed = step.observations.allowed
+        return bool(step.joined[row]) and (allowed is None or actions.allows(action, allowed[row]))
 
     def plain(self, seat: int, action: Action) -> Action:
-        return self.roles[self._player(seat)].actions.given(action)
+        return self.seating.player(seat).actions.given(action)
 
-    def _player(self, seat: int) -> int:
-        return seat if seat < self.players else 0
+    def _permits(self, view: TeamView, listener: int, episodes: Array, commands: Array) -> Bools:
+        step, rows = view.steps[listener], view.rows[episodes]
+        permitted, allowed = step.can_act[rows], step.observations.allowed
+        assert allowed is not None
+        actions = self.seating.player(listener).actions
+        permitted[permitted] = actions.allows_actions(commands[permitted], allowed[rows[permitted]])
+        return permitted
 
-    def _permits(self, seat: int, percept: Percept, action: Action) -> bool:
-        return not percept.stuck and self.roles[seat].actions.allows(action, percept.mask)
-
-    def _read(self, percepts: Array, field: str, dtype: type) -> Array:
-        """One field of the players' percepts, and zeros for advisers and those yet to join."""
-        values: Array = np.zeros(percepts.shape, dtype)
-        for seat, row in enumerate(percepts[: self.players].tolist()):
-            values[seat] = [getattr(percept, field, 0) for percept in row]
-        return values
-
-    def _rewards(self, percepts: Array, played: Bools) -> Floats:
-        rewards = np.where(played, self._read(percepts, "reward", float), 0.0)
-        if not np.isfinite(rewards).all():
-            seat, episode = np.argwhere(~np.isfinite(rewards))[0]
-            raise UserError(f"seat {seat + 1} got the reward {percepts[seat, episode].reward}")
-        return rewards
+    def _gather(self, reports: Sequence[Report], field: str) -> Array:
+        """One field of the players' reports, and zeros for advisers."""
+        first = getattr(reports[0], field)
+        gathered = np.zeros((self.seats, len(first)), first.dtype)
+        for seat, report in enumerate(reports):
+            gathered[seat] = getattr(report, field)
+        return gathered

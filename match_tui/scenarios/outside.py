@@ -1,14 +1,18 @@
 """Any Gymnasium or PettingZoo environment, played by a user's own policies."""
 
+import ast
+import json
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace as replace_field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec.structs import astuple, replace
 
 from match_tui.core.errors import UserError
+from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.member import Member
 from match_tui.outside.specs import files_in, label
 from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, option
@@ -16,28 +20,79 @@ from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, option
 T = TypeVar("T")
 
 
-class Outside(Settings, frozen=True, kw_only=True, tag="outside"):
-    """`build` imports and loads what these settings name, so they must come from the user."""
+class OwnPolicies(Settings, frozen=True, kw_only=True):
+    """The settings of any world whose seats a user can fill."""
 
-    summary = "A Gymnasium or PettingZoo environment."
-
-    env: Any  # `[module:]id` or `module:factory`; in Python also the factory, or an instance
-    args: dict[str, Any] = {}  # noqa: RUF012
     seats: tuple[Member, ...] = ()
     folder: str = "."  # where files and modules are looked for
     policy: Annotated[
         tuple[str, ...],
         option(
-            "Once for all seats, or once a seat: random, module:callable, weights.pt or a "
-            "Stable-Baselines3 model.zip. With one agent, those after the first are advisers. "
-            "Modules and .zip files run code.",
+            "Once for all seats, or once a seat: random, module:callable, weights.pt, model.onnx, "
+            "model.pt2, a Stable-Baselines3 model.zip, or its folder in the zoo. With one agent, "
+            "those after the first are advisers. Modules, .pt2 and .zip files run code.",
             "SPEC",
             path=True,
         ),
     ] = ()
+    sample: Annotated[
+        bool, option("Networks and checkpoints draw their actions, rather than take the best.", "")
+    ] = False
+
+    @property
+    def runs_code(self) -> bool:
+        return super().runs_code or bool(self.seats or self.policy)
+
+    def files(self) -> list[Path]:
+        specs = (
+            self.critic,
+            *self.policy,
+            *(part for seat in self.seats for part in astuple(seat)),
+        )
+        named = [file for spec in specs for file in files_in(spec, Path(self.folder))]
+        return [*dict.fromkeys([*super().files(), *named])]
+
+    def members(self, players: int, unnamed: Member = Member()) -> list[Member]:  # noqa: B008
+        """One for each seat. A single player has at least one adviser."""
+        count = players if players > 1 else max(len(self.seats), len(self.policy), 2)
+        if count > MAX_SEATS:
+            raise UserError(f"{count} seats are over the limit of {MAX_SEATS}")
+        members = self._spread(self.seats or [unnamed], count, "seats")
+        if self.policy:
+            policies = self._spread(self.policy, count, "policies")
+            members = [replace(m, policy=p) for m, p in zip(members, policies, strict=True)]
+        if self.critic != "default":
+            members = [replace(member, critic=self.critic) for member in members]
+        return [replace(member, sample=member.sample or self.sample) for member in members]
+
+    def _spread(self, given: Sequence[T], count: int, what: str) -> list[T]:
+        if len(given) not in (1, count):
+            raise UserError(
+                f"{self.name} has {count} seats, but {len(given)} {what} are given; "
+                "give one for all, or one each"
+            )
+        return list(given) * (count // len(given))
+
+
+class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
+    """`build` imports and loads what these settings name, so they must come from the user."""
+
+    summary = "A Gymnasium or PettingZoo environment."
+
+    env: Any  # `[module:]id`, `module:factory` or a zoo's folder; in Python also the thing itself
+    args: dict[str, Any] = {}  # noqa: RUF012
+    actions: dict[str, Any] = {}  # noqa: RUF012  (for each seat that doesn't name its own)
     arg: Annotated[
-        tuple[str, ...], option("An argument of the environment; repeat for more.", "KEY=VALUE")
+        tuple[str, ...],
+        option(
+            "An argument of the environment; repeat for more. num_envs=N makes a vector one.",
+            "KEY=VALUE",
+        ),
     ] = ()
+    agents: Annotated[
+        Literal["auto", "one", "each"],
+        option("Whether a Tuple or Dict of actions is one agent's, or each part is.", "one|each"),
+    ] = "auto"
 
     @property
     def name(self) -> str:
@@ -49,50 +104,49 @@ class Outside(Settings, frozen=True, kw_only=True, tag="outside"):
         return True
 
     def files(self) -> list[Path]:
-        given = [part for member in self.seats for part in astuple(member)]
-        specs = (self.env, self.critic, *self.policy, *given)
-        named = [file for spec in specs for file in files_in(spec, Path(self.folder))]
-        return [*dict.fromkeys([*super().files(), *named])]
+        return [*dict.fromkeys([*files_in(self.env, Path(self.folder)), *super().files()])]
 
     def build(self) -> Scenario:
         # This imports Gymnasium, which built-in scenarios and --help shouldn't wait for.
-        from match_tui.scenarios.outside_team import assemble, find_environment
+        from match_tui.outside.environment import Environment
+        from match_tui.outside.registry import find_maker, zoo_run
+        from match_tui.scenarios.outside_team import assemble
 
-        args = self.args | dict(map(_parse_arg, self.arg))
-        environment = find_environment(self.name, self.env, args, Path(self.folder))
-        members = self._members(len(environment.roles))
-        scenario = assemble(self.name, environment, members, Path(self.folder))
-        return replace_field(scenario, critic=self.critic)
-
-    def _members(self, agents: int) -> list[Member]:
-        """One for each seat. A single agent has at least one adviser."""
-        count = agents if agents > 1 else max(len(self.seats), len(self.policy), 2)
-        if count > MAX_SEATS:
-            raise UserError(f"{count} seats are over the limit of {MAX_SEATS}")
-        members = self._spread(self.seats or [Member()], count, "seats")
-        if self.policy:
-            policies = self._spread(self.policy, count, "policies")
-            members = [replace(m, policy=p) for m, p in zip(members, policies, strict=True)]
-        if self.critic != "default":
-            members = [replace(member, critic=self.critic) for member in members]
-        return members
-
-    def _spread(self, given: Sequence[T], count: int, what: str) -> list[T]:
-        if len(given) not in (1, count):
-            raise UserError(
-                f"{self.name} has {count} seats, but {len(given)} {what} are given; "
-                "give one for all, or one each"
-            )
-        return list(given) * (count // len(given))
+        folder, name, unnamed = Path(self.folder), self.name, Member()
+        maker = find_maker(self.env, self.args | dict(map(_parse_arg, self.arg)), folder)
+        if run := zoo_run(self.env, folder):
+            name, unnamed = run.environment()[0], Member(self.env)
+        with blamed(name), seeded(0):
+            policies = max(len(self.seats), len(self.policy))
+            environment = Environment.inspect(maker, self.agents, policies)
+        members = [
+            replace(member, actions=member.actions or self.actions)
+            for member in self.members(len(environment.players), unnamed)
+        ]
+        return replace_field(assemble(name, environment, members, folder), critic=self.critic)
 
 
 def _parse_arg(text: str) -> tuple[str, Any]:
-    """The value is read as in TOML, in Python's spelling of booleans too, or else it is text."""
+    """The value is read as in TOML, JSON or Python. One that has no brackets may be plain text."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals or not key.isidentifier():
         raise UserError(f"bad arg {text!r}: write KEY=VALUE")
-    words = {"true": True, "false": False, "none": None}
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, words.get(value.lower(), value)
+    words = {"true": True, "false": False, "none": None, "null": None}
+    if value.lower() in words:
+        return key, words[value.lower()]
+    nested = value.startswith(("{", "[", "("))
+    for read in (
+        lambda value: tomllib.loads(f"value = {value}")["value"],
+        json.loads,
+        ast.literal_eval,
+    ):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            found = read(value)
+            if nested or not isinstance(found, tuple):  # 1,2 has no brackets
+                return key, found
+    if nested:
+        raise UserError(
+            f"bad arg {text[:200]!r}: write the value as in Python or JSON, with text in quotes, "
+            f"""as in '{key}={{"size": 4}}' or '{key}=(1, 0, 0)'"""
+        )
+    return key, value

@@ -1,95 +1,95 @@
-"""Seats a user's policies in a user's environment."""
+"""Seats a user's policies, in a user's environment or in a world of ours."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import replace as replace_field
 from pathlib import Path
-from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from match_tui.core.agent import Agent
 from match_tui.core.arrays import Bools
-from match_tui.outside.agents import Place, SeatPolicy, make_agent
+from match_tui.outside.adapters import Parallel
+from match_tui.outside.encoding import Encoder
 from match_tui.outside.environment import Environment
-from match_tui.outside.guard import blamed, seeded
-from match_tui.outside.inputs import Inputs
+from match_tui.outside.guard import blamed
 from match_tui.outside.member import Member
-from match_tui.outside.observations import width
+from match_tui.outside.moves import list_moves
 from match_tui.outside.pictures import Painter, observed
-from match_tui.outside.registry import find_maker
-from match_tui.outside.roles import Role
+from match_tui.outside.seating import Seating
 from match_tui.outside.specs import label
+from match_tui.outside.views import Player
 from match_tui.outside.world import OutsideWorld
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 
-# Each episode of a shard has an instance of its own, and those with many agents or with images are
-# large. These bound a shard's episodes, its agents, and the numbers that they observe.
-SHARD_EPISODES, SHARD_AGENTS, SHARD_NUMBERS = 64, 128, 10_000_000
+ONE_AGENT = "its Tuple or Dict of actions is taken for one agent's; --agents each makes it a team"
 
 
-def find_environment(name: str, env: Any, args: Mapping[str, Any], folder: Path) -> Environment:
-    make = find_maker(env, args, folder)
-    with blamed(name), seeded(0):
-        return Environment.inspect(make)
+def seat_members(
+    subject: str,
+    players: Sequence[Player],
+    members: Sequence[Member],
+    folder: Path,
+    may_pass: bool = False,
+) -> tuple[Seating, Recipe]:
+    """The members in their seats, and how critics for `subject` are trained on their views."""
+    trained = {
+        seat: folder / Path(member.critic).expanduser()
+        for seat, member in enumerate(members)
+        if isinstance(member.critic, str | Path) and str(member.critic).lower().endswith(".npz")
+    }
+    members = [
+        replace(
+            member,
+            name=member.name or _name(member, players, seat),
+            critic="none" if seat in trained else member.critic,
+        )
+        for seat, member in enumerate(members)
+    ]
+    seating = Seating(players, members, folder, may_pass)
+    encoders = (Encoder(*each, seating.blank.dtype) for each in enumerate(players))
+    recipe = Recipe(subject, [Encoding(e.view, e.action, e.random_action) for e in encoders])
+    for seat in trained.keys() & range(len(players)):
+        critic = load_critics(trained[seat], recipe)[seat]
+        seating.agents[seat] = replace_field(seating.agents[seat], critic=critic)
+    return seating, recipe
 
 
 def assemble(
     name: str, environment: Environment, members: Sequence[Member], folder: Path
 ) -> Scenario:
     """Members beyond the environment's agents are advisers."""
-    roles, players = environment.roles, len(environment.roles)
-    places = [
-        Place(seat, member.name or _name(member, environment, seat), roles)
-        for seat, member in enumerate(members)
-    ]
-    links = np.zeros((len(places), len(places)), bool)
-    for place, member in zip(places, members, strict=True):
-        # An adviser has no link to itself, the option of silence: it is there to speak.
-        links[place.seat, :players] = [
-            member.command is not None or place.role.understands(role) for role in roles
-        ]
-    seats = tuple(
-        Seat(p.name, p.role.actions.moves(), p.role.actions.bounds(), p.seat >= players)
-        for p in places
-    )
-    inputs = [Inputs(seat, role) for seat, role in enumerate(roles)]
-    encodings = [Encoding(each.view, each.action, each.random_action) for each in inputs]
-    recipe = Recipe(name.rpartition(":")[2], encodings)
-    world = OutsideWorld(environment, links)
+    players, may_pass = environment.players, environment.adapter is Parallel
+    seating, recipe = seat_members(name.rpartition(":")[2], players, members, folder, may_pass)
+    seats = []
+    for seat, agent in enumerate(seating.agents):
+        actions, adviser = seating.player(seat).actions, seat >= len(players)
+        with blamed(f"seat {seat + 1}"):
+            named = members[seat].actions or (members[0].actions if adviser else None)
+            seats.append(
+                Seat(agent.name, list_moves(actions, named or {}), actions.bounds(), adviser)
+            )
+    notes = _notes(seating.links[:, : len(players)]) + (ONE_AGENT,) * environment.may_be_team
+    world = OutsideWorld(environment, seating)
     return Scenario(
         world,
-        [_agent(*pair, folder, recipe) for pair in zip(members, places, strict=True)],
-        Stage(name, seats, notes=_notes(links[:, :players])),
-        scene=Painter([place.name for place in places[:players]]),
+        seating.agents,
+        Stage(name, tuple(seats), notes=notes),
+        scene=Painter(seating.names[: len(players)]),
         allows=world.allows,
         plain=world.plain,
         digest=observed,
         recipe=recipe,
-        random_policy=lambda seat: SeatPolicy(places[seat], None, None),
-        shard_size=_shard_size(roles),
+        random_policy=None if environment.lent else seating.random_policy,
+        shard_size=environment.shard_size,
     )
 
 
-def _agent(member: Member, place: Place, folder: Path, recipe: Recipe) -> Agent:
-    if not (isinstance(member.critic, str | Path) and str(member.critic).lower().endswith(".npz")):
-        return make_agent(member, place, folder)
-    agent = make_agent(msgspec.structs.replace(member, critic="none"), place, folder)
-    critics = load_critics(folder / Path(member.critic).expanduser(), recipe)
-    return replace(agent, critic=critics[place.seat]) if place.seat < len(critics) else agent
-
-
-def _shard_size(roles: Sequence[Role]) -> int:
-    numbers = sum(width(role.observations) or 0 for role in roles)
-    return min(SHARD_EPISODES, SHARD_AGENTS // len(roles), SHARD_NUMBERS // (numbers + 1) + 1)
-
-
-def _name(member: Member, environment: Environment, seat: int) -> str:
-    if len(environment.roles) == 1:
+def _name(member: Member, players: Sequence[Player], seat: int) -> str:
+    if len(players) == 1:
         return label(member.policy)
-    key = environment.roles[seat].key
+    key = players[seat].key
     return f"agent {seat + 1}" if isinstance(key, int) else str(key)
 
 

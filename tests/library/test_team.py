@@ -7,6 +7,7 @@ import pytest
 
 import match_tui
 from match_tui import Member, Team, UserError, Variant, evaluate
+from match_tui.traces import Trace
 from tests.library.own import Doubled, Totals
 from tests.outside.mocks import Counter, Relay
 
@@ -116,3 +117,15 @@ def test_your_code_may_make_a_seats_move():
 def test_misuse_is_named(misuse, cause):
     with pytest.raises(UserError, match=cause):
         misuse()
+
+
+def test_a_team_records_a_trace_that_holds_every_step_and_is_never_overwritten(tmp_path):
+    team = Team(Counter, ONE_AND_TWO, method="thompson", record=tmp_path / "mine.jsonl")
+    steps = [team.last, team.step({0: 0}), *team, team.reset(), team.step()]
+    with Trace.open(team.trace_path) as trace:
+        assert list(trace) == steps
+        assert trace[1].scene.lines[0] == "1 lambda did 0"
+    with pytest.raises(UserError, match="never overwritten"):
+        Team(Counter, record=tmp_path / "mine.jsonl")
+    with Trace.open(tmp_path / "mine.jsonl") as trace:
+        assert len(trace) == len(steps)

@@ -1,38 +1,31 @@
-"""torch and Stable-Baselines3, compared with what they give by themselves."""
+"""Stable-Baselines3's checkpoints: their critics, their files, and what is refused."""
+
+import pickle
+import sys
+import zipfile
+from base64 import b64encode
 
 import gymnasium
+import msgspec
 import numpy as np
 import pytest
+import sb3_contrib
 import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
+from gymnasium.wrappers import NormalizeObservation, RescaleAction, RescaleObservation
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.envs import BitFlippingEnv
 from stable_baselines3.common.vec_env import VecNormalize
-from torch import nn
 
 from match_tui import Member, Team, UserError, evaluate
+from match_tui.scenarios import load_settings
 from tests.outside import mocks
+from tests.outside.support import Remembers, alone, play
 
 
 def small(algorithm, env):
     return algorithm("MlpPolicy", env, policy_kwargs={"net_arch": [8]}, gamma=0.9, seed=1)
-
-
-class Remembers(gymnasium.ObservationWrapper):
-    def __init__(self, name):
-        super().__init__(gymnasium.make(name))
-        self.seen = []
-
-    def observation(self, observation):
-        self.seen.append(observation)
-        return observation
-
-
-def play(name, policy, steps=5):
-    """What the listener saw before each step, and its record of the step."""
-    env = Remembers(name)
-    team = Team(env, [policy, "random"], method="thompson", max_steps=steps)
-    return list(zip(env.seen, [step.agents[0] for step in team], strict=False))
 
 
 @torch.no_grad()
@@ -40,6 +33,10 @@ def own_value(model, observation, action):
     seen = torch.as_tensor(observation)[None]
     if isinstance(model, sb3.DQN):
         return model.q_net(seen)[0, action].item()
+    if isinstance(model, sb3_contrib.QRDQN):
+        return model.quantile_net(seen)[0, :, action].mean().item()
+    if isinstance(model, sb3_contrib.TQC):
+        return model.critic(seen, torch.tensor([action]) / 2).mean().item()
     if isinstance(model, sb3.SAC | sb3.TD3):
         return min(model.critic(seen, torch.tensor([action]) / 2)).item()  # torques run to ±2
     return model.policy.predict_values(seen).item()
@@ -53,6 +50,8 @@ def own_value(model, observation, action):
         (sb3.DQN, "CartPole-v1"),
         (sb3.SAC, "Pendulum-v1"),
         (sb3.TD3, "Pendulum-v1"),
+        (sb3_contrib.QRDQN, "CartPole-v1"),
+        (sb3_contrib.TQC, "Pendulum-v1"),
     ],
 )
 def test_a_checkpoint_acts_as_it_predicts_and_judges_by_its_own_critic(tmp_path, algorithm, name):
@@ -86,12 +85,6 @@ def test_predict_itself_is_a_policy_with_its_zero_dimensional_arrays():
         episodes=3,
     )
     assert by_hand == evaluate("CartPole-v1", model, method="none", episodes=3)
-
-
-@pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.DQN])
-def test_a_checkpoint_keeps_to_the_mask(algorithm):
-    (result,) = evaluate("Taxi-v4", small(algorithm, "Taxi-v4"), episodes=8, max_steps=5)
-    assert result.team_mean == -5  # an illegal pick-up or drop-off costs 10
 
 
 def test_vec_normalize_statistics_are_applied_and_never_left_out(tmp_path):
@@ -128,7 +121,7 @@ def test_a_checkpoint_for_another_environment_is_refused(name, cause):
 
 
 def test_a_checkpoint_for_a_map_of_another_size_is_refused():
-    with pytest.raises(UserError, match="sees a Discrete of 16 numbers, not a Discrete of 64"):
+    with pytest.raises(UserError, match=r"sees Discrete\(16\), not Discrete\(64\)"):
         Team("FrozenLake8x8-v1", small(sb3.PPO, "FrozenLake-v1"))
 
 
@@ -148,64 +141,11 @@ def test_a_checkpoint_that_was_trained_without_the_mask_sees_the_rest():
     assert last.agents[0].terms["expected value"] == pytest.approx(value, rel=1e-3)
 
 
-def test_weights_are_found_beside_an_optimisers_state(tmp_path):
-    weights = {"weight": torch.zeros(3, 1), "bias": torch.tensor([0.0, 0, 1])}
-    torch.save({"net": weights, "optimiser": {"state": {}}, "epoch": 3}, tmp_path / "one.pt")
-    torch.save({"actor": weights, "critic": weights}, tmp_path / "two.pt")
-    assert Team(mocks.Counter, tmp_path / "one.pt").step().agents[0].own == 2
-    with pytest.raises(UserError, match="several networks"):
-        Team(mocks.Counter, tmp_path / "two.pt")
-
-
-def test_a_network_must_return_one_tensor():
-    with pytest.raises(UserError, match="returned a tuple, not one tensor"):
-        Team("CartPole-v1", small(sb3.PPO, "CartPole-v1").policy).step()
-
-
-def test_weights_act_as_the_network_that_they_came_from(tmp_path):
-    torch.manual_seed(0)
-    network = nn.Sequential(nn.Linear(3, 8), nn.Tanh(), nn.Linear(8, 1))
-    torch.save(network.state_dict(), tmp_path / "net.pt")
-    for observation, agent in play("Pendulum-v1", f"{tmp_path}/net.pt:tanh"):
-        assert agent.own == pytest.approx(network(torch.as_tensor(observation)).tolist(), abs=1e-6)
-    with pytest.raises(UserError, match=r"which activation.*net\.pt:tanh"):
-        Team("Pendulum-v1", tmp_path / "net.pt")
-    with pytest.raises(UserError, match="layer 1 takes 3 inputs but gets 4"):
-        Team("CartPole-v1", f"{tmp_path}/net.pt:tanh")
-
-
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return open, (str(self.path), "w")
-
-
-def test_a_torch_file_never_runs_code(tmp_path):
-    for content in (nn.Linear(4, 2), {"weight": Trap(tmp_path / "sprung")}):
-        torch.save(content, tmp_path / "net.pt")
-        with pytest.raises(UserError, match=r"could run code.*state_dict"):
-            Team("CartPole-v1", tmp_path / "net.pt")
-    assert not (tmp_path / "sprung").exists()
-
-
-@pytest.mark.parametrize("name", ["junk.pt", "junk.zip"])
+@pytest.mark.parametrize("name", ["junk.pt", "junk.zip", "junk.pt2", "junk.onnx"])
 def test_a_damaged_file_is_refused(tmp_path, name):
     (tmp_path / name).write_text("not a checkpoint")
-    with pytest.raises(UserError, match=r"damaged|isn't a Stable-Baselines3 checkpoint"):
+    with pytest.raises(UserError, match="it is damaged"):
         Team("CartPole-v1", tmp_path / name)
-
-
-def test_a_network_is_called_once_a_batch():
-    batches = []
-    policy, critic = nn.Linear(1, 3), nn.Linear(1, 1)
-    for network in (policy, critic):
-        network.register_forward_hook(lambda _, inputs, outputs: batches.append(outputs.shape))
-    evaluate(
-        mocks.Counter, [Member(policy, critic=critic), "random"], method="thompson", episodes=50
-    )
-    assert batches == [(50, 1), (50, 3)] * 3  # the third step terminates, and has no next value
 
 
 def test_train_fits_a_critic_for_a_users_policy(cli, tmp_path):
@@ -219,3 +159,176 @@ def test_train_fits_a_critic_for_a_users_policy(cli, tmp_path):
     assert values == pytest.approx([1.75, 1.5, 1], abs=0.2)  # a random action pays 1 on average
     with pytest.raises(UserError, match="trained for 'Counter'"):
         Team("CartPole-v1", critic=out)
+
+
+@pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.DQN, sb3_contrib.QRDQN])
+def test_a_checkpoint_trained_without_masks_keeps_to_them_if_told_to(algorithm):
+    model = small(algorithm, "Taxi-v4")
+    kept = alone("Taxi-v4", Member(model, keep_to_mask=True), 16, max_steps=5)
+    assert alone("Taxi-v4", model, 16, max_steps=5) < kept == -5  # an illegal pick-up costs 10
+
+
+def test_maskable_ppo_without_masks_is_refused():
+    with pytest.raises(
+        UserError, match="trained with action masks, but the environment gives none"
+    ):
+        alone("CartPole-v1", small(sb3_contrib.MaskablePPO, "CartPole-v1"))
+
+
+def test_a_mask_never_shifts_the_actions_of_a_space_that_starts_below_zero():
+    class Shifted(mocks.Masked):
+        action_space = spaces.Discrete(3, start=-1)
+
+    model = small(sb3.PPO, Shifted([1, 1, 1]))
+    model.policy.action_net.bias.data[1] = 99
+    assert alone(lambda: Shifted([1, 1, 1]), model) == 3  # it numbers them from 0, and says 1
+
+
+def test_an_action_that_rounding_puts_past_a_bound_is_clipped():
+    class Narrow(mocks.Counter):
+        action_space = spaces.Box(-0.1, 0.2, (1,))
+
+        def pay(self, action):
+            return float(action[0])
+
+    model = small(sb3.TD3, Narrow())
+    model.actor.mu[-2].bias.data[0] = 99
+    assert model.predict(np.zeros(1))[0] > Narrow.action_space.high
+    assert alone(Narrow, model) == 3 * float(np.float32(0.2))
+
+
+def test_a_recurrent_checkpoints_critic_remembers_too():
+    model = sb3_contrib.RecurrentPPO(
+        "MlpLstmPolicy", "CartPole-v1", seed=0, policy_kwargs={"lstm_hidden_size": 8}
+    )
+    played = play("CartPole-v1", model.predict)
+    seen = torch.tensor(np.array([observation for observation, _ in played]))
+    start = (torch.zeros(1, 1, 8),) * 2  # the whole episode as one sequence
+    values = model.policy.predict_values(seen, start, torch.zeros(len(seen))).ravel().tolist()
+    assert [agent.terms["expected value"] for _, agent in played] == pytest.approx(values, rel=1e-3)
+
+
+@pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.DQN])
+def test_a_sampled_checkpoint_draws_from_its_distribution_and_repeats(algorithm):
+    model = small(algorithm, mocks.Counter())
+    if algorithm is sb3.DQN:
+        last, model.exploration_rate, mean = model.q_net.q_net[-1], 0.6, 0.4 * 2 + 0.6 * 1
+    else:
+        last, mean = model.policy.action_net, 0.2 * 1 + 0.7 * 2
+    last.weight.data[:], last.bias.data[:] = 0, torch.tensor([0.1, 0.2, 0.7]).log()
+    first, again = (alone(mocks.Counter, model, 500, sample=True) for _ in range(2))
+    assert first == again == pytest.approx(3 * mean, abs=0.2)
+    assert alone(mocks.Counter, model) == 6
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda env: RescaleObservation(env, np.float32(0), np.float32(1)), NormalizeObservation],
+)
+def test_a_checkpoint_that_saw_other_bounds_is_refused_and_the_advice_works(tmp_path, wrap):
+    small(sb3.PPO, wrap(gymnasium.make("Pendulum-v1"))).save(path := tmp_path / "model.zip")
+    with pytest.raises(UserError, match=r"other bounds.*wrappers.*model\.zip:unchecked"):
+        Team("Pendulum-v1", path)
+    assert Team(lambda: wrap(gymnasium.make("Pendulum-v1")), path).step().step == 1
+    assert Team("Pendulum-v1", f"{path}:unchecked").step().step == 1
+
+
+def test_a_checkpoint_that_acted_in_other_bounds_is_refused():
+    one = np.float32(1)
+    with pytest.raises(UserError, match=r"acts in Box\(-1.0, 1.0.*not in Box\(-2.0"):
+        Team("Pendulum-v1", small(sb3.PPO, RescaleAction(gymnasium.make("Pendulum-v1"), -one, one)))
+
+
+def test_an_off_policy_checkpoint_that_shows_its_normalising_needs_its_statistics(tmp_path):
+    for name, wrap in (("raw", lambda env: env), ("normalised", VecNormalize)):
+        small(sb3.SAC, wrap(make_vec_env("Pendulum-v1", 4, seed=0))).learn(80).save(tmp_path / name)
+    assert Team("Pendulum-v1", tmp_path / "raw.zip").step().step == 1
+    with pytest.raises(UserError, match="trained under VecNormalize"):
+        Team("Pendulum-v1", tmp_path / "normalised.zip")
+
+
+def test_a_checkpoint_trained_with_hindsight_replay_loads(tmp_path):
+    env = BitFlippingEnv(n_bits=3, max_steps=3)
+    model = sb3.DQN("MultiInputPolicy", env, replay_buffer_class=sb3.HerReplayBuffer, buffer_size=9)
+    model.save(tmp_path / "her.zip")
+    assert alone(BitFlippingEnv, tmp_path / "her.zip", args={"n_bits": 3}) == alone(
+        BitFlippingEnv, model, args={"n_bits": 3}
+    )
+
+
+def test_a_checkpoint_finds_its_authors_classes_in_the_current_folder(tmp_path, monkeypatch):
+    (tmp_path / "extractors.py").write_text(
+        "from stable_baselines3.common.torch_layers import FlattenExtractor\n"
+        "class Mine(FlattenExtractor): pass"
+    )
+    with monkeypatch.context() as training:
+        training.syspath_prepend(tmp_path)
+        mine = {"features_extractor_class": __import__("extractors").Mine}
+        model = sb3.PPO("MlpPolicy", "CartPole-v1", policy_kwargs=mine, seed=0)
+        model.save(tmp_path / "runs/model.zip")
+    del sys.modules["extractors"]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert alone("CartPole-v1", "runs/model.zip") == alone("CartPole-v1", model)
+    del sys.modules["extractors"]
+
+
+def yaml(**items):
+    """As the zoo writes it."""
+    pairs = "".join(f"  - - {key}\n    - {value}\n" for key, value in items.items())
+    return "!!python/object/apply:collections.OrderedDict\n- " + pairs[2:]
+
+
+def as_under_gym(data):
+    """A pickle whose spaces come from Gym, which isn't installed."""
+    text = pickle.dumps(data, protocol=2)
+    return text.replace(b"cgymnasium.spaces", b"cgym.spaces")
+
+
+@pytest.fixture
+def zoo(tmp_path):
+    """A normalised run that was saved under Gym, with open bounds, and the model in it."""
+    run = tmp_path / "a2c/Pendulum-v0_1"
+    (notes := run / "Pendulum-v0").mkdir(parents=True)
+    env = VecNormalize(make_vec_env("Pendulum-v1", seed=0))
+    model = small(sb3.A2C, env).learn(50)
+    model.save(tmp_path / "new.zip")
+    with zipfile.ZipFile(tmp_path / "new.zip") as new:
+        files = {name: new.read(name) for name in new.namelist()}
+    saved = msgspec.json.decode(files["data"])
+    saved["observation_space"] = {
+        ":type:": "<class 'gym.spaces.box.Box'>",
+        ":serialized:": b64encode(as_under_gym(spaces.Box(-np.inf, np.inf, (3,)))).decode(),
+    }
+    saved["lr_schedule"][":serialized:"] = b64encode(b"cgone\nschedule\n.").decode()
+    with zipfile.ZipFile(run / "Pendulum-v0.zip", "w") as old:
+        for name, content in (files | {"data": msgspec.json.encode(saved)}).items():
+            old.writestr(name, content)
+    (run / "best_model.zip").write_text("not the one that the zoo evaluates")
+    (notes / "vecnormalize.pkl").write_bytes(as_under_gym(env))
+    (notes / "config.yml").write_text(yaml(normalize="true", policy="MlpPolicy"))
+    (notes / "args.yml").write_text(yaml(algo="a2c", env="Pendulum-v0", env_kwargs="{g: 3.0}"))
+    return run, model
+
+
+def test_naming_a_zoo_folder_is_enough(zoo):
+    run, model = zoo
+    for policy in (run, f"{run}/", run / "Pendulum-v0.zip"):
+        assert alone("Pendulum-v1", policy, max_steps=9) == alone("Pendulum-v1", model, max_steps=9)
+    assert alone(run, None, max_steps=9) == alone(
+        "Pendulum-v1", model, max_steps=9, args={"g": 3.0}
+    )
+    assert Team(run).names == ("a2c", "a2c")
+    statistics = run / "Pendulum-v0/vecnormalize.pkl"
+    assert statistics in load_settings("Pendulum-v1", {"policy": str(run)}).files()
+    statistics.unlink()
+    with pytest.raises(UserError, match=r"trained under VecNormalize, but .* has no vecnormalize"):
+        Team(run)
+
+
+def test_a_zoo_run_with_wrappers_needs_an_environment_that_has_them(zoo):
+    run, _ = zoo
+    (run / "Pendulum-v0/config.yml").write_text(yaml(normalize="true", env_wrapper="my.Smoothing"))
+    with pytest.raises(UserError, match=r"env_wrapper my\.Smoothing.*as --policy"):
+        Team(run)
+    assert Team(lambda: gymnasium.make("Pendulum-v1"), run).step().step == 1

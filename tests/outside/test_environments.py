@@ -234,7 +234,7 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
 
     evaluate(make, method="none,thompson", episodes=3, shots=2)
     gc.collect()
-    assert sorted(env.resets for env in made) == [0, 0] + [1] * 12
+    assert [env.resets for env in made if env.taken] == [1] * 12
     assert all(env.closed for env in made)
     with pytest.raises(UserError, match="the same instance each time"):
         evaluate(lambda: made[0], episodes=3)

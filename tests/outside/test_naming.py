@@ -6,9 +6,10 @@ import sys
 import msgspec
 import pytest
 
-from match_tui import UserError
+from match_tui import Team, UserError
 from match_tui.naming import import_named
 from match_tui.scenarios import load_settings, restore_settings
+from tests.outside.mocks import Counter
 
 TEAM = """\
 env = "tests.outside.mocks:Counter"
@@ -95,3 +96,58 @@ def test_a_file_never_stands_for_another_module_of_its_name(project, name):
     (project / "json.py").write_text("loads = None")
     with pytest.raises(UserError, match="name of another module"):
         import_named(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ('{"duration":4, "on": true}', {"duration": 4, "on": True}),
+        ("{'at': (1, None)}", {"at": (1, None)}),
+        ("{duration = 4}", {"duration": 4}),
+        ("(1,0,0)", (1, 0, 0)),
+        ("[True, False]", [True, False]),
+        (".5", 0.5),
+        ("None", None),
+        ("8x8", "8x8"),
+        ("1,2", "1,2"),
+    ],
+)
+def test_an_argument_is_read_as_in_toml_json_or_python(text, value):
+    given = []
+    Team(lambda config: given.append(config) or Counter(), arg=f"config={text}")
+    assert given[0] == value and type(given[0]) is type(value)
+
+
+@pytest.mark.parametrize("text", ["{duration:4}", "[a, b]", "(1, 2", "[" * 9999])
+def test_an_argument_in_brackets_is_never_passed_on_as_text(text):
+    with pytest.raises(UserError, match="as in Python or JSON"):
+        Team(Counter, arg=f"length={text}")
+
+
+def moves(project, actions, env="tests.outside.mocks:Counter"):
+    (project / "named.toml").write_text(f'env = "{env}"\n{actions}', encoding="utf-8")
+    seats = load_settings("named.toml", {}).build().stage.seats
+    return [[msgspec.structs.astuple(move) for move in seat.moves] for seat in seats]
+
+
+def test_actions_are_named_and_bound_for_all_seats_or_for_one(project):
+    named = 'actions = { wait = 0, "load up" = { action = 2, key = " Space" } }'
+    listed = [("wait", 0, None), ("1", 1, None), ("load up", 2, "space")]
+    assert moves(project, named) == moves(project, f"[[seats]]\n{named}\n[[seats]]") == [listed] * 2
+    push = '[actions]\npush = { action = 1.5, key = "→" }'
+    assert moves(project, push, "Pendulum-v1")[0] == [("push", (1.5,), "right")]
+
+
+@pytest.mark.parametrize(
+    ("actions", "cause"),
+    [
+        ('a = { action = 0, key = "up" }\nb = { action = 1, key = "UP" }', "'up' is bound twice"),
+        ("a = 1\nb = 1", "named twice: 'a' and 'b'"),
+        ("a = 3", r"named 'a': the action 3 is illegal"),
+        ('a = { action = 0, key = "ctrl+a" }', "or one character"),
+        ('a = { key = "x" }', "write it as"),
+    ],
+)
+def test_a_mistake_in_named_actions_is_named(project, actions, cause):
+    with pytest.raises(UserError, match=cause):
+        moves(project, f"[actions]\n{actions}")

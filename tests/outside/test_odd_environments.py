@@ -1,20 +1,26 @@
 """Environments that bend the interfaces, and moves that people make in odd spaces."""
 
+import random
 from collections import deque
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from gymnasium.vector import SyncVectorEnv
+from pettingzoo import ParallelEnv
 
 from match_tui import Member, Team, UserError, evaluate
 from match_tui.core.override import Override
+from match_tui.outside.batches import leaves
 from match_tui.play.episode import Episode
 from match_tui.play.moves import arrow_moves
 from match_tui.records import Turn
 from match_tui.scenarios.outside import Outside
 from tests.outside import mocks
+from tests.outside.support import alone
 
 TWO = spaces.Tuple([spaces.Discrete(3)] * 2)
 MASKS = np.array([[0, 1, 0], [0, 0, 1]])
@@ -166,3 +172,175 @@ def test_your_code_gives_a_move_as_a_policy_would():
     step = Team(env).step({0: move})
     np.testing.assert_equal(env.taken[-1], move)
     assert b'"action":[1,[0.5,1.0]]' in msgspec.json.encode(step.turn)
+
+
+class Walk(mocks.Counter):
+    """Seeds a generator of its own once, and ignores the seed of `reset`."""
+
+    def __init__(self, draw):
+        super().__init__(length=1)
+        self.parts = [SimpleNamespace(draw=draw())]
+
+    def pay(self, action):
+        return float(self.parts[0].draw.random())
+
+
+class SeedsEverything(mocks.Counter):
+    def __init__(self):
+        super().__init__(length=1)
+        random.seed(0)
+
+    def observe(self):
+        self.drawn = self.drawn if self.time else random.random()
+        return super().observe()
+
+    def pay(self, action):
+        return self.drawn
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Walk(lambda: np.random.default_rng(0)),
+        lambda: Walk(lambda: np.random.RandomState(0)),
+        lambda: Walk(random.Random),
+        lambda: SyncVectorEnv([lambda: Walk(lambda: np.random.default_rng(0))] * 50),
+        SeedsEverything,
+    ],
+)
+def test_an_environment_that_seeds_itself_still_gives_different_episodes(make):
+    first, again = (evaluate(make, method="none", episodes=200)[0] for _ in range(2))
+    low, high = first.team_ci95
+    assert first == again
+    assert high - low == pytest.approx(2 * 1.97 * (1 / 12 / 200) ** 0.5, rel=0.2)
+
+
+def test_an_environment_that_goes_through_its_levels_in_turn_is_refused():
+    class Levels(mocks.Counter):
+        def observe(self):
+            return np.array([self.resets], np.float32)
+
+    with pytest.raises(UserError, match="how often it was reset"):
+        evaluate(Levels, method="none", episodes=2)
+
+
+@pytest.mark.parametrize(
+    "actions",
+    [
+        spaces.Discrete(128, start=128, dtype=np.uint8),
+        spaces.Tuple([spaces.Discrete(2), spaces.MultiBinary(2), spaces.Box(0, 1, ())]),
+        spaces.MultiDiscrete([[2, 3], [4, 2]], dtype=np.int8),
+    ],
+    ids=str,
+)
+def test_an_action_has_the_type_that_sampling_gives(actions):
+    def kinds(action):
+        return [(type(leaf), leaf.dtype, leaf.shape) for leaf in leaves(action)]
+
+    env = mocks.Spaces(spaces.Discrete(2), actions)
+    Team(env).play()
+    assert [kinds(action) for action in env.taken[-3:]] == [kinds(actions.sample())] * 3
+
+
+def ones(*flags):
+    return np.array(flags, np.int8)
+
+
+@pytest.mark.parametrize(
+    ("actions", "mask"),
+    [
+        (spaces.MultiDiscrete([2, 3], start=[4, 1]), (ones(0, 0), ones(0, 1, 0))),
+        (spaces.MultiDiscrete([[2], [2]]), ((ones(0, 1),), (ones(1, 0),))),
+        (spaces.Discrete(128, start=128, dtype=np.uint8), ones(*[0] * 127, 1)),
+        (spaces.MultiBinary(2), ones(1, 0)),
+        (
+            spaces.Dict(a=spaces.Discrete(2), b=spaces.Tuple([spaces.Discrete(2, start=3)] * 2)),
+            {"b": (ones(0, 0), ones(0, 1)), "a": ones(0, 1)},
+        ),
+    ],
+    ids=str,
+)
+def test_a_mask_means_what_it_does_to_gymnasium(actions, mask):
+    env = Answers(0, 1, False, {"action_mask": mask}, actions, spaces.Discrete(2))
+    Team(
+        env, ["random", lambda seen, mask: actions.sample(mask)], method="random", max_steps=9
+    ).play()
+    np.testing.assert_equal(env.taken[-9:], [actions.sample(mask)] * 9)
+
+
+def test_a_mask_from_a_method_guides_policies_but_binds_only_commands():
+    class Doors(mocks.Counter):
+        def action_masks(self):
+            return [False, False, True]
+
+    assert (
+        alone(Doors, "random")
+        == alone(Doors, lambda seen, action_masks: action_masks.index(True))
+        == 6
+    )
+    assert alone(Doors, lambda seen: 1) == 3
+    assert (
+        Team(Doors, ["random", lambda seen: 1], method="obey").step().commands[0].fate == "illegal"
+    )
+
+
+def test_dict_actions_are_matched_by_key():
+    class Orders(mocks.Relay):
+        def action_space(self, agent):
+            parts = [("move", spaces.Discrete(3)), ("say", spaces.Discrete(3))]
+            return spaces.Dict(parts if agent == "steady" else parts[::-1])
+
+        def _observe(self, agents):
+            return dict.fromkeys(agents, 0)
+
+    env, policies = Orders(), [lambda seen, n=n: {"move": n, "say": 0} for n in (1, 2, 2)]
+    Team(env, policies, method="obey", broadcast=True).step()
+    assert env.taken == [{"steady": {"move": 2, "say": 0}, "early": {"move": 1, "say": 0}}]
+
+
+def test_a_shared_reward_makes_a_team_when_each_part_has_a_policy():
+    shared, each = {"reward": 5}, [lambda seen: 1, lambda seen: 2]
+    env = Answers(**shared)
+    assert [a.score for a in Team(env, each, method="none").step().agents] == [5, 5]
+    assert env.taken == [(1, 2)]
+    assert Team(Answers, args=shared, agents="each").names == ("agent 1", "agent 2")
+    assert "--agents each" in Outside(env=Answers, args=shared).build().stage.notes[0]
+    whole = Team(Answers, [lambda seen: (1, 2)] * 2, args=shared, agents="one")
+    assert whole.step().agents[0].action == (1, 2)
+
+
+def test_a_policy_of_the_wrong_shape_for_such_a_team_is_told_of_the_other_reading():
+    unlike = spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3)])
+    blind = {"reward": 5, "seen": 0, "space": spaces.Discrete(2), "actions": unlike}
+    with pytest.raises(UserError, match="--agents each"):
+        Team(Answers, [lambda seen: 1] * 2, args=blind).step()
+    assert Team(Answers, [lambda seen: 1] * 2, args=blind, agents="each").step().step == 1
+    with pytest.raises(UserError, match="--agents one"):
+        Team(Answers, [lambda seen: (1, 2)] * 2, args={"reward": 5}).step()
+
+
+def test_an_environment_may_declare_no_observation_spaces():
+    class Undeclared(mocks.Relay):
+        observation_space = ParallelEnv.observation_space
+
+        def _observe(self, agents):
+            return {agent: np.ones(2, np.float32) for agent in agents}
+
+    network = torch.nn.Linear(2, 3)
+    best = int(network(torch.ones(2)).argmax())
+    step = Team(Undeclared, network, method="obey", broadcast=True).step()
+    assert [(c.action, c.fate) for c in step.commands] == [(best, "followed")] * 2
+
+
+def test_a_listener_judges_by_its_own_observation_alone():
+    scenario = Outside(env=mocks.Pair, seats=(Member(critic=lambda seen: seen),)).build()
+    world = scenario.world
+    view = world.observe(world.reset(1, np.random.default_rng(0)))[1]
+    own = world.own_view(view, 1)
+    assert [step.observations.values.items for step in own.steps.values()] == [(2,)]
+    assert scenario.agents[1].critic(own) == scenario.agents[1].critic(view) == 2
+    assert scenario.recipe.encodings[1].view(own)[:, 0].tolist() == [0, 0, 1, 0, 0, 0, 0, 0, 0]
+
+
+def test_nobody_practises_on_a_lent_instance():
+    assert Outside(env=mocks.Counter()).build().random_policy is None

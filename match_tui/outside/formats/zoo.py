@@ -1,5 +1,6 @@
 """The folder in which RL Baselines3 Zoo keeps a run, or Hugging Face a copy of one."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +11,23 @@ from match_tui.core.errors import UserError
 
 @dataclass(frozen=True)
 class ZooRun:
+    STATISTICS = "vec*normalize.pkl"
+
     folder: Path
     notes: Path  # the folder that holds config.yml, args.yml and any statistics
 
     @classmethod
     def at(cls, folder: Path) -> "ZooRun | None":
         """The zoo keeps its notes one folder down, under the name of the environment."""
+        if not os.path.isdir(folder):  # noqa: PTH112  (`Path.is_dir` raises for a name too long)
+            return None
         for config in (folder / "config.yml", *sorted(folder.glob("*-v*/config.yml"))):
             if config.is_file() and config.with_name("args.yml").is_file():
                 return cls(folder, config.parent)
         return None
 
     def files(self) -> list[Path]:
-        return sorted([*self.folder.glob("*.zip"), *self.notes.glob("vec*normalize.pkl")])
+        return sorted([*self.folder.glob("*.zip"), *self.notes.glob(self.STATISTICS)])
 
     def checkpoint(self) -> Path:
         """The final one, which the zoo itself evaluates."""
@@ -34,7 +39,7 @@ class ZooRun:
         return final[0]
 
     def statistics(self) -> Path | None:
-        found = next(self.notes.glob("vec*normalize.pkl"), None)
+        found = next(self.notes.glob(self.STATISTICS), None)
         if found is None and self._read("config").get("normalize"):
             raise UserError(
                 f"it was trained under VecNormalize, but {str(self.notes)!r} has no "
@@ -56,8 +61,8 @@ class ZooRun:
     def _read(self, name: str) -> dict[str, Any]:
         import yaml
 
-        class Loader(yaml.SafeLoader):
-            """The zoo's files name Python types. They are read as plain data."""
+        # The zoo's files name Python types, which are read as plain data.
+        loader: Any = type("Loader", (yaml.SafeLoader,), {})
 
         def plain(loader: Any, tag: str, node: Any) -> Any:
             if not isinstance(node, yaml.SequenceNode):
@@ -65,8 +70,8 @@ class ZooRun:
             items = loader.construct_sequence(node, deep=True)
             return dict(*items) if tag.endswith("OrderedDict") else tuple(items)
 
-        Loader.add_multi_constructor("tag:yaml.org,2002:python/", plain)  # type: ignore[no-untyped-call]
+        loader.add_multi_constructor("tag:yaml.org,2002:python/", plain)
         try:
-            return dict(yaml.load((self.notes / f"{name}.yml").read_bytes(), Loader))
+            return dict(yaml.load((self.notes / f"{name}.yml").read_bytes(), loader))
         except (yaml.YAMLError, TypeError, ValueError):
             raise UserError(f"its {name}.yml is damaged") from None

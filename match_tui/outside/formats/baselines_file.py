@@ -21,7 +21,7 @@ ALGORITHMS = {
     "sb3_contrib": ("MaskablePPO", "RecurrentPPO", "QRDQN", "TQC", "CrossQ", "ARS"),
 }
 # What only training needs. Buffers are large, and schedules break between Python versions.
-UNUSED = {
+UNUSED: dict[str, Any] = {
     **dict.fromkeys(("buffer_size", "n_steps", "n_envs"), 1),
     **dict.fromkeys(("learning_rate", "clip_range", "delta_std"), 0.0),
     **dict.fromkeys(("lr_schedule", "exploration_schedule", "delta_std_schedule", "clip_range_vf")),

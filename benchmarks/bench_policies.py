@@ -1,0 +1,94 @@
+"""A PPO for CartPole, as player and adviser, beside its own library's `evaluate_policy`."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+from benchmarks.measure import Row, match_tui, rate
+from match_tui import Team, evaluate
+
+ENV = "CartPole-v1"
+PLAIN, VECTOR = 1024, 4096  # episodes
+
+
+def trained(algorithm: Any, policy: str, steps: int) -> Any:
+    return algorithm(policy, make_vec_env(ENV, 8), 1e-3, n_steps=64, seed=0).learn(steps)
+
+
+class Exportable(torch.nn.Module):
+    def __init__(self, model: PPO) -> None:
+        super().__init__()
+        self.policy = model.policy
+
+    def forward(self, seen: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        actor, critic = self.policy.mlp_extractor(seen)
+        return self.policy.action_net(actor), self.policy.value_net(critic)
+
+
+def export(model: PPO, path: Path) -> Path:
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            Exportable(model).eval(),
+            (torch.zeros(2, 4),),
+            path,
+            output_names=["logits", "value"],
+            dynamic_shapes=[{0: "batch"}],
+            verbose=False,
+        )
+    return path
+
+
+def peer(model: Any) -> float:
+    """At its best number of environments, each with one episode, made before the clock starts."""
+
+    def work(env: Any) -> int:
+        _, lengths = evaluate_policy(model, env, env.num_envs, return_episode_rewards=True)
+        return int(sum(lengths))
+
+    return max(rate(partial(work, make_vec_env(ENV, count, seed=0))) for count in (64, 256, 1024))
+
+
+def ours(policy: Any, method: str, episodes: int, **args: Any) -> float:
+    """Everything counts: loading the file, making the environments, and any practice."""
+    return rate(lambda: evaluate(ENV, policy, method=method, episodes=episodes, args=args)[0].steps)
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        folder, model = Path(name), trained(PPO, "MlpPolicy", 30_000)
+        model.save(folder / "ppo.zip")
+        recurrent = trained(RecurrentPPO, "MlpLstmPolicy", 4096)
+        plain, vector = {"episodes": PLAIN}, {"episodes": VECTOR, "num_envs": VECTOR}
+        theirs, onnx = peer(model), export(model, folder / "ppo.onnx")
+        for what, policy, how, peers, goals in (
+            ("Plain environment", folder / "ppo.zip", plain, theirs, ("1.3", "1")),
+            ("Vector environment", folder / "ppo.zip", vector, theirs, ("10", "4")),
+            ("ONNX, plain environment", onnx, plain, theirs, ("", "")),
+            ("ONNX, vector environment", onnx, vector, theirs, ("", "")),
+            ("RecurrentPPO, plain environment", recurrent, plain, peer(recurrent), ("", "")),
+        ):
+            for method, goal in zip(("none", "adaptive"), goals, strict=True):
+                speed = ours(policy, method, **how)
+                yield Row(f"{what}, `{method}`", speed, "steps/s", "`evaluate_policy`", peers, goal)
+
+        for what, policy in (
+            ("a function", lambda seen: int(seen[2] + seen[3] > 0)),
+            ("PPO", model),
+        ):
+            team = Team(ENV, policy)
+            speed = rate(lambda team=team: team.play()[0].step)
+            yield Row(f"`Team.step`, {what}", 1e6 / speed, "µs", goal="200")
+
+        run = "run", ENV, "--policy", str(folder / "ppo.zip"), "--episodes"
+        bare = match_tui(*run, "1", "--method", "none").peak_megabytes
+        peak = match_tui(*run, str(VECTOR), "--arg", f"num_envs={VECTOR}").peak_megabytes
+        yield Row("Vector environment: memory beyond one episode's", peak - bare, "MB", goal="500")

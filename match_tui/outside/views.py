@@ -1,0 +1,82 @@
+"""An environment's players, what each is told in a step, and what the loop hands round of that."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from match_tui.core.arrays import Array, Bools, Ints
+from match_tui.core.errors import UserError
+from match_tui.outside.actions import Actions
+from match_tui.outside.observations import Observations
+
+
+@dataclass(frozen=True)
+class Player:
+    """One of an environment's agents."""
+
+    key: Any  # what the environment calls it
+    observations: spaces.Space[Any]
+    actions: Actions
+    # An environment with `action_masks()` is also played by algorithms that never ask for it.
+    may_ignore_mask: bool = False
+    alone: bool = False  # it is the only agent of a Gymnasium environment
+    other_reading: str = ""  # advice for a policy whose actions have another shape
+
+    def understands(self, other: "Player") -> bool:
+        """Whether a policy made for this player can stand in the other's place."""
+        return (self.actions.space, self.observations) == (other.actions.space, other.observations)
+
+    def plain_actions(self, answers: Any) -> Array:
+        try:
+            return self.actions.plain_actions(answers)
+        except UserError as error:
+            if self.other_reading and "wrong shape" in str(error):
+                raise UserError(f"{error}. {self.other_reading}") from None
+            raise
+
+
+class TimeStep:
+    """What one player was last told, with a row for each episode. It never changes.
+
+    It is no dataclass, so that the loop doesn't copy it to drop finished episodes.
+    """
+
+    __slots__ = ("_taken", "can_act", "has_future", "joined", "observations", "playing")
+
+    def __init__(
+        self,
+        observations: Observations,
+        playing: Bools,
+        has_future: Bools,
+        joined: Bools | None = None,
+    ) -> None:
+        self.observations, self.playing = observations, playing
+        self.has_future = has_future  # it plays on, or was truncated in this very step
+        self.joined = np.ones(len(playing), bool) if joined is None else joined
+        allowed = observations.allowed
+        self.can_act = has_future if allowed is None else has_future & allowed.any(axis=1)
+        self._taken = b"", observations
+
+    def take(self, rows: Ints) -> Observations:
+        """Policies and critics mostly ask for the same rows, which are then stacked only once."""
+        if len(rows) == len(self.playing) and (len(rows) == 1 or (rows[1:] > rows[:-1]).all()):
+            return self.observations
+        if self._taken[0] != (key := rows.tobytes()):
+            self._taken = key, self.observations.take(rows)
+        return self._taken[1]
+
+
+@dataclass(slots=True)
+class TeamView:
+    """A speaker reads a listener's observation to stand in its place, so all seats share one view.
+
+    What a listener judges by is cut down to its own part.
+    """
+
+    time: int
+    episodes: Ints  # which of the batch's they are
+    rows: Ints  # where they are in the time steps
+    steps: dict[int, TimeStep]  # by player
+    memories: dict[tuple[int, str, int], Any]  # by seat, function and the player that it observes
