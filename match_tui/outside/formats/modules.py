@@ -121,7 +121,7 @@ class Exported(Graph):
     def __init__(self, program: Any, player: Player) -> None:
         """`program` may also be its `module()`."""
         self.program = program
-        self.module = program if isinstance(program, nn.Module) else program.module()
+        self.module: Any = program if isinstance(program, nn.Module) else program.module()
         nodes = self.module.graph.find_nodes(op="placeholder")
         self.constants = [node.meta["val"] for node in nodes]
         inputs = [
