@@ -48,7 +48,7 @@ def command(scenario: str, out: Path | None, **options: Any) -> None:
         prepare_folder(out.parent)
         trained = train(settings, progress=progress_bar, **choices)
     trained.save(out)
-    for line in (*_summary(trained), f"Use it with --critic {shlex.quote(str(out))}"):
+    for line in (*_summary(trained), _advice(trained, f"--critic {shlex.quote(str(out))}")):
         click.echo(printable(line))
 
 
@@ -65,3 +65,14 @@ def _summary(trained: Trained) -> list[str]:
             f" guessing the mean gives {accuracy.constant_error:.3g}"
         )
     return lines
+
+
+def _advice(trained: Trained, option: str) -> str:
+    worse = [str(n) for n, a in enumerate(trained.accuracies, 1) if a.error >= a.constant_error]
+    if not worse:
+        return f"Use it with {option}"
+    whose = f" for agent {', '.join(worse)}" if len(worse) < len(trained.accuracies) else ""
+    return (
+        f"{option} is useless{whose}: it does no better than guessing the mean."
+        " Train with more --episodes or --updates, or play with --critic none"
+    )
