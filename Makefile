@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The kitchen's peer in the tests. Its own requirements would put pygame over mpe2's pygame-ce.
+PEERS := overcooked==0.2.1 multi-agent-rlenv deprecated wrapt
 
 .PHONY: run test lint bench
 
@@ -34,5 +36,6 @@ $(BIN)/pip:
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv, with the $* tools ..."
 	@$(BIN)/pip install --quiet --disable-pip-version-check -e ".[$*]"
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps $(PEERS)
 	@$(BIN)/python -m compileall -q match_tui envs policies
 	@touch $@ .venv/installed

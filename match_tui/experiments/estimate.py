@@ -13,7 +13,8 @@ Interval = tuple[float, float]
 
 NORMAL_FROM = 1000  # trials; Student's t is then within 0.2% of the normal, which needs no scipy
 DIFFERING = 3  # trials that must differ from the best score, and from the worst
-SKEW_ALLOWANCE = 3  # few trials mostly miss a long tail, and so understate its skewness
+# Few trials mostly miss a rare outcome, and so understate both the spread and the skewness.
+SPREAD_ALLOWANCE, SKEW_ALLOWANCE = 3, 3
 FEW = 100  # trials; beyond, an outcome that none had is too rare to shift a difference
 
 NO_INTERVAL = (
@@ -86,13 +87,14 @@ class Moments:
         return np.sqrt(np.asarray(self.squares) / max(self.count - 1, 1))
 
     def estimates(self) -> list[Estimate]:
-        """Student's intervals, lengthened towards the long tail by Johnson's (1978) term."""
+        """Student's intervals, widened, and towards the long tail again by Johnson's (1978) term."""
         n, t = self.count, _student(self.count)
         error = self.deviation / n**0.5
         supported = (error > 0) & (n - np.max(self.ties, axis=0) >= min(DIFFERING, n - 1))
         skewness = self.cubes * n**0.5 / np.where(supported, self.squares, 1) ** 1.5
         tail = SKEW_ALLOWANCE * skewness * (2 * t * t + 1) / (6 * n**0.5)
-        below, above = error * (t - np.minimum(tail, 0)), error * (t + np.maximum(tail, 0))
+        reach = t * (1 + SPREAD_ALLOWANCE / n)
+        below, above = error * (reach - np.minimum(tail, 0)), error * (reach + np.maximum(tail, 0))
         numbers = np.transpose([self.mean, self.mean - below, self.mean + above]).tolist()
         return [
             Estimate(mean, (low, high) if has_interval else None)

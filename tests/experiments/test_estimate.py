@@ -8,22 +8,26 @@ from match_tui import evaluate
 from match_tui.experiments.estimate import Estimate, Moments, iqm_scores
 
 
+def widened(trials):
+    ends = np.subtract(stats.ttest_1samp(trials, 0).confidence_interval(), trials.mean())
+    return tuple(trials.mean() + ends * (1 + 3 / len(trials)))
+
+
 def iqm(trials):
     return Estimate.of(iqm_scores(trials.copy())(trials))
 
 
 @pytest.mark.parametrize("half", [1, 4, 900])
-def test_symmetric_scores_have_students_interval(half):
+def test_symmetric_scores_have_students_interval_widened(half):
     trials = np.random.default_rng(0).normal(size=half)
     trials = np.concatenate([trials, -trials]) + 7
-    theirs = stats.ttest_1samp(trials, 0).confidence_interval()
-    assert Estimate.of(trials).ci95 == pytest.approx(theirs, abs=1e-4)
+    assert Estimate.of(trials).ci95 == pytest.approx(widened(trials), abs=1e-4)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_only_the_end_towards_a_long_tail_moves_out(sign):
     trials = np.random.default_rng(0).exponential(size=20)
-    low, high = stats.ttest_1samp(trials, 0).confidence_interval()
+    low, high = widened(trials)
     johnson = stats.skew(trials) * (2 * 2.093024**2 + 1) / (6 * 20**0.5) * stats.sem(trials)
     ours = sorted(sign * end for end in Estimate.of(sign * trials).ci95)
     assert ours == pytest.approx([low, high + 3 * johnson])
@@ -58,7 +62,7 @@ def test_the_interquartile_mean_has_yuens_interval():
     trials = np.random.default_rng(0).standard_t(2, size=9)
     trials = np.concatenate([trials, -trials])
     winsorised = stats.mstats.winsorize(trials, (0.25, 0.25))
-    margin = stats.t.ppf(0.975, 9) * (winsorised.var() * 18 / (10 * 9)) ** 0.5
+    margin = stats.t.ppf(0.975, 9) * (winsorised.var() * 18 / (10 * 9)) ** 0.5 * (1 + 3 / 18)
     assert iqm(trials).ci95 == pytest.approx((-margin, margin))
 
 
@@ -81,6 +85,9 @@ def population(name):
         return 1.0 * (rng.random(9999) < 0.1)
     if name == "capped":
         return 500 - rng.exponential(60, 9999) * (rng.random(9999) < 0.1)
+    if name == "a rare high score":
+        shares = np.array([305, 712, 313, 58, 18, 12, 18, 7, 34, 23])
+        return np.repeat(20.0 * np.arange(1, 11), shares)
     scenario, *method = name.split()
     return evaluate(scenario, method=method, episodes=1000)[0].scores.mean(axis=(1, 2))
 
@@ -95,6 +102,7 @@ def population(name):
         "exponential",
         "seldom won",
         "capped",
+        "a rare high score",
     ],
 )
 def test_the_intervals_that_are_given_hold_the_truth(name):

@@ -47,5 +47,5 @@ def dask(*arguments):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    files = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_size)
     return {path.relative_to(folder): path.read_bytes() for path in files}

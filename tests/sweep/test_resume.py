@@ -196,7 +196,12 @@ def test_a_folder_of_other_files_is_left_alone(sweep, tmp_path):
 
 def test_figures_and_notes_of_a_users_outlive_every_run(sweep, tmp_path):
     out = tmp_path / "out"
-    mine = [out / "figures/sweep-lr.png", out / "errors/notes.txt", out / ".1.report.md"]
+    mine = [
+        out / "figures/sweep-lr.png",
+        out / "errors/notes.txt",
+        out / ".1.report.md",
+        out / ".lock",
+    ]
     for path in mine:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("mine")
@@ -214,4 +219,4 @@ def test_figures_and_notes_of_a_users_outlive_every_run(sweep, tmp_path):
     (out / "report.md").rename(out / "notes.md")
     assert sweep(SMALL + "seed = [0, 1]").status == 0
     assert (out / "figures/sweep-mean.png").read_bytes() != figure
-    assert [path.read_text() for path in mine] == ["mine"] * 3
+    assert [path.read_text() for path in mine] == ["mine"] * 4

@@ -22,7 +22,7 @@ from match_tui.experiments.sweep.failure import Failure
 from match_tui.experiments.sweep.plan import FORMAT, FORMAT_VERSION, Plan, ShardId
 from match_tui.files import Outputs, replacing
 
-PLAN, SUMMARY, PAGE, LOCK = "sweep.json", "summary.json", "report.md", ".lock"
+PLAN, SUMMARY, PAGE, LOCK = "sweep.json", "summary.json", "report.md", ".match-tui-lock"
 TABLES = ("cells.csv", "differences.csv", "curves.csv", "runs.csv", "episodes.csv")
 DERIVED = (SUMMARY, PAGE, *TABLES)
 FIGURE = "figures/sweep-"
