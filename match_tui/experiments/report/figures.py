@@ -1,8 +1,10 @@
 """Charts as figures for a paper, through matplotlib, which is the extra `plots`."""
 
 from collections.abc import Iterable
+from functools import partial
 from importlib.util import find_spec
 from itertools import cycle
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,7 +40,7 @@ def save_figure(outputs: Outputs, chart: Chart, names: Iterable[str]) -> None:
     with style.context([STYLE, "tableau-colorblind10"]):
         figure = Figure((7, max(4.2, 1 + len(chart.points) / 4 * (chart.kind == "bars"))), dpi=150)
         draw = {"lines": _lines, "bars": _bars, "heat map": _heat_map}[chart.kind]
-        draw(figure.add_subplot(title=shown(chart.title)), chart)
+        draw(figure.add_subplot(title=fill(shown(chart.title), LETTERS_ACROSS)), chart)
         for name in names:
             with outputs.writing(name) as draft:
                 figure.savefig(draft, bbox_inches="tight", metadata={"CreationDate": None})
@@ -48,8 +50,10 @@ def _lines(axes: "Axes", chart: Chart) -> None:
     lines = []
     for points, dashes in zip(chart.groups.values(), cycle(DASHES)):
         y, low, high = np.array([each.numbers for each in points.values()], float).T
-        lines += axes.plot(list(points), y, linestyle=dashes, marker="o" * (len(points) <= 20))
-        axes.fill_between(list(points), low, high, color=lines[-1].get_color(), alpha=0.2, lw=0)
+        x, few = list(points), len(points) <= 20
+        lines += axes.plot(x, y, linestyle=dashes, marker="o" * few)
+        band = axes.vlines if few else partial(axes.fill_between, lw=0)
+        band(x, low, high, color=lines[-1].get_color(), alpha=0.5 if few else 0.2)
     axes.locator_params("x", integer=all(isinstance(x, int) for x in chart.labels))
     axes.set(xlabel=shown(chart.columns[1]), ylabel=shown(chart.columns[2]))
     axes.set_ylim(_padded(*chart.scale))

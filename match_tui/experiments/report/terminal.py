@@ -1,8 +1,7 @@
 """Tables, charts and paragraphs as Rich renderables, for any width and any encoding."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -67,48 +66,57 @@ class Drawn:
 
 def _table(data: Table, width: int) -> Iterator[Text | table.Table]:
     """Nothing is ever cut. Columns that don't fit follow below, beside the labels again."""
-    numeric = list(map(data.is_numeric, range(len(data.columns))))
-    full, needed = [], []
-    for at, texts in enumerate(zip(data.columns, *data.rows, strict=True)):
-        heading, *values = map(str, texts)
-        longest = max(map(cell_len, values), default=0)
-        word = max(map(cell_len, re.split("[ _]", " ".join([heading, *values])))) + ("_" in heading)
-        full.append(max(longest, cell_len(heading)))
-        needed.append(max(word, longest if numeric[at] else min(longest, TEXT_WIDTH)))
-
-    labels = list(range(data.labels))
-    blocks = [labels.copy()]
-    for at in range(data.labels, len(full)):
-        if data.columns[at] != INTERVAL:
-            pair = [at, at + 1] if INTERVAL in data.columns[at + 1 : at + 2] else [at]
-            if (
-                blocks[-1] != labels
-                and sum(needed[n] + GAP for n in blocks[-1] + pair) > width + GAP
-            ):
-                blocks.append(labels.copy())
-            blocks[-1] += pair
-
+    columns = [_Column(data, at) for at in range(len(data.columns))]
+    blocks = [labels := columns[: data.labels]]
+    for at, column in enumerate(columns[data.labels :], data.labels):
+        if column.heading != INTERVAL:
+            pair = [
+                column,
+                *(each for each in columns[at + 1 : at + 2] if each.heading == INTERVAL),
+            ]
+            if blocks[-1] is labels or _across(c.wrapped for c in blocks[-1] + pair) <= width:
+                blocks[-1] = blocks[-1] + pair
+            else:
+                blocks.append(labels + pair)
     for block in blocks:
-        widths = {at: full[at] for at in block}
-        folded = [size if numeric[at] else MIN_WIDTH for at, size in enumerate(needed)]
-        for floor in needed, folded:
-            for _ in range(sum(widths.values()) + GAP * (len(block) - 1) - width):
-                widest = max(block, key=lambda at: widths[at] - floor[at])
-                widths[widest] -= widths[widest] > floor[widest]
-        drawn = table.Table(
-            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
-        )
-        drawn.width = sum(widths.values()) + GAP * (len(block) - 1)
-        for at in block:
-            heading = data.columns[at]
-            name = Text(heading if cell_len(heading) <= widths[at] else heading.replace("_", "_\n"))
-            justify: JustifyMethod = "right" if numeric[at] else "left"
-            drawn.add_column(name, justify=justify, overflow="fold", width=widths[at])
-        for row in data.rows:
-            drawn.add_row(*(Text(str(row[at])) for at in block))
         if block is not blocks[0]:
             yield Text()
-        yield drawn
+        yield _fitted(block, width)
+
+
+class _Column:
+    """Its width as it is, with its text wrapped at spaces, and with long words folded too."""
+
+    def __init__(self, data: Table, at: int) -> None:
+        self.heading, self.texts = data.columns[at], [str(row[at]) for row in data.rows]
+        self.numeric, longest = data.is_numeric(at), max(map(cell_len, self.texts), default=0)
+        words = " ".join([self.heading.replace("_", "_ "), *self.texts]).split(" ")
+        self.full = max(longest, cell_len(self.heading))
+        self.wrapped = max(
+            *map(cell_len, words), longest if self.numeric else min(longest, TEXT_WIDTH)
+        )
+        self.folded = self.wrapped if self.numeric else MIN_WIDTH
+
+
+def _fitted(columns: list[_Column], width: int) -> table.Table:
+    widths = {column: column.full for column in columns}
+    for floors in {c: c.wrapped for c in columns}, {c: c.folded for c in columns}:
+        for _ in range(_across(widths.values()) - width):
+            roomiest = max(columns, key=lambda column: widths[column] - floors[column])
+            widths[roomiest] -= widths[roomiest] > floors[roomiest]
+    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    drawn.width = _across(widths.values())
+    for column, size in widths.items():
+        name = column.heading.replace("_", "_\n" if len(column.heading) > size else "_")
+        justify: JustifyMethod = "right" if column.numeric else "left"
+        drawn.add_column(Text(name), justify=justify, overflow="fold", width=size)
+    for row in zip(*(column.texts for column in columns), strict=True):
+        drawn.add_row(*map(Text, row))
+    return drawn
+
+
+def _across(widths: Iterable[int]) -> int:
+    return sum(width + GAP for width in widths) - GAP
 
 
 def _lines(chart: Chart, width: int, ascii: bool) -> Iterator[Text | table.Table]:

@@ -55,6 +55,8 @@ class Folder:
             lock = FileLock(self.path / LOCK).acquire(blocking=False)
         except Timeout:
             raise UserError(f"another sweep is writing to {self}") from None
+        except OSError as error:
+            raise UserError(f"can't lock {self}: {error.strerror}") from None
         with lock:
             yield
 
