@@ -87,7 +87,7 @@ class Moments:
         return np.sqrt(np.asarray(self.squares) / max(self.count - 1, 1))
 
     def estimates(self) -> list[Estimate]:
-        """Student's intervals, widened, and towards the long tail again by Johnson's (1978) term."""
+        """Student's intervals, widened, and more towards a long tail by Johnson's (1978) term."""
         n, t = self.count, _student(self.count)
         error = self.deviation / n**0.5
         supported = (error > 0) & (n - np.max(self.ties, axis=0) >= min(DIFFERING, n - 1))
