@@ -20,13 +20,16 @@ SCREENS = {
     "outside": ("watch", "Taxi-v4", "--human", 1, "--max-steps", 20, "--method", "thompson"),
     "replay": ("replay", Path(__file__).parents[2] / "examples" / "game.jsonl", "--no-record"),
     "browse": ("browse", "out"),
+    "sweep's episode": ("browse", "out"),
 }
+# An outside environment's episodes open only with consent, and no key here gives that.
+SWEPT = {"browse": "FrozenLake-v1", "sweep's episode": "gridworld"}
 SWEEP = (
-    'scenario = "gridworld"\nepisodes = 5\nshots = 2\nmax_steps = 15\n'
+    'scenario = "{}"\nepisodes = 5\nshots = 2\nmax_steps = 15\n'
     '[grid]\nmethod = ["none", "thompson"]\nreward_scale = [1, 2, 3]'
 )
 KEYS = [
-    *" .,wti?+-dlznNmCaochg[]brRvxpsy0123459:/é漢\t\x7f\x10\x0c",
+    *" .,wti?+-dlznNmCaochg[]brRvxps0123459:/é漢\t\x7f\x10\x0c",
     *[UP, DOWN, LEFT, RIGHT, ENTER, ESCAPE] * 4,
     *(ESCAPE + rest for rest in ("[H", "[F", "[5~", "[6~", "[Z", "OP", "[1;5C", "[99~", "[I")),
     "\x1b[200~pasted\nq\x1b[201~",
@@ -78,8 +81,8 @@ def survives(arguments, rng, events, cwd):
 
 @pytest.mark.parametrize("screen", SCREENS)
 def test_no_burst_crashes_or_freezes_a_screen(screen, cli, tmp_path):
-    if screen == "browse":
-        (tmp_path / "sweep.toml").write_text(SWEEP)
+    if screen in SWEPT:
+        (tmp_path / "sweep.toml").write_text(SWEEP.format(SWEPT[screen]))
         cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / "out", "--jobs", 1)
     left, seeds = EVENTS // len(SCREENS), count()
     while left > 0:
