@@ -41,7 +41,9 @@ class Outputs:
 
     def claim(self, *names: str) -> None:
         """Call this before long work, so that none is done for a result that can't be saved."""
-        prepare_folder(self.folder)
+        with _blaming(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.folder).close()
         for name in names:
             self._refuse_foreign(name)
 
@@ -149,12 +151,6 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def prepare_folder(folder: Path) -> None:
-    with _blaming(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
 
 
 @contextmanager

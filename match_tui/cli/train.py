@@ -10,7 +10,7 @@ import click
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
-from match_tui.files import prepare_folder
+from match_tui.files import Outputs
 from match_tui.text import printable
 from match_tui.training.train import Q_EXPLORATION, UPDATES, Trained, train
 
@@ -45,9 +45,11 @@ def command(scenario: str, out: Path | None, **options: Any) -> None:
     with prints_to_stderr():
         settings = settings_from(scenario, options)
         out = out or Path(re.sub(r"[^\w.-]+", "-", settings.name) + "-critic.npz")
-        prepare_folder(out.parent)
+        outputs = Outputs(out.parent, "train", settings, choices)
+        outputs.claim(out.name)
         trained = train(settings, progress=progress_bar, **choices)
-    trained.save(out)
+    with outputs.writing(out.name) as draft:
+        trained.save(draft)
     for line in (*_summary(trained), _advice(trained, f"--critic {shlex.quote(str(out))}")):
         click.echo(printable(line))
 

@@ -121,9 +121,9 @@ def test_an_interrupted_train_leaves_the_old_weights_whole(cli, tmp_path, monkey
         raise KeyboardInterrupt
 
     monkeypatch.setattr(training, "write_critic_file", interrupted)
-    assert cli("train", "cartpole", "--out", path, "--seed", 1, *QUICK).status != 0
+    assert cli("train", "cartpole", "--out", path, *QUICK).status != 0
     assert path.read_bytes() == before
-    assert list(tmp_path.iterdir()) == [path]
+    assert list(tmp_path.glob("*.npz")) == [path]
     assert read_critic_file(path).kind == "q"
 
 
