@@ -30,8 +30,8 @@ def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
     from match_tui.experiments.sweep.summary import load_summary
 
     folder = Folder(path)
-    study = folder.read_study()
-    report = Report(study, load_summary(folder, study, progress_bar))
+    plan = folder.read_plan()
+    report = Report(plan, load_summary(folder, plan, progress_bar))
     if printed or not (sys.stdin.isatty() and sys.stdout.isatty()):
         print_report(report, path)
     else:

@@ -17,8 +17,8 @@ def sweep(cli, tmp_path):
     """Writes a sweep file and runs it in this process, with worker processes."""
 
     def run(text, *options, out="out"):
-        (tmp_path / "study.toml").write_text(text)
-        return cli("sweep", tmp_path / "study.toml", "--out", tmp_path / out, *options)
+        (tmp_path / "sweep.toml").write_text(text)
+        return cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / out, *options)
 
     return run
 

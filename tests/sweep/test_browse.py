@@ -16,15 +16,15 @@ from match_tui.play.episode import Episode
 from match_tui.ui.browser.app import Browser, Selection
 from tests.terminal import DOWN, Terminal
 
-STUDY = (
+SWEEP = (
     'scenario = "gridworld"\nepisodes = 20\nshots = 2\nmax_steps = 25\n'
     '[grid]\nmethod = ["oracle", "thompson"]\nseed = [3, 4]'
 )
 
 
 def report_of(path):
-    study = Folder(path).read_study()
-    return Report(study, load_summary(Folder(path), study))
+    plan = Folder(path).read_plan()
+    return Report(plan, load_summary(Folder(path), plan))
 
 
 def press(app, *keys):
@@ -52,7 +52,7 @@ def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path):
         counted = ranked[rank]
         row = rows.loc[counted.seed, counted.trial + 1, counted.opening.episode + 1]
         episode = Episode(
-            *replay(report.study, cell, CellSettings().of(cell), counted), counted.opening
+            *replay(report.plan, cell, CellSettings().of(cell), counted), counted.opening
         )
         while not episode.step.done:
             episode.advance()
@@ -61,11 +61,11 @@ def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path):
 
     other = replace(counted, seed=99)
     with pytest.raises(UserError, match="that was counted"):
-        replay(report.study, cell, CellSettings().of(cell), other)
+        replay(report.plan, cell, CellSettings().of(cell), other)
 
 
 def test_keys_sort_and_choose(sweep, tmp_path):
-    sweep(STUDY)
+    sweep(SWEEP)
     report = report_of(tmp_path / "out")
     for keys, selection in [
         (("down", "down", "c", "b"), Selection(2, 0, "best")),
@@ -85,27 +85,27 @@ def test_a_folder_runs_code_only_when_the_user_allows_it(sweep, toy, tmp_path):
     assert toy not in sys.modules
     assert press(Browser(report, "out", settings, Selection()), "w", "y").rank == "worst"
     assert settings.trusts(cell)
-    assert CellSettings(tmp_path / "study.toml").trusts(cell)
+    assert CellSettings(tmp_path / "sweep.toml").trusts(cell)
 
-    assert replay(report.study, cell, settings.of(cell), counted)
+    assert replay(report.plan, cell, settings.of(cell), counted)
     with (tmp_path / f"{toy}.py").open("a") as module:
         module.write("# edited")
     with pytest.raises(UserError, match="has changed"):
-        replay(report.study, cell, settings.of(cell), counted)
+        replay(report.plan, cell, settings.of(cell), counted)
 
 
 def test_an_unfinished_sweep_shows_what_it_has(sweep, cli, tmp_path):
-    sweep(STUDY)
+    sweep(SWEEP)
     cell = report_of(tmp_path / "out").cell(1)
     (tmp_path / "out/summary.json").unlink()
     (tmp_path / f"out/shards/{cell.key}/4-0.npz").unlink()
     report = report_of(tmp_path / "out")
-    assert list(map(report.summary.status, report.study.cells)) == ["unfinished", "finished"]
+    assert list(map(report.summary.status, report.plan.cells)) == ["unfinished", "finished"]
     assert press(Browser(report, "out", CellSettings(), Selection()), "w", "q") is None
 
 
-def test_a_wide_study_has_no_word_or_number_cut_at_80_columns(sweep, tmp_path):
-    sweep(STUDY + '\npits = ["restart"]\nskills = [[0, 0.2, 0.7, 1]]')
+def test_a_wide_sweep_has_no_word_or_number_cut_at_80_columns(sweep, tmp_path):
+    sweep(SWEEP + '\npits = ["restart"]\nskills = [[0, 0.2, 0.7, 1]]')
     first = pd.read_csv(tmp_path / "out/cells.csv").iloc[0]
     mean, iqm = (
         " to ".join(alike(first[f"{name}_low"], first[f"{name}_high"])) for name in ("mean", "iqm")
@@ -121,9 +121,9 @@ def test_a_wide_study_has_no_word_or_number_cut_at_80_columns(sweep, tmp_path):
         assert row.rstrip(" │").endswith(mean)
 
 
-def test_from_a_study_to_its_worst_episode_and_back_in_a_terminal(tmp_path):
-    (tmp_path / "study.toml").write_text(STUDY)
-    with Terminal("sweep", "study.toml", "--out", "out", "--jobs", 1, cwd=tmp_path) as terminal:
+def test_from_a_sweep_to_its_worst_episode_and_back_in_a_terminal(tmp_path):
+    (tmp_path / "sweep.toml").write_text(SWEEP)
+    with Terminal("sweep", "sweep.toml", "--out", "out", "--jobs", 1, cwd=tmp_path) as terminal:
         assert terminal.wait_for_exit() == 0
         assert b"Playing" in terminal.output
         assert b"0:00:00" in terminal.output  # the time left

@@ -9,8 +9,8 @@ GRID = 'scenario = "gridworld"\n[grid]\n'
 @pytest.fixture
 def read(tmp_path):
     def read(text):
-        (tmp_path / "study.toml").write_bytes(text.encode())
-        return read_grid(tmp_path / "study.toml")
+        (tmp_path / "sweep.toml").write_bytes(text.encode())
+        return read_grid(tmp_path / "sweep.toml")
 
     return read
 

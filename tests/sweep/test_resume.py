@@ -41,7 +41,7 @@ def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, e
     text, out = toy_sweep(toy, "none", "wait"), tmp_path / "out"
     sweep(text, out="whole")
     (tmp_path / "gate").touch()
-    command = "sweep", tmp_path / "study.toml", "--out", out, "--jobs", 1
+    command = "sweep", tmp_path / "sweep.toml", "--out", out, "--jobs", 1
     with started(*command, stderr=subprocess.PIPE) as process:
         [worker] = wait_until(lambda: waiting_workers(tmp_path))
         wait_until(lambda: len(shard_times(out)) == 2)
@@ -145,10 +145,10 @@ def test_a_cell_that_succeeds_at_the_second_try_enters_the_report(sweep, toy, tm
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("study.toml", "episodes = 5", "episodes = 6", "episodes was 5 and is now 6"),
-        ("study.toml", "max_steps = 5", "max_steps = 6", "max_steps was 5 and is now 6"),
-        ("study.toml", "[0, 1]", "[0, 2]", "seed 1"),
-        ("study.toml", '"ucb"', '"random"', "lacks its cell 2 (method ucb)"),
+        ("sweep.toml", "episodes = 5", "episodes = 6", "episodes was 5 and is now 6"),
+        ("sweep.toml", "max_steps = 5", "max_steps = 6", "max_steps was 5 and is now 6"),
+        ("sweep.toml", "[0, 1]", "[0, 2]", "seed 1"),
+        ("sweep.toml", '"ucb"', '"random"', "lacks its cell 2 (method ucb)"),
         ("map.txt", "o", ".", "map was"),
         ("out/sweep.json", '"numpy": "', '"numpy": "0.', "numpy is"),
     ],
@@ -157,7 +157,7 @@ def test_changed_settings_are_refused_and_nothing_is_lost(sweep, tmp_path, file,
     sweep(SMALL + METHODS)
     before = tables(tmp_path / "out"), shard_times(tmp_path / "out")
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
-    finished = sweep((tmp_path / "study.toml").read_text())
+    finished = sweep((tmp_path / "sweep.toml").read_text())
     assert finished.status == 2
     assert cause in finished.err
     assert (tables(tmp_path / "out"), shard_times(tmp_path / "out")) == before

@@ -75,8 +75,6 @@ class Folder:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise UserError(f"{str(path)!r} is damaged: {error}") from None
 
-    read_study = read_plan  # the browser's name for it
-
     def write_plan(self, plan: Plan) -> None:
         self.outputs.remove(*self.claim_report())
         self.outputs.write(PLAN, msgspec.json.format(msgspec.json.encode(plan)))

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Chart, Point
-from match_tui.experiments.report.tables import Missing, Table, Value, with_interval
+from match_tui.experiments.report.tables import Missing, Table, Value
 from match_tui.experiments.results import describe_trials
 from match_tui.experiments.sweep.folder import error_file
 from match_tui.experiments.sweep.grid import ROLES, Label
@@ -25,8 +25,6 @@ from match_tui.scenarios.options import options_of
 MAX_SERIES = 8  # lines in one chart
 MAX_BARS = 40
 LONG = 14  # characters of a path
-
-columns = with_interval  # the browser's name for it
 
 Groups = list[tuple[str, list[Cell]]]  # what some cells have in common, and those cells
 
@@ -44,10 +42,6 @@ class Report:
             structs.replace(c, labels=tuple(a[c.number - 1] for a in axes)) for c in plan.cells
         )
         self.plan, self.summary = structs.replace(plan, cells=tuple(cells)), summary
-        self.study = self.plan  # the browser's name for it
-
-    def scores(self) -> Table:
-        return self.team_scores().printed()
 
     @property
     def headline(self) -> str:

@@ -74,7 +74,7 @@ class Browser(TerminalApp[Selection]):
 
     def on_cell_table_moved(self) -> None:
         cell, report = self.table.cell, self.report
-        title = Text(f"Cell {cell.number}: {shown(report.study.name(cell))}")
+        title = Text(f"Cell {cell.number}: {shown(report.plan.name(cell))}")
         panel = self.query_one("#detail")
         panel.border_title = title
         finished = report.summary.finished.get(cell.number)

@@ -6,10 +6,10 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from match_tui.experiments.report.tables import alike, shown
-from match_tui.experiments.sweep.bootstrap import Estimate
-from match_tui.experiments.sweep.report import Report, columns
-from match_tui.experiments.sweep.study import Cell
+from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.report.tables import alike, shown, with_interval
+from match_tui.experiments.sweep.plan import Cell
+from match_tui.experiments.sweep.report import Report
 from match_tui.experiments.sweep.summary import Spread
 from match_tui.plot import histogram
 from match_tui.text import printable
@@ -52,7 +52,7 @@ class Detail:
 
 
 def named(name: str, estimate: Estimate) -> Text:
-    value, interval = columns(estimate)
+    value, interval = with_interval(estimate)
     return Text.assemble(f"{shown(name)}: ", (value, "bold"), f" ({interval})")
 
 

@@ -33,7 +33,7 @@ def _debug(report: Report, settings: CellSettings, selection: Selection, ascii: 
     counted = report.summary.finished[cell.number].spread.episodes[selection.rank]
     name = f"{selection.rank} episode of cell {cell.number}"
     print(f"Playing the {name} again, to check its score ...", file=sys.stderr)
-    played, scenario = replay(report.study, cell, settings.of(cell), counted)
+    played, scenario = replay(report.plan, cell, settings.of(cell), counted)
     note = f"The {name}, which ends at the counted {shown(counted.team)}. q goes back."
     options = ScreenOptions(paused=True, ascii=ascii, note=note)
     open_screen(played, scenario, counted.opening, options=options)

@@ -15,8 +15,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from match_tui.experiments.report.tables import shown
+from match_tui.experiments.sweep.plan import Cell
 from match_tui.experiments.sweep.report import Report
-from match_tui.experiments.sweep.study import Cell
 from match_tui.experiments.sweep.summary import Finished
 
 ORDERS: dict[str, Callable[[Finished], float] | None] = {
@@ -44,7 +44,7 @@ class CellTable(ScrollView, can_focus=True):
     def __init__(self, report: Report, cell: int, order: int) -> None:
         super().__init__()
         self.report, self.order = report, order
-        table = report.scores()
+        table = report.team_scores().printed()
         self._texts = [[shown(value) for value in row] for row in (table.columns, *table.rows)]
         self._widths = self._full_widths = [
             min(max(map(cell_len, column)), MAX_COLUMN) for column in zip(*self._texts, strict=True)
@@ -101,7 +101,7 @@ class CellTable(ScrollView, can_focus=True):
         (name, key), finished = list(ORDERS.items())[self.order], self.report.summary.finished
         self.border_title = f"Team scores, {name}"
         return sorted(
-            self.report.study.cells,
+            self.report.plan.cells,
             key=lambda cell: key(finished[cell.number]) if key and cell.number in finished else inf,
         )
 
