@@ -22,15 +22,23 @@ MAX_SHOTS = 1000
 
 
 def option(
-    help: str, metavar: str, *, file: bool = False, path: bool = False, **limits: Any
+    help: str,
+    metavar: str,
+    *,
+    file: bool = False,
+    path: bool = False,
+    names: Sequence[str] = (),
+    **limits: Any,
 ) -> Meta:
     """Describe a setting once, for the command line, TOML files and the library.
 
     A `file` setting is given as a path and holds the file's text, so that a trace is complete.
+    In place of a path it may take one of `names`, and then holds that.
     A `path` setting may name a file, as in `critic.npz` or `mine.py:name`; the path is made
     absolute, so that it holds in any folder.
     """
-    return Meta(description=help, extra={"metavar": metavar, "file": file, "path": path}, **limits)
+    extra = {"metavar": metavar, "file": file, "path": path, "names": tuple(names)}
+    return Meta(description=help, extra=extra, **limits)
 
 
 @dataclass(frozen=True)

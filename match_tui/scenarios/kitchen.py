@@ -1,14 +1,11 @@
 """Overcooked (Carroll et al., 2019): two cooks share a kitchen and a reward, but not habits."""
 
-import os
 import zlib
 from functools import cache, partial
 from math import nan
-from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
-from msgspec.structs import force_setattr
 from numpy.random import Generator
 
 from match_tui.core.agent import Agent
@@ -19,12 +16,12 @@ from match_tui.core.samplers.fixed import Ranked
 from match_tui.records import Move, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, option
 from match_tui.scenarios.critics import Encoding, Recipe
-from match_tui.scenarios.options import read_text
 
 # The kitchen's own modules are imported where they are used, so that other scenarios start sooner.
 
 CookSpec = Annotated[str, Meta(description="NAME or NAME:SKILL")]
 
+CLASSIC = "cramped", "asymmetric", "ring", "forced", "circuit"
 DEFAULT_COOKS = "clockwise", "anticlockwise"
 MOVES = (
     Move("go up", 0, "up"),
@@ -40,7 +37,10 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
     summary = "Two cooks whose habits clash make soup together."
 
     layout: Annotated[
-        str, option("cramped, asymmetric, ring, forced, circuit or a file.", "NAME", path=True)
+        str,
+        option(
+            f"{', '.join(CLASSIC)} or a file.  [default: ring]", "NAME", file=True, names=CLASSIC
+        ),
     ] = "ring"
     cooks: Annotated[
         tuple[CookSpec, ...],
@@ -52,8 +52,10 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
     ] = ()
 
     def __post_init__(self) -> None:
-        """A file's text takes the place of its path, so that a trace is complete."""
-        force_setattr(self, "layout", _name_or_text(self.layout))
+        """Checked here, so that a sweep refuses them before any work."""
+        from match_tui.envs.kitchen_layout import Layout
+
+        Layout(self.layout)
         self._team()
 
     def build(self) -> Scenario:
@@ -89,20 +91,6 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         if len(team) > 2:
             raise UserError(f"a kitchen has two cooks, not {len(team)}")
         return team * (2 // len(team))
-
-
-def _name_or_text(layout: str) -> str:
-    from match_tui.envs.kitchen_layout import LAYOUTS, Layout
-
-    if layout.strip().lower() in LAYOUTS:
-        return layout.strip().lower()
-    if "\n" not in layout:
-        path = Path(layout).expanduser()
-        if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises on a long name)
-            raise UserError(f"the layout {layout!r} is no file, nor one of {', '.join(LAYOUTS)}")
-        layout = read_text(path)
-    Layout(layout)
-    return layout
 
 
 def _read_cook(text: str) -> tuple[str, float]:

@@ -30,6 +30,7 @@ class Option:
     default: Any
     file: bool
     path: bool
+    names: tuple[str, ...]
     type: inspect.Type
 
     @property
@@ -60,6 +61,7 @@ def options_of(kind: type[Settings]) -> Iterator[Option]:
                 field.default,
                 extra["file"],
                 extra["path"],
+                extra["names"],
                 meta.type,
             )
 
@@ -125,13 +127,23 @@ def read_settings(
 
 def _prepare(option: Option, value: Any, folder: Path) -> Any:
     if option.file and isinstance(value, str | Path):
-        return read_text(folder / Path(value).expanduser())
+        return _name_or_text(option, value, folder)
     if option.repeats and isinstance(value, str | list | tuple):
         items = [value] if isinstance(value, str) else value
         return [_locate(item, folder) if option.path else item for item in items]
     if option.path:
         return _locate(value, folder)
     return _parse(option.type, value, option.name) if isinstance(value, str) else value
+
+
+def _name_or_text(option: Option, value: str | Path, folder: Path) -> str:
+    if (name := str(value).strip().lower()) in option.names:
+        return name
+    try:
+        return read_text(folder / Path(value).expanduser())
+    except UserError as error:
+        names = f"; the built-in ones are {', '.join(option.names)}" if option.names else ""
+        raise UserError(f"{error}{names}") from None
 
 
 def _locate(value: Any, folder: Path) -> Any:

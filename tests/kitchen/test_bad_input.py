@@ -68,8 +68,8 @@ def test_cooks_who_can_never_pass_each_other_may_hand_things_over():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"layout": "rink"}, "'rink' is no file, nor one of cramped, asymmetric"),
-        ({"layout": "."}, "is no file"),
+        ({"layout": "rink"}, "can't read 'rink'.* are cramped, asymmetric"),
+        ({"layout": "."}, "can't read"),
         ({"cooks": "passer,chef"}, "unknown cook 'chef'; choose from clockwise"),
         ({"cooks": "passer,passer,passer"}, "two cooks, not 3"),
         ({"cooks": "passer,"}, "unknown cook ''"),

@@ -1,6 +1,7 @@
 import csv
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -15,6 +16,7 @@ from match_tui.scenarios import load_settings, restore_settings
 from match_tui.scenarios.kitchen import Overcooked
 from match_tui.scenarios.options import options_of
 from match_tui.traces.checks import check_step
+from match_tui.traces.rerun import settings_to_play_on
 from tests.kitchen.support import BOTH, arrange
 
 
@@ -44,6 +46,13 @@ def test_stored_settings_outlive_the_layouts_file(tmp_path):
     stored = msgspec.to_builtins(load_settings("kitchen", {"layout": file}))
     file.unlink()
     assert restore_settings(stored).build().stage.tiles == ("XPDSX", "O   X", "XXXXX")
+
+
+def test_a_trace_plays_on_with_a_users_layout_and_sloppy_cooks(tmp_path):
+    (tmp_path / "mine").write_text("XPDSX\nO1 2X\nXXXXX")
+    settings = load_settings("kitchen", {"layout": "mine", "cooks": "passer:0.8"}, tmp_path)
+    header = SimpleNamespace(settings=msgspec.json.decode(msgspec.json.encode(settings)))
+    assert settings_to_play_on(header) == settings
 
 
 def test_cross_play_covers_cooks(tmp_path):
