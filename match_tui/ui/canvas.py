@@ -9,9 +9,9 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from match_tui.play.words import Phrase, Word, plain
 from match_tui.text import printable
 from match_tui.ui.palette import FAINT, word_style
+from match_tui.ui.words import Phrase, Word, plain
 
 
 class Canvas:

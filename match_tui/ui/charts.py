@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from match_tui.play.words import number
 from match_tui.plot import Curve, curves, round_extent
-from match_tui.plot import Dots as Dots
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame, Sample
 from match_tui.ui.palette import colour
+from match_tui.ui.words import number
 
 MOST_CURVES = 6
 

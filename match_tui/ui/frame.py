@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from match_tui.play.moves import by_trust, key_moves
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
-from match_tui.play.words import Phrase, Word
 from match_tui.records import Move, Numbers, Step
 from match_tui.ui.state import UiState
+from match_tui.ui.words import Phrase, Word
 
 SAMPLES = 64  # of an episode, at most, for its curves
 FIRST_SPAN = 32

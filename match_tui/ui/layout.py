@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from match_tui.core.errors import UserError
-from match_tui.play.words import Word, hints, plain, strong
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.agent import draw_agent
@@ -21,6 +20,7 @@ from match_tui.ui.panels.trust import draw_trust
 from match_tui.ui.panels.why import draw_why
 from match_tui.ui.panels.world import draw_world
 from match_tui.ui.state import Page
+from match_tui.ui.words import Word, hints, plain, strong
 
 SMALLEST = 60, 20
 WHY_HEIGHT = 20

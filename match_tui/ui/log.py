@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from match_tui.events import advantage, finishers, hierarchy_changed
-from match_tui.play.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 from match_tui.records import Command, Stage, Step
 from match_tui.ui.labels import spoken
+from match_tui.ui.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
 _ORDER = ("illegal", "followed", "ignored", "pending")
 

@@ -7,12 +7,12 @@ from match_tui.core.override import Override
 from match_tui.play.controls import Controls
 from match_tui.play.marks import next_mark
 from match_tui.play.moves import key_moves
-from match_tui.play.words import joined, plain
 from match_tui.ui.frame import Frame
 from match_tui.ui.keys import NAMED
 from match_tui.ui.labels import action_form, spoken
 from match_tui.ui.log import describe
 from match_tui.ui.state import Call, Menu, MenuItem
+from match_tui.ui.words import joined, plain
 
 MOST_MARKS = 100  # on either side of the cursor
 STEP = r"^\s*(?:(\d{1,9}) ?: ?)?(\d{1,9})\s*$"

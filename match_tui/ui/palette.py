@@ -3,7 +3,7 @@
 Colour never carries meaning alone: an agent always has its number, and a fate its own line.
 """
 
-from match_tui.play.words import Word
+from match_tui.ui.words import Word
 
 FAINT = "dim"
 _SEATS = ("cyan", "magenta", "yellow", "green", "bright_blue", "red")

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 
 from match_tui.events import advantage
-from match_tui.play.words import (
+from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
+from match_tui.ui.labels import spoken
+from match_tui.ui.log import reply
+from match_tui.ui.words import (
     Phrase,
     Word,
     faint,
@@ -14,9 +17,6 @@ from match_tui.play.words import (
     strong,
     who,
 )
-from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
-from match_tui.ui.labels import spoken
-from match_tui.ui.log import reply
 
 _HEADINGS = ("action", "prior", "estimate", "draw", "credit", "new estimate")
 _LONGEST_ACTION = 14

@@ -7,9 +7,9 @@ from match_tui.core.arrays import take
 from match_tui.envs.kitchen import DISH, EAST, ONION, READY, SOUP, WEST
 from match_tui.envs.kitchen_layout import LAYOUTS
 from match_tui.envs.kitchen_scene import picture
-from match_tui.play.words import plain
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.pictures.cooking import draw_cooking
+from match_tui.ui.words import plain
 from tests.kitchen.support import arrange
 
 PANEL = 42, 8  # the room that 80×24 leaves beside a human's seat

@@ -4,11 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from match_tui.core.override import Override
-from match_tui.play.words import number, plain
 from match_tui.records import AgentStep, Bandit, Command, Move, Opening, Seat, Stage, Step, Turn
 from match_tui.scenes import Text
 from match_tui.ui.log import describe
 from match_tui.ui.why import explain
+from match_tui.ui.words import number, plain
 
 MOVES = (Move("wait", 0), Move("jump", 1))
 STAGE = Stage("toy", (Seat("a", MOVES),) * 3, notes=("3 can't be commanded",))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from match_tui.play.words import Phrase, Word, faint, number, strong
 from match_tui.plot import intervals, sparkline
 from match_tui.records import Bandit, Numbers
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import draw_curves, seat_curves
 from match_tui.ui.frame import Frame, Sample
 from match_tui.ui.palette import colour
+from match_tui.ui.words import Phrase, Word, faint, number, strong
 
 FIGURES = 27  # the width of an arm's name and numbers
 

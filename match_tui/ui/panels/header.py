@@ -2,9 +2,9 @@
 
 import math
 
-from match_tui.play.words import Phrase, Word, faint, joined, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
+from match_tui.ui.words import Phrase, Word, faint, joined, strong
 
 
 def draw_header(canvas: Canvas, frame: Frame) -> None:

@@ -1,9 +1,9 @@
 """MATCH in one screen, beside the keys; and the line of keys at the bottom."""
 
-from match_tui.play.words import Phrase, faint, strong
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.keys import KEYS
+from match_tui.ui.words import Phrase, faint, strong
 
 ABOUT = """\
 *MATCH* lets ready-made agents work out whom to command and whom to obey.

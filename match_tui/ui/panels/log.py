@@ -2,10 +2,10 @@
 
 from itertools import islice
 
-from match_tui.play.words import Phrase, faint, joined, strong
 from match_tui.ui.canvas import Canvas, pack, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.log import describe
+from match_tui.ui.words import Phrase, faint, joined, strong
 
 BETWEEN = faint(" · ")
 SHORTEST = 12  # of an item and the gap after it

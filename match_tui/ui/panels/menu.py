@@ -1,8 +1,8 @@
 """A dialog, over the page."""
 
-from match_tui.play.words import Word, faint, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.state import Menu
+from match_tui.ui.words import Word, faint, strong
 
 WIDTH, ROWS = 66, 14
 

@@ -1,12 +1,12 @@
 """Two branches, side by side."""
 
-from match_tui.play.words import faint, hints, ranking, strong
 from match_tui.plot import Curve
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import draw_curves
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.scores import draw_scores
 from match_tui.ui.panels.world import draw_world
+from match_tui.ui.words import faint, hints, ranking, strong
 
 LETTERS = "AB"
 

@@ -1,9 +1,9 @@
 """The end of an episode: each agent's score beside what it would expect alone."""
 
-from match_tui.play.words import faint, hints, ranking, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.scores import NARROWEST, draw_scores
+from match_tui.ui.words import faint, hints, ranking, strong
 
 
 def results_fit(frame: Frame, width: int, height: int) -> bool:

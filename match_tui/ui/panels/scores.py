@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import isclose
 
-from match_tui.play.words import Phrase, faint, number, signed, strong
 from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.frame import Frame
+from match_tui.ui.words import Phrase, faint, number, signed, strong
 
 COLUMN, NARROWEST, WIDEST = 7, 25, 46
 

@@ -2,11 +2,11 @@
 
 from match_tui.events import credits
 from match_tui.play.moves import key_moves
-from match_tui.play.words import Phrase, Word, faint, hints, joined, key, strong, who
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas, length, pack
 from match_tui.ui.frame import Frame
 from match_tui.ui.labels import KEY_SIGNS, spoken
+from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, strong, who
 
 MARGIN = 9
 MEMORY = 100  # steps, over which a speaker's advice is tallied

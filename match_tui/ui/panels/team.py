@@ -3,12 +3,12 @@
 A bar is the chance that an arm is chosen, under every sampler.
 """
 
-from match_tui.play.words import Phrase, Word, faint, number, who
 from match_tui.plot import bar, intervals, thin_bar
 from match_tui.records import Bandit
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.palette import FAINT, chip, colour
+from match_tui.ui.words import Phrase, Word, faint, number, who
 
 CARD_WIDTH, ROW_WIDTH = 20, 40
 ENTRY = 6  # a teammate's number and bar, in a row

@@ -1,9 +1,9 @@
 """How far each agent's teammates have trusted it, over the episode."""
 
-from match_tui.play.words import faint, strong
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.charts import draw_curves, seat_curves
 from match_tui.ui.frame import Frame
+from match_tui.ui.words import faint, strong
 
 
 def draw_trust(canvas: Canvas, frame: Frame) -> None:

@@ -1,10 +1,10 @@
 """The page that explains the chosen agent's step."""
 
-from match_tui.play.words import faint, hints, strong
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.palette import colour
 from match_tui.ui.why import explain
+from match_tui.ui.words import faint, hints, strong
 
 
 def draw_why(canvas: Canvas, frame: Frame) -> None:

@@ -1,21 +1,15 @@
 """The world's picture, in a border."""
 
-from match_tui.play.words import Phrase, faint, hints, joined, number, strong
-from match_tui.scenes import Text
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.pictures import PICTURES
-from match_tui.ui.view import View
+from match_tui.ui.words import Phrase, faint, hints, joined, number, strong
 
 
 def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> None:
     score = number(sum(frame.scores) / len(frame.scores))
     inside = canvas.box(title or [strong("World")], [faint("team "), score])
-    view = View(frame)
-    caption = PICTURES[type(frame.step.scene)](inside, frame.step.scene, view)
-    canvas.scroll(
-        view.looking.scroll, view.looking.scroll if isinstance(frame.step.scene, Text) else 0
-    )
+    caption = PICTURES[type(frame.step.scene)](inside, frame.step.scene, frame)
     if frame.snapshot.secrets:
         hint = hints("h", "hides it again" if frame.snapshot.revealed else "reveals the rest")
         caption = joined(filter(None, [hint, caption]), faint(" · "))

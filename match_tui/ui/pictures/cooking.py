@@ -2,12 +2,12 @@
 
 from itertools import accumulate
 
-from match_tui.play.words import Phrase, faint, strong
 from match_tui.scenes import Cook, Cooking, Place, Pot
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.frame import Frame
 from match_tui.ui.palette import FAINT, chip
 from match_tui.ui.pictures.tiles import window
-from match_tui.ui.view import View
+from match_tui.ui.words import Phrase, faint, strong
 
 NARROWEST, WORDY, WIDEST = 4, 7, 10  # columns of a cell
 TALLEST = 3  # lines of a cell
@@ -19,14 +19,14 @@ _TILE_COLOURS = {"O": "yellow", "D": "blue", "S": "green", "P": "red"}
 _NAMES = {"O": ("onions", "ooo"), "D": ("dishes", "dish"), "S": ("serve", "out")}
 
 
-def draw_cooking(canvas: Canvas, scene: Cooking, view: View) -> Phrase:
-    rows = view.stage.tiles
+def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
+    rows = frame.stage.tiles
     width = min(max(canvas.width // len(rows[0]), NARROWEST), WIDEST)
-    cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[view.seat].place)
+    cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[frame.seat].place)
     for (row, column), cell in cells.items():
         tile = rows[row][column]
         if tile != " ":
-            _fill(cell, ":" if view.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
+            _fill(cell, ":" if frame.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
         if tile in _NAMES:
             _label(cell, [_fitting(cell, *_NAMES[tile])], f"bold {_TILE_COLOURS[tile]}")
     for pot in scene.pots:

@@ -5,21 +5,21 @@ import zlib
 import numpy as np
 
 from match_tui.core.arrays import Array
-from match_tui.play.words import Phrase
 from match_tui.scenes import Pixels
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.view import View
+from match_tui.ui.frame import Frame
+from match_tui.ui.words import Phrase
 
 MOST_ZOOM = 4
 _SHADES = " .:-=+*#%@"
 _COLOUR_BITS = 24
 
 
-def draw_pixels(canvas: Canvas, scene: Pixels, view: View) -> Phrase:
+def draw_pixels(canvas: Canvas, scene: Pixels, frame: Frame) -> Phrase:
     zoom = min(canvas.width / scene.width, 2 * canvas.height / scene.height, MOST_ZOOM)
     width, height = max(int(scene.width * zoom), 1), max(int(scene.height * zoom / 2), 1)
     area = canvas.centre(width, height)
-    if view.ascii or not view.looking.colour:
+    if frame.ascii or not frame.ui.colour:
         contrast, _ = _resized(scene, height, width)
         shades = np.ceil(contrast / max(contrast.max(), 1) * (len(_SHADES) - 1) - 0.2).astype(int)
         for y, row in enumerate(shades.tolist()):

@@ -1,23 +1,23 @@
 """Shapes on a plane."""
 
-from match_tui.play.words import Phrase, faint, key
+from match_tui.plot import Dots
 from match_tui.scenes import Plane, Point
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.charts import Dots
+from match_tui.ui.frame import Frame
 from match_tui.ui.palette import chip, colour
-from match_tui.ui.view import View
+from match_tui.ui.words import Phrase, faint
 
 MOST_STRETCH = 2.0  # of one axis against the other, to fill the panel
 
 
-def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
+def draw_plane(canvas: Canvas, scene: Plane, frame: Frame) -> Phrase:
     (left, bottom), (right, top) = scene.corners
     # A cell is twice as high as it is wide.
     aspect = 2 * (right - left) / (top - bottom)
     width = min(canvas.width, canvas.height * aspect * MOST_STRETCH)
     height = min(canvas.height, canvas.width / aspect * MOST_STRETCH)
     area = canvas.centre(max(round(width), 1), max(round(height), 1))
-    dots = Dots(area, view.ascii)
+    dots = Dots(area, frame.ascii)
 
     def dot(point: Point) -> tuple[int, int]:
         """What lies outside shows at the edge."""
@@ -26,12 +26,8 @@ def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
             min(max(y, 0), 1) * (dots.height - 1)
         )
 
-    human = view.session.human
-    secret = [shape for shape in scene.shapes if human is not None and shape.hidden_from == human]
     taken: set[tuple[int, int]] = set()
     for shape in scene.shapes:
-        if shape in secret and not view.looking.revealed:
-            continue
         points = [dot(point) for point in shape.points]
         style = "" if shape.seat is None else colour(shape.seat)
         (x0, y0), (x1, y1) = points[0], points[-1]
@@ -50,10 +46,7 @@ def draw_plane(canvas: Canvas, scene: Plane, view: View) -> Phrase:
             label = f" {shape.label} " if itself else shape.label or "●"
             x = _free(taken, x0 // 2 - len(label) // 2, y0 // 4, len(label), area.width)
             area.put(x, y0 // 4, label, chip(shape.seat or 0) if itself else f"bold {style}")
-    if not secret:
-        return [faint(scene.caption)] if scene.caption else []
-    hint = " hides it again" if view.looking.revealed else " reveals the rest"
-    return [key("h"), faint(f"{hint} · {scene.caption}".removesuffix(" · "))]
+    return [faint(scene.caption)] if scene.caption else []
 
 
 def _free(taken: set[tuple[int, int]], x: int, y: int, size: int, width: int) -> int:

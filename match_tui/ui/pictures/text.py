@@ -2,17 +2,17 @@
 
 from rich.cells import cell_len
 
-from match_tui.play.words import Phrase, faint
 from match_tui.scenes import Text
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.view import View
+from match_tui.ui.frame import Frame
+from match_tui.ui.words import Phrase, faint
 
 _COLOURS = ("default", "red", "green", "yellow", "blue", "magenta", "cyan", "default")
 
 
-def draw_text(canvas: Canvas, scene: Text, view: View) -> Phrase:
+def draw_text(canvas: Canvas, scene: Text, frame: Frame) -> Phrase:
     hidden = max(len(scene.lines) - canvas.height, 0)
-    top = view.looking.scroll = min(view.looking.scroll, hidden)
+    top = canvas.scroll(frame.ui.scroll, hidden)
     # Centring is coarse, so that lines whose length changes don't shake the picture.
     width = -(-max(map(cell_len, scene.lines), default=0) // 16) * 16
     area = canvas.centre(width, len(scene.lines))

@@ -4,11 +4,11 @@ from collections import defaultdict
 from itertools import groupby
 from string import ascii_lowercase
 
-from match_tui.play.words import Phrase, Word, faint, joined, who
 from match_tui.scenes import Tiles
 from match_tui.ui.canvas import Canvas, wrap
+from match_tui.ui.frame import Frame
 from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.view import View
+from match_tui.ui.words import Phrase, Word, faint, joined, who
 
 TRAIL = 5  # steps
 _FILLED = {"o": ("░", "red"), "#": ("█", FAINT)}
@@ -16,12 +16,12 @@ _ASCII_FILLED = {"o": ("o", "red"), "#": ("#", FAINT)}
 _LETTERED = {".": ("·", FAINT), "S": ("S", "bold"), "E": ("E", "bold green")}
 
 
-def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
-    rows = view.stage.tiles
+def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
+    rows = frame.stage.tiles
     height = min(max(canvas.height // len(rows), 1), 3)
     width = min(max(canvas.width // len(rows[0]), 2), (4, 6, 8)[height - 1])
     height = min(height, max(width // 2, 1))
-    row, column = scene.cells[view.seat]
+    row, column = scene.cells[frame.seat]
     down = window(row, len(rows), canvas.height // height)
     across = window(column, len(rows[0]), canvas.width // width)
     board = canvas.centre(len(across) * width, len(down) * height)
@@ -31,8 +31,8 @@ def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
             (column - across.start) * width, (row - down.start) * height, width, height
         )
 
-    _draw_ground(board, [rows[n][across.start : across.stop] for n in down], width, height, view)
-    for seat, (row, column) in _trails(view) if width > 2 else ():
+    _draw_ground(board, [rows[n][across.start : across.stop] for n in down], width, height, frame)
+    for seat, (row, column) in _trails(frame) if width > 2 else ():
         if row in down and column in across and rows[row][column] == ".":
             place(row, column).put((width - 1) // 2, (height - 1) // 2, "•", colour(seat))
 
@@ -49,8 +49,8 @@ def draw_tiles(canvas: Canvas, scene: Tiles, view: View) -> Phrase:
             _fill(place(row, column), letter, "bold reverse")
             notes.append([Word(letter, "badge"), *_runs(seats)])
     if len(down) < len(rows) or len(across) < len(rows[0]):
-        row, column = scene.cells[view.seat]
-        notes.append([who(view.seat), faint(f" at {row + 1},{column + 1}")])
+        row, column = scene.cells[frame.seat]
+        notes.append([who(frame.seat), faint(f" at {row + 1},{column + 1}")])
     if away:
         notes.append([faint("· out of view "), *_runs(sorted(away))])
     *above, caption = wrap(joined(notes, " "), canvas.width - 2)
@@ -67,8 +67,8 @@ def window(position: int, size: int, room: int) -> range:
     return range(start, min(start + room, size))
 
 
-def _draw_ground(board: Canvas, rows: list[str], width: int, height: int, view: View) -> None:
-    filled = _ASCII_FILLED if view.ascii else _FILLED
+def _draw_ground(board: Canvas, rows: list[str], width: int, height: int, frame: Frame) -> None:
+    filled = _ASCII_FILLED if frame.ascii else _FILLED
     for n, row in enumerate(rows):
         for m, tile in enumerate(row):
             if tile in filled:
@@ -80,8 +80,8 @@ def _draw_ground(board: Canvas, rows: list[str], width: int, height: int, view: 
                 board.put(m * width + (width - 1) // 2, n * height + (height - 1) // 2, char, style)
 
 
-def _trails(view: View) -> list[tuple[int, tuple[int, int]]]:
-    recent = view.line.trace[view.index - min(view.step.step, TRAIL) : view.index]
+def _trails(frame: Frame) -> list[tuple[int, tuple[int, int]]]:
+    recent = frame.steps[frame.index - min(frame.step.step, TRAIL) : frame.index]
     scenes = [step.scene for step in recent if isinstance(step.scene, Tiles)]
     return [visit for scene in scenes for visit in enumerate(scene.cells)]
 

@@ -1,19 +1,19 @@
 """The true advantages, each beside what its listener has come to believe."""
 
-from match_tui.play.words import Phrase, Word, faint, signed, who
 from match_tui.scenes import Truth
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.frame import Frame
 from match_tui.ui.palette import FAINT
-from match_tui.ui.view import View
+from match_tui.ui.words import Phrase, Word, faint, signed, who
 
 LABEL, CELL = 4, 12
 SURE = 0.1  # how far from even a trust must be to count as a belief
 
 
-def draw_truth(canvas: Canvas, scene: Truth, view: View) -> Phrase:
+def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
     seats = len(scene.advantages)
-    listeners = _around(view.seat, seats, (canvas.width - LABEL) // CELL)
-    speakers = _around(view.seat, seats, canvas.height - 2)
+    listeners = _around(frame.seat, seats, (canvas.width - LABEL) // CELL)
+    speakers = _around(frame.seat, seats, canvas.height - 2)
     pitch = 2 if 2 * len(speakers) + 2 <= canvas.height else 1
     table = canvas.centre(LABEL + CELL * len(listeners), 2 + pitch * len(speakers))
     table.write(0, 1, [faint("from")])
@@ -28,19 +28,24 @@ def draw_truth(canvas: Canvas, scene: Truth, view: View) -> Phrase:
             table.write(1, y, [who(speaker)])
             if speaker != listener:
                 truth = scene.advantages[speaker][listener]
-                trust = view.step.agents[listener].trust[speaker]
+                trust = frame.step.agents[listener].trust[speaker]
                 column.write_right(
-                    y, [signed(truth), f"{trust:5.0%}", _verdict(truth, trust, view)]
+                    y, [signed(truth), f"{trust:5.0%}", _verdict(truth, trust, frame)]
                 )
     part = len(listeners) < seats or len(speakers) < seats
-    legend: Phrase = [_verdict(1, 1, view), faint(" right "), _verdict(1, 0, view), faint(" wrong")]
+    legend: Phrase = [
+        _verdict(1, 1, frame),
+        faint(" right "),
+        _verdict(1, 0, frame),
+        faint(" wrong"),
+    ]
     return [*legend, faint(" · tab, z" if part else "")]
 
 
-def _verdict(truth: float, trust: float, view: View) -> Word:
+def _verdict(truth: float, trust: float, frame: Frame) -> Word:
     if truth == 0 or abs(trust - 0.5) < SURE:
         return Word(" ")
-    right, wrong = "+x" if view.ascii else "✓✗"
+    right, wrong = "+x" if frame.ascii else "✓✗"
     return Word(right, "good") if (truth > 0) == (trust > 0.5) else Word(wrong, "bad")
 
 
