@@ -72,7 +72,9 @@ def _seated(settings: Settings, policies: Policies, critic: Any) -> OwnPolicies:
         seats = tuple(each if isinstance(each, Member) else Member(each) for each in given)
         settings = replace(settings, seats=seats, policy=())
     if critic is not None:
-        seats = tuple(replace(member, critic=critic) for member in settings.seats or [Member()])
+        seats = tuple(
+            replace(member, critic=critic) for member in settings.seats or [settings.unnamed()]
+        )
         settings = replace(settings, seats=seats)
     return settings
 

@@ -168,13 +168,14 @@ def is_for_each(values: Any, keys: Sequence[Any]) -> bool:
 
 def mask_method(env: Any) -> Callable[[], Any] | None:
     """sb3-contrib's way to give a mask, on the environment or on any of its wrappers."""
-    return env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+    found = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
+    return found if callable(found) else None
 
 
 def vector_masks(env: Any) -> Any:
     """The same for a vector environment: its own, or its sub-environments'; else None."""
     inner = env.unwrapped
-    if hasattr(inner, "action_masks"):
+    if callable(getattr(inner, "action_masks", None)):
         return inner.action_masks()
     if hasattr(inner, "call") and all(inner.call("has_wrapper_attr", "action_masks")):
         return inner.call("action_masks")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,13 @@ from gymnasium.envs.registration import find_highest_version, get_env_id, parse_
 
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named, import_source
-from match_tui.outside.formats.zoo import ZooRun
+from match_tui.outside.formats.zoo import zoo_run
 from match_tui.outside.guard import blamed
 from match_tui.outside.specs import is_instance
 
 Maker = Callable[..., Any]
+
+MAX_ENVS = 1_000_000  # of a vector environment
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,9 @@ def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[s
     if run := zoo_run(env, folder):
         trained, own = run.environment()
         env, args = _successor(trained), {**own, **args}
+    count = args.get("num_envs", 1)
+    if not (isinstance(count, Integral) and 1 <= int(count) <= MAX_ENVS):
+        raise UserError(f"num_envs must be a whole number from 1 to {MAX_ENVS:,}, not {count!r}")
     factory = env
     if isinstance(env, str):
         factory = _find_factory(env.strip(), folder, also, "num_envs" in args)
@@ -53,10 +59,6 @@ def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[s
             f"{reprlib.repr(env)} isn't an environment's id, or a function that makes one"
         )
     return partial(factory, **args)
-
-
-def zoo_run(env: Any, folder: Path) -> ZooRun | None:
-    return ZooRun.at(folder / Path(env.strip()).expanduser()) if isinstance(env, str) else None
 
 
 def _successor(id: str) -> str:

@@ -45,7 +45,8 @@ def split_file(spec: str, folder: Path) -> tuple[Path, list[str]] | None:
     if not file and not (name and ZooRun.at(path)):
         return None
     words = [word.strip() for word in re.split(r":(?!\\)", extras) if word.strip()]
-    return path, [str(folder.resolve() / Path(w).expanduser()) if "." in w else w for w in words]
+    files = {word: folder.resolve() / Path(word).expanduser() for word in words}
+    return path, [str(files[w]) if "." in w or files[w].is_file() else w for w in words]
 
 
 def files_in(given: Any, folder: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec.structs import astuple, replace
 
 from match_tui.core.errors import UserError
+from match_tui.outside.formats.zoo import zoo_run
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.member import Member
 from match_tui.outside.specs import files_in, label
@@ -52,12 +53,16 @@ class OwnPolicies(Settings, frozen=True, kw_only=True):
         named = [file for spec in specs for file in files_in(spec, Path(self.folder))]
         return [*dict.fromkeys([*super().files(), *named])]
 
-    def members(self, players: int, unnamed: Member = Member()) -> list[Member]:  # noqa: B008
+    def unnamed(self) -> Member:
+        """Who sits where the user has put nobody."""
+        return Member()
+
+    def members(self, players: int) -> list[Member]:
         """One for each seat. A single player has at least one adviser."""
         count = players if players > 1 else max(len(self.seats), len(self.policy), 2)
         if count > MAX_SEATS:
             raise UserError(f"{count} seats are over the limit of {MAX_SEATS}")
-        members = self._spread(self.seats or [unnamed], count, "seats")
+        members = self._spread(self.seats or [self.unnamed()], count, "seats")
         if self.policy:
             policies = self._spread(self.policy, count, "policies")
             members = [replace(m, policy=p) for m, p in zip(members, policies, strict=True)]
@@ -106,22 +111,26 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
     def files(self) -> list[Path]:
         return [*dict.fromkeys([*files_in(self.env, Path(self.folder)), *super().files()])]
 
+    def unnamed(self) -> Member:
+        """A run of the zoo is played by its own checkpoint."""
+        return Member(self.env) if zoo_run(self.env, Path(self.folder)) else Member()
+
     def build(self) -> Scenario:
         # This imports Gymnasium, which built-in scenarios and --help shouldn't wait for.
         from match_tui.outside.environment import Environment
-        from match_tui.outside.registry import find_maker, zoo_run
+        from match_tui.outside.registry import find_maker
         from match_tui.scenarios.outside_team import assemble
 
-        folder, name, unnamed = Path(self.folder), self.name, Member()
+        folder, name = Path(self.folder), self.name
         maker = find_maker(self.env, self.args | dict(map(_parse_arg, self.arg)), folder)
         if run := zoo_run(self.env, folder):
-            name, unnamed = run.environment()[0], Member(self.env)
+            name = run.environment()[0]
         with blamed(name), seeded(0):
             policies = max(len(self.seats), len(self.policy))
             environment = Environment.inspect(maker, self.agents, policies)
         members = [
             replace(member, actions=member.actions or self.actions)
-            for member in self.members(len(environment.players), unnamed)
+            for member in self.members(len(environment.players))
         ]
         return replace_field(assemble(name, environment, members, folder), critic=self.critic)
 

@@ -51,6 +51,7 @@ def folder(tmp_path, monkeypatch):
         (["builtins:dict"], "isn't a Gymnasium or PettingZoo environment"),
         (["Taxi-v4", "--pits", "slip"], "no option 'pits'"),
         (["Taxi-v4", "--arg", "colour=red"], "colour"),
+        (["Taxi-v4", "--arg", "num_envs=0"], "from 1 to 1,000,000"),
         (["Taxi-v4", "--arg", "colour"], "KEY=VALUE"),
         (["Taxi-v4", "--method", "oracle"], "unknown method"),
         (["Taxi-v4", "--policy", "best"], "should be random, module:callable"),

@@ -245,6 +245,7 @@ def test_an_off_policy_checkpoint_that_shows_its_normalising_needs_its_statistic
     assert Team("Pendulum-v1", tmp_path / "raw.zip").step().step == 1
     with pytest.raises(UserError, match="trained under VecNormalize"):
         Team("Pendulum-v1", tmp_path / "normalised.zip")
+    assert Team("Pendulum-v1", f"{tmp_path}/normalised.zip:unchecked").step().step == 1
 
 
 def test_a_checkpoint_trained_with_hindsight_replay_loads(tmp_path):
@@ -265,6 +266,7 @@ def test_a_checkpoint_finds_its_authors_classes_in_the_current_folder(tmp_path, 
         training.syspath_prepend(tmp_path)
         mine = {"features_extractor_class": __import__("extractors").Mine}
         model = sb3.PPO("MlpPolicy", "CartPole-v1", policy_kwargs=mine, seed=0)
+        (tmp_path / "runs").mkdir()
         model.save(tmp_path / "runs/model.zip")
     del sys.modules["extractors"]
     monkeypatch.chdir(tmp_path)
@@ -318,7 +320,7 @@ def test_naming_a_zoo_folder_is_enough(zoo):
     assert alone(run, None, max_steps=9) == alone(
         "Pendulum-v1", model, max_steps=9, args={"g": 3.0}
     )
-    assert Team(run).names == ("a2c", "a2c")
+    assert Team(run, critic=lambda seen: 0).names == ("a2c", "a2c")
     statistics = run / "Pendulum-v0/vecnormalize.pkl"
     assert statistics in load_settings("Pendulum-v1", {"policy": str(run)}).files()
     statistics.unlink()

@@ -1,6 +1,5 @@
 """torch modules, exported programs, files of weights and ONNX files, against their own outputs."""
 
-import pickle
 import re
 import subprocess
 import sys
@@ -239,10 +238,6 @@ def test_an_exported_program_plays_whatever_its_batch(tmp_path):
         Team("CartPole-v1", tmp_path / "net.pt")
     (tmp_path / "net.pt").rename(tmp_path / "net.pt2")
     assert alone("CartPole-v1", tmp_path / "net.pt2", 5) == expected
-    agents = pickle.loads(
-        pickle.dumps(Team("CartPole-v1", tmp_path / "net.pt2")._episode.scenario.agents)
-    )
-    assert agents[0].name == "net"
 
 
 @pytest.mark.filterwarnings("ignore:The tensor attributes")

@@ -67,7 +67,8 @@ def take(
     elif checked and not statistics and _was_normalised(model):
         raise UserError(
             "it was trained under VecNormalize, so it needs those statistics; write their "
-            "file after it, as in model.zip:vecnormalize.pkl"
+            "file after it, as in model.zip:vecnormalize.pkl. If the environment normalises as in "
+            "training, write model.zip:unchecked"
         )
 
     def same_bounds(trained: spaces.Box, offered: spaces.Box) -> bool:
@@ -323,4 +324,4 @@ def _was_normalised(model: Any) -> bool:
     beyond = [
         np.maximum(space.low - seen, seen - space.high).max() for seen in (raw, model._last_obs)
     ]
-    return bool(beyond[0] <= 0 and beyond[1] > np.abs(model._last_obs - raw).max() / 100 + 1e-3)
+    return bool(beyond[0] <= 0 and beyond[1] > 0.1)

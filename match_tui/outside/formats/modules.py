@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Mapping, Sequence
 from inspect import signature
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -25,16 +24,13 @@ def load(path: Path, extras: Sequence[str], player: Player) -> Network:
     """A `.pt2` file may hold pickles, and so can run code."""
     if not is_exported(path):
         raise UserError("it is damaged, or wasn't written by `torch.export.save`")
-    return _load(path.read_bytes(), player)
-
-
-def _load(saved: bytes, player: Player) -> "Exported":
-    return Exported(torch.export.load(BytesIO(saved)), player)
+    return take(torch.export.load(path), player)
 
 
 def take(module: Any, player: Player) -> Network:
-    unlifted = isinstance(module, torch.fx.GraphModule) and hasattr(module, "_in_spec")
-    exported = unlifted or isinstance(module, torch.export.ExportedProgram)
+    if isinstance(module, torch.export.ExportedProgram):
+        module = module.module()
+    exported = isinstance(module, torch.fx.GraphModule) and hasattr(module, "_in_spec")
     return Exported(module, player) if exported else Module(module, player)
 
 
@@ -118,11 +114,9 @@ class Module(Network):
 
 
 class Exported(Graph):
-    def __init__(self, program: Any, player: Player) -> None:
-        """`program` may also be its `module()`."""
-        self.program = program
-        self.module: Any = program if isinstance(program, nn.Module) else program.module()
-        nodes = self.module.graph.find_nodes(op="placeholder")
+    def __init__(self, module: Any, player: Player) -> None:
+        self.module = module
+        nodes = module.graph.find_nodes(op="placeholder")
         self.constants = [node.meta["val"] for node in nodes]
         inputs = [
             Input(
@@ -135,13 +129,6 @@ class Exported(Graph):
         ]
         self.constants = [... if torch.is_tensor(value) else value for value in self.constants]
         super().__init__(inputs, player)
-
-    def __reduce__(self) -> Any:
-        """For a worker. Pickle loses what the graph knows of its inputs."""
-        if self.program is self.module:
-            raise UserError("with several jobs, give the exported program itself, not its module()")
-        torch.export.save(self.program, saved := BytesIO())
-        return _load, (saved.getvalue(), self.player)
 
     def evaluate(self, arrays: Sequence[Array]) -> Outputs:
         tensors = (torch.from_numpy(np.array(array)) for array in arrays)
@@ -162,7 +149,7 @@ def _takes_state(module: Any) -> bool:
             for each in more[:1]
             if each.kind is each.POSITIONAL_OR_KEYWORD and each.default in (each.empty, None)
         ]
-    return bool(names) and names[0] not in {"action", *MASK_NAMES}
+    return bool(names) and names[0] not in {"action", "deterministic", *MASK_NAMES}
 
 
 def _named(result: Any) -> Outputs:

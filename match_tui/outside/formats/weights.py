@@ -105,6 +105,7 @@ class Stack(nn.Module):
         self.activation: Any = None
         self.ending: Any = None
         judging = [name for name in layers if CRITIC.search(name)]
+        judging = judging if judging and layers[judging[-1]].out_features == 1 else []
         acting = [name for name in layers if name not in judging and not LOG_STD.search(name)]
         shared = [*takewhile(lambda name: name in acting and not ACTOR.search(name), layers)]
         if fault := _misfit(layers, acting or judging, inputs):
@@ -116,8 +117,7 @@ class Stack(nn.Module):
         )
         judging = next(chains, []) if judging and paired else []
         self.actor = nn.ModuleList(layers[name] for name in acting)
-        judges = bool(judging) and layers[judging[-1]].out_features == 1
-        self.critic = nn.ModuleList(layers[name] for name in judging if judges)
+        self.critic = nn.ModuleList(layers[name] for name in judging)
 
     def forward(self, inputs: torch.Tensor) -> dict[str, torch.Tensor]:
         outputs: dict[str, torch.Tensor] = {}

@@ -75,3 +75,7 @@ class ZooRun:
             return dict(yaml.load((self.notes / f"{name}.yml").read_bytes(), loader))
         except (yaml.YAMLError, TypeError, ValueError):
             raise UserError(f"its {name}.yml is damaged") from None
+
+
+def zoo_run(spec: Any, folder: Path) -> ZooRun | None:
+    return ZooRun.at(folder / Path(spec.strip()).expanduser()) if isinstance(spec, str) else None
