@@ -1,5 +1,8 @@
 """A PPO for CartPole, as player and adviser, beside its own library's `evaluate_policy`."""
 
+import logging
+import subprocess
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -13,11 +16,20 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from benchmarks.measure import Row, match_tui, rate
+from benchmarks.measure import Row, rate
 from match_tui import Team, evaluate
 
 ENV = "CartPole-v1"
 PLAIN, VECTOR = 1024, 4096  # episodes
+# `getrusage` would count the peak of the process that started this one.
+MEMORY = """
+import pathlib, re, torch, match_tui
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+before = peak()
+match_tui.evaluate({!r}, {!r}, episodes={}, args={})
+print((peak() - before) / 1024)
+"""
 
 
 def trained(algorithm: Any, policy: str, steps: int) -> Any:
@@ -35,6 +47,7 @@ class Exportable(torch.nn.Module):
 
 
 def export(model: PPO, path: Path) -> Path:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             Exportable(model).eval(),
@@ -88,7 +101,7 @@ def rows() -> Iterator[Row]:
             speed = rate(lambda team=team: team.play()[0].step)
             yield Row(f"`Team.step`, {what}", 1e6 / speed, "µs", goal="200")
 
-        run = "run", ENV, "--policy", str(folder / "ppo.zip"), "--episodes"
-        bare = match_tui(*run, "1", "--method", "none").peak_megabytes
-        peak = match_tui(*run, str(VECTOR), "--arg", f"num_envs={VECTOR}").peak_megabytes
-        yield Row("Vector environment: memory beyond one episode's", peak - bare, "MB", goal="500")
+        for what, args in (("Plain", {}), ("Vector", {"num_envs": VECTOR})):
+            script = MEMORY.format(ENV, str(folder / "ppo.zip"), VECTOR if args else PLAIN, args)
+            used = float(subprocess.check_output([sys.executable, "-c", script]))
+            yield Row(f"{what} environment: memory beyond torch", used, "MB", goal="500")

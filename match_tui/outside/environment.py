@@ -55,7 +55,7 @@ class Environment:
         """`agents` and the number of `policies` settle what a shared reward leaves open."""
         env, lent = _converted(maker()), isinstance(maker, Lent)
         vectorised = isinstance(env, VectorEnv)
-        has_generators = not lent and bool(generators_in(env))
+        has_generators = not lent and (vectorised or bool(generators_in(env)))
         tiny = not vectorised and _is_tiny(env)
         adapter, players = _players(env, agents, policies)
         limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)

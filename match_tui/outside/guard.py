@@ -5,9 +5,9 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from inspect import ismodule
 from itertools import islice
 from threading import RLock
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,9 @@ from match_tui.naming import missing_package
 _ONE_AT_A_TIME = RLock()  # the global streams are shared by all threads
 _GLOBAL: Any = np.random  # NumPy's stubs lack its functions for swapping the stream
 _STAND_IN = np.random.MT19937(0)
-MAX_VISITS = 10_000  # objects that a search for generators looks at
-_LEAVES = int, float, str, np.ndarray, np.generic, type(None)
+# A search for generators looks at so many objects, and takes longer lists and dicts for data.
+MAX_VISITS, MAX_ITEMS = 2000, 16
+_LEAVES = int, float, str, np.ndarray, np.generic, type(None), type, ModuleType
 
 
 @contextmanager
@@ -88,14 +89,15 @@ def generators_in(env: Any) -> list[Any]:
     for thing in islice(queue, MAX_VISITS):
         if is_generator(thing):
             found.append(thing)
-        elif not (isinstance(thing, type) or ismodule(thing)):
-            parts = (
-                thing if isinstance(thing, list | tuple | dict) else getattr(thing, "__dict__", ())
-            )
-            for part in islice(parts.values() if isinstance(parts, dict) else parts, MAX_VISITS):
-                if id(part) not in met and not isinstance(part, _LEAVES):
-                    met.add(id(part))
-                    queue.append(part)
+            continue
+        if isinstance(thing, list | tuple | dict):
+            parts = thing if len(thing) <= MAX_ITEMS else ()
+        else:
+            parts = getattr(thing, "__dict__", ())
+        for part in parts.values() if isinstance(parts, dict) else parts:
+            if not (isinstance(part, _LEAVES) or id(part) in met):
+                met.add(id(part))
+                queue.append(part)
     return found
 
 

@@ -14,6 +14,7 @@ from match_tui.core.arrays import Array
 from match_tui.outside.guard import seeded
 from match_tui.outside.observations import describe, digest
 from match_tui.outside.world import OutsideState
+from match_tui.records import Seat
 from match_tui.scenes import Highlight, Pixels, Scene, Text
 from match_tui.text import printable
 
@@ -27,7 +28,7 @@ _failed: set[tuple[object, str]] = set()
 
 @dataclass(frozen=True)
 class Painter:
-    names: Sequence[str]
+    seats: Sequence[Seat]  # the players'
 
     def __call__(self, episode: OutsideState) -> Scene:
         env = episode.simulator.instance(int(episode.view.episodes))
@@ -42,11 +43,13 @@ class Painter:
 
     def _describe(self, episode: OutsideState) -> Text:
         lines = []
-        for seat, name in enumerate(self.names):
+        for seat, shown in enumerate(self.seats):
             joined = episode.view.steps[seat].joined[episode.view.rows]
             status = "" if episode.playing[seat] else " (done)" if joined else " (not in yet)"
-            did = f" did {describe(episode.actions[seat])}" if episode.acted[seat] else ""
-            lines.append(f"{seat + 1} {name}{status}{did}")
+            action = episode.actions[seat]
+            named = (move.label for move in shown.moves if move.action == action)
+            did = f" did {next(named, describe(action))}" if episode.acted[seat] else ""
+            lines.append(f"{seat + 1} {shown.name}{status}{did}")
             if joined:
                 seen = _observation(episode, seat)
                 parts = [{key: seen[key]} for key in seen] if isinstance(seen, dict) else [seen]

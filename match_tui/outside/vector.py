@@ -36,7 +36,8 @@ class Vector(Simulator):
         self.mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
         with seeded(seed):
             if environment.has_generators:
-                reseed(env, seed)
+                for offset, part in enumerate(getattr(env.unwrapped, "envs", [env])):
+                    reseed(part, seed + offset)
             env.action_space.seed(seed + 1)
             first = self._read(*reset(env, seed))
         self.allowed = first.allowed  # in the episodes that are running now

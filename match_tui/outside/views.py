@@ -9,6 +9,7 @@ from gymnasium import spaces
 from match_tui.core.arrays import Array, Bools, Ints
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import Actions
+from match_tui.outside.batches import Stacked
 from match_tui.outside.observations import Observations
 
 
@@ -58,6 +59,11 @@ class TimeStep:
         allowed = observations.allowed
         self.can_act = has_future if allowed is None else has_future & allowed.any(axis=1)
         self._taken = b"", observations
+
+    @classmethod
+    def of_array(cls, observations: Array, playing: Bools, has_future: Bools) -> "TimeStep":
+        """For a batched world with no masks. The episode axis of `observations` comes first."""
+        return cls(Observations(Stacked(observations)), playing, has_future)
 
     def take(self, rows: Ints) -> Observations:
         """Policies and critics mostly ask for the same rows, which are then stacked only once."""

@@ -76,7 +76,7 @@ def assemble(
         world,
         seating.agents,
         Stage(name, tuple(seats), notes=notes),
-        scene=Painter(seating.names[: len(players)]),
+        scene=Painter(seats[: len(players)]),
         allows=world.allows,
         plain=world.plain,
         digest=observed,

@@ -1,6 +1,7 @@
 """ONNX files. onnxruntime runs only its own operators, so no code of the file's."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,8 @@ def _open(path: Path) -> Any:
     try:
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its errors share no base class
-        cause = str(error).rpartition(" failed:")[2].strip().partition("\n")[0]
+        # Its message begins with a status, the path, and at times a place in its own source.
+        cause = re.sub(r"^.* failed:(/\S+:\d+ .*?\) )?", "", str(error).partition("\n")[0]).strip()
         raise UserError(f"it is damaged, or onnxruntime can't run it: {cause}") from None
 
 
