@@ -5,11 +5,13 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+import numpy as np
 import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
@@ -19,8 +21,10 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from benchmarks.measure import Row, rate
 from match_tui import Team, evaluate
 
+Work = Callable[[], int]
+
 ENV = "CartPole-v1"
-PLAIN, VECTOR = 1024, 4096  # episodes
+PLAIN, VECTOR = 512, 4096  # episodes
 # `getrusage` would count the peak of the process that started this one.
 MEMORY = """
 import pathlib, re, torch, match_tui
@@ -60,19 +64,36 @@ def export(model: PPO, path: Path) -> Path:
     return path
 
 
-def peer(model: Any) -> float:
+def peer(model: Any) -> Work:
     """At its best number of environments, each with one episode, made before the clock starts."""
 
     def work(env: Any) -> int:
         _, lengths = evaluate_policy(model, env, env.num_envs, return_episode_rewards=True)
         return int(sum(lengths))
 
-    return max(rate(partial(work, make_vec_env(ENV, count, seed=0))) for count in (64, 256, 1024))
+    return max((partial(work, make_vec_env(ENV, n, seed=0)) for n in (64, 256, 1024)), key=rate)
 
 
-def ours(policy: Any, method: str, episodes: int, **args: Any) -> float:
+def ours(policy: Any, method: str, episodes: int, **args: Any) -> int:
     """Everything counts: loading the file, making the environments, and any practice."""
-    return rate(lambda: evaluate(ENV, policy, method=method, episodes=episodes, args=args)[0].steps)
+    return evaluate(ENV, policy, method=method, episodes=episodes, args=args)[0].steps
+
+
+def bare_loop(model: PPO) -> int:
+    """What no evaluation can do without: the environments' steps, and `predict`."""
+    envs = [gymnasium.make(ENV, disable_env_checker=True) for _ in range(PLAIN)]
+    seen = [env.reset(seed=seed)[0] for seed, env in enumerate(envs)]
+    for _ in range(200):
+        actions, _ = model.predict(np.array(seen), deterministic=True)
+        seen = [env.step(action)[0] for env, action in zip(envs, actions, strict=True)]
+    return 200 * PLAIN
+
+
+def beside(what: str, work: Work, theirs: Work, goal: str = "") -> Row:
+    """The best of two turns each, since the machine's speed drifts."""
+    turns = [(rate(work), rate(theirs)) for _ in range(2)]
+    best, peers = np.max(turns, axis=0)
+    return Row(what, best, "steps/s", "`evaluate_policy`", peers, goal)
 
 
 def rows() -> Iterator[Row]:
@@ -90,8 +111,10 @@ def rows() -> Iterator[Row]:
             ("RecurrentPPO, plain environment", recurrent, plain, peer(recurrent), ("", "")),
         ):
             for method, goal in zip(("none", "adaptive"), goals, strict=True):
-                speed = ours(policy, method, **how)
-                yield Row(f"{what}, `{method}`", speed, "steps/s", "`evaluate_policy`", peers, goal)
+                yield beside(
+                    f"{what}, `{method}`", partial(ours, policy, method, **how), peers, goal
+                )
+        yield beside("Plain environment, a bare loop", partial(bare_loop, model), theirs)
 
         for what, policy in (
             ("a function", lambda seen: int(seen[2] + seen[3] > 0)),

@@ -13,7 +13,7 @@ from match_tui.outside.functions import Function
 from match_tui.outside.guard import blamed
 from match_tui.outside.memory import States
 from match_tui.outside.observations import Observations
-from match_tui.outside.views import Player, TeamView
+from match_tui.outside.views import Player, TeamView, own_player
 
 POLICY, COMMAND = "policy", "command function"
 
@@ -31,8 +31,7 @@ class Caller:
 
     @property
     def own(self) -> int:
-        """An adviser observes the one player that it advises."""
-        return self.seat if self.seat < len(self.players) else 0
+        return own_player(self.seat, self.players)
 
     def ask(self, view: TeamView, asked: dict[int, Ints], rng: Generator, **more: Any) -> Array:
         """Checked answers about these episodes of these players, one after the other."""

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
@@ -125,15 +126,18 @@ def _find(given: Any, player: Player, folder: Path, words: str) -> Function | Mo
                 f"module:callable, file.py:callable, a run's folder, or a file: {', '.join(FILES)}"
             )
         given = import_named(spec, folder)
-    # A model's `predict` stands for the model, since it needs a state and masks to be right.
-    owner = (
-        getattr(given, "__self__", None) if getattr(given, "__name__", "") == "predict" else None
-    )
-    if _format_of(owner) == "baselines":
-        given = owner
+    given = _owner_of_predict(given) or given
     if name := _format_of(given):
         return _format(name).take(given, player)
     return UserFunction(given)
+
+
+def _owner_of_predict(given: Any) -> Any:
+    """A model's `predict` stands for the model, since it needs a state and masks to be right."""
+    if isinstance(given, partial) and given.keywords == {"deterministic": True}:
+        given = given.func
+    owner = getattr(given, "__self__", None)
+    return owner if _format_of(owner) == "baselines" and given.__name__ == "predict" else None
 
 
 def _open(path: Path, extras: Sequence[str], player: Player, folder: Path) -> Model:

@@ -33,7 +33,7 @@ from match_tui.outside.loading import Loaded, load_members
 from match_tui.outside.member import Member
 from match_tui.outside.memory import Memory, States
 from match_tui.outside.observations import width
-from match_tui.outside.views import Player, TeamView, TimeStep
+from match_tui.outside.views import Player, TeamView, TimeStep, own_player
 
 ITEM_BYTES = 130  # what Python adds to an observation that is an object of its own
 
@@ -67,7 +67,7 @@ class Seating:
         self.agents = [*map(self._agent, seats, loaded)]
 
     def player(self, seat: int) -> Player:
-        return self.players[seat if seat < len(self.players) else 0]
+        return self.players[own_player(seat, self.players)]
 
     def random_policy(self, seat: int) -> SeatPolicy:
         policy = self._caller(RandomActions(self.player(seat)), seat, POLICY)
@@ -101,7 +101,7 @@ class Seating:
         return replace(view, memories=memories) if memories else view
 
     def own_view(self, view: TeamView, seat: int) -> TeamView:
-        own = seat if seat < len(self.players) else 0
+        own = own_player(seat, self.players)
         memories = {
             key: memory
             for key, memory in view.memories.items()
@@ -140,7 +140,7 @@ class Seating:
         return ValueCritic(critic.value, discount, scale)
 
     def _prior(self, function: Function | None, seat: int, part: str) -> SeatPrior | None:
-        seats, own = len(self.links), seat if seat < len(self.players) else 0
+        seats, own = len(self.links), own_player(seat, self.players)
         check = partial(finite_numbers, seats)
         return (
             SeatPrior(self._caller(function, seat, part, [own], check), seats) if function else None

@@ -1,5 +1,6 @@
 """An environment's players, what each is told in a step, and what the loop hands round of that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,9 +34,19 @@ class Player:
         try:
             return self.actions.plain_actions(answers)
         except UserError as error:
-            if self.other_reading and "wrong shape" in str(error):
-                raise UserError(f"{error}. {self.other_reading}") from None
+            advice = self.other_reading
+            if not advice and type(answers[0]) is tuple and len(answers[0]) == 2:
+                advice = (
+                    "If it returns a state too, give the model itself, or a class that keeps it"
+                )
+            if advice and "wrong shape" in str(error):
+                raise UserError(f"{error}. {advice}") from None
             raise
+
+
+def own_player(seat: int, players: Sequence[Player]) -> int:
+    """An adviser observes the one player that it advises."""
+    return seat if seat < len(players) else 0
 
 
 class TimeStep:

@@ -4,6 +4,7 @@ import pickle
 import sys
 import zipfile
 from base64 import b64encode
+from functools import partial
 
 import gymnasium
 import msgspec
@@ -197,11 +198,15 @@ def test_an_action_that_rounding_puts_past_a_bound_is_clipped():
     assert alone(Narrow, model) == 3 * float(np.float32(0.2))
 
 
-def test_a_recurrent_checkpoints_critic_remembers_too():
-    model = sb3_contrib.RecurrentPPO(
-        "MlpLstmPolicy", "CartPole-v1", seed=0, policy_kwargs={"lstm_hidden_size": 8}
+@pytest.mark.parametrize(("own", "shared"), [(True, False), (False, True), (False, False)])
+def test_a_recurrent_checkpoints_critic_remembers_too(own, shared):
+    lstms = {"lstm_hidden_size": 8, "enable_critic_lstm": own, "shared_lstm": shared}
+    model = sb3_contrib.RecurrentPPO("MlpLstmPolicy", "CartPole-v1", seed=0, policy_kwargs=lstms)
+    with pytest.raises(UserError, match="returns a state too, give the model itself"):
+        play("CartPole-v1", lambda seen: model.predict(seen))
+    played = play(
+        "CartPole-v1", partial(model.predict, deterministic=True) if own else model.predict
     )
-    played = play("CartPole-v1", model.predict)
     seen = torch.tensor(np.array([observation for observation, _ in played]))
     start = (torch.zeros(1, 1, 8),) * 2  # the whole episode as one sequence
     values = model.policy.predict_values(seen, start, torch.zeros(len(seen))).ravel().tolist()

@@ -222,15 +222,12 @@ class Judge(Function):
         checkpoint, network, action = self.checkpoint, self.checkpoint.network, more.get("action")
         inputs = checkpoint.tensor(seen)
         if checkpoint.recurrent:
-            from sb3_contrib.common.recurrent.type_aliases import RNNStates
-
-            lstms = (
-                _lstm_state(network, own and _swap_axes(own), len(seen))
-                for own in state or (None, None)
-            )
-            starts = torch.zeros(len(seen), device=network.device)
-            _, values, _, after = network(inputs, RNNStates(*lstms), starts, deterministic=True)
-            return values.cpu().numpy(), _swap_axes(map_leaves(lambda t: t.cpu().numpy(), after))
+            # `predict_values` drops the next state, so that is taken from its LSTM, if it uses one.
+            states = [_lstm_state(network, state and _swap_axes(state), len(seen))]
+            lstm, starts = network.lstm_critic or network.lstm_actor, torch.zeros(len(seen))
+            with lstm.register_forward_hook(lambda lstm, inputs, out: states.append(out[1])):
+                values = network.predict_values(inputs, states[0], starts.to(network.device))
+            return values.cpu().numpy(), _swap_axes([part.cpu().numpy() for part in states[-1]])
         if checkpoint.has_value:
             return network.predict_values(inputs).cpu().numpy(), None
         if checkpoint.scorer:
