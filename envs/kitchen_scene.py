@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from match_tui.envs.kitchen import FULL, INTERACT, NOTHING, READY, STAY, Shift, interact
+from msgspec.structs import replace
+
+from match_tui.envs.kitchen import ACTIONS, FULL, INTERACT, NOTHING, READY, STAY, Shift, interact
 from match_tui.envs.kitchen_layout import COUNTER, FLOOR, HATCH, POT, Layout, beside
 from match_tui.scenes import Cook, Cooking, Direction, Item, Laid, Pot
 
@@ -23,12 +25,14 @@ def picture(layout: Layout, shift: Shift) -> Cooking:
             )
         elif item := _ITEMS[content]:
             laid.append(Laid(place, item))
-    return Cooking(
+    scene = Cooking(
         tuple(Cook(layout.floor[at], DIRECTIONS[way], _ITEMS[held]) for at, way, held in cooks),
         tuple(pots),
         tuple(laid),
         int(shift.served),
     )
+    labels = (tuple(describe(layout.rows, scene, seat, a) for a in ACTIONS) for seat in (0, 1))
+    return replace(scene, labels=tuple(labels))
 
 
 def describe(tiles: Sequence[str], scene: Cooking, seat: int, action: int) -> str:

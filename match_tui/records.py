@@ -35,6 +35,14 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     adviser: bool = False  # only commands, and has no score
 
 
+class Rules(Struct, frozen=True):
+    """What a player must know, in a sentence or two each. A blind one is told too."""
+
+    goal: str
+    symbols: str
+    scoring: str
+
+
 class Stage(Struct, frozen=True, omit_defaults=True):
     """What never changes in a game."""
 
@@ -43,6 +51,8 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     tiles: tuple[str, ...] = ()  # the map behind a `Tiles` scene
     delayed: bool = False  # commands arrive one step after they are sent
     notes: tuple[str, ...] = ()  # things a viewer should know, such as seats that can't talk
+    rules: Rules | None = None
+    orders: tuple[str, ...] = ()  # the standing orders that a human can give
 
 
 class Command(Struct, frozen=True):

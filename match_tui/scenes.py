@@ -10,8 +10,11 @@ Direction = Literal["up", "down", "right", "left"]
 Item = Literal["onion", "dish", "soup"]
 
 
-class _Scene(Struct, frozen=True, tag_field="kind", tag=str.lower, omit_defaults=True):
-    pass
+class _Scene(
+    Struct, frozen=True, tag_field="kind", tag=str.lower, omit_defaults=True, kw_only=True
+):
+    # For each seat, what its moves are called in the next step, if that depends on the scene.
+    labels: tuple[tuple[str, ...], ...] = ()
 
 
 class Tiles(_Scene, frozen=True):

@@ -50,6 +50,12 @@ class Planner:
                 break
         return values
 
+    def action_value(self, cell: int, action: int) -> float:
+        """The expected score of an action, with the best ones after it."""
+        lands, world = self._lands[:, cell], self.world
+        arrival = world.reward[lands] + world.discount * self.optimal_values[lands]
+        return float(self._odds[action, :, cell] @ arrival)
+
     def score_alone(self, skill: float, steps: int) -> float:
         return float(self.values(skill, steps)[self.world.start])
 

@@ -30,6 +30,16 @@ _OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
         "metavar": "SEAT",
         "help": "Play this seat, from 1.",
     },
+    ("--blind", "blind"): {
+        "is_flag": True,
+        "help": "See only what your seat may, until the debrief. Teammates are shuffled.",
+    },
+    ("--tick", "tick"): {
+        **_ONCE,
+        "type": float,
+        "metavar": "STEPS_PER_S",
+        "help": "Play in real time: the world doesn't wait for your move.",
+    },
     ("--paused", "paused"): {"is_flag": True, "help": "Start paused."},
     ("--speed", "speed"): {
         "type": float,
@@ -82,9 +92,12 @@ def watch(scenario: str, options: "ScreenOptions", **given: Any) -> None:
 
     SCENARIO is a built-in name, a TOML file, or an environment's id, such as Taxi-v4.
     """
-    from match_tui.ui.launch import open_screen
+    from match_tui.ui.launch import open_screen, with_fresh_seed
 
-    open_screen(settings_from(scenario, given), options=options)
+    settings = settings_from(scenario, given)
+    if options.blind and given["seed"] is None:
+        settings = with_fresh_seed(settings)
+    open_screen(settings, options=options)
 
 
 def shortcut(name: str) -> click.Command:

@@ -144,6 +144,8 @@ def watch(
     *,
     method: str | Method | None = None,
     human: int | None = None,
+    blind: bool = False,
+    tick: float | None = None,
     paused: bool = False,
     speed: float | None = None,
     record: str | Path | bool = True,
@@ -155,17 +157,23 @@ def watch(
     Args:
         env, policies, method, options: As for `Team`, but never an instance of an environment.
         human: The seat that you play, from 0.
+        blind: See only what your seat may, until the debrief. With no `seed`, each game differs.
+        tick: Play in real time, at this many steps a second.
         paused: Wait for a key before the first step.
         speed: Steps a second.
         record: A file for the trace, True for the usual folder, or False for none.
         ascii: Draw with ASCII only.
     """
-    from match_tui.ui.launch import ScreenOptions, open_screen
+    from match_tui.ui.launch import ScreenOptions, open_screen, with_fresh_seed
 
     refuse_instance(env)
     (settings,), scenario = prepare(env, policies, [method] if method else [], options)
+    if blind and "seed" not in options:
+        settings = with_fresh_seed(settings)
     screen = ScreenOptions(
         human=None if human is None else human + 1,
+        blind=blind,
+        tick=tick,
         paused=paused,
         speed=speed,
         record=None if isinstance(record, bool) else Path(record),

@@ -1,13 +1,15 @@
 """What each agent would expect to score with no commands."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from match_tui.core.arrays import Floats
+from match_tui.core.loop import Loop
 from match_tui.records import Numbers
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.team import start_loop
@@ -29,26 +31,42 @@ def scores_alone(settings: Settings, scenario: Scenario) -> Numbers:
 
 
 def work_out_alone(settings: Settings, scenario: Scenario) -> Iterator[Alone]:
-    """The best figures so far, after each simulated step, so that the caller can do other things.
-
-    The batches grow, so a slow world soon has a rough figure, and stops at that.
-    """
+    """The best figures so far, after each simulated step."""
     if scenario.alone is not None:
         yield Alone(tuple(settings.reward_scale * score for score in scenario.alone()))
         return
-    best, total, players = Alone(), np.zeros(scenario.world.players), scenario.world.players
+    best = Alone()
+    for scores in simulate(settings, scenario):
+        if scores is not None:
+            means = scores[: scenario.world.players].mean(axis=1)
+            best = Alone(tuple(means.tolist()), scores.shape[1])
+        yield best
+
+
+def simulate(
+    settings: Settings,
+    scenario: Scenario,
+    prepare: Callable[[Loop, int], None] = lambda loop, first: None,
+    least: int = 1,
+) -> Iterator[Floats | None]:
+    """Silent episodes, unless `prepare` changes a loop, given the number of its first episode.
+
+    Yields None after each step, so that the caller can do other things, and all scores so far,
+    [seats, episodes], after each batch. The batches grow, so a slow world soon has a rough figure,
+    and stops at that once it has `least` episodes.
+    """
+    scores: Floats = np.empty((scenario.world.seats, 0))
     for shard in count():
-        size = min(GROWTH**shard, scenario.shard_size, EPISODES - best.episodes)
+        size = min(least * GROWTH**shard, scenario.shard_size, EPISODES - scores.shape[1])
         loop, spent = start_loop(scenario, replace(settings, method="none"), size, shard), 0.0
+        prepare(loop, scores.shape[1])
         while not loop.done:
             start = time.perf_counter()
             loop.resolve(loop.propose())
             loop.prune()
             spent += time.perf_counter() - start
-            yield best
-        total += loop.scores[:players].sum(axis=1)
-        episodes = best.episodes + size
-        yield (best := Alone(tuple((total / episodes).tolist()), episodes))
-        full = size == scenario.shard_size or episodes == EPISODES
-        if full or GROWTH * spent > LONGEST_STEP * loop.time:
+            yield None
+        yield (scores := np.hstack([scores, loop.scores]))
+        full = size == scenario.shard_size or scores.shape[1] == EPISODES
+        if scores.shape[1] >= least and (full or GROWTH * spent > LONGEST_STEP * loop.time):
             return

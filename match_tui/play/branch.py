@@ -1,11 +1,14 @@
 """The game as it went, or a what-if that left it."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct, field
 
 from match_tui.play.controls import Controls
 from match_tui.play.episode import Episode
 from match_tui.play.history import History
 from match_tui.play.marks import Marker
+from match_tui.play.snapshot import Debrief
 from match_tui.records import Step, Turn
 from match_tui.traces import Trace
 
@@ -18,6 +21,8 @@ class Branch(Struct, eq=False):
     other: "Branch | None" = None  # the branch to show beside it
     repeats: "Branch | None" = None  # whose turns it takes, until a person changes one
     marker: Marker = field(default_factory=Marker)
+    debrief: Debrief | None = None  # if a human has just ended an episode
+    debriefing: Iterator[Debrief] | None = None  # gives better ones
 
     @property
     def steps(self) -> History:

@@ -9,10 +9,23 @@ from match_tui.records import Turn
 SILENT = Override(commands={})
 
 
+class KeyTime(NamedTuple):
+    time: float  # seconds since the epoch
+    reaction: float  # seconds since the step that was then on screen had been drawn
+
+
+class Order(NamedTuple):
+    """A standing order: the human sends `seat` one command a step, until it is done."""
+
+    seat: int
+    name: str  # one of the stage's `orders`
+
+
 class Controls(NamedTuple):
     human: int | None = None  # the seat that the person holds
     muted: frozenset[int] = frozenset()
     method: str | None = None  # to change to, at the next step
+    order: Order | None = None
 
     @classmethod
     def behind(cls, turn: Turn) -> Self:

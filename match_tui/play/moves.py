@@ -6,11 +6,27 @@ from collections.abc import Iterable
 from match_tui.records import AgentStep, Command, Move, Seat
 
 ARROWS = ("left", "right", "up", "down")
+STAYING = ("stay", "wait", "noop", "coast")
+# Shift and a move's key tells a teammate to make it. Not every terminal has shifted arrows.
+_SHIFTED = {"up": "W", "left": "A", "down": "S", "right": "D", "space": "E"}
 
 
 def key_moves(seat: Seat) -> dict[str, Move]:
     """The move of each key: those that the seat names, or else the arrows'."""
     return {move.key: move for move in seat.moves if move.key} or arrow_moves(seat)
+
+
+def command_keys(seat: Seat) -> dict[str, Move]:
+    """The keys that tell this seat to make a move."""
+    moves, stay = key_moves(seat), stay_move(seat)
+    keys = {f"shift+{key}": move for key, move in moves.items() if key in ARROWS}
+    keys |= {_SHIFTED.get(key, key.upper()): move for key, move in moves.items() if key.islower()}
+    return keys | ({">": stay} if stay else {})
+
+
+def stay_move(seat: Seat) -> Move | None:
+    """The move that does nothing, which is known by its name."""
+    return next((move for move in seat.moves if move.label.lower() in STAYING), None)
 
 
 def arrow_moves(seat: Seat) -> dict[str, Move]:

@@ -28,6 +28,7 @@ class Owner:
         self.updates: SimpleQueue[Snapshot | BaseException] = SimpleQueue()
         self.notify: Callable[[], object] = lambda: None  # called on this thread after each update
         self.begun = Event()  # there has been an update
+        self.failure: BaseException | None = None
         self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._cancelled, self._closed = Event(), Event()
         # A daemon, since a world that hangs must not keep the program from ending.
@@ -62,6 +63,7 @@ class Owner:
                     if request is not None:
                         self._attempt(partial(session.apply, request, self._rerunning), answer=True)
         except BaseException as error:
+            self.failure = error
             self._publish(error)
 
     def _attempt(self, work: Callable[[], bool | None], answer: bool) -> None:
@@ -70,7 +72,7 @@ class Owner:
         except (Refused, TraceError) as error:
             news, refusal = True, str(error)
         if news or answer:
-            self._publish(replace(take_snapshot(self._session), answer=answer, refusal=refusal))
+            self._publish(replace(take_snapshot(self._session, refusal), answer=answer))
 
     def _rerunning(self, done: int, steps: int) -> None:
         if self._cancelled.is_set():

@@ -6,7 +6,7 @@ They aren't called commands, since those are what agents send each other.
 from msgspec import Struct
 
 from match_tui.core.override import Override
-from match_tui.play.controls import Controls
+from match_tui.play.controls import Controls, KeyTime
 from match_tui.records import Action
 
 
@@ -18,6 +18,16 @@ class Advance(Request, frozen=True):
     """Play a step. A human who has a move to make must give one, with its `follow`."""
 
     move: Override = Override()
+    moved: KeyTime | None = None  # None if no key made the move, as when a tick came first
+    commanded: KeyTime | None = None
+
+
+class GiveOrder(Request, frozen=True):
+    """In place of any standing order. With no name, that is only withdrawn."""
+
+    seat: int
+    name: str | None
+    commanded: KeyTime | None = None
 
 
 class CheckAction(Request, frozen=True):
@@ -85,3 +95,7 @@ class WorkOutAlone(Request, frozen=True):
 
 class ToggleReveal(Request, frozen=True):
     """Show, or hide again, what the human's seat may not see."""
+
+
+class Unblind(Request, frozen=True):
+    """After a blind game's debrief, show all of it, with the true seats."""

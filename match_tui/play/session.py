@@ -13,12 +13,15 @@ from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.play.alone import Alone
+from match_tui.play.blind import Blind, Blindfold
 from match_tui.play.branch import Branch
-from match_tui.play.controls import Controls, overruled
+from match_tui.play.controls import Controls, Order, overruled
+from match_tui.play.debrief import work_out_debrief
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game, Refused, refusing
 from match_tui.play.marks import next_mark
-from match_tui.records import Opening, Prompt, Turn
+from match_tui.play.state import state_of
+from match_tui.records import Action, Opening, Prompt, Turn
 
 MARKS_AT_ONCE = 100
 
@@ -26,16 +29,28 @@ Progress = Callable[[int, int], None]  # is told the steps that a rerun has done
 
 
 class Session:
-    def __init__(self, game: Game, original: Branch) -> None:
-        self.game, self.branches, self.branch = game, [original], original
+    def __init__(self, game: Game, original: Branch, blind: Blind | None = None) -> None:
+        self.game, self.branches, self.branch, self.blind = game, [original], original, blind
         self.prompt: Prompt | None = None
         self.methods: tuple[str, ...] = ()
         self.alone, self.alone_wanted, self.alone_settled = Alone(), False, False
         self.revealed = False
+        self._ordered: dict[int, Action] = {}  # the standing order's next command
+
+    @property
+    def blindfold(self) -> Blindfold | None:
+        """Each episode has its own."""
+        header, human = self.branch.trace.header, self.branch.controls.human
+        if self.blind is None or human is None:
+            return None
+        seed = header.seed if self.blind.shuffle is None else self.blind.shuffle
+        return Blindfold.shuffled(header.stage, human, seed, self.branch.last.episode)
 
     def apply(self, request: requests.Request, progress: Progress = lambda *_: None) -> None:
         """Raises `Refused` if it can't be done, and the game then goes on."""
         try:
+            if blindfold := self.blindfold:
+                request = blindfold.request(request, debriefed=self.branch.debrief is not None)
             self._apply(request, progress)
         except Refused:
             self._ask()
@@ -44,12 +59,16 @@ class Session:
 
     def has_work(self) -> bool:
         unmarked = len(self.branch.marker.marks) < len(self.branch.trace)
-        return unmarked or self.alone_wanted or self._lagging() is not None
+        return bool(unmarked or self.branch.debriefing or self.alone_wanted or self._lagging())
 
     def work(self) -> bool:
         """A little of what can wait. True if a viewer has something new to see."""
         if self._catch_up():
             return True
+        if (branch := self.branch).debriefing:
+            told, branch.debrief = branch.debrief, next(branch.debriefing)
+            branch.debriefing = None if branch.debrief.settled else branch.debriefing
+            return branch.debrief is not told
         if self.alone_wanted:
             known = self.alone
             try:
@@ -65,6 +84,12 @@ class Session:
             case requests.Advance(move):
                 self._extend(branch, self._turn(move))
                 self._catch_up()
+                self._debrief()
+            case requests.GiveOrder(seat, name):
+                branch.controls = branch.controls._replace(
+                    order=Order(seat, name) if name else None
+                )
+                branch.repeats = None
             case requests.CheckAction(seat, action):
                 with refusing():
                     self.game.scenario.plain(seat, action)
@@ -99,12 +124,28 @@ class Session:
                 self.alone_wanted = not self.alone_settled
             case requests.ToggleReveal():
                 self.revealed = not self.revealed
+            case requests.Unblind():
+                self.blind = None
 
     def _ask(self) -> None:
         episode, human = self.branch.episode, self.branch.controls.human
         self.prompt = None
         if episode is not None and human is not None and not episode.step.done:
             self.prompt = episode.prompt(human)
+        self._ordered, controls = {}, self.branch.controls
+        if episode and self.prompt and (order := controls.order):
+            action = episode.scenario.order(order.name, state_of(episode), order.seat)
+            self._ordered = {} if action is None else {order.seat: action}
+        if not self._ordered:
+            self.branch.controls = controls._replace(order=None)
+
+    def _debrief(self) -> None:
+        branch, human, blindfold = self.branch, self.branch.controls.human, self.blindfold
+        if branch.last.done and human is not None and (self.blind or Blind()).debrief:
+            seats = blindfold.seats if blindfold else range(len(branch.last.agents))
+            debriefing = work_out_debrief(self.game, branch.steps, human, seats)
+            branch.debrief, branch.debriefing = next(debriefing), debriefing
+            self.alone_wanted = not self.alone_settled
 
     def _episode(self) -> Episode:
         if self.branch.episode is None:
@@ -127,7 +168,9 @@ class Session:
             if not episode.allows(human, action):
                 raise Refused("that move is illegal here")
         branch.repeats = None
-        return branch.controls.turn(replace(move, commands=move.commands or {}))
+        if move.commands and self._ordered:  # a command withdraws the standing order
+            branch.controls = branch.controls._replace(order=None)
+        return branch.controls.turn(replace(move, commands=move.commands or self._ordered))
 
     def _extend(self, branch: Branch, turn: Turn) -> None:
         assert branch.episode is not None
@@ -159,7 +202,8 @@ class Session:
         humans = () if human is None else (human,)
         opening = structs.replace(opening, method=method or opening.method, humans=humans)
         branch.episode, branch.other, branch.repeats = self.game.begin(opening), None, None
-        branch.controls = branch.controls._replace(method=None)
+        branch.controls = branch.controls._replace(method=None, order=None)
+        branch.debrief = branch.debriefing = None
         branch.append(branch.episode.step)
 
     def _fork(self, index: int, name: str, progress: Progress) -> None:

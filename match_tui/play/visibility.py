@@ -1,16 +1,19 @@
 """Makes snapshots, and so decides what a viewer may see."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from match_tui.play.blind import REFUSAL, Blindfold
 from match_tui.play.branch import Branch
 from match_tui.play.history import History
 from match_tui.play.session import Session
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
+from match_tui.play.state import state_of
 from match_tui.records import Step
-from match_tui.scenes import Plane
+from match_tui.scenes import Plane, Scene
 
 
 def visible(step: Step, seat: int | None) -> Step:
@@ -21,37 +24,62 @@ def visible(step: Step, seat: int | None) -> Step:
     return replace(step, scene=replace(step.scene, shapes=shapes))
 
 
-def take_snapshot(session: Session) -> Snapshot:
+def take_snapshot(session: Session, refusal: str = "") -> Snapshot:
+    if blindfold := session.blindfold:
+        return _blind_snapshot(session, blindfold, refusal and REFUSAL)
     branch, header = session.branch, session.branch.trace.header
     human = branch.controls.human
     seat = None if session.revealed else human
 
     def seen(branch: Branch) -> BranchSnapshot:
         return BranchSnapshot(
+            steps=History(_Reader(branch.trace.__getitem__, seat), len(branch.trace)),
+            controls=branch.controls,
+            stopped=branch.trace.stopped,
             number=session.branches.index(branch),
             name=branch.name,
-            steps=History(_Reader(branch.trace.__getitem__, seat), len(branch.trace)),
             marks=bytes(branch.marker.marks),
-            controls=branch.controls,
             live=branch.episode is not None,
             scripted=branch.scripted_turn() is not None,
-            stopped=branch.trace.stopped,
         )
 
     return Snapshot(
         stage=header.stage,
-        seed=header.seed,
         broadcast=bool(header.settings.get("broadcast")),
         branch=seen(branch),
+        prompt=session.prompt,
+        debrief=branch.debrief,
+        refusal=refusal,
+        seed=header.seed,
         other=seen(branch.other) if branch.other else None,
         names=tuple(each.name for each in session.branches),
-        prompt=session.prompt,
         methods=session.methods,
         alone=session.alone.scores,
         alone_episodes=session.alone.episodes,
         alone_settled=session.alone_settled,
         secrets=human is not None and visible(branch.last, human) != branch.last,
         revealed=session.revealed,
+    )
+
+
+def _blind_snapshot(session: Session, blindfold: Blindfold, refusal: str) -> Snapshot:
+    branch, trace, sight = session.branch, session.branch.trace, None
+    if branch.episode and blindfold.scene(branch.last.scene) is None:
+        from match_tui.play.sight import own_sight  # it imports Gymnasium
+
+        sight = own_sight(branch.episode.scenario.world, state_of(branch.episode), blindfold.human)
+    reader = _BlindReader(trace.__getitem__, blindfold, len(trace) - 1, sight)
+    return Snapshot(
+        stage=blindfold.stage(),
+        broadcast=bool(trace.header.settings.get("broadcast")),
+        branch=BranchSnapshot(
+            History(reader, len(trace)), blindfold.controls(branch.controls), trace.stopped
+        ),
+        prompt=session.prompt and blindfold.prompt(session.prompt),
+        debrief=branch.debrief,
+        refusal=refusal,
+        blind=True,
+        alone=session.alone.scores if branch.debrief else (),
     )
 
 
@@ -63,3 +91,19 @@ class _Reader(Struct, frozen=True):
 
     def __call__(self, index: int) -> Step:
         return visible(self._read(index), self._seat)
+
+
+class _BlindReader(Struct, frozen=True):
+    _read: Callable[[int], Step]
+    _blindfold: Blindfold
+    _last: int
+    _sight: Scene | None  # in place of the last step's picture
+
+    def __call__(self, index: int) -> Step:
+        step = _blind_step(self._read, self._blindfold, index)
+        return replace(step, scene=self._sight) if self._sight and index == self._last else step
+
+
+@lru_cache(maxsize=256)
+def _blind_step(read: Callable[[int], Step], blindfold: Blindfold, index: int) -> Step:
+    return blindfold.step(read(index))

@@ -12,7 +12,7 @@ from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
 from match_tui.outside.specs import files_in
-from match_tui.records import Action, Stage
+from match_tui.records import Action, Command, Stage
 from match_tui.scenarios.critics import Recipe
 from match_tui.scenes import Scene
 
@@ -63,6 +63,10 @@ class Scenario:
     oracle: Callable[[int], tuple[Sampler[Any], Sampler[Any]]] | None = None
     # Each player's expected score with no commands, where that needs no simulation.
     alone: Callable[[], Sequence[float]] | None = None
+    # The exact value to its listener of carrying out a command in a scene, where that is known.
+    worth: Callable[[Any, Command], float] | None = None
+    # A seat's next action under one of the stage's `orders`, in one episode's state; None if done.
+    order: Callable[[str, Any, int], Action] = lambda name, state, seat: None
     # Whether a person may make a move, given one episode's state and the seat.
     allows: Callable[[Any, int, Action], bool] = lambda state, seat, action: True
     # A person's move for a seat, in the form that the seat's policy would give it.

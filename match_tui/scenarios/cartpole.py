@@ -12,7 +12,7 @@ from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import Ranked
 from match_tui.envs.cartpole import LEFT, LISTENER, MAX_POSITION, RIGHT, Cart, CartAndPole
 from match_tui.policies.cartpole import POLICIES
-from match_tui.records import Move, Seat, Stage
+from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, option
 from match_tui.scenarios.critics import Encoding, Recipe, shipped_critics
 from match_tui.scenes import Plane, Shape
@@ -40,10 +40,18 @@ class Cartpole(Settings, frozen=True, kw_only=True, tag="cartpole"):
         listener = Agent(f"P{self.listener} listener", POLICIES[self.listener], critic)
         speaker = Agent(f"P{self.speaker} speaker", POLICIES[self.speaker])
         seats = Seat(listener.name, MOVES), Seat(speaker.name, MOVES, adviser=True)
+        world = CartAndPole()
+        rules = Rules(
+            "Keep the pole within 12 degrees of upright, and the cart on the track. Each step "
+            "pushes the cart left or right.",
+            "The block is the cart, which 1 drives and 2 advises.",
+            f"{self.reward_scale:+g} a step until it falls, for at most "
+            f"{self.max_steps or world.max_steps} steps.",
+        )
         return Scenario(
-            CartAndPole(),
+            world,
             [listener, speaker],
-            Stage(self.name, seats),
+            Stage(self.name, seats, rules=rules),
             picture,
             oracle=self._oracle,
             recipe=recipe,

@@ -8,7 +8,7 @@ from match_tui.core.critic import ValueCritic
 from match_tui.envs.generic import ADVICE, OWN_WAY, Advantages
 from match_tui.envs.generic_matrix import PAPER_MATRIX, parse_matrix
 from match_tui.policies.generic import Adviser, expect_nothing, generic_oracle
-from match_tui.records import Move, Seat, Stage
+from match_tui.records import Command, Move, Rules, Seat, Stage
 from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, Strengths, option
 from match_tui.scenes import Truth
 
@@ -29,14 +29,27 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
         agents = [Agent("agent", Adviser(seat), critic) for seat in range(world.seats)]
         truth = Truth(tuple(map(tuple, matrix.tolist())))
         steps = self.max_steps or world.max_steps
+        rules = Rules(
+            "Find out whose advice is worth taking. In each step one agent may advise another, "
+            "who obeys or goes its own way.",
+            "There is no map. The debugger shows what each one's advice is truly worth.",
+            f"The sum of {steps} steps. Your own way pays a fixed amount, and each teammate's "
+            "advice its own amount, with noise.",
+        )
+
+        def worth(scene: Truth, command: Command) -> float:
+            speaker = command.speaker if command.action == ADVICE else command.listener
+            return scene.advantages[speaker][command.listener]
+
         return Scenario(
             world,
             agents,
-            Stage(self.name, tuple(Seat(agent.name, MOVES) for agent in agents)),
+            Stage(self.name, tuple(Seat(agent.name, MOVES) for agent in agents), rules=rules),
             scene=lambda speaker: truth,
             strengths=Strengths(prior=1.0, listener_experience=0.2, speaker_experience=0.1),
             oracle=partial(generic_oracle, matrix),
             alone=lambda: (steps * matrix.diagonal()).tolist(),
+            worth=worth,
             # Advice is taken by obeying, and can't be a move of one's own.
             allows=lambda speaker, seat, action: action == OWN_WAY,
             shard_size=max(16384 // world.seats, 256),

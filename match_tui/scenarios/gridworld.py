@@ -9,7 +9,7 @@ from msgspec import Meta
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import one_hot
 from match_tui.core.critic import ValueCritic
-from match_tui.envs.grid import ARROWS, Grid
+from match_tui.envs.grid import ARROWS, EXIT_REWARD, PIT_REWARD, STEP_REWARD, Grid
 from match_tui.envs.grid_map import PAPER_MAP, parse_map
 from match_tui.policies.grid import (
     CellValue,
@@ -19,7 +19,7 @@ from match_tui.policies.grid import (
     grid_oracle,
     random_moves,
 )
-from match_tui.records import Move, Seat, Stage
+from match_tui.records import Command, Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
 from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenes import Tiles
@@ -51,18 +51,35 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
             values = planner.values(skill) if self.critic == "own" else planner.optimal_values
             critic = ValueCritic(CellValue(values, seat), world.discount)
             agents.append(Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), critic))
+        seats = tuple(Seat(agent.name, MOVES) for agent in agents)
+
+        def worth(scene: Tiles, command: Command) -> float:
+            row, column = scene.cells[command.listener]
+            return planner.action_value(row * world.width + column, command.action)
+
         return Scenario(
             world,
             agents,
-            Stage(self.name, tuple(Seat(agent.name, MOVES) for agent in agents), world.rows),
+            Stage(self.name, seats, world.rows, rules=self._rules(steps)),
             scene=lambda cells: Tiles(tuple(divmod(cell, world.width) for cell in cells.tolist())),
             strengths=Strengths(prior=2.0),
             oracle=lambda seat: grid_oracle(self.skills, seat),
             alone=lambda: [planner.score_alone(skill, steps) for skill in self.skills],
+            worth=worth,
             allows=lambda cells, seat, action: action in range(len(MOVES)),
             critic=self.critic if self.critic in ("own", "optimal") else "default",
             recipe=self._recipe(world),
             shard_size=32768 // max(len(agents), 4),
+        )
+
+    def _rules(self, steps: int) -> Rules:
+        won, step, pit = (self.reward_scale * r for r in (EXIT_REWARD, STEP_REWARD, PIT_REWARD))
+        in_a_pit = "two in three from a pit" if self.pits == "slip" else "a pit leads back to S"
+        return Rules(
+            f"Reach the exit within {steps} steps. One move in five slips; {in_a_pit}.",
+            "S start, E exit, shaded or o a pit, solid or # a wall. Numbers are agents.",
+            f"The exit {won:+g}, a pit {pit:+g}, any other step {step:+g}. Each step counts 1% "
+            "less than the last.",
         )
 
     def _recipe(self, world: Grid) -> Recipe:

@@ -13,7 +13,7 @@ from match_tui.core.arrays import Ints, one_hot
 from match_tui.core.errors import UserError
 from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import Ranked
-from match_tui.records import Move, Seat, Stage
+from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, option
 from match_tui.scenarios.critics import Encoding, Recipe
 
@@ -64,6 +64,7 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         from match_tui.envs.kitchen_scene import picture
         from match_tui.policies.kitchen import HABITS, Cook, random_cook
         from match_tui.policies.kitchen_features import Features
+        from match_tui.policies.kitchen_orders import ORDERS, Orders
 
         layout, team = Layout(self.layout), self._team()
         kitchen = Kitchen(layout, self.max_steps or HORIZON)
@@ -73,16 +74,29 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         encoding = Encoding(Features(kitchen), partial(one_hot, arms=len(MOVES)), _random_moves)
         checksum = zlib.crc32("\n".join(layout.rows).encode())
         subject = f"kitchen, layout {checksum:08x}, cooks {' and '.join(names)}"
+        seats = tuple(Seat(name, MOVES) for name in names)
         return Scenario(
             kitchen,
             [Agent(name, cook) for name, cook in zip(names, cooks, strict=True)],
-            Stage(self.name, tuple(Seat(name, MOVES) for name in names), layout.rows),
+            Stage(
+                self.name, seats, layout.rows, rules=self._rules(kitchen.max_steps), orders=ORDERS
+            ),
             scene=partial(picture, layout),
             oracle=lambda seat: _following(leader()),
+            order=Orders(kitchen).next_action,
             allows=lambda shift, seat, action: action in range(len(MOVES)),
             recipe=Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True),
             random_policy=lambda seat: random_cook,
             shard_size=2048,
+        )
+
+    def _rules(self, steps: int) -> Rules:
+        return Rules(
+            "Serve soup together. Three onions in a pot cook in 20 steps; take the soup with a "
+            "dish, and serve it. Face a thing to use it.",
+            "1→ is a cook and where it faces. A pot shows its onions, \\oo/, then its timer. A "
+            "counter holds one item.",
+            f"Each soup pays both cooks {20 * self.reward_scale:g}. You have {steps} steps.",
         )
 
     def _team(self) -> list[tuple[str, float]]:

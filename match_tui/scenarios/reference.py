@@ -11,7 +11,7 @@ from match_tui.core.agent import Agent
 from match_tui.core.arrays import Floats
 from match_tui.envs.reference import AGENTS, LANDMARK_NAMES, Field, Landmarks, View
 from match_tui.policies.reference import Guide, reference_oracle
-from match_tui.records import Move, Seat, Stage
+from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
 from match_tui.scenarios.critics import Encoding, Recipe, shipped_critics
 from match_tui.scenes import Plane, Point, Shape
@@ -63,10 +63,17 @@ class Reference(Settings, frozen=True, kw_only=True, tag="reference"):
                 )
             )
         seats = tuple(Seat(agent.name, MOVES, BOUNDS) for agent in agents)
+        rules = Rules(
+            "Get to your landmark, which only your teammates know. You know theirs. A move is a "
+            "push, and a command takes a step to arrive.",
+            "A, B and C are landmarks, and numbers are agents. A line leads to an agent's goal.",
+            f"Each of {self.max_steps or Landmarks.max_steps} steps costs your distance from your "
+            "goal and the team's mean distance, in equal parts.",
+        )
         return Scenario(
             Landmarks(),
             agents,
-            Stage(self.name, seats, delayed=True),
+            Stage(self.name, seats, delayed=True, rules=rules),
             picture,
             strengths=Strengths(prior=5.0, listener_experience=2.0, speaker_experience=0.1),
             oracle=partial(reference_oracle, good),

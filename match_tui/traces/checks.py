@@ -93,7 +93,8 @@ def _check_opening(opening: Opening) -> None:
 
 
 def _check_scene(scene: Scene, stage: Stage) -> None:
-    seats = len(stage.seats)
+    seats, named = len(stage.seats), [*map(len, scene.labels)]
+    _require(named in ([], [len(s.moves) for s in stage.seats]), "`labels` must name every move")
     match scene:
         case Tiles(cells):
             _one_each("cells", cells, seats)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from match_tui.play import requests
 from match_tui.ui import menus
-from match_tui.ui.keys import KEYS, MENU_KEYS
+from match_tui.ui.keys import MENU_KEYS
 from match_tui.ui.navigation import Job
 from match_tui.ui.playing import Playing
 from match_tui.ui.state import Call, Menu
@@ -21,7 +21,14 @@ class KeyActions(Playing):
             return key
         if self.ui.menu is not None:
             return MENU_KEYS.get(key, ("type", key if len(key) == 1 else ""))
-        return ("move_key", key) if key in self.frame.bound else KEYS.get(key, ("type", ""))
+        frame = self.frame
+        if key in frame.bound:
+            return "move_key", key
+        if key in frame.command_keys:
+            return "command_key", key
+        if key in frame.order_keys:
+            return "give_order", frame.order_keys[key]
+        return frame.keys.get(key, ("type", ""))
 
     def do(self, name: str, *arguments: object) -> Job:
         if self.ui.page == "help" and name not in ("page", "scroll", "move_key", "click", "type"):
@@ -37,7 +44,7 @@ class KeyActions(Playing):
         (self.highlight if self.ui.menu else self.scroll)(lines)
 
     def palette(self) -> None:
-        self.ui.run, self.ui.menu = None, menus.palette()
+        self.ui.run, self.ui.menu = None, menus.palette(self.frame)
 
     def open(self, name: str) -> Job:
         self.ui.run = None

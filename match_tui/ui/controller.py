@@ -7,6 +7,7 @@ from inspect import isgeneratorfunction
 
 from match_tui.core.errors import UserError
 from match_tui.play import requests
+from match_tui.play.controls import KeyTime
 from match_tui.play.owner import Owner
 from match_tui.play.snapshot import Snapshot
 from match_tui.ui.actions import KeyActions
@@ -27,13 +28,18 @@ class Controller:
 
     def __init__(self, owner: Owner, ui: UiState) -> None:
         self.owner, self.ui = owner, ui
-        self.events: deque[str | Call] = deque()  # keys by name, and what the mouse did
+        # Keys by name, and what the mouse did.
+        self.events: deque[tuple[str | Call, KeyTime]] = deque()
         self.actions: KeyActions | None = None  # once the game has begun
         self.changed = self.urgent = False  # there is a new frame to draw; a person waits for it
         self._job: Job | None = None  # is waiting for an answer
         self._ticking = self._asked_alone = False
         self._started = self._run_started = time.monotonic()  # of the job; of the run
         self._last_tick = -math.inf
+        self._shown: tuple[object, float] = (
+            None,
+            self._started,
+        )  # the step on screen, and since when
 
     @property
     def idle(self) -> bool:
@@ -49,9 +55,10 @@ class Controller:
 
     def press(self, event: str | Call) -> None:
         """A q waits for no other key if the game is seen to be busy, unless it may be text."""
-        if event == "q" and (self.ui.busy or self.actions is None) and self._is_ours(event):
-            self.ui.ended |= not any(key in self.events for key in OPEN_MENUS)
-        self.events.append(event)
+        waits = self.ui.busy or self.actions is None
+        if event == "q" and waits and self._is_ours(event) and "q" in (self.ui.keys or "q"):
+            self.ui.ended |= not any(key in OPEN_MENUS for key, _ in self.events)
+        self.events.append((event, KeyTime(time.time(), time.monotonic() - self._shown[1])))
 
     def work(self) -> None:
         while not self.owner.updates.empty():
@@ -63,8 +70,8 @@ class Controller:
             ui.busy, self.changed = not ui.busy, True
         if (actions := self.actions) is None:
             return
-        while self.events and not ui.ended and self._may_start(actions, self.events[0]):
-            event, ui.notice = self.events.popleft(), ""
+        while self.events and not ui.ended and self._may_start(actions, self.events[0][0]):
+            (event, ui.pressed), ui.notice = self.events.popleft(), ""
             if event == "escape":
                 self.owner.cancel()
             if not ui.run:
@@ -80,7 +87,11 @@ class Controller:
 
     def draw(self) -> Canvas:
         self.changed = self.urgent = False
-        return self.actions.draw() if self.actions else draw_start(Canvas(*self.ui.size))
+        if self.actions is None:
+            return draw_start(Canvas(*self.ui.size))
+        if (step := (self.ui.index, self.actions.snapshot.prompt is None)) != self._shown[0]:
+            self._shown = step, time.monotonic()
+        return self.actions.draw()
 
     def _receive(self, snapshot: Snapshot) -> None:
         if self.actions is None:
@@ -90,7 +101,7 @@ class Controller:
         self.actions.receive(snapshot)
         self.changed = self.changed or not snapshot.answer
         if snapshot.refusal:
-            self._refuse(snapshot.refusal)
+            self._refuse(snapshot.refusal, self._ticking)
         if snapshot.answer and (job := self._job):
             if snapshot.refusal:
                 job.close()
@@ -123,14 +134,16 @@ class Controller:
                 self._job = job
                 return self.owner.send(request)
         except UserError as error:
-            self._refuse(str(error))
+            self._refuse(str(error), ticking)
         self.changed = True
-        self.urgent |= not (ticking and self.ui.run)
+        self.urgent |= self.ui.real_time or not (ticking and self.ui.run)
         return None
 
-    def _refuse(self, reason: str) -> None:
+    def _refuse(self, reason: str, ticking: bool) -> None:
+        """In real time, a wrong key doesn't stop the clock."""
         self.ui.notice = f"{reason[:1].upper()}{reason[1:].removesuffix('.')}."
-        self.ui.run = None
+        if ticking or not self.ui.real_time:
+            self.ui.run = None
 
 
 def _ask(request: requests.Request) -> Job:

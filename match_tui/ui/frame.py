@@ -4,14 +4,17 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from match_tui.play.moves import by_trust, key_moves
+from match_tui.play.moves import by_trust, command_keys, key_moves
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
-from match_tui.records import Move, Numbers, Step
-from match_tui.ui.state import UiState
+from match_tui.records import Move, Numbers, Stage, Step
+from match_tui.ui.keys import BLIND_KEYS, DEBRIEF_KEYS, KEYS
+from match_tui.ui.labels import worded
+from match_tui.ui.state import Call, UiState
 from match_tui.ui.words import Phrase, Word
 
 SAMPLES = 64  # of an episode, at most, for its curves
 FIRST_SPAN = 32
+MEMORY = 100  # steps, over which commands are tallied
 
 
 class Sample(NamedTuple):
@@ -34,7 +37,9 @@ class Frame:
         self.at_front = branch.live and index == len(self.steps) - 1  # the next step is unplayed
 
         self.human = human = branch.controls.human
+        self.debriefing = bool(snapshot.debrief and self.at_front and not ui.debriefed)
         self.seated = human is not None and ui.page in ("game", "world")
+        self.briefing = self.seated and self.at_front and not (ui.briefed or self.step.done)
         self.has_move = human is not None and self.step.agents[human].playing
         self.must_move = self.has_move and self.at_front and not branch.scripted
         self.prompt = prompt = snapshot.prompt if self.at_front else None
@@ -44,13 +49,64 @@ class Frame:
         self.addressee = min(reachable, key=lambda other: (other < ui.seat, other), default=None)
         # The seat whose action the human is choosing.
         self.actor = human if self.has_move and not ui.commanding else self.addressee
+        # The agent whom a picture that is too large stays with.
+        self.focus = human if human is not None and self.seated and self.has_move else ui.seat
+
+    @cached_property
+    def keys(self) -> dict[str, Call]:
+        """The app's own that may be used now."""
+        keys = {k: call for k, call in KEYS.items() if k in BLIND_KEYS or not self.snapshot.blind}
+        keys |= DEBRIEF_KEYS if self.debriefing and self.ui.page == "game" else {}
+        return {k: call for k, call in keys.items() if self.ui.keys is None or k in self.ui.keys}
 
     @cached_property
     def bound(self) -> dict[str, Move]:
         """The keys that now make a move or a command."""
         if not self.seated or self.step.done or self.actor is None:
             return {}
-        return key_moves(self.stage.seats[self.actor])
+        return key_moves(self.worded.seats[self.actor])
+
+    @cached_property
+    def command_keys(self) -> dict[str, Move]:
+        """The keys that tell the addressee to make a move."""
+        if not self.seated or self.addressee is None:
+            return {}
+        keys = command_keys(self.stage.seats[self.addressee])
+        return {key: move for key, move in keys.items() if key not in self.bound}
+
+    @cached_property
+    def order_keys(self) -> dict[str, str]:
+        """Standing orders take the digits that are no seat's."""
+        digits = "123456789"[len(self.seats) :] if self.seated and self.prompt else ""
+        return dict(zip(digits, self.stage.orders, strict=False))
+
+    @property
+    def can_choose(self) -> bool:
+        """Whether the human has a move that they can pick or type."""
+        place, prompt = self.stage.seats[self.human or 0], self.prompt
+        typed = place.bounds or (prompt and self.human in prompt.text_seats)
+        return self.has_move and bool(typed or (prompt and prompt.legal))
+
+    @property
+    def leader(self) -> int | None:
+        """Whom to follow: the teammate just obeyed, or else one who speaks, or else the chosen."""
+        obeyed = self.step.agents[self.human or 0].followed
+        choices = obeyed, *(command.speaker for command in self.inbox), self.seat, *self.seats
+        return next((seat for seat in choices if seat not in (None, self.human)), None)
+
+    @cached_property
+    def worded(self) -> Stage:
+        """With the names that moves have in the next step."""
+        return worded(self.stage, self.step.scene)
+
+    @cached_property
+    def worded_before(self) -> Stage:
+        """With the names that moves had in this step."""
+        return worded(self.stage, self.steps.before(self.index).scene)
+
+    @cached_property
+    def recent(self) -> list[Step]:
+        return self.steps[self.index - min(self.step.step, MEMORY) + 1 : self.index + 1]
 
     @cached_property
     def extent(self) -> range:
@@ -79,9 +135,11 @@ class Frame:
         index = other.steps.extent(index)[-1] if step.done else index
         return Frame(self.snapshot, self.ui, other, index)
 
+    def is_human(self, seat: int) -> bool:
+        return self.human == seat or seat in self.step.turn.humans
+
     def name(self, seat: int) -> str:
-        human = self.human == seat or seat in self.step.turn.humans
-        return "you" if human else self.stage.seats[seat].name
+        return "you" if self.is_human(seat) else self.stage.seats[seat].name
 
     def title(self, seat: int) -> Phrase:
         return [Word(f" {seat + 1} ", "badge", seat), Word(f" {self.name(seat)}", seat=seat)]

@@ -27,6 +27,7 @@ NAMED: dict[str, tuple[Call, str]] = {
     "C": (("open", "compare"), "Compare: this seed under another method"),
     "a": (("open", "moves"), "Choose any move, or type one"),
     "o": (("obey",), "Obey the most trusted command"),
+    "f": (("follow",), "Follow a teammate until you next move"),
     "c": (("begin_command",), "Command a teammate"),
     "h": (("reveal",), "Reveal what your seat may not see"),
     "g": (("open", "jump"), "Jump to a step or a mark"),
@@ -39,12 +40,14 @@ NAMED: dict[str, tuple[Call, str]] = {
     "R": (("hurry", -1), "Run backwards to a breakpoint or the start"),
     "v": (("side_by_side",), "Show both branches, or one"),
     "x": (("switch",), "Go to the other branch"),
-    "p": (("play_on",), "Play on from this step of a recording"),
+    "p": (("play_on",), "Pause; in a recording, play on from this step"),
+    "D": (("debrief",), "The debrief of the episode that you played"),
 }
 
 KEYS: dict[str, Call] = {
     **{key: call for key, (call, _) in NAMED.items()},
     **{arrow: ("move_key", arrow) for arrow in ARROWS},
+    **{f"shift+{arrow}": ("command_key", f"shift+{arrow}") for arrow in ARROWS},
     **{str(seat + 1): ("digit", seat) for seat in range(9)},
     "=": ("speed", 1),
     "f1": ("page", "help"),
@@ -55,6 +58,21 @@ KEYS: dict[str, Call] = {
     "escape": ("escape",),
     "pageup": ("scroll", -PAGE),
     "pagedown": ("scroll", PAGE),
+}
+
+# All that it takes to play a seat, with no pause, dialog or way out.
+SEAT_KEYS = frozenset(
+    {*ARROWS, *(f"shift+{arrow}" for arrow in ARROWS), *"123456789.of?"}
+    | {"tab", "shift+tab", "enter", "escape", "f1", "pageup", "pagedown"}
+)
+BLIND_KEYS = SEAT_KEYS | {*"aclzpr+=-q", "space", "ctrl+q", "ctrl+p"}
+# At a debrief, the last keys of the game may still be on their way.
+DEBRIEF_KEYS: dict[str, Call] = {
+    **{key: KEYS[key] for key in "nND"},
+    "d": KEYS["D"],
+    "up": ("scroll", -1),
+    "down": ("scroll", 1),
+    **dict.fromkeys(["left", "right", "space", "enter"], ("type", "")),
 }
 
 MENU_KEYS: dict[str, Call] = {

@@ -2,12 +2,26 @@
 
 import math
 
+from msgspec.structs import replace
+
 from match_tui.core.errors import UserError
-from match_tui.records import Action, Seat
+from match_tui.records import Action, Seat, Stage
+from match_tui.scenes import Scene
 from match_tui.text import printable
 
 KEY_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
 _HEADINGS = ("→", "↑→", "↑", "←↑", "←", "←↓", "↓", "↓→")  # ASCII has no diagonal arrows
+
+
+def worded(stage: Stage, scene: Scene) -> Stage:
+    """The stage with the names that its moves have in a scene, such as "take the onion"."""
+    seats = tuple(
+        replace(
+            seat, moves=tuple(replace(m, label=w) for m, w in zip(seat.moves, words, strict=True))
+        )
+        for seat, words in zip(stage.seats, scene.labels, strict=False)
+    )
+    return replace(stage, seats=seats) if seats else stage
 
 
 def label(seat: Seat, action: Action) -> str:

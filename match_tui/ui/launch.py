@@ -1,6 +1,8 @@
 """Opens the screen. Importing this doesn't import Textual."""
 
+import math
 import os
+import secrets
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from pathlib import Path
 from msgspec import structs
 
 from match_tui.core.errors import UserError
+from match_tui.play.blind import Blind
 from match_tui.play.branch import Branch
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.controls import Controls
@@ -31,6 +34,8 @@ QUICK_START = 0.1  # seconds to wait for the game, before a note that it is load
 @dataclass(frozen=True)
 class ScreenOptions:
     human: int | None = None  # a seat, from 1
+    blind: bool = False
+    tick: float | None = None  # steps a second, whether or not the human has moved
     paused: bool = False
     speed: float | None = None  # steps a second
     record: Path | None = None  # in place of the data folder
@@ -39,6 +44,11 @@ class ScreenOptions:
     breakpoints: tuple[str, ...] = ()
     compare: str | None = None  # a method to play beside the first
     note: str = ""  # shown until the first key
+
+
+def with_fresh_seed(settings: Settings) -> Settings:
+    """For a blind game whose seed wasn't given, which would else be learned by heart."""
+    return structs.replace(settings, seed=settings.seed or 1 + secrets.randbelow(999_999))
 
 
 def open_screen(
@@ -61,25 +71,32 @@ def open_screen(
             "the screen needs a terminal (over SSH, use `ssh -t`); "
             "for a script or a pipe, use `match-tui run`"
         )
-    controller = start(game, opening, trace, at, options)
+    with importing():
+        from match_tui.ui.terminal.device import muted
+
+    with muted():  # as the terminal will: a blind player must see nothing that a world prints
+        controller = start(game, opening, trace, at, options)
+        controller.owner.begun.wait(QUICK_START)
     try:
         with closing(game), closing(controller.owner):
             _show(controller)
     finally:
-        _report(game)
+        snapshot = controller.actions and controller.actions.snapshot
+        secret = snapshot.blind and not snapshot.debrief if snapshot else options.blind
+        _report(game, secret)
 
 
 def _show(controller: Controller) -> None:
     """The first frame goes out before Textual is imported, which takes about as long again."""
-    with importing():
-        from match_tui.ui.terminal.device import Terminal
+    from match_tui.ui.terminal.device import Terminal
 
-    controller.owner.begun.wait(QUICK_START)
-    controller.work()
+    if controller.owner.failure:
+        raise controller.owner.failure
     ui = controller.ui
     with Terminal(ui.ascii) as terminal:
         ui.ascii, ui.colour = terminal.ascii, terminal.colour
         ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
+        controller.work()
         terminal.show(map(controller.draw().segments, range(ui.size[1])))
         with importing():
             from match_tui.ui.app import MatchApp
@@ -98,7 +115,7 @@ def start(
         notice=options.note,
         ascii=options.ascii,
     )
-    ui.speed = options.speed or ui.speed
+    ui.speed, ui.real_time = options.tick or options.speed or ui.speed, options.tick is not None
     points = (parse_breakpoint(text) for text in options.breakpoints)  # `_check` knows the seats
     ui.breakpoints = {point.text: point for point in points}
     if not options.paused and human is None and (not trace or options.compare or ui.breakpoints):
@@ -116,7 +133,7 @@ def _begin(
     if human is not None and options.compare is None:  # else they play the other branch
         opening = structs.replace(opening, humans=(human,))
     original = Branch("recording", trace) if trace else game.new_branch("original", opening)
-    session = Session(game, original)
+    session = Session(game, original, Blind() if options.blind else None)
     if options.compare is not None:
         session.apply(Compare(at, options.compare))
     session.branch.controls = Controls(human)
@@ -130,17 +147,28 @@ def _check(game: Game, trace: Trace | None, options: ScreenOptions) -> None:
         raise UserError(f"there is no seat {options.human}: the seats are 1 to {seats}")
     if options.speed is not None and not options.speed > 0:
         raise UserError(f"bad speed {options.speed:g}: it must be more than 0 steps a second")
+    if options.tick is not None and not 0 < options.tick < math.inf:
+        raise UserError(f"bad tick {options.tick:g}: it must be more than 0 steps a second")
+    if options.human is None and (options.blind or options.tick):
+        raise UserError(f"--{'blind' if options.blind else 'tick'} needs --human SEAT")
+    if options.tick and options.speed:
+        raise UserError("--tick is the speed of a game in real time, so leave out --speed")
+    if options.blind and (trace or options.compare or options.breakpoints):
+        raise UserError("--blind hides the debugger, so it can't replay, --compare or --break")
     for text in options.breakpoints:
         parse_breakpoint(text, seats)
     for method in () if trace else (game.settings.method, options.compare):
         game.check_method(method or game.settings.method)
 
 
-def _report(game: Game) -> None:
+def _report(game: Game, secret: bool) -> None:
+    """A blind game that was left before its debrief is still `secret`."""
     lines = list(game.divergences)
     for trace in game.traces:
         if trace.path is not None:
-            lines.append(f"Recorded in {trace.path}")
+            lines.append(
+                "Recorded: see match-tui replay" if secret else f"Recorded in {trace.path}"
+            )
         if trace.stopped:
             lines.append(f"Recording stopped: {trace.stopped}")
     with suppress(OSError):  # the terminal may be gone

@@ -6,6 +6,7 @@ from match_tui.core.errors import UserError
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.agent import draw_agent
+from match_tui.ui.panels.debrief import draw_debrief
 from match_tui.ui.panels.graph import draw_graph
 from match_tui.ui.panels.header import draw_header
 from match_tui.ui.panels.help import draw_footer, draw_help
@@ -13,8 +14,10 @@ from match_tui.ui.panels.log import draw_log, draw_log_page
 from match_tui.ui.panels.menu import draw_menu
 from match_tui.ui.panels.outcomes import draw_outcomes, draw_worlds
 from match_tui.ui.panels.results import draw_results, results_fit
+from match_tui.ui.panels.rules import draw_rules
 from match_tui.ui.panels.seat import draw_seat
 from match_tui.ui.panels.team import draw_team, team_height
+from match_tui.ui.panels.teammates import draw_teammates
 from match_tui.ui.panels.timeline import draw_timeline
 from match_tui.ui.panels.trust import draw_trust
 from match_tui.ui.panels.why import draw_why
@@ -48,10 +51,12 @@ def draw_screen(canvas: Canvas, frame: Frame) -> None:
     if ui.size_is_assumed and not notice:
         notice = "No terminal size: needs {}x{}. Resize it, or run: stty cols 80 rows 24"
         notice = notice.format(*SMALLEST)
-    page = canvas.part(0, 1, height=canvas.height - 3)
+    timeline = not (frame.snapshot.blind or (frame.debriefing and ui.page == "game"))
+    page = canvas.part(0, 1, height=canvas.height - 2 - timeline)
     try:
         draw_header(canvas.part(0, 0, height=1), frame)
-        draw_timeline(canvas.part(0, canvas.height - 2, height=1), frame)
+        if timeline:
+            draw_timeline(canvas.part(0, canvas.height - 2, height=1), frame)
         draw_footer(canvas.part(0, canvas.height - 1), frame)
         if frame.seated and not frame.step.done:
             page = page.part(0, 0, height=page.height - draw_seat(page, frame))
@@ -69,6 +74,28 @@ def draw_screen(canvas: Canvas, frame: Frame) -> None:
 
 
 def _draw_game(canvas: Canvas, frame: Frame) -> None:
+    if frame.debriefing:
+        draw_debrief(canvas, frame)
+    elif frame.briefing or frame.snapshot.blind:
+        _draw_players_page(canvas, frame)
+    else:
+        _draw_debugger(canvas, frame)
+
+
+def _draw_players_page(canvas: Canvas, frame: Frame) -> None:
+    """The world beside its rules, and from the first move on beside what has been said."""
+    split = canvas.width * 55 // 100
+    draw_world(canvas.part(0, 0, split), frame)
+    right = canvas.part(split, 0)
+    if frame.briefing:
+        draw_rules(right, frame)
+        return
+    top = min(len(frame.seats) + 3, right.height - 4)
+    draw_teammates(right.part(0, 0, height=top), frame)
+    draw_log(right.part(0, top).box([strong("Log")]), frame)
+
+
+def _draw_debugger(canvas: Canvas, frame: Frame) -> None:
     roomy = canvas.height >= ROOMY
     top = max(canvas.height // 2, min(LARGE_MAP, canvas.height * 5 // 9))
     log = min(canvas.height // 4, (canvas.height - top) // 2)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from match_tui.events import advantage, finishers, hierarchy_changed
 from match_tui.records import Command, Stage, Step
-from match_tui.ui.labels import spoken
+from match_tui.ui.labels import spoken, worded
 from match_tui.ui.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
 _ORDER = ("illegal", "followed", "ignored", "pending")
@@ -15,8 +15,8 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
     """What happened, the most notable first."""
     if step.opening is not None:
         kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
-        bandits = "the bandits kept" if kept else "new bandits"
-        yield [f"Episode {step.episode + 1} begins, with {bandits}"]
+        bandits = ", with the bandits kept" if kept else ", with new bandits"
+        yield [f"Episode {step.episode + 1} begins{bandits if step.method else ''}"]
         for note in stage.notes:
             yield [note]
         return
@@ -26,6 +26,7 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
         yield [who(seat), strong(" finished")]
     if hierarchy_changed(before, step):
         yield [strong("hierarchy now "), *ranking(step.hierarchy)]
+    stage = worded(stage, before.scene)
     commands = sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener))
     for (fate, _), alike in groupby(commands, lambda c: (c.fate, c.listener)):
         if fate == "ignored":

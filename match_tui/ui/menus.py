@@ -18,8 +18,9 @@ MOST_MARKS = 100  # on either side of the cursor
 STEP = r"^\s*(?:(\d{1,9}) ?: ?)?(\d{1,9})\s*$"
 
 
-def palette() -> Menu:
-    items = [MenuItem(f"{words:50}key: {key}", call) for key, (call, words) in NAMED.items()]
+def palette(frame: Frame) -> Menu:
+    named = {key: entry for key, entry in NAMED.items() if frame.keys.get(key) == entry[0]}
+    items = [MenuItem(f"{words:50}key: {key}", call) for key, (call, words) in named.items()]
     return Menu("Commands", items, "Search for commands…")
 
 
@@ -73,7 +74,7 @@ def moves(frame: Frame) -> Menu:
     """Everything that the human can do, or can tell the chosen teammate to do."""
     seat, prompt = frame.actor, frame.prompt
     assert seat is not None and prompt is not None
-    place, own = frame.stage.seats[seat], seat == frame.human
+    place, own = frame.worded.seats[seat], seat == frame.human
     title = "Your move" if own else f"Tell {seat + 1} to"
     items = [
         MenuItem(f"obey {c.speaker + 1}: {spoken(place, c.action)}", ("obey", c.speaker))
@@ -84,7 +85,9 @@ def moves(frame: Frame) -> Menu:
         for move in place.moves or key_moves(place).values()
         if not (own and place.moves) or move.action in prompt.legal
     ]
-    if own:
+    if not own:
+        items += [MenuItem(name, ("give_order", name)) for name in frame.stage.orders]
+    elif not frame.snapshot.blind:
         text = f"as your policy would: {spoken(place, prompt.suggestion)}"
         items.append(MenuItem(text, ("follow_policy",)))
     if place.bounds:
@@ -96,7 +99,7 @@ def moves(frame: Frame) -> Menu:
 
 def what_if(frame: Frame) -> Menu:
     seat, step = frame.seat, frame.step
-    me, place, agent = seat + 1, frame.stage.seats[seat], step.agents[seat]
+    me, place, agent = seat + 1, frame.worded_before.seats[seat], step.agents[seat]
 
     def overrule(name: str, override: Override, detail: str = "") -> MenuItem:
         call = "overrule", f"{me} {name}", seat, override

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Generator
+from dataclasses import replace
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.marks import next_mark
+from match_tui.play.moves import stay_move
 from match_tui.play.snapshot import Snapshot
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
@@ -20,6 +22,16 @@ from match_tui.ui.state import Page, Run, UiState
 Job = Generator[requests.Request, None, None]
 
 SPEEDS = (0.5, 1, 2, 4, 8, 16, 32, 64, math.inf)
+
+
+def unasked_move(frame: Frame) -> Override:
+    """With no key, the human obeys whom they follow, or else stays, or else their policy moves."""
+    following = frame.ui.run and frame.ui.run.following
+    if any(c.speaker == following and c.fate != "illegal" for c in frame.inbox):
+        return Override(follow=following)
+    stay = stay_move(frame.stage.seats[frame.human or 0])
+    legal = stay and frame.prompt and stay.action in frame.prompt.legal
+    return Override(stay.action if stay and legal else None, frame.human)
 
 
 class Navigation:
@@ -34,7 +46,8 @@ class Navigation:
         """A viewer who is at the last step stays at the last, and a new branch opens there."""
         old, new, self.snapshot = self.snapshot.branch, snapshot.branch, snapshot
         if new.number != old.number:
-            self.ui.run, self.ui.outbox = None, {}
+            self.ui.run, self.ui.outbox, self.ui.move = None, {}, None
+        self.ui.debriefed &= snapshot.debrief is not None
         if new.number != old.number or self.ui.index == len(old.steps) - 1:
             self.ui.index = len(new.steps) - 1
 
@@ -58,7 +71,7 @@ class Navigation:
             pace = "Full speed." if ui.speed == math.inf else f"Steps a second: {ui.speed:g}."
             ui.notice = f"{pace} Space plays."
         else:
-            ui.run = Run(ui.run.direction)
+            ui.run = ui.run._replace(hurried=False, goal=None)
 
     def tick(self, direction: int) -> Job:
         """One step of the run."""
@@ -70,7 +83,8 @@ class Navigation:
         if (run := ui.run) is None:  # it was paused during the step
             return
         frame, step = self.frame, self.frame.step
-        at_end = step.done or frame.must_move if direction > 0 else ui.index == 0
+        waits = frame.must_move and not self._moves_unasked()
+        at_end = step.done or waits if direction > 0 else ui.index == 0
         if at_end or step.step == run.goal:
             ui.run = None
         for point in ui.breakpoints.values() if run.goal is None and step.step else ():
@@ -84,8 +98,9 @@ class Navigation:
         yield from self._forward()
 
     def look(self, index: int) -> None:
-        self.ui.run = None
-        self._seek(index)
+        if not self.snapshot.blind:
+            self.ui.run = None
+            self._seek(index)
 
     def back(self) -> None:
         self.look(self.ui.index - 1)
@@ -138,6 +153,7 @@ class Navigation:
             ui.run = None
 
     def escape(self) -> None:
+        self.ui.briefed |= self.frame.briefing and self.ui.page == "game" and not self.ui.commanding
         self.ui.page, self.ui.scroll, self.ui.commanding = "game", 0, False
 
     def scroll(self, lines: int) -> None:
@@ -156,6 +172,22 @@ class Navigation:
     def reveal(self) -> Job:
         yield requests.ToggleReveal()
 
+    def debrief(self) -> Job:
+        """Go from the debrief to the debugger, or back."""
+        if self.snapshot.debrief is None:
+            raise UserError("a debrief follows an episode that you play to its end")
+        if self.snapshot.blind:
+            yield requests.Unblind()
+            self.ui.seat = self.frame.human or 0
+        self.ui.debriefed = self.frame.debriefing
+        self.look(len(self.frame.steps) - 1)
+        self.escape()
+
+    def _moves_unasked(self) -> bool:
+        """Whether the run goes on when the human has made no move."""
+        run = self.ui.run
+        return bool(run and not run.hurried and (self.ui.real_time or run.following is not None))
+
     def _seek(self, index: int) -> None:
         steps = self.snapshot.branch.steps
         index = min(max(index, 0), len(steps) - 1)
@@ -169,9 +201,15 @@ class Navigation:
         else:
             yield from self._advance()
 
-    def _advance(self, action: object = None, follow: int | None = None) -> Job:
-        yield requests.Advance(Override(action, follow, self.ui.outbox))
-        self.ui.outbox = {}
+    def _advance(self) -> Job:
+        """Play a step, with what the human has put in since the last."""
+        ui, frame = self.ui, self.frame
+        move, moved, ui.move, ui.moved = ui.move, ui.moved, None, None
+        if move is None and frame.must_move and self._moves_unasked():
+            move = unasked_move(frame)
+        commanded = ui.commanded if ui.outbox else None
+        yield requests.Advance(replace(move or Override(), commands=ui.outbox), moved, commanded)
+        ui.outbox, ui.briefed = {}, ui.briefed or frame.human is not None
 
     def _other_branch(self) -> int:
         if self.snapshot.other is None:

@@ -5,10 +5,10 @@ from typing import Any
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play import requests
-from match_tui.play.moves import key_moves
+from match_tui.play.moves import command_keys, key_moves, stay_move
 from match_tui.records import Action
 from match_tui.ui.labels import KEY_SIGNS, parse_action
-from match_tui.ui.navigation import Job, Navigation
+from match_tui.ui.navigation import Job, Navigation, unasked_move
 from match_tui.ui.state import Run
 
 
@@ -17,7 +17,9 @@ class Playing(Navigation):
         ended = self.frame.step.done
         yield requests.NewEpisode(keep_bandits)
         self._seek(len(self.frame.steps) - 1)
-        self.ui.outbox = {}
+        self.ui.outbox, self.ui.move, self.ui.scroll = {}, None, 0
+        if self.ui.real_time:
+            self.ui.run = None
         if ended and self.frame.human is None:
             self.ui.run = Run()
 
@@ -27,7 +29,8 @@ class Playing(Navigation):
     def play_on(self) -> Job:
         """If a person held a seat here, it is theirs again."""
         if self.frame.at_front:
-            raise UserError("this game is live already")
+            self.play()
+            return
         at_end = self.ui.index == self.frame.extent[-1]
         yield from self.fork("played on")
         self.ui.side_by_side, self.ui.notice = (
@@ -63,7 +66,7 @@ class Playing(Navigation):
 
     def toggle_seat(self) -> Job:
         self.escape()
-        self.ui.run, self.ui.outbox = None, {}
+        self.ui.run, self.ui.outbox, self.ui.move = None, {}, None
         if self.frame.human is None:
             yield from self.take_seat(self.ui.seat)
         else:
@@ -79,23 +82,65 @@ class Playing(Navigation):
                 sign = KEY_SIGNS.get(key, key)
                 raise UserError(f"{sign} is no move of {seat + 1}'s; a lists them all")
             yield from self.act(seat, moves[key].action)
-        elif key == "right":
-            yield from self.step()
+        elif key in ("up", "down"):
+            self.scroll(1 if key == "down" else -1)
         elif key == "left":
             self.back()
+        elif not self.snapshot.blind:
+            yield from self.step()
+
+    def command_key(self, key: str) -> Job:
+        yield from self._take_turn()
+        seat = self._addressee()
+        if key not in (moves := command_keys(self.frame.stage.seats[seat])):
+            raise UserError(f"that is no move of {seat + 1}'s")
+        yield from self.act(seat, moves[key].action)
+
+    def give_order(self, name: str) -> Job:
+        """The order that stands is withdrawn by its own key."""
+        seat, standing = self._addressee(), self.frame.branch.controls.order
+        self.ui.outbox, self.ui.commanding = {}, False
+        if standing == (seat, name):
+            yield requests.GiveOrder(seat, None)
+            return
+        yield requests.GiveOrder(seat, name, self.ui.pressed)
+        if self.frame.branch.controls.order is None:
+            raise UserError(f"{seat + 1} has no need or no way to {name} now")
+        self._start_clock()
+
+    def step(self) -> Job:
+        """A human who can stay does so. In real time, the clock goes on."""
+        frame = self.frame
+        stays = frame.must_move and stay_move(frame.stage.seats[frame.human or 0])
+        if frame.seated and frame.prompt and (stays or self.ui.real_time):
+            self._stop_following()
+            yield from self._move(unasked_move(frame))
+        elif frame.snapshot.blind and frame.must_move and frame.prompt:
+            raise UserError("it is your move")
         else:
-            self.scroll(1 if key == "down" else -1)
+            yield from super().step()
+
+    def follow(self) -> Job:
+        yield from self._take_turn()
+        if not self.frame.has_move:
+            raise UserError("you have no move to make; you can only command")
+        if not self._stop_following():
+            self.ui.run, self.ui.move = Run(following=self.frame.leader), None
 
     def act(self, seat: int, action: Action) -> Job:
         """The human's move, or their command to `seat`, which ends a turn that has no move."""
         frame, ui, self.ui.commanding = self.frame, self.ui, False
         if seat == frame.human:
-            yield from self._advance(action, seat)
+            yield from self._move(Override(action, seat))
             return
-        yield requests.CheckAction(seat, action)
+        if all(move.action != action for move in frame.stage.seats[seat].moves):
+            yield requests.CheckAction(seat, action)
         ui.outbox, ui.seat = (ui.outbox if self.snapshot.broadcast else {}) | {seat: action}, seat
-        if not (frame.has_move or self.snapshot.broadcast):
-            yield from self._advance(None, frame.human)
+        ui.commanded = ui.pressed
+        self._start_clock()
+        if not (frame.has_move or self.snapshot.broadcast or ui.real_time):
+            ui.move = Override(follow=frame.human)
+            yield from self._advance()
 
     def act_by_text(self, seat: int, text: str) -> Job:
         place = self.frame.stage.seats[seat]
@@ -112,7 +157,7 @@ class Playing(Navigation):
             raise UserError(f"{sender} sent you no command")
         if command.fate == "illegal":
             raise UserError(f"what {command.speaker + 1} says is illegal here")
-        yield from self._advance(None, command.speaker)
+        yield from self._move(Override(follow=command.speaker))
 
     def digit(self, seat: int) -> Job:
         """Obey that teammate if there is a move to make, and else choose it."""
@@ -123,33 +168,62 @@ class Playing(Navigation):
             self.choose(seat)
 
     def enter(self) -> Job:
-        if self.frame.seated:
+        """A blind human gets no help from the seat's policy, unless there is no move to pick."""
+        frame = self.frame
+        if frame.seated and not (frame.snapshot.blind and frame.can_choose):
             yield from self.follow_policy()
-        else:
+        elif frame.seated:
+            yield from self.step()
+        elif not frame.snapshot.blind:
             self.page("agent")
 
     def follow_policy(self) -> Job:
         yield from self._take_turn()
-        yield from self._advance(None, self.frame.human)
+        yield from self._move(Override(follow=self.frame.human))
 
     def begin_command(self) -> Job:
         yield from self._take_turn()
         if not self.frame.seated:
             self.escape()
-        self.ui.run, self.ui.commanding = None, True
+        self.ui.run, self.ui.commanding = self.ui.run if self._moves_unasked() else None, True
         self.ui.seat = self._actor()
+
+    def _move(self, move: Override) -> Job:
+        """In real time it waits for the tick, and a later key takes its place."""
+        ui, frame = self.ui, self.frame
+        listed = (each.action for each in frame.stage.seats[frame.human or 0].moves)
+        if frame.prompt and move.action in listed and move.action not in frame.prompt.legal:
+            raise UserError("that move is illegal here")
+        self._stop_following()
+        ui.move, ui.moved = move, ui.pressed
+        self._start_clock()
+        if not ui.real_time:
+            yield from self._advance()
+
+    def _start_clock(self) -> None:
+        if self.ui.real_time and not self._moves_unasked():
+            self.ui.run = Run()
+
+    def _stop_following(self) -> bool:
+        if following := self.ui.run is not None and self.ui.run.following is not None:
+            self.ui.run = Run() if self.ui.real_time else None
+        return following
+
+    def _addressee(self) -> int:
+        if (seat := self.frame.addressee) is None:
+            raise UserError("you can't command anyone in this step")
+        return seat
 
     def _actor(self) -> int:
         if (seat := self.frame.actor) is None:
             self.ui.commanding = False
-            raise UserError("you can't command anyone in this step")
-        return seat
+        return self._addressee() if seat is None else seat
 
     def _take_turn(self) -> Job:
         if (seat := self.frame.human) is None:
             raise UserError(f"you hold no seat; t takes seat {self.ui.seat + 1}")
         if self.frame.step.done:
-            raise UserError("the episode is over; n begins another")
+            raise UserError("the episode is over" + "; n begins another" * ("n" in self.frame.keys))
         yield from self._to_front(f"you play {seat + 1}")
 
     def _to_front(self, change: str, fork: bool = False) -> Job:

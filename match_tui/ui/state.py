@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field
 
+from match_tui.core.override import Override
 from match_tui.play.breakpoints import Breakpoint
+from match_tui.play.controls import KeyTime
 from match_tui.records import Action
 
 Page = Literal["game", "why", "agent", "log", "world", "help"]
@@ -19,6 +21,7 @@ class Run(NamedTuple):
     direction: int = 1
     hurried: bool = False  # as fast as it can, rather than at the viewer's speed
     goal: int | None = None  # a step to stop at, past any breakpoint
+    following: int | None = None  # the teammate whom the human obeys in each step
 
 
 class MenuItem(NamedTuple):
@@ -58,6 +61,15 @@ class UiState(Struct):
     speed: float = 4.0  # steps a second
     breakpoints: dict[str, Breakpoint] = field(default_factory=dict)  # by their text
     outbox: dict[int, Action] = field(default_factory=dict)  # the human's commands for next step
+    move: Override | None = None  # in real time, the human's latest move since the last tick
+    real_time: bool = False  # a run doesn't wait for the human's move
+    # When the key in hand came, and those behind `move` and `outbox`.
+    pressed: KeyTime | None = None
+    moved: KeyTime | None = None
+    commanded: KeyTime | None = None
+    keys: frozenset[str] | None = None  # if only these of `KEYS` may be used
+    briefed: bool = False  # the rules have made way for the game
+    debriefed: bool = False  # the debrief has made way for the debugger
     commanding: bool = False  # the next move is a command
     page: Page = "game"
     scroll: int = 0

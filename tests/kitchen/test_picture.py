@@ -18,7 +18,7 @@ PANEL = 42, 8  # the room that 80×24 leaves beside a human's seat
 def drawn(kitchen, shift, size=PANEL, seat=0):
     """In ASCII, with the caption last."""
     canvas = Canvas(*size)
-    view = SimpleNamespace(stage=SimpleNamespace(tiles=kitchen.layout.rows), seat=seat, ascii=True)
+    view = SimpleNamespace(stage=SimpleNamespace(tiles=kitchen.layout.rows), focus=seat, ascii=True)
     caption = draw_cooking(canvas, picture(kitchen.layout, take(shift, 0)), view)
     lines = [*(canvas.row(y).strip() for y in range(canvas.height)), plain(caption)]
     return "\n".join(to_ascii(line) for line in lines if line)

@@ -112,7 +112,7 @@ def test_a_bound_key_goes_before_the_apps_own_while_the_seat_is_held():
     scenario.__dict__["stage"] = replace(scenario.stage, seats=seats)
     person = Person(Game(settings, scenario, record=False), human=0)
     assert "w go north  q go east  space go south  c go west" in person.text
-    assert "^p commands" in person.text and "q quit" not in person.text
+    assert "shift+key tells 2" in person.text and "q quit" not in person.text
 
     person.press("q", "space", "w", "ctrl+p", *"command a", "enter", "3", "c", "c")
     assert [step.agents[0].action for step in person.steps[1:]] == [1, 2, 0, 3]

@@ -123,7 +123,7 @@ def test_the_app_takes_keys_clicks_and_pastes():
 def test_a_burst_does_what_the_same_keys_do_one_by_one(scenario, human, monkeypatch):
     monkeypatch.setattr(controller, "SLOW", 60)  # whatever the machine's load
     rng = random.Random(1)
-    timed = ("space", "q", "ctrl+q", "n", "N", "p", "ctrl+p")  # these start the clock, or quit
+    timed = ("space", "q", "ctrl+q", "n", "N", "p", "f", "ctrl+p")  # start the clock, or quit
     keys = [key for key in KEYS if key not in timed] + ["enter", "escape", "down", "."] * 4
     keys += [("click", rng.randrange(80), rng.randrange(22)) for _ in range(8)]
     keys = rng.choices(keys, k=400)

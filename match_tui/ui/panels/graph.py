@@ -181,7 +181,7 @@ def _draw_arch(
 def _label_arch(lane: Canvas, way: int, command: Command, frame: Frame) -> None:
     """Name the command as near its listener as there is a clear stretch of line."""
     followed = command.fate == "followed"
-    action = label(frame.stage.seats[command.listener], command.action)
+    action = label(frame.worded_before.seats[command.listener], command.action)
     value = advantage(frame.step.agents[command.listener]) if followed else None
     line, across = lane.row(0), _pens(frame)[command.fate][0]
     for text in (f" {action} {signed(value).text} " if value else "", f" {action} "):

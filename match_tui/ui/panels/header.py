@@ -16,7 +16,9 @@ def draw_header(canvas: Canvas, frame: Frame) -> None:
     facts = [
         frame.stage.scenario,
         method,
-        f"seed {frame.snapshot.seed}",
+        f"you are {(frame.human or 0) + 1}"
+        if frame.snapshot.blind
+        else f"seed {frame.snapshot.seed}",
         f"episode {step.episode + 1}" if step.episode else "",
         branch.name if branch.number and branch.name != method else "",
     ]
@@ -31,12 +33,12 @@ def _status(frame: Frame) -> Word:
         return Word(" rerunning {:,}/{:,} ".format(*frame.snapshot.rerunning), "badge")
     if ui.busy or (frame.must_move and not (frame.prompt or frame.step.done)):
         return Word(" ▶ working… " if run else " working… ", "badge")
-    if run:
+    if run and not (ui.real_time and frame.must_move):
         pace = "full speed" if run.hurried or ui.speed == math.inf else f"{ui.speed:g}/s"
         return Word(f"{'▶' if run.direction > 0 else '◀'} {pace}", "good")
     if frame.step.done:
         return Word(" EPISODE OVER ", "badge")
-    if frame.prompt and not frame.branch.scripted:
+    if run or (frame.prompt and not frame.branch.scripted):
         return Word(" YOUR MOVE " if frame.has_move else " YOUR TURN ", "badge", frame.human)
     if frame.index < frame.extent[-1]:
         return faint(f"of {len(frame.extent) - 1}  paused")

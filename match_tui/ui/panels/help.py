@@ -1,46 +1,43 @@
-"""MATCH in one screen, beside the keys; and the line of keys at the bottom."""
+"""The rules and MATCH in one screen, beside the keys; and the line of keys at the bottom."""
 
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
-from match_tui.ui.keys import KEYS
+from match_tui.ui.panels.rules import rule_lines
 from match_tui.ui.words import Phrase, faint, strong
 
 ABOUT = """\
-*MATCH* lets ready-made agents work out whom to command and whom to obey.
+*MATCH* lets agents work out whom to command and whom to obey. Each may tell a teammate what to \
+do, and learns with two bandits. *obey* rewards a voice if the step went better than expected: \
+that is the *advantage*. *tell* rewards a listener that obeyed.
+A bar is the chance that an arm is chosen; an agent's own is "nobody". ─●─ is a belief and its \
+uncertainty. The timeline marks a new hierarchy ◆, a large advantage ▲▼ and an exit ■."""
+ABOUT_BLIND = """\
+In each step, teammates may tell you what to do, and you may tell them. Nobody has to obey. Their \
+numbers say nothing about them."""
 
-In each step, each agent may tell a teammate what it would do in that place. The listener follows \
-a command or its own policy. Each agent learns with two bandits:
-
-*obey* rewards a voice if the step went better than the listener's critic expected. That \
-surprise is the *advantage*. *tell* rewards a listener that obeyed.
-
-A bar is the chance that an arm is chosen; an agent's own arm is "nobody". ─●─ is a belief and its \
-uncertainty. The *hierarchy* puts the most trusted first.
-
-The timeline marks a new hierarchy ◆, a large advantage ▲▼ and an exit ■."""
-
-HELP = {
-    "+ -": "faster, slower",
-    "tab 1-9": "choose an agent",
-    "d": "agent in detail",
-    "l z": "whole log, zoom",
-    "n N": "new episode, afresh",
-    "m C": "method, compare",
-    "arrows": "your move",
-    "a": "any other move",
-    "enter": "your policy's move",
-    "1-9 o": "obey a command",
-    "c 3 →": "tell 3 to go right",
-    "h": "reveal the hidden",
-    "g": "jump to a step",
-    "[ ]": "previous, next mark",
-    "b": "breakpoints",
-    "r R": "run on, run back",
-    "v x": "side by side, swap",
-    "p": "play on a recording",
-    "ctrl+p": "all commands",
-    "ctrl+l": "repaint",
-}
+# The keys as they are shown, what they do, and the one that must be allowed for that.
+HELP = (
+    ("arrows", "your move", "up"),
+    ("shift+↑", "command (or WASD)", "shift+up"),
+    ("1-9 o", "obey a command", "o"),
+    ("f", "follow a teammate", "f"),
+    ("tab", "choose an agent", "tab"),
+    ("a c", "any move, command", "a"),
+    ("enter", "your policy's move", "t"),
+    ("h", "reveal the hidden", "h"),
+    ("+ -", "faster, slower", "+"),
+    ("d D", "detail, debrief", "w"),
+    ("l z", "whole log, zoom", "l"),
+    ("n N", "new episode, afresh", "n"),
+    ("m C", "method, compare", "m"),
+    ("g [ ]", "jump to step, mark", "g"),
+    ("b", "breakpoints", "b"),
+    ("r R", "run on, run back", "R"),
+    ("v x", "side by side, swap", "v"),
+    ("p", "pause, play on", "p"),
+    ("ctrl+p", "all commands", "ctrl+p"),
+    ("ctrl+l", "repaint", "?"),
+)
 FOOTER = {
     "space": "play",
     ".": "step",
@@ -57,21 +54,34 @@ KEYS_WIDTH, WIDEST = 29, 100
 def draw_help(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Help")], [faint("esc closes")], style="")
     inside = inside.centre(WIDEST, inside.height)
-    about: list[Phrase] = []
-    for paragraph in ABOUT.split("\n"):
+    width = inside.width - KEYS_WIDTH - 2
+    about: list[Phrase] = [*rule_lines(frame.stage, width), []]
+    for paragraph in (ABOUT_BLIND if frame.snapshot.blind else ABOUT).split("\n"):
         words: Phrase = [strong(t) if n % 2 else t for n, t in enumerate(paragraph.split("*"))]
-        about += wrap(words, inside.width - KEYS_WIDTH - 2)
-    keys: list[Phrase] = [[strong(f"{key:>7} "), words] for key, words in HELP.items()]
-    first = canvas.scroll(frame.ui.scroll, max(len(about), len(keys)) - inside.height)
+        about += wrap(words, width)
+    keys: list[Phrase] = [
+        [strong(f"{shown:>7} "), words] for shown, words, key in HELP if key in frame.keys
+    ]
+    hidden = max(len(about), len(keys)) - inside.height
+    first = canvas.scroll(frame.ui.scroll, hidden)
     for x, lines in ((1, about), (inside.width - KEYS_WIDTH + 1, keys)):
         for y, line in enumerate(lines[first:]):
             inside.write(x, y, line)
+    if hidden > first:
+        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more below")])
 
 
 def draw_footer(canvas: Canvas, frame: Frame) -> None:
     """The palette stands in for the keys that the human's seat has taken."""
-    keys = {key: words for key, words in FOOTER.items() if key not in frame.bound}
+    keys = dict(FOOTER)
+    if frame.debriefing:
+        keys = {"d": "debugger", "n": "next episode", "?": "help", "q": "quit"}
+    elif frame.human is not None and (frame.ui.real_time or frame.snapshot.blind):
+        del keys["space"], keys["."]
+        keys = {"p": "pause", **keys} if frame.ui.real_time else {"l": "log", "z": "zoom", **keys}
+    keys = {"ctrl+p": "more", **keys} if keys.keys() & frame.bound else keys
     x = 0
-    for key, words in (keys if keys == FOOTER else {"ctrl+p": "more", **keys}).items():
-        start, x = x, canvas.write(x, 0, [strong(f" {key} "), f"{words} "])
-        canvas.part(start, 0, x - start).on_click(*KEYS[key])
+    for key, words in keys.items():
+        if key in frame.keys and key not in frame.bound:
+            start, x = x, canvas.write(x, 0, [strong(f" {key} "), f"{words} "])
+            canvas.part(start, 0, x - start).on_click(*frame.keys[key])

@@ -20,6 +20,10 @@ def draw_results(canvas: Canvas, frame: Frame) -> None:
         mean = f"alone: mean of {episodes:,} episodes" if episodes > 1 else "alone: one episode"
         inside.write_right(inside.height - 1, [faint(mean + ("" if settled else "…"))], 1)
         inside = inside.part(0, 0, height=inside.height - 1)
-    whole = draw_scores(inside, frame, headings, frame.scores, alone)
+    # What the policy in a human's seat would score alone says nothing of the human.
+    bots = [
+        None if frame.is_human(n) else score for n, score in zip(frame.players, alone, strict=False)
+    ]
+    whole = draw_scores(inside, frame, headings, frame.scores, bots)
     more = "" if whole else "tab shows more · "
     canvas.caption([faint(f"{more}hierarchy "), *ranking(frame.step.hierarchy)])

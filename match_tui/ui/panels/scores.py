@@ -15,16 +15,21 @@ def draw_scores(
     frame: Frame,
     headings: tuple[str, str, str],
     scores: Sequence[float],
-    others: Sequence[float],
+    others: Sequence[float | None],
     gain: int = 1,
 ) -> bool:
     """False if only some of the players fit.
 
-    `others` is empty if they aren't known. With a `gain` of −1, the difference is theirs.
+    `others` is empty, or holds None where they aren't known. With a `gain` of −1, the difference
+    is theirs.
     """
     titles: list[Phrase] = [*map(frame.title, frame.players), [strong(" team")]]
     cells: list[list[Phrase]] = [[[number(score)]] for score in _with_mean(scores)]
-    for row, score, other in zip(cells, _with_mean(scores), _with_mean(others), strict=False):
+    known = [other for other in others if other is not None]
+    others = _with_mean(known) if len(known) == len(others) else others
+    for row, score, other in zip(cells, _with_mean(scores), others, strict=False):
+        if other is None:
+            continue
         difference = 0 if isclose(score, other) else score - other  # not a rounding error
         row += [[number(other)], [signed(gain * difference)]]
     *rows, team = zip(titles, cells, strict=True)

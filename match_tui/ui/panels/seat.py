@@ -1,115 +1,199 @@
 """The human's inbox and outbox, and what their keys do."""
 
+from collections.abc import Mapping
+
 from match_tui.events import credits
-from match_tui.play.moves import key_moves
-from match_tui.records import Command
+from match_tui.play.moves import ARROWS, key_moves, stay_move
+from match_tui.records import Command, Move
 from match_tui.ui.canvas import Canvas, length, pack
 from match_tui.ui.frame import Frame
 from match_tui.ui.labels import KEY_SIGNS, spoken
 from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, strong, who
 
 MARGIN = 9
-MEMORY = 100  # steps, over which a speaker's advice is tallied
 KEY_ROWS = 3
 
-Row = tuple[Phrase, Phrase]  # news on the left, and a hint on the right if there is room
+Row = tuple[str, Phrase, Phrase]  # a name, news, and a hint on the right if there is room
 
 
 def draw_seat(canvas: Canvas, frame: Frame) -> int:
-    """Draws at the bottom of the canvas, and returns the height that it took."""
-    room, signs = canvas.width - MARGIN, [KEY_SIGNS.get(name, name) for name in frame.bound]
-    labels = [f"action {m.label}" if m.label.isdigit() else m.label for m in frame.bound.values()]
-    # Arrows that do what they show need no words.
-    plain = signs == labels and set(signs) <= {*KEY_SIGNS.values()}
-    arrows = "".join(signs) if plain else ""
-    rows: list[Row] = [([], []), ([], [])]
+    """Draws at the bottom of the canvas, and returns the height that it took.
+
+    Arrows that do what they show are only hinted at. Any other key gets a row.
+    """
+    room, seats = canvas.width - MARGIN, frame.stage.seats
+    own = {} if frame.actor is None else key_moves(seats[frame.actor])
+    arrows, keys = _explained(own, frame.bound)
+    has_keys = bool(keys) or frame.ui.real_time
+    rows: list[Row] = [("Inbox", [], []), ("Outbox", [], [])]
     if not frame.at_front:
         rows = [
-            (["You are looking back."], hints("End", "returns")),
-            (["A move here starts a what-if."], []),
+            ("Inbox", ["You are looking back."], hints("End", "returns")),
+            ("Outbox", ["A move here starts a what-if."], []),
         ]
     elif frame.prompt is not None:
-        rows = [_inbox(frame, arrows, room), _outbox(frame, arrows)]
-    if not plain:
-        rows += [(line, []) for line in pack(map(hints, signs, labels), room, "  ")[:KEY_ROWS]]
+        rows = [
+            _inbox(frame, [] if has_keys else _moving(frame, arrows), room),
+            _outbox(frame, arrows),
+        ]
+    if has_keys:
+        lines = pack([*_moving(frame, arrows, keys)], room, "  ")[:KEY_ROWS] or [[]]
+        rows += [("" if n else "Keys", line, []) for n, line in enumerate(lines)]
+        rows[-1] = (*rows[-1][:2], _next_move(frame))
+    rows += _order_rows(frame, room)
     area = canvas.part(0, canvas.height - len(rows))
-    for y, name in enumerate((" Inbox  ", " Outbox ", " Keys   ")):
-        area.write(0, y, [Word(name, "badge", frame.human)])
-    for y, (news, hint) in enumerate(rows):
+    for y, (name, news, hint) in enumerate(rows):
+        area.write(0, y, [Word(f" {name:{MARGIN - 2}}" if name else "", "badge", frame.human)])
         area.write(MARGIN, y, news)
         if length(hint) + 3 <= room - length(news):
             area.write_right(y, hint, 1)
     return len(rows)
 
 
-def _hints(frame: Frame, *pairs: str) -> Phrase:
-    """The palette stands in for a key that the seat has taken."""
-    return hints(
-        *("^p" if n % 2 == 0 and text in frame.bound else text for n, text in enumerate(pairs))
-    )
+def _explained(moves: Mapping[str, Move], worded: Mapping[str, Move]) -> tuple[str, list[Phrase]]:
+    """The arrows, if they do what they show; and the other keys, with their words."""
+    arrows = [name for name in moves if name in ARROWS]
+    if not all(moves[name].label.split()[-1] in (name, KEY_SIGNS[name]) for name in arrows):
+        arrows = []
+    labels = {
+        KEY_SIGNS.get(name, name): m.label for name, m in worded.items() if name not in arrows
+    }
+    keys = [
+        hints(sign, f"action {text}" if text.isdigit() else text) for sign, text in labels.items()
+    ]
+    return "".join(KEY_SIGNS[name] for name in arrows), keys
 
 
-def _inbox(frame: Frame, arrows: str, room: int) -> Row:
-    place, inbox = frame.stage.seats[frame.human or 0], frame.inbox
+def _hints(frame: Frame, *pairs: str) -> list[Phrase]:
+    """Of the keys that are allowed. The palette stands in for one that the seat has taken."""
+    return [
+        hints("^p" if name in frame.bound else name, meaning)
+        for name, meaning in zip(pairs[::2], pairs[1::2], strict=True)
+        if name in frame.keys
+    ]
+
+
+def _moving(frame: Frame, arrows: str, keys: list[Phrase] | None = None) -> list[Phrase]:
+    """The keys of a move; while a command is being chosen, of that."""
+    moving = frame.has_move and not frame.ui.commanding
+    parts = [hints(arrows, "move")] * bool(arrows and moving) + (keys or [])
+    if moving:
+        place = frame.stage.seats[frame.human or 0]
+        stay, keyed = stay_move(place), key_moves(place).values()
+        parts += _hints(frame, ".", stay.label) if stay and stay not in keyed else []
+        if place.bounds or not place.moves or any(m not in (*keyed, stay) for m in place.moves):
+            parts += _hints(frame, "a", "more")
+    return parts
+
+
+def _next_move(frame: Frame) -> Phrase:
+    """In real time, what the next tick will do."""
+    ui, move = frame.ui, frame.ui.move
+    if not (ui.real_time and frame.prompt):
+        return []
+    if ui.run is None:
+        return [strong("a move starts the clock")]
+    if move is None or not frame.has_move:
+        return []
+    if move.follow != frame.human:
+        return [faint("next: "), strong("obey "), who(move.follow or 0)]
+    place = frame.worded.seats[frame.human or 0]
+    return [
+        faint("next: "),
+        strong("as your policy" if move.action is None else spoken(place, move.action)),
+    ]
+
+
+def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
+    place, inbox, run = frame.stage.seats[frame.human or 0], frame.inbox, frame.ui.run
     if not frame.has_move:
         news: Phrase = ["You advise." if place.adviser else "You have finished."]
-        return news, _hints(frame, ".", "passes", "space", "lets the rest play out")
-    parts = [hints(arrows, "move")] if arrows and not frame.ui.commanding else []
-    if place.bounds or not place.moves or len(place.moves) != len(key_moves(place)):
-        parts.append(_hints(frame, "a", "more"))
+        waits = _hints(frame, ".", "passes", "space", "lets the rest play out")
+        return "Inbox", news, [] if frame.ui.real_time else joined(waits, "  ")
+    parts = []
     if inbox and inbox[0].fate != "illegal":
         digit = str(inbox[0].speaker + 1)
-        parts.insert(0, _hints(frame, "o" if digit in frame.bound or digit[1:] else digit, "obeys"))
-    hint = joined(parts, "  ")
+        parts += _hints(frame, "o" if digit in frame.bound or digit[1:] else digit, "obeys")
+    if run and run.following is not None:
+        parts = [[strong("following "), who(run.following), faint(" until you move")]]
+    elif frame.leader is not None:
+        parts += _hints(frame, "f", f"follows {frame.leader + 1}")
+    hint = joined([*parts, *moving], "  ")
     for detail in (2, 1, 0):
         news = joined((_offer(frame, command, detail) for command in inbox), "  ")
         if length(news) + length(hint) + 3 <= room:
             break
-    return news or [faint("no commands")], hint
+    return "Inbox", news or [faint("no commands")], hint
 
 
 def _offer(frame: Frame, command: Command, detail: int) -> Phrase:
     """A command, and how its speaker's advice has gone."""
     speaker, listener = command.speaker, command.listener
-    action = strong(spoken(frame.stage.seats[listener], command.action))
-    standing = f"{frame.step.agents[listener].trust[speaker]:.0%}"
-    if detail > 0:
-        standing = f"trust {standing}"
-    if detail > 1:
-        recent = frame.steps[frame.index - min(frame.step.step, MEMORY) + 1 : frame.index + 1]
-        if any(tally := credits(recent, listener, speaker)):
-            standing += ": {} good, {} bad".format(*tally)
-    note = Word(" (illegal)", "bad") if command.fate == "illegal" else faint(f" ({standing})")
-    return [who(speaker), " says " if detail else " ", action, note]
+    action = strong(spoken(frame.worded.seats[listener], command.action))
+    offer: Phrase = [who(speaker), " says " if detail else " ", action]
+    if command.fate == "illegal":
+        return [*offer, Word(" (illegal)", "bad")]
+    if frame.snapshot.blind:
+        return offer
+    standing = "trust " * (detail > 0) + f"{frame.step.agents[listener].trust[speaker]:.0%}"
+    if detail > 1 and any(tally := credits(frame.recent, listener, speaker)):
+        standing += ": {} good, {} bad".format(*tally)
+    return [*offer, faint(f" ({standing})")]
 
 
 def _outbox(frame: Frame, arrows: str) -> Row:
-    teammate, seats = frame.addressee, frame.stage.seats
-    if teammate is not None and frame.ui.commanding:
-        hint = _hints(frame, "1-9 tab", "whom", "a", "any move", "esc", "cancels")
-        return ["tell ", who(teammate), strong(" what? "), key(arrows)], hint
-    if frame.ui.outbox:
-        orders: list[Phrase] = [
-            [who(n), " ", strong(spoken(seats[n], action))] for n, action in frame.ui.outbox.items()
+    teammate, seats, ui = frame.addressee, frame.worded.seats, frame.ui
+    if teammate is not None and ui.commanding:
+        hint = [hints("1-9 tab", "whom"), *_hints(frame, "a", "any move"), hints("esc", "cancels")]
+        return (
+            "Outbox",
+            ["tell ", who(teammate), strong(" what? "), key(arrows)],
+            joined(hint, "  "),
+        )
+    replies = [_reply(frame, c) for c in frame.step.commands if c.speaker == frame.human]
+    news = joined(replies, faint(" · "))
+    if ui.outbox:
+        commands: list[Phrase] = [
+            [who(n), " ", strong(spoken(seats[n], action))] for n, action in ui.outbox.items()
         ]
         when = ", with your move" if frame.has_move else ", when you press enter"
-        return ["tell ", *joined(orders, ", "), faint(when)], _hints(frame, "c", "changes it")
-    replies = [_reply(frame, c) for c in frame.step.commands if c.speaker == frame.human]
-    news = joined(replies, faint(" · ")) or [faint("empty")]
-    if teammate is None:
-        return news, [faint("you can't command anyone in this step")]
-    if frame.has_move:
-        return news, _hints(frame, "c", "commands a teammate")
-    return news, [
-        *hints(arrows or "a key", "tells "),
-        who(teammate),
-        "  ",
-        *hints("tab", "another"),
-    ]
+        news = ["tell ", *joined(commands, ", "), faint("" if ui.real_time else when)]
+    elif order := frame.branch.controls.order:
+        standing: Phrase = [who(order.seat), " is to ", strong(order.name)]
+        return "Outbox", joined(filter(None, [standing, news]), faint(" · ")), []
+    return "Outbox", news or [faint("empty")], _commanding(frame, arrows)
+
+
+def _commanding(frame: Frame, arrows: str) -> Phrase:
+    if (teammate := frame.addressee) is None:
+        return [faint("you can't command anyone in this step")]
+    if frame.order_keys:
+        return []
+    if not frame.has_move:
+        parts = [hints(arrows or "a key", f"tells {teammate + 1}")]
+    elif frame.command_keys:
+        parts = [hints(f"shift+{arrows or 'key'}", f"tells {teammate + 1}")]
+    else:
+        parts = _hints(frame, "c", "commands a teammate")
+    several = frame.prompt is not None and len(frame.prompt.reachable) > 1
+    return joined([*parts, *_hints(frame, "tab", "another") * several], "  ")
+
+
+def _order_rows(frame: Frame, room: int) -> list[Row]:
+    """In a world with standing orders, every key that commands."""
+    if (teammate := frame.addressee) is None or not frame.order_keys:
+        return []
+    arrows, keys = _explained(key_moves(frame.stage.seats[teammate]), {})
+    stepping = [hints(f"shift+{arrows or 'arrow'}", "move")]
+    shifted = [move for name, move in frame.command_keys.items() if name.startswith("shift+")]
+    keys = [hints(name, m.label) for name, m in frame.command_keys.items() if m not in shifted]
+    orders = [hints(name, order) for name, order in frame.order_keys.items()]
+    lines = pack([*stepping * bool(shifted), *keys, *orders], room, "  ")[:KEY_ROWS]
+    return [("" if n else f"Tell {teammate + 1}", line, []) for n, line in enumerate(lines)]
 
 
 def _reply(frame: Frame, command: Command) -> Phrase:
-    action = spoken(frame.stage.seats[command.listener], command.action)
+    action = spoken(frame.worded_before.seats[command.listener], command.action)
     verdicts = {
         "followed": Word(" obeyed", "good"),
         "ignored": Word(" ignored", "bad"),

@@ -12,7 +12,7 @@ def draw_why(canvas: Canvas, frame: Frame) -> None:
     hint = hints("tab", "agent", "i", "what if", "esc", "back")
     inside = canvas.box(title, hint, colour(frame.seat))
     text = inside.part(1, 0, inside.width - 1)
-    account = explain(frame.stage, frame.steps.before(frame.index), frame.step, frame.seat)
+    account = explain(frame.worded_before, frame.steps.before(frame.index), frame.step, frame.seat)
     lines = [line for phrase in account for line in wrap(phrase, text.width)]
     hidden = max(len(lines) - text.height, 0)
     first = canvas.scroll(frame.ui.scroll, hidden)

@@ -22,7 +22,7 @@ _NAMES = {"O": ("onions", "ooo"), "D": ("dishes", "dish"), "S": ("serve", "out")
 def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
     rows = frame.stage.tiles
     width = min(max(canvas.width // len(rows[0]), NARROWEST), WIDEST)
-    cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[frame.seat].place)
+    cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[frame.focus].place)
     for (row, column), cell in cells.items():
         tile = rows[row][column]
         if tile != " ":

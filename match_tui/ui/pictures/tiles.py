@@ -21,7 +21,7 @@ def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
     height = min(max(canvas.height // len(rows), 1), 3)
     width = min(max(canvas.width // len(rows[0]), 2), (4, 6, 8)[height - 1])
     height = min(height, max(width // 2, 1))
-    row, column = scene.cells[frame.seat]
+    row, column = scene.cells[frame.focus]
     down = window(row, len(rows), canvas.height // height)
     across = window(column, len(rows[0]), canvas.width // width)
     board = canvas.centre(len(across) * width, len(down) * height)
@@ -49,8 +49,8 @@ def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
             _fill(place(row, column), letter, "bold reverse")
             notes.append([Word(letter, "badge"), *_runs(seats)])
     if len(down) < len(rows) or len(across) < len(rows[0]):
-        row, column = scene.cells[frame.seat]
-        notes.append([who(frame.seat), faint(f" at {row + 1},{column + 1}")])
+        row, column = scene.cells[frame.focus]
+        notes.append([who(frame.focus), faint(f" at {row + 1},{column + 1}")])
     if away:
         notes.append([faint("· out of view "), *_runs(sorted(away))])
     *above, caption = wrap(joined(notes, " "), canvas.width - 2)

@@ -39,7 +39,7 @@ class Terminal(ExitStack):
             usual = signal.signal(number, lambda number, _: self.on_signal(number))
             self.callback(signal.signal, number, usual)
         self.enter_context(_raw_mode())
-        self.link = Link(self.enter_context(_muted()), self._buffer)
+        self.link = Link(self.enter_context(muted()), self._buffer)
         self.callback(self.link.close, wait=False)
         self.repaint()
 
@@ -71,7 +71,7 @@ def _raw_mode() -> Iterator[None]:
 
 
 @contextmanager
-def _muted() -> Iterator[int]:
+def muted() -> Iterator[int]:
     """Yields the only way to the screen. Not even an environment's C library can write to it."""
     _flush_streams()
     copies = {fd: os.dup(fd) for fd in (STDOUT, STDERR) if os.isatty(fd)}

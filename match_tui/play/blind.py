@@ -1,0 +1,167 @@
+"""What a blind seat may see and ask. Each record is built anew from what is allowed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace as replace_field
+from functools import lru_cache
+from itertools import groupby
+from typing import Self, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.random import SeedSequence, default_rng
+
+from match_tui.play import requests
+from match_tui.play.controls import Controls
+from match_tui.play.game import Refused
+from match_tui.records import AgentStep, Bandit, Command, Opening, Prompt, Stage, Step, Turn
+from match_tui.scenes import Cooking, Plane, Scene, Shape, Text, Tiles, Truth
+
+REFUSAL = "that can't be done here"  # in place of any cause, which might name a seat or a file
+
+T = TypeVar("T")
+
+
+class Blind(Struct, frozen=True):
+    """How a game is played blind."""
+
+    shuffle: int | None = None  # seeds the teammates' numbers; by default the game's seed does
+    debrief: bool = True  # without one, the game is a single episode and is never revealed
+
+
+class Blindfold(Struct, frozen=True):
+    """Turns true seats into the numbers that the human knows them by, and back."""
+
+    true_stage: Stage
+    human: int  # keeps its number
+    seats: tuple[int, ...]  # the true seat behind each number
+
+    @classmethod
+    def shuffled(cls, stage: Stage, human: int, seed: int, episode: int) -> Self:
+        """Players trade numbers with players, and advisers with advisers."""
+        rng, seats = default_rng(SeedSequence([seed, episode, human])), [*range(len(stage.seats))]
+        for advises in (False, True):
+            alike = [n for n, s in enumerate(stage.seats) if s.adviser == advises and n != human]
+            for number, seat in zip(alike, rng.permutation(alike).tolist(), strict=True):
+                seats[number] = seat
+        return cls(stage, human, tuple(seats))
+
+    def __hash__(self) -> int:
+        return hash(self.seats)
+
+    def number(self, seat: int) -> int:
+        return self.seats.index(seat)
+
+    def request(self, request: requests.Request, debriefed: bool) -> requests.Request:
+        """The request with true seats in it. Only playing is allowed until the debrief."""
+        match request:
+            case requests.Advance(move):
+                commands = {self.seats[n]: action for n, action in (move.commands or {}).items()}
+                follow = None if move.follow is None else self.seats[move.follow]
+                return replace(request, move=replace_field(move, follow=follow, commands=commands))
+            case requests.CheckAction(seat) | requests.GiveOrder(seat):
+                return replace(request, seat=self.seats[seat])
+            case requests.NewEpisode() | requests.Unblind() if debriefed:
+                return request
+        if type(request) in (requests.Request, requests.WorkOutAlone):
+            return requests.Request()
+        raise Refused(REFUSAL)
+
+    def stage(self) -> Stage:
+        stage = self.true_stage
+        seats = tuple(replace(seat, name="teammate") for seat in self._arranged(stage.seats))
+        return Stage("", seats, stage.tiles, stage.delayed, rules=stage.rules, orders=stage.orders)
+
+    def controls(self, controls: Controls) -> Controls:
+        order = controls.order
+        return Controls(self.human, order=order and order._replace(seat=self.number(order.seat)))
+
+    def prompt(self, prompt: Prompt) -> Prompt:
+        return Prompt(
+            inbox=self._commands(prompt.inbox),
+            reachable=tuple(sorted(map(self.number, prompt.reachable))),
+            suggestion=None,
+            legal=prompt.legal,
+            text_seats=tuple(sorted(map(self.number, prompt.text_seats))),
+        )
+
+    def step(self, step: Step) -> Step:
+        zeros, me = (0.0,) * len(self.seats), step.agents[self.human]
+        blank = Bandit(zeros, zeros, zeros)
+        agents = [AgentStep(a.playing, 0, blank, blank, zeros) for a in self._arranged(step.agents)]
+        agents[self.human] = replace(
+            agents[self.human],
+            score=me.score,
+            reward=me.reward,
+            action=me.action,
+            followed=None if me.followed is None else self.number(me.followed),
+        )
+        return Step(
+            step.episode,
+            step.step,
+            method="",
+            scene=self.scene(step.scene) or Text(()),
+            agents=tuple(agents),
+            hierarchy=(tuple(range(len(agents))),),
+            commands=self._commands(step.commands),
+            turn=Turn(humans=(self.human,)),
+            done=step.done,
+            opening=step.opening and Opening(step.episode),
+        )
+
+    def scene(self, scene: Scene) -> Scene | None:
+        """None for a picture that can't be made anonymous: text or pixels of several players."""
+        scene = replace(scene, labels=scene.labels and self._arranged(scene.labels))
+        match scene:
+            case Tiles(cells):
+                return replace(scene, cells=self._arranged(cells))
+            case Cooking(cooks):
+                return replace(scene, cooks=self._arranged(cooks))
+            case Plane(_, shapes, caption):
+                return replace(scene, shapes=self._shapes(shapes), caption=self._words(caption))
+            case Truth():
+                return Text(())
+            case Text(lines) if not all(self._words(line) == line for line in lines):
+                return None
+        return None if self._several_players() else scene
+
+    def _arranged(self, by_seat: Sequence[T]) -> tuple[T, ...]:
+        return tuple(by_seat[seat] for seat in self.seats)
+
+    def _commands(self, commands: Sequence[Command]) -> tuple[Command, ...]:
+        """The human's own, sent or received. Their order would tell the true seats."""
+        own = (
+            replace(c, speaker=self.number(c.speaker), listener=self.number(c.listener))
+            for c in commands
+            if self.human in (c.speaker, c.listener)
+        )
+        return tuple(sorted(own, key=lambda c: (c.fate == "pending", c.speaker, c.listener)))
+
+    def _shapes(self, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+        """Seats' shapes are drawn in the order of their numbers, since a later one covers."""
+        seen = [self._shape(shape) for shape in shapes if shape.hidden_from != self.human]
+        return tuple(
+            shape
+            for seated, run in groupby(seen, lambda shape: shape.seat is not None)
+            for shape in (sorted(run, key=lambda s: (s.form != "line", s.seat)) if seated else run)
+        )
+
+    def _shape(self, shape: Shape) -> Shape:
+        if shape.seat is None:
+            return Shape(shape.form, shape.points, self._words(shape.label))
+        number = self.number(shape.seat)
+        return Shape(shape.form, shape.points, shape.label and str(number + 1), number)
+
+    def _words(self, text: str) -> str:
+        """Nothing, if the text names a seat, or may give one's number."""
+        names = tuple(seat.name for seat in self.true_stage.seats)
+        return "" if _telling(names, self._several_players()).search(text) else text
+
+    def _several_players(self) -> bool:
+        return sum(not seat.adviser for seat in self.true_stage.seats) > 1
+
+
+@lru_cache(maxsize=1)
+def _telling(names: tuple[str, ...], digits: bool) -> re.Pattern[str]:
+    words = (rf"(?<!\w){re.escape(name)}(?!\w)" for name in names if name)
+    return re.compile("|".join([r"\d" if digits else "(?!)", *words]), re.IGNORECASE)

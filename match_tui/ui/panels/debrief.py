@@ -1,0 +1,135 @@
+"""The end of a human's episode: their score, who was who, and what came of the commands."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from match_tui.play.snapshot import Advice, Debrief, Teammate
+from match_tui.ui.canvas import Canvas, length, wrap
+from match_tui.ui.frame import Frame
+from match_tui.ui.words import Phrase, Word, faint, hints, number, strong
+
+WIDEST, NAME = 100, 22
+
+
+def draw_debrief(canvas: Canvas, frame: Frame) -> None:
+    debrief = frame.snapshot.debrief
+    assert debrief is not None
+    title: Phrase = [strong("Debrief"), faint(f" {debrief.method}, seed {debrief.seed}")]
+    inside = canvas.box(title, hints("d", "debugger", "n", "next episode"), style="")
+    inside = inside.centre(min(inside.width - 2, WIDEST), inside.height)
+    parts = (part(frame, debrief) for part in (_scores, _advice, _commands))
+    phrases = [phrase for part in parts for phrase in ([], *part)][1:]
+    lines = [line for phrase in phrases for line in wrap(phrase, inside.width)]
+    hidden = max(len(lines) - inside.height, 0)
+    first = canvas.scroll(frame.ui.scroll, hidden)
+    for y, line in enumerate(lines[first:]):
+        inside.write(0, y, line)
+    if hidden:
+        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more below")])
+
+
+def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
+    outcomes = {
+        "you": debrief.played,
+        f"{_short(debrief.name)} and its bandit, in your place": debrief.by_bandit,
+        "the oracle, in every seat": debrief.by_oracle,
+    }
+    columns = (
+        {"your seat": "seat", "team": "team"} if frame.human in frame.players else {"team": "team"}
+    )
+    rows: list[Sequence[Phrase]] = [
+        [
+            [strong(who) if who == "you" else who],
+            *(_figure(getattr(outcome, field, None), debrief) for field in columns.values()),
+        ]
+        for who, outcome in outcomes.items()
+        if outcome or not debrief.settled
+    ]
+    yield from _table([_headings("Scores on this seed", *columns), *rows])
+    if debrief.moves_by_policy:
+        yield [
+            faint(
+                f"Your seat's policy made {debrief.moves_by_policy} of your {debrief.moves} moves."
+            )
+        ]
+
+
+def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
+    columns: dict[str, Callable[[Teammate], Phrase]] = {}
+    notes, alone = [], frame.snapshot.alone
+    if any(each.to_human.sent for each in debrief.teammates):
+        columns["you obeyed"] = lambda each: _share(each.to_human.followed, each.to_human)
+        if any(each.to_human.best is not None for each in debrief.teammates):
+            columns["a best move"] = lambda each: _share(each.to_human.best, each.to_human)
+        columns["if always obeyed"] = lambda each: (
+            _figure(each.always_obeyed, debrief) if each.to_human.sent else []
+        )
+        games = f" in {debrief.episodes:,} simulated episodes" if debrief.episodes > 1 else ""
+        notes.append(
+            f"If always obeyed: your seat's mean score{games} when that teammate alone "
+            "commands it, at every chance."
+        )
+        if alone:
+            notes.append(f"With no advice its policy averages {number(alone[frame.human or 0])}.")
+    else:
+        notes.append("Nobody advised you.")
+    rows = [[_who(each), *(cell(each) for cell in columns.values())] for each in debrief.teammates]
+    yield from _table([_headings("Who was who", *columns), *rows])
+    yield [faint(" ".join(notes))]
+
+
+def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
+    told, alone = [each for each in debrief.teammates if each.from_human.sent], frame.snapshot.alone
+    if not told:
+        yield [faint("You commanded nobody.")]
+        return
+    exact = told[0].from_human.best is not None
+    effect = ("better", "worse") if exact else ("changed",)
+    rows: list[Sequence[Phrase]] = [
+        [
+            _who(each),
+            _share(each.from_human.followed, each.from_human),
+            *(_count(getattr(each.from_human, name)) for name in effect),
+            _figure(each.score, debrief),
+            [number(alone[each.seat]) if alone else "…"],
+        ]
+        for each in told
+    ]
+    yield from _table([_headings("Your commands", "obeyed", *effect, "its score", "alone"), *rows])
+    meaning = "Better, worse: than its own move" if exact else "Changed: unlike its own move"
+    yield [faint(f"{meaning}. Alone: its mean score if nobody commands.")]
+
+
+def _who(teammate: Teammate) -> Phrase:
+    badge = Word(f" {teammate.number + 1} ", "badge", teammate.number)
+    place = "" if teammate.seat == teammate.number else f", in seat {teammate.seat + 1}"
+    return [badge, Word(f" {_short(teammate.name)}", seat=teammate.number), faint(place)]
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= NAME else f"…{name[1 - NAME :]}"
+
+
+def _count(count: int) -> Phrase:
+    return [str(count)]
+
+
+def _share(count: int | None, advice: Advice) -> Phrase:
+    return [str(count), faint(f" of {advice.sent}")] if advice.sent else [faint("none")]
+
+
+def _figure(value: float | None, debrief: Debrief) -> Phrase:
+    return [faint("" if debrief.settled else "…") if value is None else number(value)]
+
+
+def _headings(title: str, *columns: str) -> list[Phrase]:
+    return [[word] for word in (strong(title), *map(faint, columns))]
+
+
+def _table(rows: list[Sequence[Phrase]]) -> Iterator[Phrase]:
+    """The first column on the left, and the others on the right."""
+    first, *widths = (max(map(length, column)) for column in zip(*rows, strict=True))
+    for title, *cells in rows:
+        line: Phrase = [*title, " " * (first - length(title))]
+        for cell, width in zip(cells, widths, strict=True):
+            line += [" " * (max(width, 6) + 2 - length(cell)), *cell]
+        yield line
