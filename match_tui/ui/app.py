@@ -9,9 +9,9 @@ from textual import events
 from textual.app import ComposeResult
 
 from match_tui.ui.board import Board
-from match_tui.ui.controller import Controller
 from match_tui.ui.state import Call
 from match_tui.ui.terminal.app import TerminalApp
+from match_tui.ui.viewer import Viewer
 
 FRAME_SECONDS = 1 / 30  # between frames that nobody is waiting for
 DRAWING_SHARE = 1 / 8  # of the time, at most, since drawing holds the simulation up
@@ -20,7 +20,7 @@ DRAWING_SHARE = 1 / 8  # of the time, at most, since drawing holds the simulatio
 class MatchApp(TerminalApp[None]):
     TITLE = "MATCH"
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Viewer) -> None:
         super().__init__()
         self.controller, self.board = controller, Board()
         self._alarm: asyncio.TimerHandle | None = None
@@ -31,9 +31,7 @@ class MatchApp(TerminalApp[None]):
 
     def on_mount(self) -> None:
         loop, context = asyncio.get_running_loop(), copy_context()
-        self.controller.owner.notify = lambda: loop.call_soon_threadsafe(
-            self._work, context=context
-        )
+        self.controller.listen(lambda: loop.call_soon_threadsafe(self._work, context=context))
         self._draw()
         self._work_after(0)
 
@@ -62,8 +60,7 @@ class MatchApp(TerminalApp[None]):
         controller = self.controller
         try:
             controller.work()
-            awaited = controller.urgent and not controller.events
-            if controller.changed and (awaited or time.monotonic() >= self._next_frame):
+            if controller.changed and (controller.awaited or time.monotonic() >= self._next_frame):
                 self._draw()
         except BaseException as error:  # a user's code may raise SystemExit, too
             self.failure, controller.ui.ended = self.failure or error, True

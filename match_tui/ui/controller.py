@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from inspect import isgeneratorfunction
 
 from match_tui.core.errors import UserError
@@ -26,6 +27,8 @@ OPEN_MENUS = [key for key, (name, *_) in KEYS.items() if name in ("open", "palet
 class Controller:
     """Call `work` after an event or an update, and at the time that `due` gives."""
 
+    actions_class = KeyActions
+
     def __init__(self, owner: Owner, ui: UiState) -> None:
         self.owner, self.ui = owner, ui
         # Keys by name, and what the mouse did.
@@ -46,12 +49,19 @@ class Controller:
         return self.actions is not None and self._job is None
 
     @property
+    def awaited(self) -> bool:
+        return self.urgent and not self.events
+
+    @property
     def due(self) -> float:
         if not self.idle:
             return math.inf if self.ui.busy else self._started + SLOW
         if self.ui.run is None:
             return -math.inf if self.events else math.inf
         return self._last_tick + (0 if self.ui.run.hurried else 1 / self.ui.speed)
+
+    def listen(self, notify: Callable[[], object]) -> None:
+        self.owner.notify = notify
 
     def press(self, event: str | Call) -> None:
         """A q waits for no other key if the game is seen to be busy, unless it may be text."""
@@ -95,7 +105,7 @@ class Controller:
 
     def _receive(self, snapshot: Snapshot) -> None:
         if self.actions is None:
-            self.actions = KeyActions(snapshot, self.ui)
+            self.actions = self.actions_class(snapshot, self.ui)
             self._start(_ask(requests.Request()))
             self.urgent = True
         self.actions.receive(snapshot)

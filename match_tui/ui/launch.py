@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -27,6 +28,10 @@ from match_tui.text import printable
 from match_tui.traces import Trace
 from match_tui.ui.controller import Controller
 from match_tui.ui.state import Run, UiState
+from match_tui.ui.viewer import Viewer
+
+if TYPE_CHECKING:
+    from match_tui.ui.terminal.device import Terminal
 
 QUICK_START = 0.1  # seconds to wait for the game, before a note that it is loading
 
@@ -87,21 +92,25 @@ def open_screen(
 
 
 def _show(controller: Controller) -> None:
-    """The first frame goes out before Textual is imported, which takes about as long again."""
     from match_tui.ui.terminal.device import Terminal
 
     if controller.owner.failure:
         raise controller.owner.failure
-    ui = controller.ui
-    with Terminal(ui.ascii) as terminal:
-        ui.ascii, ui.colour = terminal.ascii, terminal.colour
-        ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
-        controller.work()
-        terminal.show(map(controller.draw().segments, range(ui.size[1])))
-        with importing():
-            from match_tui.ui.app import MatchApp
+    with Terminal(controller.ui.ascii) as terminal:
+        show(controller, terminal)
 
-        MatchApp(controller).show(terminal)
+
+def show(viewer: Viewer, terminal: "Terminal") -> None:
+    """The first frame goes out before Textual is imported, which takes about as long again."""
+    ui = viewer.ui
+    ui.ascii, ui.colour = terminal.ascii, terminal.colour
+    ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
+    viewer.work()
+    terminal.show(map(viewer.draw().segments, range(ui.size[1])))
+    with importing():
+        from match_tui.ui.app import MatchApp
+
+    MatchApp(viewer).show(terminal)
 
 
 def start(

@@ -68,6 +68,7 @@ class UiState(Struct):
     moved: KeyTime | None = None
     commanded: KeyTime | None = None
     keys: frozenset[str] | None = None  # if only these of `KEYS` may be used
+    title: str = "MATCH"  # in the header
     briefed: bool = False  # the rules have made way for the game
     debriefed: bool = False  # the debrief has made way for the debugger
     commanding: bool = False  # the next move is a command

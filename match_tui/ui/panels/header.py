@@ -24,7 +24,7 @@ def draw_header(canvas: Canvas, frame: Frame) -> None:
     ]
     left = joined(([fact] for fact in facts if fact), faint(" · "))
     room = canvas.write_right(0, right)
-    canvas.part(0, 0, room).write(0, 0, [Word(" MATCH ", "badge"), " ", *left])
+    canvas.part(0, 0, room).write(0, 0, [Word(f" {frame.ui.title} ", "badge"), " ", *left])
 
 
 def _status(frame: Frame) -> Word:

@@ -5,6 +5,7 @@ Each frame therefore ends by asking the terminal for its status, and the answer 
 """
 
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,7 +31,8 @@ class Link:
         self._fd, self._buffer = fd, display
         self._unanswered: deque[int] = deque([0])  # the sizes of the frames with no receipt yet
         self._answers = False  # until it does, the only sign of a slow link is a blocked write
-        self._drawn = self._closing = False
+        self._asked_at: float | None = None  # first, since the last receipt
+        self._drawn = self._closing = self._pinging = False
         self._changed = Condition()
         self._thread = Thread(target=self._send_all, name="terminal-output", daemon=True)
         self._thread.start()
@@ -42,9 +44,20 @@ class Link:
             self._drawn = True
             self._changed.notify_all()
 
+    @property
+    def silence(self) -> float:
+        """The seconds for which a receipt has been awaited. A dropped link has no other sign."""
+        asked_at = self._asked_at
+        return 0.0 if asked_at is None else time.monotonic() - asked_at
+
+    def ping(self) -> None:
+        """Ask for a receipt, though nothing may have changed."""
+        with self.drawing():
+            self._pinging = True
+
     def acknowledge(self) -> None:
         with self._changed:
-            self._answers = True
+            self._answers, self._asked_at = True, None
             with suppress(IndexError):
                 self._unanswered.popleft()
             self._changed.notify_all()
@@ -78,7 +91,8 @@ class Link:
             if self._closing:
                 return None
             self._drawn, frame = False, self._buffer.changes()
-            if frame and self._answers:
+            if (frame or self._pinging) and self._answers:
+                self._pinging, self._asked_at = False, self._asked_at or time.monotonic()
                 self._unanswered.append(len(frame.encode(errors="replace")))
                 return frame + ASK
             return frame
