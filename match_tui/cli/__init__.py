@@ -21,6 +21,7 @@ COMMANDS = (
     "export",
     "sweep",
     "browse",
+    "study",
     "reproduce",
     "train",
 )

@@ -1,0 +1,84 @@
+"""`match-tui study`: rounds and questions for people, from one file, and their report."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from match_tui.cli.progress import progress_bar
+from match_tui.cli.stdout import prints_to_stderr
+from match_tui.core.errors import UserError
+from match_tui.text import printable
+
+EXAMPLE = """\b
+FILE is TOML. It may add rounds, pages, a practice round and questions to this:
+  scenario = "gridworld"
+  human = 1
+  [conditions.paper]
+  method = "thompson"
+  [conditions.ours]
+  method = "adaptive"
+"""
+
+
+@click.group("study")
+def command() -> None:
+    """Run a study with people, and report it."""
+
+
+@command.command(epilog=EXAMPLE)
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The folder for everyone's data. The same command goes on where it stopped.",
+)
+@click.option("--participant", metavar="ID", help="Who is at this terminal.")
+@click.option(
+    "--simulate",
+    "count",
+    metavar="N",
+    type=click.IntRange(1, 10_000),
+    help="Let a script be N participants, in a folder of their own.",
+)
+@click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
+def run(file: Path, out: Path, participant: str | None, count: int | None, ascii: bool) -> None:
+    """Take one participant through the study."""
+    if (participant is None) == (count is None):
+        raise UserError("give either --participant ID or --simulate N")
+    from match_tui.study.file import read_study
+    from match_tui.study.folder import Folder
+
+    with prints_to_stderr():
+        study = read_study(file, simulated=count is not None)
+    if participant is not None:
+        from match_tui.ui.study.launch import open_study
+
+        open_study(study, Folder(out), participant, ascii)
+    elif count is not None:
+        from match_tui.study.simulate import simulate
+
+        with prints_to_stderr():
+            simulate(study, Folder(out), count, progress_bar)
+        report = shlex.join(["match-tui", "study", "report", str(out)])
+        click.echo(printable(f"Simulated participants: {count}. See what they did: {report}"))
+
+
+@command.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def report(folder: Path) -> None:
+    """Show progress and results, and write CSV files and figures."""
+    from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
+    from match_tui.experiments.report.terminal import show
+    from match_tui.study.folder import Folder
+    from match_tui.study.report import PAGE, Report
+
+    made = Report(Folder(folder), progress_bar)
+    show(made.title, *made.parts, f"This is in {folder / PAGE}, beside the CSV files.")
+    if not can_plot():
+        click.echo(PLOTS_HINT)
+    for row in made.rounds[-1:]:
+        replay = shlex.join(["match-tui", "replay", str(folder / row.trace)])
+        click.echo(printable(f"Open a round of rounds.csv in the debugger: {replay}"))

@@ -1,0 +1,1 @@
+"""A participant's screen: pages and questions, and between them blind rounds."""

@@ -1,0 +1,175 @@
+"""A participant at a real terminal."""
+
+import getpass
+import json
+import re
+import shlex
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from benchmarks.slow_ssh import LOOPBACK, SSHD, slow_ssh
+from match_tui.experiments.report import page
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.study.form import Form
+from tests.study.support import QUESTIONS, SHORT, contents, rows, write_study
+from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, RIGHT, UP, Terminal
+
+TELL_DOWN = "S"
+REAL_TIME = "tick = 20\n" + SHORT.replace("gridworld", "kitchen").replace("= 6", "= 2000")
+IMPATIENT = (
+    "from match_tui.ui.study import viewer; from match_tui.cli import main; "
+    "viewer.HOLD, viewer.GIVE_WAY, viewer.WATCH = 0.2, 0.5, 0.05; main()"
+)
+
+
+@pytest.fixture
+def out(tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "can_plot", lambda: False)
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def arguments(tmp_path, out):
+    return "study", "run", tmp_path / "study.toml", "--out", out, "--participant", "P1"
+
+
+def start_round(terminal):
+    terminal.wait_for("The next screen")
+    terminal.press(ENTER)
+    terminal.wait_for("YOUR MOVE")
+
+
+def reach(terminal, step):
+    terminal.wait_until(lambda: terminal.step >= step)
+
+
+def saved_step(out):
+    lines = (out / "participants/p1/round-1.jsonl").read_bytes().split(b"\n")
+    return json.loads(lines[-2])["step"]
+
+
+def test_a_whole_study_is_blind_and_all_of_it_reaches_the_tables(tmp_path, out, arguments, cli):
+    text = SHORT.replace("paper", "zebra").replace("= 6", "= 3") + QUESTIONS
+    write_study(tmp_path, text, consent="May we?", instructions="Use *arrows*.", thanks="Goodbye")
+    with Terminal(*arguments) as terminal:
+        terminal.wait_for("May we?")
+        terminal.press(ENTER, ENTER, "1", ENTER)
+        terminal.wait_for("Use arrows.")
+        terminal.press(ENTER)
+        for answer in ("4" + ENTER, "\t"):
+            start_round(terminal)
+            time.sleep(0.1)
+            terminal.press(UP, ENTER, *",twimCgbrRnNqpdlhac \x10\x11\x1a", TELL_DOWN, LEFT)
+            reach(terminal, 2)
+            assert terminal.step == 2 and "╭ World" in terminal.text
+            terminal.press(RIGHT, RIGHT, RIGHT)
+            terminal.wait_for("of 2 is over")
+            terminal.press(ENTER, ENTER, answer)
+        terminal.wait_for("Which hand")
+        terminal.press(DOWN, DOWN, ENTER, ENTER, "=é [red]x\x7f\x1b[200~\x9b2J\x07\x1b[201~")
+        terminal.wait_for(r"=é [red]\x9b2J\x07")
+        terminal.press(ENTER)
+        terminal.wait_for("Goodbye")
+        terminal.press(ENTER)
+        assert terminal.wait_for_exit() == 0 and terminal.restored
+        assert not re.search(rb"zebra|quiet|thompson|none|seed|[27]0%|\x07", terminal.output)
+    cli("study", "report", out)
+    moves = rows(out, "moves")
+    assert [move["action"] for move in moves] == [*"↑←→"] * 2
+    assert {(move["participant"], move["condition"]) for move in moves} == {
+        ("P1", "zebra"),
+        ("P1", "quiet"),
+    }
+    assert [move["commands"][1:] for move in moves] == ["", ":↓", ""] * 2
+    assert float(moves[0]["reaction"]) >= 0.1 and float(moves[1]["command_reaction"]) >= 0
+    answers = [row["answer"] for row in rows(out, "answers")]
+    assert answers == ["4", "", "Right", r"'=é [red]\x9b2J\x07"]
+
+
+def test_declining_stores_nothing(tmp_path, out, arguments):
+    write_study(tmp_path, consent="May we?")
+    with Terminal(*arguments) as terminal:
+        terminal.wait_for("May we?")
+        terminal.press("2", ENTER)
+        terminal.wait_for("nothing has been stored")
+        terminal.press(ENTER)
+        assert terminal.wait_for_exit() == 0
+    assert list(out.iterdir()) == []
+
+
+def test_after_kill_9_the_same_screen_comes_back_with_its_unsent_command(tmp_path, arguments):
+    write_study(tmp_path)
+    with Terminal(*arguments) as terminal:
+        start_round(terminal)
+        terminal.press(UP, RIGHT, TELL_DOWN)
+        terminal.wait_for("with your move")
+        terminal.read_until_quiet(0.1)
+        before = terminal.text.splitlines()
+    with Terminal(*arguments) as terminal:
+        terminal.wait_for("with your move")
+        terminal.read_until_quiet(0.1)
+        after = terminal.text.splitlines()
+    assert terminal.step == 2 and after[-3:] == before[-3:]
+    assert [line[:44] for line in after] == [line[:44] for line in before]  # the world's side
+
+
+def test_a_silent_link_stops_the_clock_and_gives_way(tmp_path, out, arguments):
+    write_study(tmp_path, REAL_TIME)
+    with Terminal(*arguments, program=(sys.executable, "-c", IMPATIENT)) as first:
+        start_round(first)
+        first.press(UP)
+        reach(first, 3)
+        first.answers = False
+        first.read_until_quiet(1)
+        stopped = saved_step(out)
+        with Terminal(*arguments) as second:
+            second.wait_for("a move starts the clock")
+            assert second.step == stopped
+
+
+def test_a_full_disk_stops_the_round_and_says_so(tmp_path, out, arguments):
+    write_study(tmp_path, REAL_TIME)
+    limited = "bash", "-c", 'ulimit -f 12; exec "$@"', "-", *MATCH_TUI
+    with Terminal(*arguments, program=limited, env={"PYTHONDONTWRITEBYTECODE": "1"}) as terminal:
+        start_round(terminal)
+        terminal.press(UP)
+        assert terminal.wait_for_exit() == 2 and terminal.restored
+        assert b"disk is full" in terminal.output and terminal.step <= saved_step(out)
+
+
+@pytest.mark.skipif(SSHD is None, reason="needs OpenSSH's server")
+def test_the_manuals_line_ties_a_key_to_one_participant(tmp_path, out, arguments):
+    write_study(tmp_path)
+    manual = (Path(__file__).parents[2] / "docs" / "studies.md").read_text("utf-8")
+    options = re.search(r'^(\S+command=)".*" ssh-ed25519', manual, re.MULTILINE)[1]
+    with slow_ssh() as ssh:
+        key = next(Path(o.partition("=")[2] + ".pub") for o in ssh if "IdentityFile" in o)
+        key.write_text(
+            f'{options}"{shlex.join(map(str, (*MATCH_TUI, *arguments)))}" {key.read_text()}'
+        )
+        with Terminal(f"touch {tmp_path}/shell", program=ssh) as terminal:
+            start_round(terminal)
+            terminal.press("\x1a\x1c", UP)
+            reach(terminal, 1)
+        with Terminal(program=ssh) as terminal:
+            terminal.wait_for("YOUR MOVE")
+            assert terminal.step == 1
+            terminal.press(CTRL_C)
+            assert terminal.wait_for_exit() == 0
+    assert not (tmp_path / "shell").exists()
+    stored = b"".join(contents(out).values()).decode()
+    assert LOOPBACK not in stored and f'"{getpass.getuser()}' not in stored
+
+
+def test_a_long_page_is_turned_to_its_end_before_anything_can_be_chosen():
+    form = Form("\n\n".join(f"Part\u00a0{n}\x1b[2J" for n in range(30)), "Agreed?", ("Yes", "No"))
+    seen = ""
+    while not form.ended:
+        form.draw(canvas := Canvas(40, 20))
+        seen += "\n".join(map(canvas.row, range(20)))
+        form.press("1")
+        form.press("enter")
+    assert all(f"Part {n}\\x1b[2J" in seen for n in range(30)) and "Agreed?" in seen
