@@ -51,9 +51,9 @@ def test_the_terminal_ends_up_as_if_no_frame_had_been_dropped(frames):
 def test_only_changed_characters_are_sent():
     display = blank(30)
     display.draw(2, 1, [Segment("step-19-of-the-game", RED)])
-    assert display.changes() == "\x1b[2;3H\x1b[31mstep-19-of-the-game\x1b[0m"
+    assert display.changes() == "\x1b[2;3H\x1b[31mstep-19-of-the-game\x1b[m"
     display.draw(2, 1, [Segment("step-20-of-the-name", RED)])
-    assert display.changes() == "\x1b[2;8H\x1b[31m20\x1b[8Cn\x1b[0m"
+    assert display.changes() == "\x1b[2;8H\x1b[31m20\x1b[8Cn\x1b[m"
     display.draw(2, 1, [Segment("step", RED)])
     assert display.changes() == ""
 

@@ -18,6 +18,7 @@ from rich.style import Style
 from match_tui.ascii import to_ascii
 
 _ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "reverse": "7"}
+_OFF = {"1": "22", "2": "22", "3": "23", "4": "24", "7": "27"}
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)])
 
 
@@ -53,7 +54,7 @@ class Display:
 
     def changes(self) -> str:
         """The output that brings the terminal up to date."""
-        output, pen = [], Pen()
+        output, pen, row = [], Pen(), None
         for y, shown in self._shown.items():
             wanted, cursor = self._wanted.get(y, [])[: len(shown)], None
             for x in compress(count(), map(ne, wanted, shown)) if wanted != shown else ():
@@ -61,9 +62,10 @@ class Display:
                 if not text:
                     continue
                 if cursor is None:
-                    output.append(f"\x1b[{y + 1};{x + 1}H")
+                    output.append(f"\n\x1b[{x + 1}G" if row == y - 1 else f"\x1b[{y + 1};{x + 1}H")
+                    row = y
                 elif x > cursor:
-                    output.append(f"\x1b[{x - cursor}C" if x > cursor + 1 else "\x1b[C")
+                    output.append(_skip(wanted[cursor:x], pen))
                 if ink != (_blank(pen) if text == " " else pen):
                     output.append(_switch(pen, ink))
                     pen = ink
@@ -71,6 +73,17 @@ class Display:
                 cursor = x + cached_cell_len(text)
             shown[: len(wanted)] = wanted
         return "".join(output) + _switch(pen, Pen())
+
+
+def _skip(glyphs: list[Glyph], pen: Pen) -> str:
+    """Past glyphs that are shown already. A few plain ones are cheaper to write again."""
+    move = f"\x1b[{len(glyphs)}C" if len(glyphs) > 1 else "\x1b[C"
+    if len(glyphs) < len(move) and all(
+        len(text.encode()) == 1 and ink == (_blank(pen) if text == " " else pen)
+        for text, ink in glyphs
+    ):
+        return "".join(text for text, _ in glyphs)
+    return move
 
 
 @lru_cache(maxsize=4096)
@@ -103,9 +116,15 @@ def _blank(pen: Pen) -> Pen:
 
 @lru_cache(maxsize=4096)
 def _switch(old: Pen, new: Pen) -> str:
-    codes = []
-    if new == Pen() != old or not old.attributes <= new.attributes:
-        codes, old = ["0"], Pen()
-    codes += sorted(new.attributes - old.attributes)
-    codes += [code for code, was in zip(new[1:], old[1:], strict=True) if code != was]
-    return f"\x1b[{';'.join(codes)}m" if codes else ""
+    """The shorter of a change from the old pen, and a reset, which is an empty parameter."""
+    if old == new:
+        return ""
+    ways = _codes(old, new), ["", *_codes(Pen(), new)]
+    return f"\x1b[{min(map(';'.join, ways), key=len)}m"
+
+
+def _codes(old: Pen, new: Pen) -> list[str]:
+    off = {_OFF[code] for code in old.attributes - new.attributes}
+    on = {code for code in new.attributes if code not in old.attributes or _OFF[code] in off}
+    colours = (code for code, was in zip(new[1:], old[1:], strict=True) if code != was)
+    return [*sorted(off), *sorted(on), *colours]
