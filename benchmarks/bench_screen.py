@@ -24,6 +24,8 @@ GAMES = [
     ("reference", ("reference",), SMALL),
     ("generic", ("generic",), SMALL),
     ("16 agents", ("gridworld", *SIXTEEN), SMALL),
+    ("kitchen", ("kitchen",), SMALL),
+    ("a blind cook", ("kitchen", "--human", "1", "--blind"), SMALL),
     ("gridworld", ("gridworld",), LARGE),
     ("reference", ("reference",), LARGE),
     ("16 agents", ("gridworld", *SIXTEEN), LARGE),
@@ -43,6 +45,7 @@ def rows() -> Iterator[Row]:
             yield from one_game(what, command, size, has_goals=number == 0)
         yield idle("paused", "--paused")
         yield idle("waiting for the human", "--human", "1")
+        yield idle("before the first tick", "--human", "1", "--blind", "--tick", "6")
         yield from full_speed()
         yield growth()
 
@@ -57,10 +60,12 @@ def one_game(what: str, command: Command, size: Size, has_goals: bool) -> Iterat
         ours, bare = map(median, zip(*starts, strict=True))
         yield Row(f"Start to the answer to a first key: {what}", ours, "ms", "bare app", bare)
 
+    small = size == SMALL
     (delays, sizes), (bare_delays, _) = stepped(command, size), stepped(BARE, size)
-    yield Row(f"Bytes a step, median: {what}", median(sizes), "B", goal="1,500 B" * has_goals)
+    yield Row(f"Bytes a step, median: {what}", median(sizes), "B", goal="1,500 B" * small)
+    yield Row(f"Bytes a step, 95th percentile: {what}", p95(sizes), "B")
     what = f"Key to paint, 95th percentile: {what}"
-    yield Row(what, p95(delays), "ms", "bare app", p95(bare_delays), "16 ms" * has_goals)
+    yield Row(what, p95(delays), "ms", "bare app", p95(bare_delays), "16 ms" * small)
 
 
 def first_frame(command: Command, size: Size) -> float:
@@ -84,6 +89,7 @@ def stepped(command: Command, size: Size) -> tuple[list[float], list[int]]:
         with Terminal("--seed", next(seeds), program=command, size=size) as terminal:
             terminal.wait_for("step 0")
             terminal.read_until_quiet()
+            terminal.wait_until(lambda: "working" not in terminal.top_line)
             samples += step_by_key(terminal, STEPS - len(samples), quiet=0.05)
     return [delay for delay, _ in samples], [size for _, size in samples]
 

@@ -1,5 +1,6 @@
 """Times what a person at a terminal would see."""
 
+import math
 import random
 import re
 import sys
@@ -12,6 +13,7 @@ from tests.terminal import Terminal
 
 BARE = (sys.executable, str(Path(__file__).with_name("bare_app.py")))
 ENDLESS = ("generic", "--max-steps", "1000000", "--speed", "inf")
+KEY_REPEAT = 30  # a second
 SIXTEEN = ("--skills", ",".join(f"{seat / 15:.2f}" for seat in range(16)))
 
 
@@ -43,6 +45,20 @@ def step_by_key(terminal: Terminal, steps: int, quiet: float) -> list[tuple[floa
         if "OVER" in terminal.top_line:
             break
     return samples
+
+
+def hold_key(terminal: Terminal, key: str, seconds: float) -> tuple[dict[int, float], float]:
+    """When each step came while a key repeated, and for 2 s more; and when the last key went."""
+    came, pressed = {terminal.step: -math.inf}, -math.inf
+    released = time.perf_counter() + seconds
+    while (now := time.perf_counter()) < released + 2:
+        if pressed + 1 / KEY_REPEAT <= now < released:
+            terminal.press(key)
+            pressed = now
+        if terminal.read(0.002):
+            now = time.perf_counter()
+            came.setdefault(terminal.step, now)
+    return {step: at for step, at in came.items() if at > -math.inf}, pressed
 
 
 def pause_by_key(terminal: Terminal, times: int, playing: float) -> list[float]:
