@@ -56,7 +56,6 @@ def work_out_debrief(
             episodes = len(scores[human]) // len(speakers)
             debrief = replace(debrief, teammates=teammates, episodes=episodes)
         yield debrief
-    yield replace(debrief, settled=True)
 
 
 def _from_the_record(game: Game, history: History, human: int, seats: Sequence[int]) -> Debrief:

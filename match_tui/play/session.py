@@ -66,8 +66,14 @@ class Session:
         if self._catch_up():
             return True
         if (branch := self.branch).debriefing:
-            told, branch.debrief = branch.debrief, next(branch.debriefing)
-            branch.debriefing = None if branch.debrief.settled else branch.debriefing
+            told = branch.debrief
+            try:
+                branch.debrief = next(branch.debriefing)
+            except (StopIteration, UserError):  # the latter if a policy fails without the human
+                branch.debrief, branch.debriefing = (
+                    told and structs.replace(told, settled=True),
+                    None,
+                )
             return branch.debrief is not told
         if self.alone_wanted:
             known = self.alone

@@ -78,8 +78,8 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
         return Rules(
             f"Reach the exit within {steps} steps. One move in five slips; {in_a_pit}.",
             "S start, E exit, shaded or o a pit, solid or # a wall. Numbers are agents.",
-            f"The exit {won:+g}, a pit {pit:+g}, any other step {step:+g}. Each step counts 1% "
-            "less than the last.",
+            f"The exit {won:+g}, a pit {pit:+g}, any other step {step:+g}. Each step counts "
+            "0.99 times the last.",
         )
 
     def _recipe(self, world: Grid) -> Recipe:

@@ -95,7 +95,7 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
             "Serve soup together. Three onions in a pot cook in 20 steps; take the soup with a "
             "dish, and serve it. Face a thing to use it.",
             "1→ is a cook and where it faces. A pot shows its onions, \\oo/, then its timer. A "
-            "counter holds one item.",
+            "counter holds one item. In small cells, ooo is onions and out is serve.",
             f"Each soup pays both cooks {20 * self.reward_scale:g}. You have {steps} steps.",
         )
 

@@ -26,7 +26,7 @@ NAMED: dict[str, tuple[Call, str]] = {
     "m": (("open", "method"), "Change the method"),
     "C": (("open", "compare"), "Compare: this seed under another method"),
     "a": (("open", "moves"), "Choose any move, or type one"),
-    "o": (("obey",), "Obey the most trusted command"),
+    "o": (("obey",), "Obey the first command in your inbox"),
     "f": (("follow",), "Follow a teammate until you next move"),
     "c": (("begin_command",), "Command a teammate"),
     "h": (("reveal",), "Reveal what your seat may not see"),
@@ -68,11 +68,11 @@ SEAT_KEYS = frozenset(
 BLIND_KEYS = SEAT_KEYS | {*"aclzpr+=-q", "space", "ctrl+q", "ctrl+p"}
 # At a debrief, the last keys of the game may still be on their way.
 DEBRIEF_KEYS: dict[str, Call] = {
-    **{key: KEYS[key] for key in "nND"},
+    **{key: KEYS[key] for key in "nN"},
     "d": KEYS["D"],
     "up": ("scroll", -1),
     "down": ("scroll", 1),
-    **dict.fromkeys(["left", "right", "space", "enter"], ("type", "")),
+    **dict.fromkeys(["left", "right", "space", "enter", ".", "D"], ("type", "")),
 }
 
 MENU_KEYS: dict[str, Call] = {

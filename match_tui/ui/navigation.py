@@ -44,10 +44,12 @@ class Navigation:
 
     def receive(self, snapshot: Snapshot) -> None:
         """A viewer who is at the last step stays at the last, and a new branch opens there."""
+        if snapshot.debrief and not self.snapshot.debrief:
+            self.ui.debriefed = snapshot.other is not None  # a what-if ends in its comparison
+            self.ui.page, self.ui.scroll = self.ui.page if self.ui.debriefed else "game", 0
         old, new, self.snapshot = self.snapshot.branch, snapshot.branch, snapshot
         if new.number != old.number:
             self.ui.run, self.ui.outbox, self.ui.move = None, {}, None
-        self.ui.debriefed &= snapshot.debrief is not None
         if new.number != old.number or self.ui.index == len(old.steps) - 1:
             self.ui.index = len(new.steps) - 1
 
@@ -207,6 +209,8 @@ class Navigation:
         move, moved, ui.move, ui.moved = ui.move, ui.moved, None, None
         if move is None and frame.must_move and self._moves_unasked():
             move = unasked_move(frame)
+        elif move is None and frame.must_move and frame.prompt and frame.snapshot.blind:
+            raise UserError("it is your move")
         commanded = ui.commanded if ui.outbox else None
         yield requests.Advance(replace(move or Override(), commands=ui.outbox), moved, commanded)
         ui.outbox, ui.briefed = {}, ui.briefed or frame.human is not None

@@ -1,86 +1,28 @@
-"""The keys that change a game. A change in the past starts a branch, and keeps the original."""
-
-from typing import Any
+"""The keys of a human in a seat: moves, commands and standing orders."""
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.play.moves import command_keys, key_moves, stay_move
 from match_tui.records import Action
+from match_tui.ui.branching import Branching
 from match_tui.ui.labels import KEY_SIGNS, parse_action
-from match_tui.ui.navigation import Job, Navigation, unasked_move
+from match_tui.ui.navigation import Job, unasked_move
 from match_tui.ui.state import Run
 
 
-class Playing(Navigation):
-    def new_episode(self, keep_bandits: bool) -> Job:
-        ended = self.frame.step.done
-        yield requests.NewEpisode(keep_bandits)
-        self._seek(len(self.frame.steps) - 1)
-        self.ui.outbox, self.ui.move, self.ui.scroll = {}, None, 0
-        if self.ui.real_time:
-            self.ui.run = None
-        if ended and self.frame.human is None:
-            self.ui.run = Run()
-
-    def fork(self, name: str) -> Job:
-        yield requests.Fork(self.ui.index, name)
-
-    def play_on(self) -> Job:
-        """If a person held a seat here, it is theirs again."""
-        if self.frame.at_front:
-            self.play()
-            return
-        at_end = self.ui.index == self.frame.extent[-1]
-        yield from self.fork("played on")
-        self.ui.side_by_side, self.ui.notice = (
-            not at_end,
-            "The rerun matches the record up to here.",
-        )
-        if self.frame.human is None:
-            self.ui.run = Run()
-        else:
-            yield from self._set_controls()
-
-    def overrule(self, name: str, seat: int, override: Override) -> Job:
-        yield requests.Overrule(self.ui.index, f"{name} at {self.frame.step.step}", seat, override)
-
-    def compare(self, method: str) -> Job:
-        yield requests.Compare(self.ui.index, method)
-
-    def change_method(self, fork: bool, method: str) -> Job:
-        yield requests.CheckMethod(method)
-        yield from self._to_front(method, fork)
-        yield from self._set_controls(method=method)
-        when = "episode" if self.frame.step.done else "step"
-        self.ui.notice = f"The method is {method} from the next {when}, with new bandits."
-
-    def mute(self, seat: int, muted: bool) -> Job:
-        yield from self._to_front(f"{seat + 1} {'muted' if muted else 'unmuted'}", fork=True)
-        others = self.frame.branch.controls.muted - {seat}
-        yield from self._set_controls(muted=others | {seat} if muted else others)
-
-    def take_seat(self, seat: int, fork: bool = False) -> Job:
-        yield from self._to_front(f"you play {seat + 1}", fork)
-        yield from self._set_controls(human=seat)
-
-    def toggle_seat(self) -> Job:
-        self.escape()
-        self.ui.run, self.ui.outbox, self.ui.move = None, {}, None
-        if self.frame.human is None:
-            yield from self.take_seat(self.ui.seat)
-        else:
-            yield from self._set_controls(human=None)
-            self.ui.notice = "The seat's own policy has it again. Space plays."
-
+class Playing(Branching):
     def move_key(self, key: str) -> Job:
         """A seated person's move or command. For anyone else, an arrow steps or scrolls."""
         if self.frame.seated:
             yield from self._take_turn()
             seat, self.ui.commanding = self._actor(), False
             if key not in (moves := key_moves(self.frame.stage.seats[seat])):
-                sign = KEY_SIGNS.get(key, key)
-                raise UserError(f"{sign} is no move of {seat + 1}'s; a lists them all")
+                sign, more = (
+                    KEY_SIGNS.get(key, key),
+                    "; a lists them all" * ("a" in self.frame.keys),
+                )
+                raise UserError(f"{sign} is no move of {seat + 1}'s{more}")
             yield from self.act(seat, moves[key].action)
         elif key in ("up", "down"):
             self.scroll(1 if key == "down" else -1)
@@ -113,17 +55,13 @@ class Playing(Navigation):
         frame = self.frame
         stays = frame.must_move and stay_move(frame.stage.seats[frame.human or 0])
         if frame.seated and frame.prompt and (stays or self.ui.real_time):
-            self._stop_following()
+            self._stop_following()  # first, since following would make the move
             yield from self._move(unasked_move(frame))
-        elif frame.snapshot.blind and frame.must_move and frame.prompt:
-            raise UserError("it is your move")
         else:
             yield from super().step()
 
     def follow(self) -> Job:
-        yield from self._take_turn()
-        if not self.frame.has_move:
-            raise UserError("you have no move to make; you can only command")
+        yield from self._take_turn(moving=True)
         if not self._stop_following():
             self.ui.run, self.ui.move = Run(following=self.frame.leader), None
 
@@ -148,9 +86,7 @@ class Playing(Navigation):
 
     def obey(self, speaker: int | None = None) -> Job:
         """Follow a teammate's command; by default, that of the most trusted one."""
-        yield from self._take_turn()
-        if not self.frame.has_move:
-            raise UserError("you have no move to make; you can only command")
+        yield from self._take_turn(moving=True)
         command = next((c for c in self.frame.inbox if speaker in (None, c.speaker)), None)
         if command is None:
             sender = "your team" if speaker is None else speaker + 1
@@ -185,8 +121,9 @@ class Playing(Navigation):
         yield from self._take_turn()
         if not self.frame.seated:
             self.escape()
-        self.ui.run, self.ui.commanding = self.ui.run if self._moves_unasked() else None, True
-        self.ui.seat = self._actor()
+        if not self._moves_unasked():
+            self.ui.run = None
+        self.ui.seat, self.ui.commanding = self._addressee(), True
 
     def _move(self, move: Override) -> Job:
         """In real time it waits for the tick, and a later key takes its place."""
@@ -219,16 +156,11 @@ class Playing(Navigation):
             self.ui.commanding = False
         return self._addressee() if seat is None else seat
 
-    def _take_turn(self) -> Job:
+    def _take_turn(self, moving: bool = False) -> Job:
         if (seat := self.frame.human) is None:
             raise UserError(f"you hold no seat; t takes seat {self.ui.seat + 1}")
         if self.frame.step.done:
             raise UserError("the episode is over" + "; n begins another" * ("n" in self.frame.keys))
+        if moving and not self.frame.has_move:
+            raise UserError("you have no move to make; you can only command")
         yield from self._to_front(f"you play {seat + 1}")
-
-    def _to_front(self, change: str, fork: bool = False) -> Job:
-        if fork or not self.frame.at_front:
-            yield from self.fork(f"{change} from {self.frame.step.step}")
-
-    def _set_controls(self, **changes: Any) -> Job:
-        yield requests.SetControls(self.frame.branch.controls._replace(**changes))

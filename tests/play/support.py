@@ -55,6 +55,11 @@ class Person:
             self._updated.clear()
         return self
 
+    def debriefed(self):
+        """The debrief, once all of its figures are in."""
+        self.until(lambda: self.snapshot.debrief and self.snapshot.debrief.settled)
+        return self.snapshot.debrief
+
     def sees(self, text):
         return self.until(lambda: text in self.text)
 
@@ -68,7 +73,7 @@ class Person:
         asyncio.run(main())
 
 
-def start(scenario="gridworld", human=None, record=False, **options):
+def start(scenario="gridworld", human=None, record=False, blind=False, tick=None, **options):
     """`human` counts from 0, as seats do in records."""
     settings = load_settings(scenario, {"method": "thompson", **options})
-    return Person(Game(settings, record=record), human=human)
+    return Person(Game(settings, record=record), human=human, blind=blind, tick=tick)

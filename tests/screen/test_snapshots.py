@@ -22,7 +22,17 @@ def over():
     return person.until(lambda: person.snapshot.alone)
 
 
+def debrief():
+    person = grid(human=0, blind=True, max_steps=12).press(*["shift+down", "right"] * 12)
+    person.debriefed()
+    return person.until(lambda: person.snapshot.alone)
+
+
 SCENES = {
+    "rules": lambda: start("kitchen", human=0, blind=True, tick=6),
+    "kitchen": lambda: start("kitchen", human=0).press("4", "left", "down", "left", "space"),
+    "blind": lambda: grid(human=0, blind=True).press(*["shift+down", "o", "right", "tab"] * 4),
+    "debrief": debrief,
     "your_move": lambda: grid(human=0, broadcast=True).press(
         "right", "right", "down", "c", "3", "right"
     ),

@@ -7,7 +7,7 @@ from match_tui.ui.canvas import Canvas, length, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.words import Phrase, Word, faint, hints, number, strong
 
-WIDEST, NAME = 100, 22
+WIDEST, NAME = 100, 20
 
 
 def draw_debrief(canvas: Canvas, frame: Frame) -> None:
@@ -30,7 +30,7 @@ def draw_debrief(canvas: Canvas, frame: Frame) -> None:
 def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     outcomes = {
         "you": debrief.played,
-        f"{_short(debrief.name)} and its bandit, in your place": debrief.by_bandit,
+        f"your seat's policy ({_short(debrief.name)}) and bandit": debrief.by_bandit,
         "the oracle, in every seat": debrief.by_oracle,
     }
     columns = (
@@ -72,7 +72,10 @@ def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
             notes.append(f"With no advice its policy averages {number(alone[frame.human or 0])}.")
     else:
         notes.append("Nobody advised you.")
-    rows = [[_who(each), *(cell(each) for cell in columns.values())] for each in debrief.teammates]
+    rows = [
+        [_who(debrief, each), *(cell(each) for cell in columns.values())]
+        for each in debrief.teammates
+    ]
     yield from _table([_headings("Who was who", *columns), *rows])
     yield [faint(" ".join(notes))]
 
@@ -86,7 +89,7 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     effect = ("better", "worse") if exact else ("changed",)
     rows: list[Sequence[Phrase]] = [
         [
-            _who(each),
+            _who(debrief, each),
             _share(each.from_human.followed, each.from_human),
             *(_count(getattr(each.from_human, name)) for name in effect),
             _figure(each.score, debrief),
@@ -99,9 +102,10 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     yield [faint(f"{meaning}. Alone: its mean score if nobody commands.")]
 
 
-def _who(teammate: Teammate) -> Phrase:
+def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
     badge = Word(f" {teammate.number + 1} ", "badge", teammate.number)
-    place = "" if teammate.seat == teammate.number else f", in seat {teammate.seat + 1}"
+    shuffled = any(each.seat != each.number for each in debrief.teammates)
+    place = f", in seat {teammate.seat + 1}" if shuffled else ""
     return [badge, Word(f" {_short(teammate.name)}", seat=teammate.number), faint(place)]
 
 

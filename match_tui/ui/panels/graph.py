@@ -12,12 +12,13 @@ from match_tui.ui.canvas import Canvas, length, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.labels import label
 from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.words import Phrase, faint, ranking, signed, strong
+from match_tui.ui.words import Phrase, Word, faint, ranking, signed, strong
 
 # Across, down, and the corners: top left, top right, bottom left, bottom right.
 _PENS = {"followed": "━┃┏┓┗┛", "ignored": "┄┆╭╮╰╯", "illegal": "┄┆╭╮╰╯", "pending": "─│╭╮╰╯"}
 _ASCII_PENS = {"followed": "=H####", "ignored": ".:..''", "illegal": ".:..''", "pending": "-|++++"}
 _RANK = ("followed", "illegal", "pending", "ignored")  # who gets a lane first, and is drawn on top
+ROOMY = 4  # columns for each agent; with fewer, only the chosen one's ignored commands are drawn
 
 
 class Node(NamedTuple):
@@ -47,6 +48,8 @@ def draw_graph(canvas: Canvas, frame: Frame) -> None:
         ),
     )
     shown = [c for c in commands if c.speaker in nodes and c.listener in nodes]
+    if width < ROOMY:
+        shown = [c for c in shown if c.fate != "ignored" or frame.seat in (c.speaker, c.listener)]
     down = [c for c in shown if nodes[c.speaker].left < nodes[c.listener].left]
     up = [c for c in shown if c not in down]
     drawn = _draw_side(row, middle - rim, -1, down, nodes, frame) + _draw_side(
@@ -100,6 +103,8 @@ def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> dict[int, Node]:
             nodes[seat] = Node(centre - 2, centre + 1, 1)
         elif width >= 9:
             x = max((width - length(title)) // 2, 2)
+            if x + length(title) > width:
+                x, title = 1, [title[0], Word(frame.name(seat), seat=seat)]
             place.write(x, 0, title)
             nodes[seat] = Node(n * width + x, n * width + x + 2)
         else:
@@ -152,7 +157,11 @@ def _draw_side(
         _draw_arch(row, middle, way, lanes[command], ends(command), command, frame)
     for command, lane in lanes.items():
         left, right = sorted(ends(command))
-        _label_arch(row.part(left + 1, middle + way * lane, right - left - 1), way, command, frame)
+        arch = row.part(left + 1, middle + way * lane, right - left - 1)
+        if not _label_arch(arch, way, command, frame) and len(lanes) == 1 and lane < room:
+            name = label(frame.worded_before.seats[command.listener], command.action)
+            x = max((left + right + 1 - length([name])) // 2, 0)
+            row.put(x, middle + way * (lane + 1), name, _label_style(command))
     return len(lanes)
 
 
@@ -178,8 +187,8 @@ def _draw_arch(
     row.put(ends[1], middle + way, head, style)
 
 
-def _label_arch(lane: Canvas, way: int, command: Command, frame: Frame) -> None:
-    """Name the command as near its listener as there is a clear stretch of line."""
+def _label_arch(lane: Canvas, way: int, command: Command, frame: Frame) -> bool:
+    """Name the command as near its listener as there is a clear stretch of line, if any."""
     followed = command.fate == "followed"
     action = label(frame.worded_before.seats[command.listener], command.action)
     value = advantage(frame.step.agents[command.listener]) if followed else None
@@ -187,8 +196,13 @@ def _label_arch(lane: Canvas, way: int, command: Command, frame: Frame) -> None:
     for text in (f" {action} {signed(value).text} " if value else "", f" {action} "):
         clear = across * (length([text]) + 1)
         if text and (x := line.rfind(clear) if way < 0 else line.find(clear)) >= 0:
-            lane.put(x + (way > 0), 0, text, "bold" if followed else FAINT)
-            return
+            lane.put(x + (way > 0), 0, text, _label_style(command))
+            return True
+    return False
+
+
+def _label_style(command: Command) -> str:
+    return "bold" if command.fate == "followed" else FAINT
 
 
 def _pens(frame: Frame) -> dict[str, str]:

@@ -80,6 +80,8 @@ def draw_footer(canvas: Canvas, frame: Frame) -> None:
         del keys["space"], keys["."]
         keys = {"p": "pause", **keys} if frame.ui.real_time else {"l": "log", "z": "zoom", **keys}
     keys = {"ctrl+p": "more", **keys} if keys.keys() & frame.bound else keys
+    if frame.must_move:
+        keys.pop(".", None)
     x = 0
     for key, words in keys.items():
         if key in frame.keys and key not in frame.bound:

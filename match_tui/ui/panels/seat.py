@@ -12,6 +12,7 @@ from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, strong, 
 
 MARGIN = 9
 KEY_ROWS = 3
+CLOCK = 26  # columns that the keys leave for what the next tick does
 
 Row = tuple[str, Phrase, Phrase]  # a name, news, and a hint on the right if there is room
 
@@ -37,7 +38,9 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
             _outbox(frame, arrows),
         ]
     if has_keys:
-        lines = pack([*_moving(frame, arrows, keys)], room, "  ")[:KEY_ROWS] or [[]]
+        lines = pack(_moving(frame, arrows, keys), room - CLOCK * frame.ui.real_time, "  ")[
+            :KEY_ROWS
+        ] or [[]]
         rows += [("" if n else "Keys", line, []) for n, line in enumerate(lines)]
         rows[-1] = (*rows[-1][:2], _next_move(frame))
     rows += _order_rows(frame, room)
@@ -200,4 +203,8 @@ def _reply(frame: Frame, command: Command) -> Phrase:
         "illegal": Word(" may not do", "bad"),
         "pending": faint(" has yet to get"),
     }
-    return [who(command.listener), verdicts[command.fate], f" your {action}"]
+    return [
+        who(command.listener),
+        verdicts[command.fate],
+        f" your “{action}”" if " " in action else f" your {action}",
+    ]

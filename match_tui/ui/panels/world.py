@@ -3,7 +3,7 @@
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.pictures import PICTURES
-from match_tui.ui.words import Phrase, faint, hints, joined, number, strong
+from match_tui.ui.words import Phrase, faint, hints, joined, number, signed, strong
 
 
 def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> None:
@@ -19,4 +19,5 @@ def _score(frame: Frame) -> Phrase:
     if not frame.snapshot.blind:
         return [faint("team "), number(sum(frame.scores) / len(frame.scores))]
     me = frame.step.agents[frame.human or 0]
-    return [faint("your score "), number(me.score)] if frame.human in frame.players else []
+    latest: Phrase = [signed(me.reward), " "] if me.reward else []
+    return [*latest, faint("your score "), number(me.score)] if frame.human in frame.players else []

@@ -11,6 +11,7 @@ from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.words import Phrase, Word, faint, joined, who
 
 TRAIL = 5  # steps
+CROWD = 10  # agents, of whom only the chosen one leaves a trail
 _FILLED = {"o": ("░", "red"), "#": ("█", FAINT)}
 _ASCII_FILLED = {"o": ("o", "red"), "#": ("#", FAINT)}
 _LETTERED = {".": ("·", FAINT), "S": ("S", "bold"), "E": ("E", "bold green")}
@@ -83,7 +84,8 @@ def _draw_ground(board: Canvas, rows: list[str], width: int, height: int, frame:
 def _trails(frame: Frame) -> list[tuple[int, tuple[int, int]]]:
     recent = frame.steps[frame.index - min(frame.step.step, TRAIL) : frame.index]
     scenes = [step.scene for step in recent if isinstance(step.scene, Tiles)]
-    return [visit for scene in scenes for visit in enumerate(scene.cells)]
+    seats = frame.seats if len(frame.seats) < CROWD else [frame.focus]
+    return [(seat, scene.cells[seat]) for scene in scenes for seat in seats]
 
 
 def _draw_agents(cell: Canvas, seats: list[int], team: int) -> bool:

@@ -1,0 +1,55 @@
+"""A human in the kitchen, and the debugger after them."""
+
+from match_tui.envs.kitchen import EAST, INTERACT, STAY, WEST
+from match_tui.play.game import Game
+from match_tui.traces import Trace
+from tests.play.support import Person, start
+
+
+def cook(**options):
+    """In `cramped`, 1 starts below the onions' row, and 2 beside the other onions."""
+    return start("kitchen", 0, layout="cramped", **{"method": "obey", **options})
+
+
+def told(person):
+    return [step.turn.overrides[0].commands.get(1) for step in person.steps[1:]]
+
+
+def test_commands_read_as_they_did_before_the_step():
+    person = cook(method="none/obey").press("D", ".", "E", ".")
+    assert person.step.scene.cooks[1].holds == "onion"
+    assert "2 obeyed your “take the onion”" in person.text
+    log = person.press("l").text
+    assert "2 followed 1 (face right)" in log and "2 followed 1 (take the onion)" in log
+    assert "and did take the onion" in person.press("tab", "2", "w").text
+
+
+def test_the_inbox_and_the_keys_say_what_a_move_would_do_now():
+    person = cook(broadcast=True).press("up", "left")
+    assert "space take the onion" in person.text and "2 says take the onion" in person.text
+
+
+def test_a_standing_order_is_one_command_a_step_until_it_is_done():
+    person = cook().press("3")
+    assert "2 is to fetch an onion" in person.text
+    assert told(person.press(*"...")) == [EAST, INTERACT, None]
+    assert "is to" not in person.text and "no need" in person.press("3").ui.notice
+
+
+def test_an_order_that_is_ignored_stands_until_it_is_withdrawn():
+    person = cook(method="none").press("4", *"..", "4", ".", "4", ".", "A", ".", ".")
+    assert [command is not None for command in told(person)] == [1, 1, 0, 1, 1, 0]
+    assert told(person)[4] == WEST
+
+
+def test_a_game_with_orders_replays_and_branches(tmp_path):
+    person = cook(record=tmp_path / "game", max_steps=30).press("5", *"." * 12)
+    assert person.step.scene.pots[0].onions == 2
+    person.press(*",,,,,,", "2", "i", *"does stay", "enter")
+    assert person.step.agents[1].action == STAY and "B 2 does stay at 6" in person.text
+    assert "Why" in person.press("w").text and person.game.divergences == []
+
+    with Trace.open(tmp_path / "game") as trace:
+        again = Person(Game(person.game.settings, record=False), trace, at=12)
+        assert "(add the onion)" in again.press("l").text
+        assert again.press("p").ui.notice.startswith("The rerun matches")

@@ -1,0 +1,85 @@
+"""Ticks, following, and commands by one key. The tests move the controller's clock by hand."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from match_tui.play.session import Session
+from match_tui.ui import controller
+from tests.play.support import start
+
+UP, DOWN, RIGHT, LEFT, STAY, INTERACT = range(6)
+
+
+@pytest.fixture
+def tick(monkeypatch):
+    """`tick(person)` lets a second pass, in which a game at 1 step a second makes a step."""
+    clock = SimpleNamespace(now=0.0, time=time.time)
+    clock.monotonic = lambda: clock.now
+    monkeypatch.setattr(controller, "time", clock)
+
+    def tick(person, times=1):
+        for _ in range(times):
+            clock.now += 1
+            person.press()
+        return person
+
+    return tick
+
+
+def moves(person):
+    return [step.agents[0].action for step in person.game.traces[0][1:]]
+
+
+def test_the_clock_starts_with_a_move_and_no_key_means_stay(tick):
+    person = tick(start("kitchen", 0, tick=1), 3)
+    assert person.step.step == 0 and "a move starts the clock" in person.text
+    assert moves(tick(person.press("left"), 2)) == [LEFT, STAY, STAY]
+
+
+def test_where_there_is_no_staying_the_seats_policy_moves(tick):
+    person = start(human=0, tick=1, skills="1,1").press("left")
+    suggestion = person.snapshot.prompt.suggestion
+    assert moves(tick(person)) == [3, suggestion]
+
+
+def test_keys_never_pile_up(tick):
+    person = start("kitchen", 0, tick=1).press(".").press(*["up"] * 50, "down")
+    assert "next: face down" in person.text
+    assert moves(tick(person, 3)) == [STAY, DOWN, STAY, STAY]
+
+
+def test_a_wrong_key_does_not_stop_the_clock_and_p_does(tick):
+    person = start("kitchen", 0, tick=1, method="none").press(".", "2")
+    assert "no command" in person.ui.notice and tick(person).step.step == 2
+    assert tick(person.press("p"), 3).step.step == 2
+
+
+def test_the_owner_is_told_when_a_moves_key_came(tick, monkeypatch):
+    asked, apply = [], Session.apply
+    monkeypatch.setattr(Session, "apply", lambda *given: asked.append(given[1]) or apply(*given))
+    person = start("kitchen", 0, tick=1)
+    person.controller.draw()
+    tick(tick(person, 2).press("left"))
+    by_key, by_tick = asked[-2:]
+    assert (by_key.moved.reaction, by_tick.moved) == (2, None)
+    assert by_key.moved.time == pytest.approx(time.time(), abs=60)
+
+
+@pytest.mark.parametrize("real_time", [None, 1])
+def test_following_obeys_a_teammate_until_the_human_moves(tick, real_time):
+    person = start(human=0, tick=real_time, broadcast=True, skills="0,0,0")
+    person.ui.speed = 1
+    assert "following 3" in tick(person.press("3", "f"), 3).text
+    tick(person.press("up"), 2)
+    followed = [step.agents[0].followed for step in person.steps[1:]]
+    assert followed == [2] * 4 + [0] * 2 if real_time else [2] * 5 + [0]
+
+
+@pytest.mark.parametrize(
+    ("key", "action"), [("shift+left", LEFT), ("W", UP), ("E", INTERACT), (">", STAY)]
+)
+def test_one_key_commands(key, action):
+    person = start("kitchen", 0).press(key, ".")
+    assert person.step.turn.overrides[0].commands == {1: action}
