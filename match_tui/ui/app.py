@@ -72,7 +72,7 @@ class MatchApp(TerminalApp[None]):
 
     def _draw(self) -> None:
         start, spent = time.monotonic(), time.thread_time()
-        self.board.show(self.controller.draw())
+        self.board.show(self.controller.draw(), self.terminal)
         self._next_frame = start + max(FRAME_SECONDS, (time.thread_time() - spent) / DRAWING_SHARE)
 
 

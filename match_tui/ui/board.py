@@ -5,6 +5,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.terminal.device import Terminal
 
 
 class Board(Widget):
@@ -15,11 +16,19 @@ class Board(Widget):
         self._rows: dict[int, tuple[list[str], list[str]]] = {}
         self._strips: dict[int, Strip] = {}
 
-    def show(self, canvas: Canvas) -> None:
+    def show(self, canvas: Canvas, terminal: Terminal | None) -> None:
+        """A terminal gets the rows at once, where Textual would wait for its next frame."""
+        changed = []
         for y, row in enumerate(zip(canvas.chars, canvas.styles, strict=True)):
             if row != self._rows.get(y):
                 self._rows[y], self._strips[y] = row, Strip(canvas.segments(y))
-                self.refresh(Region(0, y, canvas.width, 1))
+                changed.append(y)
+        if terminal is None:
+            self.refresh()
+        elif changed:
+            with terminal.link.drawing() as display:
+                for y in changed:
+                    display.draw(0, y, self._strips[y])
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # The board has no border or background, so Textual's styling pass would only cost time.
