@@ -70,8 +70,13 @@ def read_study(path: Path, simulated: bool = False) -> Study:
         games, conditions, questions = {}, {}, {}
         practice = {} if design.practice is None else {PRACTICE: design.practice}
         for name, options in (practice | design.conditions).items():
-            with _blaming(name if name == PRACTICE else f"conditions.{name}"):
+            try:
                 games[name], conditions[name] = _seat(table | _tidy(options), design.seed, folder)
+            except UserError as error:
+                if str(error) == _mistake_in(table, folder):
+                    raise
+                where = name if name == PRACTICE else f"conditions.{name}"
+                raise UserError(f"{where}: {error}") from None
         for name, question in design.questions.items():
             with _blaming(f"questions.{name}"):
                 questions[name] = _read(_tidy(question), Question)
@@ -110,6 +115,14 @@ def _seat(options: Table, seed: int, folder: Path) -> tuple[Game, Condition]:
         raise UserError("a round has no menus, so bind the seat's moves to keys under [actions]")
     stored = _relative(store_settings(game.settings), folder)
     return game, Condition(seating.human - 1, seating.tick or None, stored)
+
+
+def _mistake_in(options: Table, folder: Path) -> str | None:
+    try:
+        _seat(dict(options), 0, folder)
+    except UserError as error:
+        return str(error)
+    return None
 
 
 def _read_pages(table: Table, folder: Path) -> Pages:

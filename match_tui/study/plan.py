@@ -8,8 +8,8 @@ from match_tui.core.errors import UserError
 
 PRACTICE = "practice"  # the condition of round 0
 
-Text = Annotated[str, Meta(pattern=r"\S", max_length=500)]
-Label = Annotated[str, Meta(pattern=r"\S", max_length=60)]
+Text = Annotated[str, Meta(min_length=1, max_length=500)]
+Label = Annotated[str, Meta(min_length=1, max_length=60)]
 
 
 class Question(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -13,7 +13,7 @@ ASKED = SHORT + '[questions.q]\ntext = "Well?"\n'
     ("text", "cause"),
     [
         ("round = 2" + SMALLEST, "no key 'round'; did you mean 'rounds'?"),
-        ("skils = [0, 1]" + SMALLEST, "no option 'skils'; did you mean 'skills'?"),
+        ("skils = [0, 1]" + SMALLEST, "toml: gridworld has no option 'skils'; did you"),
         (SMALLEST.replace("conditions.", "condition."), "did you mean 'conditions'?"),
         (SMALLEST + 'metod = "ucb"', "conditions.quiet: gridworld has no option 'metod'"),
         (SMALLEST.replace('"none"', '"nome"'), "conditions.quiet: unknown method 'nome'"),

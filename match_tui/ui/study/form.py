@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from unicodedata import category
 
 from rich.cells import chop_cells
 from rich.console import Console
@@ -88,14 +89,14 @@ class Form:
         """Each with the option that it shows."""
         lines: list[Phrase] = []
         if self.question:
-            lines += [*wrap([strong(_spaced(self.question))], width), []]
+            lines += [*wrap([strong(_plain(self.question))], width), []]
         if self.text is not None:
-            typed = chop_cells(printable(self.text) + "_", width - 2)
+            typed = chop_cells(printable(_plain(self.text)) + "_", width - 2)
             lines += ([faint("│ "), line] for line in typed)
         options: list[Phrase] = [
             [
                 Word(
-                    f"{'▸' if chosen else ' '} {number + 1}  {_spaced(label)} ",
+                    f"{'▸' if chosen else ' '} {number + 1}  {_plain(label)} ",
                     "badge" if chosen else "",
                 )
             ]
@@ -137,10 +138,11 @@ def _rendered(markdown: str, width: int) -> list[list[Segment]]:
     """With an empty line after it. A link shows its address, and can't be clicked."""
     if not markdown:
         return []
-    page = Markdown(printable(_spaced(markdown)), code_theme="ansi_dark", hyperlinks=False)
+    page = Markdown(printable(_plain(markdown)), code_theme="ansi_dark", hyperlinks=False)
     return [*Console(width=width).render_lines(page, pad=False), []]
 
 
-def _spaced(text: str) -> str:
-    """Tabs and no-break spaces would else be spelled out."""
-    return re.sub(r"[^\S\n]", " ", text.expandtabs(4))
+def _plain(text: str) -> str:
+    """Tabs, no-break spaces, joiners and soft hyphens would else be spelled out."""
+    visible = "".join(char for char in text.expandtabs(4) if category(char) != "Cf")
+    return re.sub(r"[^\S\n]", " ", visible)
