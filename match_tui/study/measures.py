@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from match_tui.experiments.estimate import Estimate
+from match_tui.experiments.estimate import Estimate, Interval
 from match_tui.study.participant import Participant
 from match_tui.study.plan import Plan
 from match_tui.study.schedule import block_of
@@ -15,12 +16,16 @@ from match_tui.study.tables import AnswerRow, RoundRow
 
 OVERALL = "(all)"  # the condition of a closing question, if everyone played several
 
-# Each is a ratio of sums over a participant's rounds in one condition.
-OF_ROUNDS: dict[str, Callable[[RoundRow], tuple[float, int]]] = {
-    "score": lambda row: (row.score, 1),
-    "team score": lambda row: (row.team_score, 1),
-    "participant obeys": lambda row: (row.obeyed, row.advised),
-    "agents obey": lambda row: (row.commands_obeyed, row.commands_sent),
+ANY, SHARE = (-inf, inf), (0.0, 1.0)
+
+# What a row adds to a numerator and a denominator, which are summed for each participant.
+Parts = Callable[[Any], tuple[float, int]]
+
+OF_ROUNDS: dict[str, tuple[Parts, Interval]] = {
+    "score": (lambda row: (row.score or 0, row.score is not None), ANY),
+    "team score": (lambda row: (row.team_score, 1), ANY),
+    "participant obeys": (lambda row: (row.obeyed, row.advised), SHARE),
+    "agents obey": (lambda row: (row.commands_obeyed, row.commands_sent), SHARE),
 }
 
 
@@ -30,15 +35,19 @@ class Measure:
     question: str | None  # that it is the answer to
     # By condition, and then by what is paired: a participant, or between participants a block.
     values: dict[str, dict[int, float]]
+    bounds: Interval  # of any value, and so of an interval
 
     def means(self) -> Iterator[tuple[str, int, Estimate]]:
         for condition, values in self.values.items():
-            yield condition, len(values), Estimate.of(np.array([*values.values()]))
+            mean = Estimate.of(np.array([*values.values()]))
+            yield condition, len(values), _within(mean, *self.bounds)
 
     def differences(self) -> Iterator[tuple[str, int, Estimate]]:
+        span = self.bounds[1] - self.bounds[0]
         for (first, before), (second, after) in combinations(self.values.items(), 2):
             if pairs := [(after[key], before[key]) for key in before if key in after]:
-                yield f"{second} - {first}", len(pairs), Estimate.paired(*np.transpose(pairs))
+                difference = Estimate.paired(*np.transpose(pairs))
+                yield f"{second} - {first}", len(pairs), _within(difference, -span, span)
 
 
 def measure(
@@ -48,9 +57,7 @@ def measure(
     within = plan.design == "within"
     units = {each.name: each.place if within else block_of(plan, each.place) for each in people}
 
-    def ratio(
-        name: str, question: str | None, rows: Sequence[Any], parts: Callable[[Any], Any]
-    ) -> Measure:
+    def ratios(rows: Sequence[RoundRow | AnswerRow], parts: Parts) -> dict[str, dict[int, float]]:
         sums: dict[str, dict[int, Any]] = {key: {} for key in (*plan.compared, OVERALL)}
         for row in rows:
             if row.participant in units and row.round != 0:
@@ -60,18 +67,27 @@ def measure(
             condition: {unit: top / bottom for unit, (top, bottom) in totals.items() if bottom}
             for condition, totals in sums.items()
         }
-        return Measure(name, question, {key: each for key, each in values.items() if each})
+        return {condition: each for condition, each in values.items() if each}
 
     whole = [row for row in rounds if row.whole]
-    found = [ratio(name, None, whole, parts) for name, parts in OF_ROUNDS.items()]
+    found = [
+        Measure(name, None, ratios(whole, parts), bounds)
+        for name, (parts, bounds) in OF_ROUNDS.items()
+    ]
     for name, question in plan.questions.items():
         given = [row for row in answers if row.question == name and row.answer is not None]
         if question.scale:
-            found.append(ratio(name, name, given, lambda row: (row.answer, 1)))
+            points = ratios(given, lambda row: (row.answer, 1))
+            found.append(Measure(name, name, points, (1.0, float(question.scale))))
         for choice in question.choices or ():
-            found.append(ratio(f"{name}: {choice}", name, given, _share_of(choice)))
+            found.append(Measure(f"{name}: {choice}", name, ratios(given, _chose(choice)), SHARE))
     return [each for each in found if each.values]
 
 
-def _share_of(choice: str) -> Callable[[AnswerRow], tuple[int, int]]:
-    return lambda row: (int(row.answer == choice), 1)
+def _chose(choice: str) -> Parts:
+    return lambda row: (row.answer == choice, 1)
+
+
+def _within(estimate: Estimate, low: float, high: float) -> Estimate:
+    ends = estimate.ci95
+    return Estimate(estimate.value, ends and (max(ends[0], low), min(ends[1], high)))

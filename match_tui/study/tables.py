@@ -43,7 +43,7 @@ class RoundRow(NamedTuple):
     seed: int
     whole: bool
     steps: int
-    score: float
+    score: float | None  # None for an adviser
     team_score: float
     advised: int  # turns
     obeyed: int
@@ -107,7 +107,7 @@ def read_round(participant: Participant, round: Round) -> tuple[RoundRow, list[M
         round.seed,
         whole=any(end.whole for end in ends if end.round == round.number),
         steps=steps[-1].step,
-        score=scores[human],
+        score=None if stage.seats[human].adviser else scores[human],
         team_score=fmean(
             s for s, seat in zip(scores, stage.seats, strict=True) if not seat.adviser
         ),

@@ -74,10 +74,10 @@ def test_means_and_paired_differences_are_over_participants(tmp_path, cli, no_fi
         games(out),
         *(rows(out.path, n) for n in ("conditions", "differences")),
     )
-    for name, measure in ("team score", teams), ("participant obeys", obeyed):
+    for name, measure, most in ("team score", teams, np.inf), ("participant obeys", obeyed, 1):
         paper, other = (np.array([*map(measure, played[m].values())]) for m in ("thompson", "obey"))
         assert float(found(means, name, "paper")[1]) == pytest.approx(mean(paper))
-        paired = [6, mean(other - paper), *Estimate.paired(other, paper).ci95]
+        paired = [6, mean(other - paper), *np.clip(Estimate.paired(other, paper).ci95, -most, most)]
         assert [*map(float, found(differences, name, "quiet - paper"))] == pytest.approx(paired)
 
     trust = [row for row in rows(out.path, "answers") if row["question"] == "trust"]
@@ -87,6 +87,8 @@ def test_means_and_paired_differences_are_over_participants(tmp_path, cli, no_fi
         if r["condition"] == "paper" and r["participant"] != "quitter"
     ]
     assert float(found(means, "trust", "paper")[1]) == pytest.approx(sum(given) / 12)
+    shares = [row for row in means if row["measure"].startswith("hand") and row["low"]]
+    assert shares and all(0 <= float(row["low"]) < float(row["high"]) <= 1 for row in shares)
     hands = [row["answer"] for row in rows(out.path, "answers") if row["question"] == "hand"]
     assert float(found(means, "hand: Left", "(all)")[1]) == pytest.approx(hands.count("Left") / 6)
 

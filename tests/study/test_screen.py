@@ -165,7 +165,9 @@ def test_the_manuals_line_ties_a_key_to_one_participant(tmp_path, out, arguments
 
 
 def test_a_long_page_is_turned_to_its_end_before_anything_can_be_chosen():
-    form = Form("\n\n".join(f"Pa\u00adrt\u00a0{n}\x1b[2J" for n in range(30)), "Agreed?", ("Yes", "No"))
+    form = Form(
+        "\n\n".join(f"Pa\u00adrt\u00a0{n}\x1b[2J" for n in range(30)), "Agreed?", ("Yes", "No")
+    )
     seen = ""
     while not form.ended:
         form.draw(canvas := Canvas(40, 20))

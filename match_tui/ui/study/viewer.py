@@ -13,7 +13,7 @@ from match_tui.ui.words import Word, faint
 
 # In seconds. sshd may take hours to notice that a link has dropped.
 WATCH, PING = 0.5, 10
-HOLD = 2  # of silence, after which the clock waits
+HOLD = 1  # of silence, after which the clock waits
 GIVE_WAY = 15  # of silence, after which the participant may come back in another process
 
 
