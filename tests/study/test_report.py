@@ -87,7 +87,7 @@ def test_means_and_paired_differences_are_over_participants(tmp_path, cli, no_fi
         if r["condition"] == "paper" and r["participant"] != "quitter"
     ]
     assert float(found(means, "trust", "paper")[1]) == pytest.approx(sum(given) / 12)
-    shares = [row for row in means if row["measure"].startswith("hand") and row["low"]]
+    shares = [row for row in means if "obey" in row["measure"] and row["low"]]
     assert shares and all(0 <= float(row["low"]) < float(row["high"]) <= 1 for row in shares)
     hands = [row["answer"] for row in rows(out.path, "answers") if row["question"] == "hand"]
     assert float(found(means, "hand: Left", "(all)")[1]) == pytest.approx(hands.count("Left") / 6)
