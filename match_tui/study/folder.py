@@ -155,10 +155,8 @@ def _locking(folder: Path, name: str) -> AbstractContextManager[object]:
 
 def _difference(old: Plan, new: Plan) -> str:
     if old.simulated != new.simulated:
-        kinds = "simulated data", "people's data"
-        return "{}, which never mixes with {}. Move it".format(
-            *kinds[:: 1 if old.simulated else -1]
-        )
+        held = "simulated" if old.simulated else "people's"
+        return f"{held} data, and a simulation never shares a folder with people. Move it"
     if old.release != new.release:
         return f"a study that match-tui {old.release} began. Go on with that release"
     # As JSON, since the order of conditions and questions matters.

@@ -175,3 +175,14 @@ def test_a_long_page_is_turned_to_its_end_before_anything_can_be_chosen():
         form.press("1")
         form.press("enter")
     assert all(f"Part {n}\\x1b[2J" in seen for n in range(30)) and "Agreed?" in seen
+
+
+def test_no_word_of_a_page_or_a_question_is_lost_and_a_click_chooses():
+    form = Form("Ask <NAME>.\n\n<p>Risks</p>\n\n<!-- private -->", "好" * 50 + "?", ("Yes", "No"))
+    form.draw(canvas := Canvas(60, 20))
+    lines = [canvas.row(y).strip() for y in range(20)]
+    seen = "".join(lines)
+    assert "Ask <NAME>." in seen and "Risks" in seen and "好" * 50 + "?" in seen
+    assert "private" not in seen
+    form.press(canvas.call_at(5, lines.index("2  No")))
+    assert form.choice == 1

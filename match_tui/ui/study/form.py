@@ -9,15 +9,16 @@ from functools import lru_cache
 from unicodedata import category
 
 from rich.cells import chop_cells
-from rich.console import Console
+from rich.console import Console, Group
 from rich.markdown import Markdown
 from rich.segment import Segment
+from rich.text import Text
 
 from match_tui.study.log import Timing
 from match_tui.text import printable
-from match_tui.ui.canvas import Canvas, wrap
+from match_tui.ui.canvas import Canvas
 from match_tui.ui.state import Call
-from match_tui.ui.words import Phrase, Word, faint, hints, strong
+from match_tui.ui.words import Phrase, Word, faint, hints
 
 WIDEST = 76
 LONGEST_ANSWER = 2000  # characters
@@ -72,38 +73,29 @@ class Form:
         canvas.write_right(0, [self.about], 1)
         page = canvas.part(0, 2, height=canvas.height - 4)
         page = page.centre(min(WIDEST, max(page.width - 2, 8)), page.height)
-        prose, below = _rendered(self.markdown, page.width), self._answer_lines(page.width)
-        self._rows, self._last = page.height, max(len(prose) + len(below) - page.height, 0)
+        prose = _rendered(self.markdown, self.question, page.width)
+        answers = self._answer_lines(page.width)
+        self._rows, self._last = page.height, max(len(prose) + len(answers) - page.height, 0)
         self._scroll = min(max(self._scroll, 0), int(self._last))
         for y, segments in enumerate(prose, -self._scroll):
             x = 0
             for text, style, _ in segments:
                 x = page.put(x, y, text, str(style or ""))
-        for y, (line, number) in enumerate(below, len(prose) - self._scroll):
-            page.write(0, y, line)
-            if number is not None and 0 <= y < page.height:
+        for number, line in enumerate(answers):
+            page.write(0, y := len(prose) + number - self._scroll, line)
+            if self.options and 0 <= y < page.height:
                 page.part(0, y, height=1).on_click("choose", number)
         canvas.write(1, canvas.height - 1, self._hints())
 
-    def _answer_lines(self, width: int) -> list[tuple[Phrase, int | None]]:
-        """Each with the option that it shows."""
-        lines: list[Phrase] = []
-        if self.question:
-            lines += [*wrap([strong(_plain(self.question))], width), []]
+    def _answer_lines(self, width: int) -> Sequence[Phrase]:
         if self.text is not None:
             typed = chop_cells(printable(_plain(self.text)) + "_", width - 2)
-            lines += ([faint("│ "), line] for line in typed)
-        options: list[Phrase] = [
-            [
-                Word(
-                    f"{'▸' if chosen else ' '} {number + 1}  {_plain(label)} ",
-                    "badge" if chosen else "",
-                )
-            ]
-            for number, label in enumerate(self.options)
-            for chosen in [number == self.choice]
+            return [[faint("│ "), line] for line in typed]
+        labels = (f"{number}  {_plain(label)} " for number, label in enumerate(self.options, 1))
+        return [
+            [Word(f"▸ {label}", "badge") if number == self.choice else f"  {label}"]
+            for number, label in enumerate(labels)
         ]
-        return [*((line, None) for line in lines), *zip(options, range(len(options)), strict=True)]
 
     def _hints(self) -> Phrase:
         if self._scroll < self._last:
@@ -134,12 +126,14 @@ def _edited(text: str, key: str | Call) -> str:
 
 
 @lru_cache(maxsize=1)
-def _rendered(markdown: str, width: int) -> list[list[Segment]]:
-    """With an empty line after it. A link shows its address, and can't be clicked."""
-    if not markdown:
-        return []
+def _rendered(markdown: str, question: str, width: int) -> list[list[Segment]]:
+    """A link shows its address, and can't be clicked. HTML, which Rich would drop, is text."""
     page = Markdown(printable(_plain(markdown)), code_theme="ansi_dark", hyperlinks=False)
-    return [*Console(width=width).render_lines(page, pad=False), []]
+    for token in (each for block in page.parsed for each in block.children or [block]):
+        if token.type.startswith("html") and not token.content.lstrip().startswith("<!--"):
+            token.type = "code_block" if token.block else "text"
+    asked = Text("\n" * bool(markdown) + printable(_plain(question)) + "\n", "bold")
+    return Console(width=width).render_lines(Group(page, asked) if question else page, pad=False)
 
 
 def _plain(text: str) -> str:
