@@ -48,12 +48,11 @@ class Hall(World[Array]):
         return Transition(places, np.full(state.shape, -1.0), places == 0)
 
     def picture(self, places: Array) -> Plane:
-        end, top = self.length + 1, self.seats + 1
+        end, top = self.length + 1, 2
         walls = [Shape("line", ((-end, y), (end, y))) for y in (0, top)]
         door = Shape("line", ((0, 0), (0, top)))
         walkers = [
-            Shape("marker", ((place, self.seats - seat),), str(seat + 1), seat)
-            for seat, place in enumerate(places)
+            Shape("marker", ((place, 1),), str(seat + 1), seat) for seat, place in enumerate(places)
         ]
         return Plane(((-end, 0), (end, top)), (*walls, door, *walkers), "Reach the middle line")
 

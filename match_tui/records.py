@@ -72,6 +72,8 @@ class Bandit(Struct, frozen=True, omit_defaults=True):
     prior: Numbers = ()
     draws: tuple[float | None, ...] = ()  # None for an arm that wasn't on offer
     rewards: tuple[float | None, ...] = ()  # None for an arm that wasn't credited
+    # If the estimate is a posterior: what it is made of, by name, leaving out what is all zero.
+    parts: dict[str, Numbers] = {}
 
 
 class AgentStep(Struct, frozen=True, omit_defaults=True):
@@ -81,7 +83,7 @@ class AgentStep(Struct, frozen=True, omit_defaults=True):
     score: float
     incoming: Bandit
     outgoing: Bandit
-    trust: Numbers  # that it would follow each teammate rather than itself
+    trust: Numbers  # that each voice is better, by a posterior; else that it would be followed
     own: Action = None
     action: Action = None
     followed: int | None = None  # its own seat if it followed nobody

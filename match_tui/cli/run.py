@@ -13,7 +13,8 @@ from match_tui.cli.stdout import prints_to_stderr
 from match_tui.experiments.results import Result, describe_trials
 from match_tui.experiments.runner import run_trials
 from match_tui.scenarios.base import Settings
-from match_tui.scenarios.methods import METHODS, ORACLE
+from match_tui.scenarios.methods import METHODS
+from match_tui.scenarios.rehearsal import practice_note
 from match_tui.text import printable
 
 
@@ -24,7 +25,7 @@ from match_tui.text import printable
     "--method",
     "methods",
     metavar="LIST",
-    help=f"Methods to compare, split by commas: {', '.join(METHODS)}, {ORACLE}. "
+    help=f"Methods to compare, split by commas: {', '.join(METHODS)}, oracle. "
     "For one a seat, write thompson/none/ucb.",
 )
 @click.option("--episodes", default=5000, show_default=True, help="Independent trials.")
@@ -55,7 +56,9 @@ def command(
         report = {"scenario": settings.name, "seed": settings.seed, "results": results}
         click.echo(msgspec.json.encode(report))
     else:
-        _print_table(settings, results, built.stage.notes)
+        _print_table(
+            settings, results, [*built.stage.notes, *filter(None, [practice_note(built, runs[-1])])]
+        )
 
 
 def _print_table(settings: Settings, results: Sequence[Result], notes: Sequence[str]) -> None:

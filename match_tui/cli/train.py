@@ -11,8 +11,8 @@ from match_tui.cli.options import ScenarioCommand, scenario_options, settings_fr
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
 from match_tui.files import Outputs
+from match_tui.scenarios.training import Q_EXPLORATION, UPDATES, Trained, train
 from match_tui.text import printable
-from match_tui.training.train import Q_EXPLORATION, UPDATES, Trained, train
 
 
 @scenario_options(without=["method", "critic", "trust_human"])

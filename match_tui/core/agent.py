@@ -30,3 +30,5 @@ class Agent:
     command_prior: Prior | None = None
     follow_prior: Prior | None = None
     obeys: bool = True  # False for one that follows nobody, whatever the method
+    # Legal actions at random. With these the agent can practise, and so check its critic.
+    random_policy: Policy | None = None

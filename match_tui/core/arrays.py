@@ -20,6 +20,8 @@ Ints = NDArray[np.integer[Any]]
 
 State = TypeVar("State")
 
+TINY = 1e-200  # keeps a divisor from being zero
+
 
 def map_arrays(function: Callable[..., Any], state: State, *others: State) -> State:
     """Apply `function` to each array of a state: nested dataclasses, lists and dicts."""
@@ -91,8 +93,7 @@ def pick(options: Array, chosen: Bools) -> Array:
     """One of `options` [arms, ..., episodes] for each episode, by a one-hot mask."""
     if options.dtype == object:
         return np.take_along_axis(options, chosen.argmax(axis=0)[None], axis=0)[0]
-    mask = chosen.reshape(len(chosen), *[1] * (options.ndim - 2), -1)
-    picked: Array = (options * mask).sum(axis=0, dtype=options.dtype)
+    picked: Array = (options * _spread(chosen, options)).sum(axis=0, dtype=options.dtype)
     return picked
 
 
@@ -100,3 +101,20 @@ def same_action(options: Array, action: Array) -> Bools:
     """Which of `options` [arms, ..., episodes] equal `action`, as [arms, episodes]."""
     same: Bools = options == action
     return same if same.ndim == 2 else np.all(same, axis=tuple(range(1, same.ndim - 1)))
+
+
+def where(mask: Bools, actions: Array, others: Array) -> Array:
+    """`np.where` for actions, whose own dimensions lie between the mask's last two."""
+    if actions.dtype.kind == "i":  # several times as fast on a ragged mask
+        return others + (actions - others) * _spread(mask, actions)
+    return np.where(_spread(mask, actions), actions, others)
+
+
+def log_odds(prior: Floats, own: int) -> Floats:
+    """Of each arm against the agent's own. A prior may be 0."""
+    logs = np.log(prior + 1e-9)
+    return logs - logs[own]
+
+
+def _spread(mask: Bools, actions: Array) -> Bools:
+    return mask.reshape(*mask.shape[:-1], *[1] * (actions.ndim - mask.ndim), -1)

@@ -23,7 +23,7 @@ class Experience:
     own: int  # the listener's own arm
     view: Any
     next_view: Any
-    options: Array  # [arms, ..., episodes]: each speaker's command, and its own action
+    options: Array  # [arms, ..., episodes]: each command on offer, and elsewhere its own action
     offered: Bools  # the options it had; while it plays, its own is always one
     chosen: Bools  # the option it took
     action: Array  # [..., episodes]
@@ -31,6 +31,8 @@ class Experience:
     reward: Floats  # [episodes]
     terminated: Bools  # [episodes]
     next_own_action: Callable[[], Array]  # asks the listener's policy about `next_view`
+    ended: Bools  # [episodes]: it was the listener's last step, terminated or truncated
+    random_action: Callable[[], Array] | None = None  # draws a legal one, if the world can
 
 
 @dataclass(slots=True)
@@ -39,7 +41,6 @@ class Replies:
 
     sent: Bools
     followed: Bools
-    swayed: Bools  # followed, where the listener would have done otherwise
 
 
 class Evidence(Protocol[Memory]):

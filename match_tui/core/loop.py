@@ -11,16 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator, SeedSequence, default_rng
 
-from match_tui.core.agent import Agent, Prior
-from match_tui.core.arrays import Array, Bools, Floats, Ints, one_hot, pick, put, same_action, take
+from match_tui.core.agent import Agent, Policy, Prior
+from match_tui.core.arrays import Array, Bools, Floats, one_hot, pick, take, where
+from match_tui.core.batch import Batch, keep_freed_memory
 from match_tui.core.evidence import Experience, Replies, Terms
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override, overrule_choice, overrule_mail, vouch
 from match_tui.core.sampler import Feedback
 from match_tui.core.world import Mail, Transition, World
-
-# Dropping finished episodes copies every array, so wait until this share of them has gathered.
-PRUNE_SHARE = 1 / 24
 
 
 @dataclass(slots=True)
@@ -55,19 +53,6 @@ class Outcome:
     replies: list[Feedback]
 
 
-@dataclass(slots=True)
-class Batch:
-    """All that changes, for the episodes that are still in the loop."""
-
-    episodes: Ints  # which ones they are
-    state: Any
-    playing: Bools  # [seats, episodes]
-    score: Floats  # [seats, episodes]
-    beliefs: list[Beliefs]
-    memories: list[Any]
-    in_transit: Mail | None = None
-
-
 class Loop:
     """One episode of a team in a world, played `episodes` times side by side.
 
@@ -95,10 +80,11 @@ class Loop:
         self.joint_steps = 0
         self.scores = np.zeros((world.seats, episodes))
         self._itself = np.eye(world.seats, dtype=bool)[:, :, None]
+        self._diagonal = np.diag_indices(world.seats)
         self._uniform = np.full((world.seats, 1), 1 / world.seats)
         state = world.reset(episodes, self.world_rng)
         self.batch = Batch(np.arange(episodes), state, world.playing(state), self.scores, [], [])
-        self.views = world.observe(state)
+        self._observe()
         self.seat(minds, beliefs)
 
     def seat(self, minds: Sequence[Mind], beliefs: list[Beliefs] | None = None) -> None:
@@ -109,7 +95,7 @@ class Loop:
         self.batch.beliefs = take(self.beliefs, self.batch.episodes)
         self.batch.memories = [
             mind.evidence and mind.evidence.start(view, arms, len(self.batch.episodes))
-            for mind, view in zip(minds, self.views, strict=True)
+            for mind, view in zip(minds, self.own_views, strict=True)
         ]
 
     @property
@@ -118,9 +104,7 @@ class Loop:
 
     def run(self) -> None:
         """Play to the end. `scores` and `beliefs` then hold every episode's result."""
-        # Freeing one large block makes glibc keep freed memory, rather than return each step's
-        # arrays to the kernel and fault them in again.
-        np.empty(30_000_000, np.uint8)
+        keep_freed_memory()
         while not self.done:
             self.resolve(self.propose())
             self.prune()
@@ -146,9 +130,9 @@ class Loop:
         """Listeners choose, the world moves, and the bandits learn."""
         overrule_mail(proposal.mail, overrides, self.reachable)
         choices = self._listen(self.inbox(proposal), overrides)
-        views = self.views
+        views, own_views = self.views, self.own_views
         after = self._move(choices.actions, proposal.mail)
-        return self._learn(choices, views, after)
+        return self._learn(choices, views, own_views, after)
 
     def _listen(self, inbox: Mail, overrides: Mapping[int, Override]) -> Choices:
         """Each listener picks among its own action and its commands (lines 13 to 28)."""
@@ -180,31 +164,41 @@ class Loop:
         self.time += 1
         batch.state, batch.playing = after.state, world.playing(after.state)
         batch.in_transit = mail if world.delayed else None
-        self.views = world.observe(after.state)
+        self._observe()
         return after
 
-    def _learn(self, choices: Choices, views: Sequence[Any], after: Transition[Any]) -> Outcome:
+    def _learn(
+        self,
+        choices: Choices,
+        views: Sequence[Any],
+        own_views: Sequence[Any],
+        after: Transition[Any],
+    ) -> Outcome:
         """Listeners learn from the step (lines 30 to 33), and speakers from replies (20 to 24)."""
         batch, inbox, outcome = self.batch, choices.inbox, Outcome(choices, [], [], [])
-        itself = self.seats, self.seats
-        changed = ~same_action(inbox.commands[itself], choices.actions)
-        has_future = choices.offered[itself] & ~after.terminated
-        for seat, _, mind, next_view in self._team():
+        played, own_actions = (a[self._diagonal] for a in (choices.offered, inbox.commands))
+        options = where(choices.offered, inbox.commands, own_actions)
+        has_future = played & ~after.terminated
+        ended = played & ~batch.playing if self.time < self.max_steps else played
+        for seat, agent, mind, next_view in self._team():
+            random = agent.random_policy
+            draw = partial(self._ask, random, seat, views[seat], played) if random else None
             step = Experience(
                 own=seat,
-                view=views[seat],
-                next_view=next_view,
-                options=inbox.commands[:, seat],
+                view=own_views[seat],
+                next_view=self.own_views[seat],
+                options=options[:, seat],
                 offered=choices.offered[:, seat],
                 chosen=choices.chosen[:, seat],
                 action=choices.actions[seat],
                 commanded=choices.commanded[seat],
                 reward=after.reward[seat],
                 terminated=after.terminated[seat],
-                next_own_action=partial(self._next_own_action, seat, has_future),
+                next_own_action=partial(self._ask, agent.policy, seat, next_view, has_future),
+                ended=ended[seat],
+                random_action=draw,
             )
-            followed = choices.chosen[seat] & inbox.sent[seat]
-            replies = Replies(inbox.sent[seat], followed, followed & changed)
+            replies = Replies(inbox.sent[seat], choices.chosen[seat] & inbox.sent[seat])
             beliefs = batch.beliefs[seat]
             outcome.steps.append(step)
             outcome.judgements.append(mind.learn_from_step(beliefs, batch.memories[seat], step))
@@ -225,7 +219,7 @@ class Loop:
         if earlier is None:
             return Mail(np.zeros_like(mail.sent), mail.commands)
         commands = earlier.commands.copy()
-        commands[self.seats, self.seats] = mail.commands[self.seats, self.seats]
+        commands[self._diagonal] = mail.commands[self._diagonal]
         return Mail(earlier.sent & self.batch.playing, commands)
 
     def prior(self, prior: Prior | None, seat: int) -> Floats:
@@ -233,22 +227,18 @@ class Loop:
 
     def prune(self) -> None:
         """Store the results of finished episodes, and stop paying for them."""
-        running = np.any(self.batch.playing, axis=0) & (self.time < self.max_steps)
-        if np.count_nonzero(running) > (1 - PRUNE_SHARE) * len(running):
-            return
-        episodes, score, beliefs = take(
-            [self.batch.episodes, self.batch.score, self.batch.beliefs], np.flatnonzero(~running)
-        )
-        put([self.scores, self.beliefs], episodes, [score, beliefs])  # type: ignore[arg-type]
-        if running.any():
-            self.batch = take(self.batch, np.flatnonzero(running))
-            self.views = self.world.observe(self.batch.state)
+        batch = self.batch.pruned(self.time >= self.max_steps, self.scores, self.beliefs)
+        if batch is not self.batch:
+            self.batch = batch
+            self._observe()
+
+    def _observe(self) -> None:
+        self.views = self.world.observe(self.batch.state)
+        self.own_views = [*map(self.world.own_view, self.views, self.seats)]
 
     def _team(self) -> "zip[tuple[int, Agent, Mind, Any]]":
         return zip(self.seats, self.agents, self.minds, self.views, strict=True)
 
-    def _next_own_action(self, seat: int, wanted: Bools) -> Array:
+    def _ask(self, policy: Policy, seat: int, view: Any, wanted: Bools) -> Array:
         # The bandit's stream, so that asking doesn't shift what the policy goes on to do.
-        policy, rng = self.agents[seat].policy, self.bandit_rngs[seat]
-        action: Array = policy(self.views[seat], self._itself[seat] & wanted, rng)[seat]
-        return action
+        return policy(view, self._itself[seat] & wanted, self.bandit_rngs[seat])[seat]

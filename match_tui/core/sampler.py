@@ -1,7 +1,8 @@
 """What a bandit sampler must do. It sees its own belief and nothing of any teammate."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from numpy.random import Generator
 
@@ -40,3 +41,11 @@ class Sampler(Protocol[Belief]):
 
     def estimate(self, belief: Belief, prior: Floats) -> tuple[Floats, Floats]:
         """Each arm's estimate and its uncertainty, on the scale of the draws. For display."""
+
+
+class Posterior(ABC):
+    """A sampler whose estimate is a Gaussian belief in each arm's gain over the agent's own."""
+
+    @abstractmethod
+    def explain(self, belief: Any, prior: Floats) -> tuple[Floats, Floats, dict[str, Floats]]:
+        """The estimate, its standard deviation, and what it is made of, by name. For display."""

@@ -1,37 +1,55 @@
 """Level 1: one agent's two bandits, for a loop that isn't ours."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from math import isfinite
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, Self, get_args
 
 import msgspec
 import numpy as np
 
-from match_tui.core.arrays import Array, Bools, Floats, from_lists, map_arrays, to_lists
-from match_tui.core.critic import Critic, ValueCritic
+from match_tui.core.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    from_lists,
+    map_arrays,
+    one_hot,
+    pick,
+    take,
+    to_lists,
+    where,
+)
+from match_tui.core.critic import ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.core.evidence import Experience, Replies
 from match_tui.core.mind import Mind
-from match_tui.core.sampler import Feedback
-from match_tui.library.saved import Choice, Saved, pack, unpack, without_nan
+from match_tui.core.sampler import Posterior
+from match_tui.library.layout import Layout
+from match_tui.library.saved import Judged, Saved, migrated, pack, unpack, without_nan
 from match_tui.library.variant import find_method, method_name
-from match_tui.play.chances import copies_of, listening_chances
+from match_tui.play.chances import chance_of_gain, listening_chances
 from match_tui.scenarios.base import MAX_SEATS, Settings, Strengths
 from match_tui.scenarios.methods import Brief, Method
 from match_tui.scenarios.options import read_settings
+
+MAX_ENVS = 1_000_000
+
+Seats = Iterable[int] | Array | None
 
 
 class Bandits:
     """Whom one agent commands, and whom it obeys. It needs nothing of its teammates but replies.
 
-    In each step, `choose_listener` and later `learn_reply`; `choose_speaker`, act, and then
-    `learn` if you have a critic or `observe` if you have only rewards.
+    In each step, `choose_listener` and later `learn_reply`; `choose_speaker`, act, and `observe`.
 
     Args:
         seat: The agent's own place in the team, from 0.
         seats: The size of the team.
         method: A method's name, or a `Variant`.
+        envs: For so many environments, each with bandits of its own. Every number or flag that is
+            given or returned is then an array with the environments first, and a list of seats
+            may be flags, [envs, seats].
+        discount: That of the values given to `observe`.
         seed: Agents may share one: each seat has a stream of its own.
         prior_strength, experience_strength: The paper's p and e, for its methods.
     """
@@ -42,105 +60,112 @@ class Bandits:
         seats: int,
         method: str | Method = "adaptive",
         *,
+        envs: int | None = None,
+        discount: float = 0.99,
         seed: int = 0,
         prior_strength: float | None = None,
         experience_strength: float | None = None,
     ) -> None:
         if seats not in range(2, MAX_SEATS + 1) or seat not in range(seats):
             raise UserError(f"no seat {seat} among {seats}: a team has 2 to {MAX_SEATS}, from 0")
+        if envs is not None and envs not in range(1, MAX_ENVS + 1):
+            raise UserError(f"envs must be from 1 to {MAX_ENVS:,}, not {envs}")
+        if not 0 <= discount <= 1:
+            raise UserError(f"the discount must be from 0 to 1, not {discount}")
         strengths = {"prior_strength": prior_strength, "experience_strength": experience_strength}
         checked = read_settings(Settings, {"seed": seed, **strengths})
-        self.seat, self.seats = int(seat), int(seats)
-        self._method = method
+        self.seat, self.seats, self.envs = int(seat), int(seats), envs and int(envs)
+        self._layout = Layout(self.seats, self.envs)
+        self._method, self._discount = method, float(discount)
         self._strengths = checked.prior_strength, checked.experience_strength
-        self._mind = self._make_mind(None)
-        self._beliefs = self._mind.start(seats, 1)
+        self._minds = {judged: self._make_mind(judged) for judged in get_args(Judged)}
+        # Until it is told that a step's score can be believed, it keeps to its own actions.
+        self._judged: Judged = "rewards"
+        self._beliefs = self._mind.start(self.seats, self._layout.width)
         self._rng = np.random.default_rng([seed, seat])
-        self._uniform = np.full((seats, 1), 1 / seats)
-        self._choice: Choice | None = None
-        self._memory: Any = None  # the evidence's, once an episode is under way
-        self._shares: dict[Choice, Feedback] = {}
+        self._choice: tuple[Ints, Bools] | None = None  # the speakers, and who was on offer
+        self._memory: Any = None  # the evidence's, once it has begun
+        self._beginning = np.ones(self._layout.width, bool)
 
-    def choose_listener(
-        self, reachable: Iterable[int] | None = None, prior: Sequence[float] | None = None
-    ) -> int | None:
-        """The teammate to command, or None to stay silent. `prior` has a weight for each seat."""
-        arms = range(self.seats) if reachable is None else (self.seat, *reachable)
-        weights = self._uniform if prior is None else self._checked(prior)
-        targets, _ = self._mind.choose_listeners(
-            self._beliefs, weights, _mask(self.seats, tuple(arms)), self._rng
-        )
-        return int(targets.argmax()) if targets.any() else None
+    def choose_listener(self, reachable: Seats = None, prior: Any = None) -> Any:
+        """The teammate to command. Silence is None, or in an array the agent's own seat.
 
-    def learn_reply(self, listener: int, followed: bool, agreed: bool = False) -> None:
-        """How a command was met. `agreed` says that the listener would have done that anyway."""
-        sent = _mask(self.seats, (listener,))
-        replies = Replies(sent, sent & bool(followed), sent & bool(followed and not agreed))
-        self._mind.learn_from_replies(self._beliefs, replies)
-
-    def choose_speaker(self, speakers: Iterable[int], prior: Sequence[float] | None = None) -> int:
-        """Which of the seats that sent a command to follow, or the agent's own seat for none."""
-        arms = (self.seat, *speakers)
-        # `Mind.choose_speaker` for one episode, where Python finds a maximum faster than NumPy.
-        weights = self._uniform if prior is None else self._checked(prior)
-        draws = self._mind.incoming.draw(
-            self._beliefs.incoming, weights, _mask(self.seats, arms), self._rng
-        )
-        speaker = max(arms, key=draws.item)
-        self._choice = speaker, arms
-        return speaker
-
-    def learn(self, advantage: float) -> None:
-        """Score the last choice of speaker by your own critic: r + γ·V(s′) − V(s).
-
-        The voices are taken to have disagreed, so leave out of `choose_speaker` those that only
-        repeat the agent's own action.
+        `prior` has a weight for each seat.
         """
-        choice = self._take_choice(advantage, "advantage")
-        share = self._shares.get(choice) or self._share(choice)
-        feedback = Feedback(share.credited, share.value * advantage)
-        self._mind.incoming.learn(self._beliefs.incoming, feedback)
+        weights, arms = self._layout.prior(prior), self._with_own(reachable)
+        targets, _ = self._mind.choose_listeners(self._beliefs, weights, arms, self._rng)
+        listeners = np.where(targets.any(axis=0), targets.argmax(axis=0), self.seat)
+        return listeners if self.envs else None if listeners[0] == self.seat else int(listeners[0])
+
+    def learn_reply(self, listener: Any, followed: Any) -> None:
+        """Whether a command was followed."""
+        sent, obeyed = self._layout.seat_each(listener), self._layout.flags(followed, "followed")
+        sent[self.seat] = False
+        self._mind.learn_from_replies(self._beliefs, Replies(sent, sent & obeyed))
+
+    def choose_speaker(self, speakers: Seats = None, prior: Any = None) -> Any:
+        """Which of the seats that sent a command to follow, or the agent's own seat for none."""
+        weights, offered = self._layout.prior(prior), self._with_own(speakers)
+        chosen, _ = self._mind.choose_speaker(self._beliefs, weights, offered, self._rng)
+        self._choice = chosen, offered
+        return chosen.astype(int) if self.envs else int(chosen[0])
+
+    def learn(self, advantage: Any, actions: Any = None) -> None:
+        """Score the last choice by an advantage that you vouch for, such as an exact critic's."""
+        self._step("advantages", self._layout.numbers(advantage, "advantage"), actions)
 
     def observe(
         self,
-        reward: float,
-        actions: Mapping[int, Any] | None = None,
+        reward: Any,
+        actions: Any = None,
         *,
-        done: bool = False,
+        done: Any = None,
+        values: tuple[Any, Any] | None = None,
+        terminated: Any = None,
+        playing: Any = True,
         view: Any = None,
         next_view: Any = None,
     ) -> None:
-        """Score the last choice of speaker by the method's evidence, with no critic.
-
-        Call it in every step, commanded or not: `adaptive` learns what is usual from them all.
+        """Score the last choice of speaker by what followed. Call it in every step.
 
         Args:
             reward: Of the step.
-            actions: The agent's own action and each command, by seat, so that all who advised
-                the action taken share the credit. Without it they are taken to have disagreed.
-            done: Whether the episode ended.
+            actions: The agent's own action and each command, by seat or as [envs, seats, ...], so
+                that all who advised the action share the credit. Else they are taken to differ.
+            done: Whether the episode ended. Give it in every step of a task that has episodes:
+                without it, a reward is taken to be all that its step led to.
+            values: Your critic's V(s) and V(s′), if you have one.
+            terminated: Whether it ended with no future, which drops V(s′). By default, `done`.
+            playing: False for a step that doesn't count, as where an environment only resets.
             view, next_view: Passed on, for evidence of your own.
         """
-        speaker, arms = self._take_choice(reward, "reward")
-        if actions is not None and not set(arms) <= set(actions):
-            raise UserError(f"`actions` must hold one for each of the seats {sorted(set(arms))}")
-        step = self._experience(speaker, arms, reward, actions)
-        step.view, step.next_view, step.terminated = view, next_view, np.array([bool(done)])
-        if self._memory is None:
-            self._memory = self._fresh_memory(view)
-        self._mind.learn_from_step(self._beliefs, self._memory, step)
-        if done:
-            self._memory = None
+        layout = self._layout
+        judged: Judged = "values" if values else "advantages" if done is None else "rewards"
+        if values:
+            view, next_view = (layout.numbers(each, "value") for each in values)
+        ended = layout.flags(False if done is None else done, "done")
+        over = ended if terminated is None else layout.flags(terminated, "terminated")
+        flags = ended | over, over, layout.flags(playing, "playing")
+        self._step(judged, layout.numbers(reward, "reward"), actions, (view, next_view), flags)
 
-    def trust(self) -> tuple[float, ...]:
-        """For each seat, the chance that the agent follows it rather than itself."""
-        copies, everyone = copies_of(self._beliefs), np.ones(self.seats, bool)
-        return tuple(listening_chances(self._mind, copies, self._uniform, everyone)[1].tolist())
+    def trust(self) -> Any:
+        """For each seat, the chance that its advice is better than the agent's own actions.
+
+        Under a method with no posterior, it is the chance that it would be followed rather.
+        """
+        mind, uniform = self._mind, self._layout.prior(None)
+        if isinstance(mind.incoming, Posterior):
+            trust = chance_of_gain(*mind.incoming.explain(self._beliefs.incoming, uniform)[:2]).T
+        else:
+            each = (take(self._beliefs, np.array([env])) for env in range(self._layout.width))
+            everyone = np.ones(self.seats, bool)
+            trust = np.array([listening_chances(mind, one, uniform, everyone)[1] for one in each])
+        return trust if self.envs else tuple(trust[0].tolist())
 
     def save(self) -> str:
         """The whole state as JSON. Restored, it makes the very choices that this would."""
         saved = Saved(
-            format=1,
+            format=2,
             seat=self.seat,
             seats=self.seats,
             method=method_name(self._method),
@@ -149,8 +174,12 @@ class Bandits:
             rng=dict(self._rng.bit_generator.state),
             choice=self._choice,
             memory=pack(self._memory),
+            judged=self._judged,
+            envs=self.envs,
+            discount=self._discount,
+            beginning=self._beginning.tolist(),
         )
-        return msgspec.json.encode(saved, enc_hook=lambda number: number.item()).decode()
+        return msgspec.json.encode(saved, enc_hook=lambda numbers: numbers.tolist()).decode()
 
     @classmethod
     def restore(cls, text: str | bytes, method: Method | None = None) -> Self:
@@ -164,76 +193,91 @@ class Bandits:
                 saved.seat,
                 saved.seats,
                 method or saved.method,
+                envs=saved.envs,
+                discount=saved.discount,
                 prior_strength=prior,
                 experience_strength=experience,
             )
-            bandits._beliefs = map_arrays(without_nan, from_lists(saved.beliefs, bandits._beliefs))
-            bandits._rng.bit_generator.state, bandits._choice = saved.rng, saved.choice
-            if saved.memory is not None:
-                bandits._memory = unpack(saved.memory, bandits._fresh_memory(None))
+            bandits._load(migrated(saved, bandits._mind) if saved.format == 1 else saved)
         except (msgspec.DecodeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise UserError(f"can't restore these bandits: {error}") from None
         return bandits
 
-    def _make_mind(self, critic: Critic | None) -> Mind:
-        brief = Brief(self.seat, self.seats, critic, Strengths(), *self._strengths)
-        return find_method(self._method)(brief)
+    @property
+    def _mind(self) -> Mind:
+        return self._minds[self._judged]
+
+    def _make_mind(self, judged: Judged) -> Mind:
+        """The methods' critics take views, so here a view is its own value."""
+        nothing = np.zeros(self._layout.width)
+        critics = {
+            "advantages": ValueCritic(lambda view: nothing, discount=0),
+            "values": ValueCritic(lambda values: values, self._discount),
+        }
+        told = self.seat, self.seats, critics.get(judged), Strengths(), *self._strengths
+        return find_method(self._method)(Brief(*told, proven=judged == "advantages"))
+
+    def _with_own(self, seats: Seats) -> Bools:
+        mask = self._layout.mask(seats)
+        mask[self.seat] = True
+        return mask
+
+    def _step(
+        self,
+        judged: Judged,
+        reward: Floats,
+        actions: Any,
+        views: tuple[Any, Any] = (None, None),
+        flags: tuple[Bools, Bools, Bools] | None = None,
+    ) -> None:
+        """Hand the mind what the loop would: `flags` are ended, terminated and playing."""
+        if self._choice is None:
+            raise UserError("there is no choice to learn from; call choose_speaker first")
+        (speakers, offered), never = self._choice, np.zeros(len(reward), bool)
+        ended, terminated, playing = flags or (never, never, ~never)
+        options = self._layout.actions(actions, offered)
+        options = where(offered, options, options[self.seat])
+        offered, chosen = offered & playing, one_hot(speakers, self.seats)
+        step = Experience(
+            self.seat,
+            *views,
+            options,
+            offered,
+            chosen,
+            action=pick(options, chosen),
+            commanded=offered.sum(axis=0) > 1,
+            reward=reward * playing,
+            terminated=terminated,
+            next_own_action=lambda: options[self.seat],
+            ended=ended & playing,
+        )
+        if judged != self._judged:
+            self._judged, self._memory = judged, None
+        self._begin_episodes(step.view)
+        self._mind.learn_from_step(self._beliefs, self._memory, step)
+        self._choice, self._beginning = None, ended | self._beginning & ~playing
+
+    def _begin_episodes(self, view: Any) -> None:
+        if self._memory is None or self._beginning.all():
+            self._memory = self._fresh_memory(view)
+        elif self._beginning.any():
+            fresh, beginning = self._fresh_memory(view), self._beginning
+            self._memory = map_arrays(lambda *pair: np.where(beginning, *pair), fresh, self._memory)
 
     def _fresh_memory(self, view: Any) -> Any:
-        return self._mind.evidence and self._mind.evidence.start(view, self.seats, 1)
+        evidence = self._mind.evidence
+        return evidence and evidence.start(view, self.seats, self._layout.width)
 
-    def _checked(self, weights: Sequence[float]) -> Floats:
-        prior = np.array(weights, float)
-        if prior.shape != (self.seats,) or prior.min() < 0 or not 0 < prior.sum() < np.inf:
-            raise UserError(f"a prior needs {self.seats} weights, not negative or all zero")
-        return prior[:, None] / prior.sum()
-
-    def _take_choice(self, score: float, name: str) -> Choice:
-        if not isfinite(score):
-            raise UserError(f"the {name} is {score}")
-        choice, self._choice = self._choice, None
-        if choice is None:
-            raise UserError("there is no choice to learn from; call choose_speaker first")
-        return choice
-
-    def _share(self, choice: Choice) -> Feedback:
-        """What the method's evidence gives each arm for an advantage of 1. It is asked once."""
-        if len(self._shares) > 4096:
-            self._shares.clear()
-        evidence = self._make_mind(ValueCritic(lambda view: np.zeros(1), discount=0)).evidence
-        share = Feedback(_mask(self.seats, ()), np.zeros(1))
-        if evidence:
-            memory = evidence.start(None, self.seats, 1)
-            share, _ = evidence.judge(memory, self._experience(*choice, 1.0, None))
-        self._shares[choice] = share
-        return share
-
-    def _experience(
-        self, speaker: int, arms: tuple[int, ...], reward: float, actions: Mapping[int, Any] | None
-    ) -> Experience:
-        options: Array = np.empty((self.seats, 1), object)
-        for arm in arms:
-            action = arm if actions is None else actions[arm]
-            options[arm, 0] = action.tolist() if hasattr(action, "tolist") else action
-        return Experience(
-            own=self.seat,
-            view=None,
-            next_view=None,
-            options=options,
-            offered=_mask(self.seats, arms),
-            chosen=_mask(self.seats, (speaker,)),
-            action=options[speaker],
-            commanded=np.array([len(set(arms)) > 1]),
-            reward=np.array([reward], float),
-            terminated=np.array([False]),
-            next_own_action=lambda: options[self.seat],
-        )
-
-
-@lru_cache(maxsize=4096)
-def _mask(seats: int, arms: tuple[int, ...]) -> Bools:
-    if not set(arms) <= set(range(seats)):
-        raise UserError(f"seats run from 0 to {seats - 1}, but these were given: {list(arms)}")
-    mask = np.isin(np.arange(seats), arms)[:, None]
-    mask.flags.writeable = False
-    return mask
+    def _load(self, saved: Saved) -> None:
+        width = self._layout.width
+        self._judged = saved.judged or self._judged
+        self._beliefs = map_arrays(without_nan, from_lists(saved.beliefs, self._beliefs))
+        self._rng.bit_generator.state = saved.rng
+        self._beginning = np.array(saved.beginning, bool).reshape(width)
+        if saved.choice is not None:
+            speakers, offered = saved.choice
+            offered = np.array(offered, bool).reshape(self.seats, width)
+            self._choice = self._layout.seat_each(speakers).argmax(axis=0), offered
+        if saved.memory is not None:
+            view = np.zeros(width) if self._judged == "values" else None
+            self._memory = unpack(saved.memory, self._fresh_memory(view))

@@ -3,11 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from match_tui.core.critic import ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.core.evidence import Evidence
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.scenarios.methods import METHODS, Brief, Method
+
+# The critic of an agent whose rewards are advantages already.
+NO_VALUE = ValueCritic(lambda view: np.zeros(1), discount=0)
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,11 @@ class Variant:
     base: str = "thompson"
 
     def __call__(self, brief: Brief) -> Mind:
+        if self.evidence is not None:
+            # The base takes this evidence at its word, as it would a proven critic.
+            brief = replace(
+                brief, critic=brief.critic or NO_VALUE, proven=True, practice=lambda: None
+            )
         mind = find_method(self.base)(brief)
         if self.sampler is not None:
             mind = replace(mind, incoming=self.sampler, outgoing=self.sampler)

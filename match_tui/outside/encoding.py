@@ -34,10 +34,11 @@ class Encoder:
         episodes = step.has_future[view.rows].nonzero()[0]
         inputs = np.zeros((len(view.rows), self._width), np.float32)
         if len(episodes):
-            seen = features(self.player.observations, step.take(view.rows[episodes]).values)
-            inputs[episodes] = seen.reshape(len(episodes), -1)
-        if not np.isfinite(inputs).all():
-            raise UserError(f"seat {self.seat + 1}, step {view.time}: an observation isn't finite")
+            space, seen = self.player.observations, step.take(view.rows[episodes]).values
+            try:
+                inputs[episodes] = features(space, seen).reshape(len(episodes), -1)
+            except (IndexError, KeyError, TypeError, ValueError):
+                raise UserError(f"seat {self.seat + 1}: an observation isn't in {space}") from None
         return inputs.T
 
     def action(self, actions: Array) -> Floats:

@@ -51,7 +51,7 @@ class Painter:
             did = f" did {next(named, describe(action))}" if episode.acted[seat] else ""
             lines.append(f"{seat + 1} {shown.name}{status}{did}")
             if joined:
-                seen = _observation(episode, seat)
+                seen = observation_of(episode, seat)
                 parts = [{key: seen[key]} for key in seen] if isinstance(seen, dict) else [seen]
                 lines += (f"  {line}" for part in parts for line in describe(part).splitlines())
         return Text(tuple(printable(line[:MAX_COLUMNS]) for line in lines[:MAX_LINES]))
@@ -59,11 +59,11 @@ class Painter:
 
 def observed(episode: OutsideState) -> str:
     """A hash of what the agents see, by which a rerun is known to have diverged."""
-    seen = [_observation(episode, player) for player in episode.view.steps]
+    seen = [observation_of(episode, player) for player in episode.view.steps]
     return digest(seen + seen[:1] * (len(episode.playing) - len(seen)))
 
 
-def _observation(episode: OutsideState, player: int) -> Any:
+def observation_of(episode: OutsideState, player: int) -> Any:
     values = episode.view.steps[player].observations.values
     if len(values) > 1:
         values = values.take(np.atleast_1d(episode.view.rows))
@@ -82,7 +82,7 @@ def _render(env: Any, mode: str) -> Scene | None:
         picture = picture.getvalue()
     if isinstance(picture, str):
         return _text(picture) if picture.strip() else None
-    return _pixels(picture) if isinstance(picture, np.ndarray) else None
+    return as_pixels(picture) if isinstance(picture, np.ndarray) else None
 
 
 @contextmanager
@@ -120,7 +120,7 @@ def _text(picture: str) -> Text:
     return Text(tuple(lines), tuple(highlights))
 
 
-def _pixels(image: Array) -> Pixels:
+def as_pixels(image: Array) -> Pixels:
     """Each pixel is the mean of a block, in 16 shades a channel, which compress well."""
     image = np.broadcast_to(np.atleast_3d(image)[..., :3], (*image.shape[:2], 3))
     block = -(-max(image.shape[:2]) // MAX_SIDE)

@@ -69,10 +69,6 @@ class Seating:
     def player(self, seat: int) -> Player:
         return self.players[own_player(seat, self.players)]
 
-    def random_policy(self, seat: int) -> SeatPolicy:
-        policy = self._caller(RandomActions(self.player(seat)), seat, POLICY)
-        return SeatPolicy(policy, None, self.blank)
-
     def first_view(self, steps: Sequence[TimeStep], rng: Generator) -> TeamView:
         """It leaves the stream of `rng` as it is."""
         episodes = np.arange(len(steps[0].playing))
@@ -124,7 +120,9 @@ class Seating:
         critic = self._critic(loaded.critic, seat, *loaded.units) if loaded.critic else None
         command_prior = self._prior(loaded.command_prior, seat, "command prior")
         follow_prior = self._prior(loaded.follow_prior, seat, "follow prior")
-        return Agent(self.names[seat], policy, critic, command_prior, follow_prior)
+        random = self._caller(RandomActions(self.player(seat)), seat, POLICY)
+        agent = Agent(self.names[seat], policy, critic, command_prior, follow_prior)
+        return replace(agent, random_policy=SeatPolicy(random, None, self.blank))
 
     def _critic(self, function: Function, seat: int, discount: float, scale: float) -> Critic:
         if function.takes_action and function.remembers:

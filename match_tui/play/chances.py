@@ -1,43 +1,58 @@
-"""How likely a mind is to choose each arm, found by letting copies of it choose.
+"""How likely a mind is to choose each arm, and how far it trusts each voice.
 
-This works for any sampler, so the screen's bars mean the same under all of them.
+Chances are found by letting copies of the mind choose, which works for any sampler.
 """
+
+from math import erf, sqrt
+from typing import Any
 
 import numpy as np
 from numpy.random import SeedSequence, default_rng
 
-from match_tui.core.arrays import Bools, Floats, map_arrays
+from match_tui.core.adaptive.speaker import Obedience
+from match_tui.core.arrays import TINY, Bools, Floats, map_arrays
 from match_tui.core.mind import Beliefs, Mind
+from match_tui.core.sampler import Posterior
 
 COPIES = 400  # gives a standard error of at most 2.5 points
+# A fixed seed of its own: watching can't change a game, and a bar moves only with its belief.
 _SEED = SeedSequence(0)
+_erf: Any = np.frompyfunc(erf, 1, 1)
 
 
-def copies_of(beliefs: Beliefs) -> Beliefs:
-    """From one episode's beliefs."""
-    return map_arrays(lambda array: array.repeat(COPIES, axis=-1), beliefs)
+def chance_of_gain(mean: Floats, deviation: Floats) -> Floats:
+    """That a Gaussian is above 0. One that is surely 0, as an agent's own worth is, isn't."""
+    return (1 + _erf(mean / (sqrt(2) * deviation + TINY)).astype(float)) / 2 * (deviation > 0)
 
 
 def listening_chances(
-    mind: Mind, copies: Beliefs, prior: Floats, arms: Bools
+    mind: Mind, beliefs: Beliefs, prior: Floats, arms: Bools
 ) -> tuple[Floats, Floats]:
     """The chance that each arm wins, and that it beats the mind's own arm. `arms` is [arms]."""
     if _alone(mind, arms):
         return arms * 1.0, np.zeros(len(arms))
-    # A fixed seed of its own: watching can't change a game, and a bar moves only with its belief.
+    copies = Beliefs(_copies(mind.incoming, beliefs.incoming), None)
     speaker, draws = mind.choose_speaker(copies, prior, _for_copies(arms), default_rng(_SEED))
     wins = np.bincount(speaker, minlength=len(arms))
     return wins / COPIES, (draws > draws[mind.own]).sum(axis=1) / COPIES
 
 
-def commanding_chances(mind: Mind, copies: Beliefs, prior: Floats, arms: Bools) -> Floats:
+def commanding_chances(mind: Mind, beliefs: Beliefs, prior: Floats, arms: Bools) -> Floats:
     """The chance that each teammate is commanded; on its own arm, that nobody is."""
     if _alone(mind, arms):
         return arms * 1.0
+    copies = Beliefs(None, _copies(mind.outgoing, beliefs.outgoing))
     targets, _ = mind.choose_listeners(copies, prior, _for_copies(arms), default_rng(_SEED))
     targets[mind.own] = ~targets.any(axis=0)
     chances: Floats = targets.sum(axis=1) / COPIES
     return chances
+
+
+def _copies(sampler: Any, belief: Any) -> Any:
+    """Of one episode's belief. The samplers of `adaptive` draw as often from the one."""
+    if isinstance(sampler, Posterior | Obedience):
+        return belief
+    return map_arrays(lambda array: array.repeat(COPIES, axis=-1), belief)
 
 
 def _alone(mind: Mind, arms: Bools) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace as replace_field
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,8 +17,8 @@ from match_tui.play.original import follow_original
 from match_tui.play.recorder import Recorder
 from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.checks import with_checks
-from match_tui.scenarios.team import make_minds, start_loop, start_shots
+from match_tui.scenarios.checks import checked_scene
+from match_tui.scenarios.team import make_minds, start_loop, start_shots, unpractised
 
 
 class Episode:
@@ -26,10 +27,14 @@ class Episode:
     def __init__(
         self, settings: Settings, scenario: Scenario | None = None, opening: Opening = Opening()
     ) -> None:
-        self.scenario = with_checks(scenario or settings.build())
+        self.scenario = scenario or settings.build()
         self.settings = replace(settings, method=opening.method or settings.method)
         self.opening = opening
-        self._loop = self._start(self.settings, opening)
+        self._scene = checked_scene(self.scenario)
+        # The first frame doesn't wait for practice, which is left until the first step.
+        self._practised = opening.episode > 0
+        first = self.settings if self._practised else unpractised(self.settings)
+        self._loop = self._start(first, opening)
         # How an experiment began this episode, until there is a change from that.
         self._original: tuple[Settings, Opening] | None = None
         if opening.batch > 1:
@@ -41,6 +46,11 @@ class Episode:
         agents, hierarchy = self._standing(recorder, playing, self._trusting({}, opening.humans))
         record = self._record(recorder, agents, hierarchy)
         self.step = replace(record, opening=opening, turn=Turn(humans=opening.humans))
+
+    @property
+    def state(self) -> Any:
+        """The world's, with no episode axis."""
+        return take(self._loop.batch.state, self._recorder().column)
 
     def prompt(self, seat: int) -> Prompt:
         """What a person in `seat` has to go on. Asking changes nothing."""
@@ -66,8 +76,7 @@ class Episode:
 
     def allows(self, seat: int, action: Action) -> bool:
         """Whether `seat` may take this action now."""
-        state = take(self._loop.batch.state, self._recorder().column)
-        return self.scenario.allows(state, seat, action)
+        return self.scenario.allows(self.state, seat, action)
 
     def advance(self, turn: Turn = Turn()) -> Step:
         """Play one step. The episode must not be done."""
@@ -139,6 +148,9 @@ class Episode:
             raise UserError(f"the kept bandits don't fit {self.settings.method}") from None
 
     def _propose(self) -> Proposal:
+        if not self._practised:
+            self._loop.seat(make_minds(self.scenario, self.settings), self._loop.beliefs)
+            self._practised = True
         if self._proposal is None:
             self._loop.prune()
             self._proposal = self._loop.propose()
@@ -166,7 +178,7 @@ class Episode:
             episode=self.opening.episode,
             step=loop.time,
             method=self.settings.method,
-            scene=self.scenario.scene(state),
+            scene=self._scene(state),
             digest=self.scenario.digest(state),
             agents=tuple(agents),
             hierarchy=hierarchy,

@@ -14,7 +14,7 @@ from match_tui.play.branch import Branch
 from match_tui.play.episode import Episode
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.team import make_minds, method_names
+from match_tui.scenarios.team import make_minds, methods_of, unpractised
 from match_tui.traces import Header, Trace
 
 
@@ -56,11 +56,11 @@ class Game:
 
     @refusing()
     def methods(self) -> tuple[str, ...]:
-        return tuple(method_names(self.scenario, self.settings))
+        return tuple(methods_of(self.scenario, self.settings))
 
     @refusing()
     def check_method(self, method: str) -> None:
-        make_minds(self.scenario, replace(self.settings, method=method))
+        make_minds(self.scenario, unpractised(replace(self.settings, method=method)))
 
     def begin(self, opening: Opening) -> Episode:
         return Episode(self.settings, self.scenario, opening)

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from match_tui.core.arrays import Array, Bools, Floats, take
 from match_tui.core.loop import Loop, Outcome, Proposal
 from match_tui.core.override import Override, vouch
-from match_tui.core.sampler import Feedback
+from match_tui.core.sampler import Feedback, Posterior
 from match_tui.core.world import Mail
-from match_tui.play.chances import commanding_chances, copies_of, listening_chances
+from match_tui.play.chances import chance_of_gain, commanding_chances, listening_chances
 from match_tui.records import HUGE, Action, AgentStep, Bandit, Command, Numbers
 
 
@@ -28,16 +28,24 @@ class Recorder:
         """A seat's beliefs as they stand. `links` is [speakers, listeners]."""
         loop = self.loop
         agent, mind = loop.agents[seat], loop.minds[seat]
-        beliefs = take(loop.batch.beliefs[seat], np.array([self.column]))
-        copies = copies_of(beliefs)
+        beliefs = loop.batch.beliefs[seat]
+        if len(loop.batch.episodes) > 1:
+            beliefs = take(beliefs, np.array([self.column]))
         itself = np.arange(len(links)) == seat
 
         prior = self.of(vouch(loop.prior(agent.follow_prior, seat), seat, overrides))[:, None]
-        chance, trust = listening_chances(mind, copies, prior, links[:, seat] | itself)
-        incoming = _bandit(chance, *mind.incoming.estimate(beliefs.incoming, prior))
+        chance, trust = listening_chances(mind, beliefs, prior, links[:, seat] | itself)
+        if isinstance(mind.incoming, Posterior):
+            mean, deviation, parts = mind.incoming.explain(beliefs.incoming, prior)
+            trust = chance_of_gain(mean, deviation)[:, 0] * links[:, seat]
+            rounded = {name: _chances(part[:, 0]) for name, part in parts.items()}
+            told = {name: part for name, part in rounded.items() if any(part) or name == "prior"}
+            incoming = replace(_bandit(chance, mean, deviation), parts=told)
+        else:
+            incoming = _bandit(chance, *mind.incoming.estimate(beliefs.incoming, prior))
 
         prior = self.of(loop.prior(agent.command_prior, seat))[:, None]
-        chance = commanding_chances(mind, copies, prior, links[seat] & (playing | itself))
+        chance = commanding_chances(mind, beliefs, prior, links[seat] & (playing | itself))
         outgoing = _bandit(chance, *mind.outgoing.estimate(beliefs.outgoing, prior))
 
         return AgentStep(
@@ -124,7 +132,7 @@ def _numbers(values: Array) -> Numbers:
 
 
 def _chances(values: Floats) -> Numbers:
-    return tuple(values.round(2).tolist())
+    return tuple((values.round(2) + 0.0).tolist())  # the sum turns −0.0 into 0.0
 
 
 def _where(mask: Bools, values: Floats) -> tuple[float | None, ...]:

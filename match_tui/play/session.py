@@ -20,8 +20,8 @@ from match_tui.play.debrief import work_out_debrief
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game, Refused, refusing
 from match_tui.play.marks import next_mark
-from match_tui.play.state import state_of
 from match_tui.records import Action, Opening, Prompt, Turn
+from match_tui.version import replaced_method
 
 MARKS_AT_ONCE = 100
 
@@ -140,7 +140,7 @@ class Session:
             self.prompt = episode.prompt(human)
         self._ordered, controls = {}, self.branch.controls
         if episode and self.prompt and (order := controls.order):
-            action = episode.scenario.order(order.name, state_of(episode), order.seat)
+            action = episode.scenario.order(order.name, episode.state, order.seat)
             self._ordered = {} if action is None else {order.seat: action}
         if not self._ordered:
             self.branch.controls = controls._replace(order=None)
@@ -214,6 +214,13 @@ class Session:
 
     def _fork(self, index: int, name: str, progress: Progress) -> None:
         original, steps = self.branch, self.branch.trace[index].step
+        release = original.trace.header.written_by
+        played = "/".join(original.trace[at].method for at in (index - steps, index))
+        if method := replaced_method(release, played):
+            raise Refused(
+                f"the method {method} has changed since match-tui {release} recorded this, so it "
+                "can't be played on; C plays the same seed anew"
+            )
         progress(0, steps)
         branch = self._begin(self._opening(index), name)
         branch.repeats = original

@@ -80,6 +80,7 @@ class Snapshot(Struct, frozen=True):
     alone: Numbers = ()  # each player's expected score with no commands, by true seat
     alone_episodes: int = 0  # that they are the mean of; 0 if they are exact
     alone_settled: bool = False
+    practice: str = ""  # what the agents did, or will do, before the first step
     secrets: bool = False  # the human's seat may not see everything
     revealed: bool = False  # and is shown it all the same
     rerunning: tuple[int, int] | None = None  # steps done, and steps to do

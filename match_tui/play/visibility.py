@@ -11,8 +11,8 @@ from match_tui.play.branch import Branch
 from match_tui.play.history import History
 from match_tui.play.session import Session
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
-from match_tui.play.state import state_of
 from match_tui.records import Step
+from match_tui.scenarios.rehearsal import practice_note
 from match_tui.scenes import Plane, Scene
 
 
@@ -28,7 +28,7 @@ def take_snapshot(session: Session, refusal: str = "") -> Snapshot:
     if blindfold := session.blindfold:
         return _blind_snapshot(session, blindfold, refusal and REFUSAL)
     branch, header = session.branch, session.branch.trace.header
-    human = branch.controls.human
+    human, episode = branch.controls.human, branch.episode
     seat = None if session.revealed else human
 
     def seen(branch: Branch) -> BranchSnapshot:
@@ -57,6 +57,7 @@ def take_snapshot(session: Session, refusal: str = "") -> Snapshot:
         alone=session.alone.scores,
         alone_episodes=session.alone.episodes,
         alone_settled=session.alone_settled,
+        practice=practice_note(episode.scenario, episode.settings) if episode else "",
         secrets=human is not None and visible(branch.last, human) != branch.last,
         revealed=session.revealed,
     )
@@ -67,7 +68,7 @@ def _blind_snapshot(session: Session, blindfold: Blindfold, refusal: str) -> Sna
     if branch.episode and blindfold.scene(branch.last.scene) is None:
         from match_tui.play.sight import own_sight  # it imports Gymnasium
 
-        sight = own_sight(branch.episode.scenario.world, state_of(branch.episode), blindfold.human)
+        sight = own_sight(branch.episode.scenario.world, branch.episode.state, blindfold.human)
     reader = _BlindReader(trace.__getitem__, blindfold, len(trace) - 1, sight)
     return Snapshot(
         stage=blindfold.stage(),

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from match_tui.core.agent import Agent, Policy
+from match_tui.core.agent import Agent
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
@@ -76,8 +76,10 @@ class Scenario:
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
-    # A seat's policy of random legal actions, which its agent spars with in practice.
-    random_policy: Callable[[int], Policy] | None = None
+    lent: bool = False  # there is one instance of the world, so nothing can be rehearsed in it
+    rehearsed: dict[Any, Any] = field(
+        default_factory=dict
+    )  # what has been, by all that it rests on
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 
 
@@ -108,6 +110,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     critic: Annotated[
         str, option("default, none, a file from `train`, or on the grid: own.", "NAME", path=True)
     ] = "default"
+    no_practice: Annotated[
+        bool, option("Agents don't play alone first to learn how good they are.", "")
+    ] = False
     trust_human: Annotated[
         float, option("How far agents trust a human at first; 0.5 is as anyone.", "P", gt=0, lt=1)
     ] = 0.8

@@ -21,21 +21,27 @@ from match_tui.scenarios.base import Scenario
 from match_tui.scenes import Scene
 
 
-def with_checks(scenario: Scenario) -> Scenario:
-    """The scenario, guarded if its world is a user's. Ours have tests instead."""
-    world = scenario.world
-    if _is_ours(world):
-        return scenario
+def checked_seats(scenario: Scenario) -> int:
     with blamed("the world"):
-        counts = world.seats, len(scenario.agents), len(scenario.stage.seats)
-        guarded = CheckedWorld(world)
+        counts = scenario.world.seats, len(scenario.agents), len(scenario.stage.seats)
     if len(set(counts)) > 1:
         raise UserError("the world has {} seats, with {} agents and {} on stage".format(*counts))
-    agents: list[Agent] = [
-        replace(agent, policy=partial(_act, agent.policy, seat))
-        for seat, agent in enumerate(scenario.agents)
-    ]
-    return replace(scenario, world=guarded, agents=agents, scene=partial(_draw, scenario.scene))
+    return counts[0]
+
+
+def checked_world(scenario: Scenario) -> tuple[World[Any], Sequence[Agent]]:
+    """The world and its agents, guarded if it is a user's. Ours have tests instead."""
+    world = scenario.world
+    if _is_ours(world):
+        return world, scenario.agents
+    with blamed("the world"):
+        guarded = CheckedWorld(world)
+    seats = enumerate(scenario.agents)
+    return guarded, [replace(a, policy=partial(_act, a.policy, seat)) for seat, a in seats]
+
+
+def checked_scene(scenario: Scenario) -> Callable[[Any], Scene]:
+    return scenario.scene if _is_ours(scenario.world) else partial(_draw, scenario.scene)
 
 
 def checked_mind(mind: Mind, world: World[Any]) -> Mind:
@@ -45,7 +51,7 @@ def checked_mind(mind: Mind, world: World[Any]) -> Mind:
         for sampler in (mind.incoming, mind.outgoing)
     )
     evidence = mind.evidence
-    if evidence and (isinstance(world, CheckedWorld) or not _is_ours(evidence)):
+    if evidence and not (_is_ours(world) and _is_ours(evidence)):
         evidence = CheckedEvidence(evidence, f"seat {mind.own + 1}'s critic or evidence")
     return replace(mind, incoming=incoming, outgoing=outgoing, evidence=evidence)
 
@@ -85,6 +91,9 @@ class CheckedWorld(World[Any]):
             if (self.playing(after.state) & over).any():
                 raise UserError("a seat plays again in an episode that was over")
         return Transition(after.state, after.reward, after.terminated.astype(bool))
+
+    def own_view(self, view: Any, seat: int) -> Any:
+        return self.world.own_view(view, seat)
 
     def links(self, state: Any) -> Bools:
         return self.world.links(state)

@@ -12,10 +12,10 @@ from numpy.random import Generator
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.critic import Critic, QCritic, ValueCritic
 from match_tui.core.errors import UserError
-from match_tui.core.network import Network
-from match_tui.scenarios.critic_file import CriticFile, Kind, read_critic_file
+from match_tui.critics.file import CriticFile, Kind, read_critic_file
+from match_tui.critics.network import Network
 
-SHIPPED = Path(__file__).parent / "weights"
+SHIPPED = Path(__file__).parent.parent / "critics" / "weights"
 
 
 @dataclass(frozen=True)

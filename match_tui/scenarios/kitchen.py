@@ -77,7 +77,10 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         seats = tuple(Seat(name, MOVES) for name in names)
         return Scenario(
             kitchen,
-            [Agent(name, cook) for name, cook in zip(names, cooks, strict=True)],
+            [
+                Agent(name, cook, random_policy=random_cook)
+                for name, cook in zip(names, cooks, strict=True)
+            ],
             Stage(
                 self.name, seats, layout.rows, rules=self._rules(kitchen.max_steps), orders=ORDERS
             ),
@@ -86,7 +89,6 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
             order=Orders(kitchen).next_action,
             allows=lambda shift, seat, action: action in range(len(MOVES)),
             recipe=Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True),
-            random_policy=lambda seat: random_cook,
             shard_size=2048,
         )
 

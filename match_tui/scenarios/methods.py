@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from match_tui.core.adaptive.evidence import EveryVoice
+from match_tui.core.adaptive.practice import Expectations, Practice
+from match_tui.core.adaptive.speaker import Obedience
+from match_tui.core.adaptive.worth import DOUBTED, Worth
 from match_tui.core.critic import Critic, QCritic, ValueCritic
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
 from match_tui.core.mind import Mind
 from match_tui.core.samplers.dirichlet import Dirichlet
+from match_tui.core.samplers.episodic import EpisodeReturn, EpisodicUCB
+from match_tui.core.samplers.exp4 import Exp4, SharedAdvantage
 from match_tui.core.samplers.fixed import ByPrior, Ranked, Uniform
 from match_tui.core.samplers.means import EpsilonGreedy, UpperConfidence
-from match_tui.core.samplers.votes import Votes
-from match_tui.core.voices import EveryCommand, EveryVoice, influence
 from match_tui.scenarios.base import Strengths
 
 
@@ -26,6 +30,9 @@ class Brief:
     strengths: Strengths  # the paper's Thompson constants for this world
     prior_strength: float | None = None  # the user's, if given
     experience_strength: float | None = None
+    listens: bool = True  # False for an adviser, and for an agent that obeys nobody
+    proven: bool = True  # its world vouches for the critic, if there is one
+    practice: Callable[[], Practice | None] = lambda: None  # has the agent play alone, if it can
 
     def chosen_strengths(self, prior: float, experience: float) -> tuple[float, float]:
         """The user's p and e, or else these."""
@@ -63,12 +70,22 @@ def track_means(sampler: type[EpsilonGreedy | UpperConfidence], brief: Brief) ->
 
 def adaptive(brief: Brief) -> Mind:
     """It has nothing to tune, so it ignores the strengths."""
-    seat, critic = brief.seat, brief.critic
-    # A speaker's prior only tilts its draws: speakers who all heeded it would crowd one listener.
-    outgoing = Votes(seat, speaks=True, prior_votes=Votes.exploration)
-    if isinstance(critic, QCritic):
-        return Mind(seat, Votes(seat, signs=False), outgoing, EveryCommand(critic), influence)
-    return Mind(seat, Votes(seat), outgoing, EveryVoice(advantage(critic), bool(critic)), influence)
+    if not brief.listens:
+        return Mind(brief.seat, Ranked.only(brief.seat, brief.seats), Obedience(brief.seat))
+    practice = brief.practice()
+    critic = practice.critic if practice else brief.critic
+    credence = 0 if critic is None else 1 if brief.proven else DOUBTED
+    incoming = Worth(brief.seat, credence, practice, Expectations.of(practice, credence))
+    return Mind(brief.seat, incoming, Obedience(brief.seat), EveryVoice(critic, credence == 1))
+
+
+def episodic(brief: Brief) -> Mind:
+    return Mind(brief.seat, EpisodicUCB(brief.seat), Obedience(brief.seat), EpisodeReturn())
+
+
+def exp4(brief: Brief) -> Mind:
+    evidence = SharedAdvantage(advantage(brief.critic))
+    return Mind(brief.seat, Exp4(), Obedience(brief.seat), evidence)
 
 
 def silent(brief: Brief) -> Mind:
@@ -81,9 +98,10 @@ METHODS: dict[str, Method] = {
     "thompson": thompson,
     "egreedy": partial(track_means, EpsilonGreedy),
     "ucb": partial(track_means, UpperConfidence),
+    "episodic": episodic,
+    "exp4": exp4,
     "none": silent,
     "random": lambda brief: Mind(brief.seat, Uniform(), Uniform()),
     "prior": lambda brief: Mind(brief.seat, ByPrior(), ByPrior()),
     "obey": lambda brief: Mind(brief.seat, ByPrior(last=brief.seat), ByPrior()),
 }
-ORACLE = "oracle"  # not a `Method`: it is the one that may know the team

@@ -81,7 +81,7 @@ def assemble(
         plain=world.plain,
         digest=observed,
         recipe=recipe,
-        random_policy=None if environment.lent else seating.random_policy,
+        lent=environment.lent,
         shard_size=environment.shard_size,
     )
 

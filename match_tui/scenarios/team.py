@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 
+from msgspec import structs
 from numpy.random import SeedSequence
 
 from match_tui.core.critic import Critic
@@ -14,9 +16,10 @@ from match_tui.core.samplers.fixed import Ranked
 from match_tui.naming import import_named
 from match_tui.outside.guard import blamed
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.checks import checked_mind, with_checks
+from match_tui.scenarios.checks import checked_mind, checked_seats, checked_world
 from match_tui.scenarios.critics import load_critics
-from match_tui.scenarios.methods import METHODS, ORACLE, Brief, Method
+from match_tui.scenarios.methods import METHODS, Brief, Method
+from match_tui.scenarios.rehearsal import can_rehearse, follow_the_best, practice_of
 
 
 def start_loop(
@@ -28,10 +31,8 @@ def start_loop(
     beliefs: list[Beliefs] | None = None,
 ) -> Loop:
     """The seed depends on the shard and the shot alone, so any episode can be had again."""
-    scenario = with_checks(scenario)
     return Loop(
-        scenario.world,
-        scenario.agents,
+        *checked_world(scenario),
         make_minds(scenario, settings),
         episodes,
         SeedSequence(settings.seed, spawn_key=(shard, shot)),
@@ -52,40 +53,46 @@ def start_shots(
         beliefs = loop.beliefs
 
 
-def method_names(scenario: Scenario, settings: Settings) -> list[str]:
-    own = _own_methods(scenario, settings)
-    return [*{**METHODS, **own}, *([ORACLE] if scenario.oracle else [])]
+def methods_of(scenario: Scenario, settings: Settings) -> dict[str, Method]:
+    """Every method that can be named. The oracle is the one that may know the team."""
+    methods, oracle = dict(METHODS), scenario.oracle
+    if oracle:
+        methods["oracle"] = lambda brief: Mind(brief.seat, *oracle(brief.seat))
+    elif can_rehearse(scenario):
+        methods["oracle"] = lambda brief: follow_the_best(scenario, settings, brief.seat)
+    added = {spec.rpartition(":")[2]: import_named(spec) for spec in settings.add_method}
+    return methods | {name.lower(): each for name, each in {**scenario.methods, **added}.items()}
 
 
 def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
-    """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`."""
-    scenario = with_checks(scenario)
-    seats = scenario.world.seats
+    """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`.
+
+    The first call may take seconds, while agents practise.
+    """
+    seats = checked_seats(scenario)
     names = [name.strip().lower() for name in settings.method.split("/")]
     if len(names) not in (1, seats):
         raise UserError(f"{settings.method!r} names {len(names)} methods for {seats} seats")
-    methods = {**METHODS, **_own_methods(scenario, settings)}
+    methods = methods_of(scenario, settings)
     critics, minds = choose_critics(scenario, settings.critic), []
     for seat, name in zip(range(seats), cycle(names)):
-        if name in methods:
-            with blamed(f"the method {name}"):
-                mind = methods[name](_brief(seat, critics[seat], scenario, settings))
-            if not isinstance(mind, Mind):
-                raise UserError(f"the method {name} must take a Brief and return a Mind")
-        elif name == ORACLE and scenario.oracle:
-            mind = Mind(seat, *scenario.oracle(seat))
-        else:
-            known = ", ".join(method_names(scenario, settings))
+        if name not in methods:
+            known = ", ".join(methods)
             raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
+        with blamed(f"the method {name}"):
+            mind = methods[name](_brief(seat, critics[seat], scenario, settings))
+        if not isinstance(mind, Mind):
+            raise UserError(f"the method {name} must take a Brief and return a Mind")
         if not scenario.agents[seat].obeys:
             mind = replace(mind, incoming=Ranked.only(seat, seats), evidence=None)
-        minds.append(checked_mind(replace(mind, broadcast=settings.broadcast), scenario.world))
+        mind = replace(mind, broadcast=mind.broadcast or settings.broadcast)
+        minds.append(checked_mind(mind, scenario.world))
     return minds
 
 
-def _own_methods(scenario: Scenario, settings: Settings) -> dict[str, Method]:
-    added = {spec.rpartition(":")[2]: import_named(spec) for spec in settings.add_method}
-    return {name.lower(): method for name, method in {**scenario.methods, **added}.items()}
+def unpractised(settings: Settings) -> Settings:
+    """For minds that are only checked or shown, and so mustn't keep anyone waiting."""
+    return structs.replace(settings, no_practice=True)
 
 
 def choose_critics(scenario: Scenario, choice: str) -> list[Critic | None]:
@@ -110,4 +117,7 @@ def _brief(seat: int, critic: Critic | None, scenario: Scenario, settings: Setti
         scenario.strengths,
         settings.prior_strength,
         settings.experience_strength,
+        listens=seat < scenario.world.players and scenario.agents[seat].obeys,
+        proven=scenario.agents[seat].random_policy is None,
+        practice=partial(practice_of, scenario, settings, seat, critic),
     )

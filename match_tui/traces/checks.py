@@ -57,6 +57,8 @@ def _check_agent(agent: AgentStep, seats: int) -> None:
         for name in ("prior", "draws", "rewards"):
             if values := getattr(bandit, name):
                 _one_each(name, values, seats)
+        for part in bandit.parts.values():
+            _one_each("parts", part, seats)
     for term in agent.terms.values():
         if isinstance(term, tuple):
             _one_each("terms", term, seats)

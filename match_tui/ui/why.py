@@ -1,6 +1,6 @@
 """One agent's decisions in one step, in words and numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from match_tui.events import advantage
 from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
@@ -59,9 +59,15 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
     lines = [
         [who(seat), *choice],
         cause,
+        _standing(earlier, agent, seat, offers),
         *(reply(stage, step, command) for command in heard if command.fate == "illegal"),
         *_arms(
             seat, offers | {seat: own}, earlier.incoming, agent.incoming, ("obey", "trust"), trust
+        ),
+        *_parts(
+            agent.incoming,
+            seat,
+            heard=[n for n, trust in enumerate(agent.trust) if trust or n in offers],
         ),
         *_judgement(agent),
     ]
@@ -112,6 +118,42 @@ def _contest(bandit: Bandit, winner: int) -> Phrase:
         "The largest draw wins: ",
         *(who(winner), f"'s {best:g} against ", who(rival), f"'s {draws[rival]:g}."),
     ]
+
+
+def _standing(earlier: AgentStep, agent: AgentStep, seat: int, offers: Collection[int]) -> Phrase:
+    """Whether a voice is being tried, held or dropped, under a method that holds voices."""
+    voice, last, parts = agent.followed, earlier.followed, earlier.incoming.parts
+    if not parts or voice is None:
+        return []
+    dropped: Phrase = []
+    if last is not None and last != voice and last in offers:
+        dropped = [who(last), strong(" is dropped"), ". "]
+    if "owed" in parts and parts["owed"][voice]:
+        why = " for a whole episode, since a cost may pay later."
+        return [*dropped, who(voice), strong(" is being tried"), why]
+    if voice == seat:
+        return dropped
+    if voice != last and earlier.trust[voice] < 0.6:
+        return [*dropped, who(voice), strong(" is being tried"), ": it may yet prove better."]
+    return [*dropped, who(voice), strong(" is held"), " for as long as it leads."]
+
+
+def _parts(bandit: Bandit, seat: int, heard: Sequence[int]) -> list[Phrase]:
+    """What each voice's new estimate is the sum of."""
+    names = [name for name in bandit.parts if name not in ("noise", "owed")]
+    noise = bandit.parts.get("noise")
+    rows = [
+        [
+            Word(str(arm + 1), seat=arm),
+            *(signed(bandit.parts[name][arm]) for name in names),
+            strong(f"= {number(bandit.estimate[arm])}"),
+            Word(f"{noise[arm]:.0%}" if noise else ""),
+        ]
+        for arm in heard
+        if names and arm != seat
+    ]
+    headings = "from", *names, "estimate", "chance of noise" if noise else ""
+    return _table([[*map(faint, headings)], *rows]) if rows else []
 
 
 def _judgement(agent: AgentStep) -> list[Phrase]:

@@ -1,224 +1,152 @@
-from dataclasses import replace
+"""The model's parts, against values worked out by hand."""
+
+from math import exp, sqrt
 
 import numpy as np
 import pytest
+from numpy.random import default_rng
 
-from match_tui.core.critic import QCritic
-from match_tui.core.evidence import Experience, PlainReward, Replies
-from match_tui.core.override import Override
+from match_tui.core.adaptive.evidence import Ending, EveryVoice
+from match_tui.core.adaptive.noise import NoiseTest, lean
+from match_tui.core.adaptive.practice import Expectations, Practice
+from match_tui.core.adaptive.returns import Returns
+from match_tui.core.adaptive.trend import Trend
+from match_tui.core.adaptive.worth import DOUBTED, Worth
+from match_tui.core.critic import QCritic, ValueCritic
+from match_tui.core.evidence import Experience
 from match_tui.core.sampler import Feedback
-from match_tui.core.samplers.votes import Votes
-from match_tui.core.voices import EveryCommand, EveryVoice, influence
-from match_tui.experiments.reproduce.adaptive import ablation, held_out, probes
-from match_tui.experiments.reproduce.adaptive.cases import (
-    CARTPOLE,
-    GRID,
-    MALICIOUS,
-    REFERENCE,
-    RESTART,
-    Case,
-)
-from match_tui.experiments.reproduce.adaptive.probes import Probe, following, steps_to_notice
-from match_tui.experiments.reproduce.adaptive.scores import GreedyCartpole
-from match_tui.experiments.reproduce.lab import Lab
-from match_tui.experiments.runner import run_trials
-from match_tui.experiments.shards import Shard, run_shard
-from match_tui.policies.grid import Planner
-from match_tui.scenarios import load_settings
-from match_tui.scenarios.gridworld import Gridworld
-from match_tui.scenarios.team import start_loop
+from match_tui.core.samplers.exp4 import Advice, Exp4
+from match_tui.play.chances import chance_of_gain
 
 EVEN = np.full((2, 1), 0.5)
+NOTHING = ValueCritic(lambda view: np.zeros(1), discount=1)
 
 
 def column(*values):
     return np.array(values)[:, None]
 
 
-def estimate(rewards, prior=EVEN, **settings):
-    """Of arm 1, after these rewards."""
-    sampler = Votes(own=0, **settings)
-    sums = sampler.start(2, 1)
-    for reward in rewards:
-        sampler.learn(sums, Feedback(column(False, True), np.array([reward], float)))
-    mean, error = sampler.estimate(sums, prior)
-    return mean[1].item(), error[1].item()
-
-
-def test_an_estimate_is_the_fading_mean_of_signs():
-    count, votes = 0.25 + 0.5 + 1, 0.25 + 0.5 - 1
-    expected = votes / (count + 1), (count + 1) ** -0.5
-    assert estimate([900, 0.1, -3], fading=0.5) == pytest.approx(expected)
-
-
-def test_the_prior_counts_as_three_votes_for_each_unit_of_log_odds():
-    assert estimate([-1], column(0.2, 0.8))[0] == pytest.approx((3 * np.log(4) - 1) / 2)
-
-
-def test_a_net_loss_past_the_grace_is_vetoed():
-    # The typical reward is 200/100, so the net of −20 is 10 of them: 6 more than the grace.
-    rewards = [1] * 90 + [-11] * 10
-    mean, _ = estimate(rewards, fading=0, slow_fading=0, grace=4, veto=0.5)
-    assert mean == pytest.approx(80 / 101 - 0.5 * 6)
-
-
-def step(reward, taken, options=(7, 8, 8, 9), offered=(True, True, True, False)):
+def step(reward, taken, options=(7, 8, 8, 7), offered=(True, True, True, False), ended=False):
     chosen = np.arange(4)[:, None] == taken
     options, offered = column(*options), column(*offered)
     flag, reward = np.array([True]), np.array([float(reward)])
-    return Experience(
-        0, None, None, options, offered, chosen, options[taken], flag, reward, ~flag, None
-    )
+    acted = options, offered, chosen, options[taken], flag, reward
+    return Experience(0, None, None, *acted, ~flag, None, flag & ended)
 
 
-def credits(evidence, steps):
+def heard(evidence, steps):
     memory = evidence.start(None, 4, 1)
-    feedbacks = [evidence.judge(memory, each)[0] for each in steps]
-    return [(feedback.credited * feedback.value).ravel().tolist() for feedback in feedbacks]
+    return [evidence.judge(memory, each)[0] for each in steps][-1]
 
 
-def test_an_advantage_counts_for_all_who_advised_the_action_and_against_the_rest():
-    assert credits(EveryVoice(PlainReward()), [step(2, taken=1)]) == [[-2, 2, 2, 0]]
+def practice(mean=10.0, best=20.0, limit=np.inf, solo=True):
+    return Practice(mean, 0.0, 0.0, best, limit, 10.0, solo, True, None, 1.0, 100)
 
 
-def test_with_no_critic_a_reward_is_measured_from_the_listeners_usual():
-    steps = [step(-1, 0), step(-1, 0), step(-4, 0), step(-1.5, 1)]
-    assert credits(EveryVoice(PlainReward(), has_critic=False), steps)[-1] == [-0.5, 0.5, 0.5, 0]
+def test_a_vote_counts_for_all_who_advised_the_action_and_against_the_rest():
+    testimony = heard(EveryVoice(NOTHING, proven=True), [step(2, taken=1)])
+    assert testimony.votes.ravel().tolist() == [-1, 1, 1, 0]
+    assert testimony.value.ravel().tolist() == [-2, 2, 2, 0]
+    assert testimony.followed.ravel().tolist() == [0, 1, 0, 0]
 
 
-def test_a_reward_with_momentum_is_credited_to_the_step_before():
-    # The changes are 1 and 2, so the momentum is (1 × 2) / (1 + 4).
-    steps = [step(-20, 0), step(-19, 1), step(-17, 0)]
-    last = credits(EveryVoice(PlainReward(), has_critic=False), steps)[-1]
-    assert last == pytest.approx([-1.6, 1.6, 1.6, 0])
+def test_a_constant_error_of_the_critic_is_no_vote():
+    steps = [step(100 + (-1) ** time, 0) for time in range(20)]
+    assert heard(EveryVoice(NOTHING, proven=True), steps).votes[0] < 0
 
 
 def test_a_q_critic_scores_commands_that_were_not_followed():
-    evidence = EveryCommand(QCritic(lambda view, actions: actions**2.0, discount=1))
-    assert credits(evidence, [step(0, 0, options=(7, 8, 7, 9))]) == [[0, 64 - 49, 0, 0]]
+    evidence = EveryVoice(QCritic(lambda view, actions: actions**2.0, discount=1), proven=True)
+    assert heard(evidence, [step(0, 0, (7, 8, 7, 7))]).value.ravel().tolist() == [0, 64 - 49, 0, 0]
 
 
-def test_a_speaker_is_rewarded_for_making_a_difference():
-    replies = Replies(
-        column(True, True, True), column(True, True, False), column(True, False, False)
+def test_with_no_critic_only_the_return_counts_and_it_goes_by_shares():
+    testimony = heard(
+        EveryVoice(None), [step(1, 0), step(2, 2), step(3, 2), step(4, 2, ended=True)]
     )
-    assert influence(replies).value.ravel().tolist() == [1, 0, -1]
+    assert testimony.votes is testimony.followed is None
+    assert testimony.ending.returns.tolist() == [10]
+    assert testimony.ending.shares.ravel().tolist() == [0.25, 0, 0.75, 0]
 
 
-@pytest.mark.parametrize(
-    ("case", "floor"),
-    [
-        (GRID, 1.5),
-        (replace(GRID, name="best agent", seats=(3,), trials=5000), 4.4),
-        (RESTART, -1.5),
-        (Case("broadcast", [Gridworld(broadcast=True)]), 3.0),
-        (replace(CARTPOLE, trials=40), 385),
-        (REFERENCE, -10.4),
-        (MALICIOUS, -21.5),
-        (replace(MALICIOUS, name="fifth episode", shots=5), -19.3),
-    ],
-    ids=lambda value: getattr(value, "name", ""),
-)
-def test_one_setting_reaches_the_floor_in_every_world(case, floor):
-    (score,) = replace(case, trials=min(case.trials, 3000)).scores(Lab(), [{}])
-    assert score.mean > floor
+def test_the_bend_of_the_reward_is_credited_to_the_steps_before():
+    trend = Trend.start(2, 1)
+    for time, (reward, sides) in enumerate([(-20, (1, -1)), (-19, (-1, 1)), (-18.5, (1, 1))], 1):
+        vote, earlier = trend.judge(np.array([reward], float), column(*sides), np.array([time]))
+    # The changes are 1 and 0.5, of which 0.5 / 1.25 carries over.
+    assert vote.item() == pytest.approx(1.5 * (0.5 - 0.4) * sqrt(3 / 1.25))
+    assert earlier.ravel() == pytest.approx([-0.6, 0.6])
 
 
-@pytest.mark.parametrize("critic", ["default", "none"])
-@pytest.mark.parametrize("world", ["gridworld", "cartpole", "reference", "generic"])
-def test_scores_do_not_depend_on_the_rewards_units(world, critic):
-    def scores(scale):
-        options = {"reward_scale": scale, "critic": critic, "max_steps": 60}
-        return run_shard(Shard(load_settings(world, options), 0, 20)).scores / scale
-
-    usual = scores(1)
-    assert scores(0.001) == pytest.approx(usual)
-    assert scores(1000) == pytest.approx(usual)
-
-
-def test_it_beats_the_best_dirichlet_sampler_on_unseen_maps(monkeypatch):
-    monkeypatch.setattr(held_out, "STRENGTHS", (1.0, 5.0, 100.0))
-    monkeypatch.setattr(held_out, "TRIALS", 100)
-    (table,) = held_out.tables(Lab(), seeds=[2000, 2001, 2002])
-    means = {name: mean for name, mean, _ in table.rows}
-    assert means["none"] < means["thompson, best e for each case"] < means["adaptive"]
+def test_one_good_step_moves_the_estimate_by_its_precision():
+    worth = Worth(0, 1, None, Expectations())
+    belief = worth.start(2, 1)
+    worth.learn(belief, Feedback(column(False, True), np.array([5.0])))
+    # One vote among 3 neutral ones, against the own arm's 3; and one step against its 200.
+    prior, votes, steps = 1 / 0.6**2, 4 * 3 / 7, 0.4 * 200 / 201
+    precision = prior + votes + steps
+    mean, deviation, parts = worth.explain(belief, EVEN)
+    assert mean.ravel() == pytest.approx([0, (votes + steps) / 4 / precision])
+    assert deviation.ravel() == pytest.approx([0, precision**-0.5])
+    assert sum(parts.values()) == pytest.approx(mean)
 
 
-def test_a_team_of_equals_loses_nothing_against_silence():
-    settings = Gridworld(skills=(0.8,) * 4)
-    (result,) = run_trials([settings], 3000)
-    assert result.team_mean > settings.build().alone()[0] - 0.2
+def test_trust_is_the_normal_chance_of_a_gain():
+    chances = chance_of_gain(np.array([0.0, 1.96, -1.0, 0.0]), np.array([1.0, 1.0, 1.0, 0.0]))
+    assert chances == pytest.approx([0.5, 0.975, 0.1587, 0], abs=1e-4)
 
 
-def test_it_learns_beside_teammates_with_other_methods():
-    (result,) = run_trials([Gridworld(method="adaptive/thompson/none/thompson")], 500)
-    assert result.agent_ci95[0][0] > -25.897 + 15
+def test_the_further_up_its_span_an_agent_is_the_less_it_expects_and_risks():
+    novice, middling, expert = (Expectations.of(practice(mean), DOUBTED) for mean in (0, 10, 20))
+    assert [each.stranger for each in (novice, middling, expert)] == [0.5, 0, -0.5]
+    assert [each.noise for each in (novice, middling, expert)] == [0, -0.5, -1]
+    assert [each.optimism for each in (novice, middling, expert)] == [1, 0.5, 0]
+    assert Expectations.of(practice(20, solo=False), DOUBTED).stranger == 0
 
 
-def test_advice_that_is_ruinous_once_in_a_while_ends_up_distrusted():
-    assert following(Probe(advice="ruinous"))[-50:].mean() < 0.2
-    without = Probe(advice="ruinous", method="veto", add_method=(f"{ablation.__name__}:veto",))
-    assert following(without)[-50:].mean() > 0.7
+def test_a_return_is_measured_from_practice_in_spans():
+    returns = Returns.start(2, 1)
+    returns.add(Ending(np.array([True]), np.array([15.0]), column(0.0, 1.0)), 0, practice())
+    assert returns.worth[1].item() == pytest.approx(5 / 20)
+    assert returns.precision[1].item() == pytest.approx(10 / 11 / 0.07**2)
 
 
-@pytest.mark.parametrize("good", [True, False])
-def test_trust_follows_a_teammate_that_changes(good):
-    advice = "turns good" if good else "turns bad"
-    shares = following(Probe(advice=advice))
-    assert shares[probes.TURN - 1] == pytest.approx(float(not good), abs=0.2)
-    slower = following(Probe(advice=advice, method="thompson"))
-    assert steps_to_notice(shares, good) < steps_to_notice(slower, good) / 2
+@pytest.mark.parametrize(("limit", "owed"), [(np.inf, [0, 1, 1, 1]), (11.0, [0, 0, 0, 0])])
+def test_after_its_first_episode_an_agent_owes_trials_unless_it_is_unbeatable(limit, owed):
+    known = practice(limit=limit)
+    worth = Worth(0, 0, known, Expectations.of(known, 0))
+    belief = worth.start(4, 1)
+    worth.learn(belief, heard(EveryVoice(None), [step(10, 0, ended=True)]))
+    assert belief.owed.ravel().tolist() == owed
 
 
-def obedience_to_a_human(trust, advise):
-    """The share of steps in which a 70% agent follows a human who commands `advise(planner)`."""
-    settings = Gridworld(skills=(0.7, 0.0))
-    scenario, followed = settings.build(), []
-    advice = advise(Planner(scenario.world))
-    for shard in range(12):
-        loop, steps = start_loop(scenario, settings, shard=shard), []
-        while loop.batch.playing[0, 0] and loop.time < 40:
-            human = Override(commands={0: advice[loop.batch.state[0, 0]]}, trust=trust)
-            steps.append(loop.resolve(loop.propose(), {1: human}).steps[0].chosen[1, 0])
-        followed.append(steps)
-    return followed
+def test_the_chance_of_noise_follows_the_bayes_factor():
+    test = NoiseTest.start(1, 1)
+    for _ in range(5):
+        test.add(np.array([1.0, 0.0]).reshape(2, 1, 1))
+    assert test.chance.item() == pytest.approx(1 / (1 + sqrt(3 / 8) * exp(25 / 16)))
 
 
-def test_a_trusted_human_is_obeyed_nearly_always():
-    trusted, stranger = (
-        np.concatenate(obedience_to_a_human(trust, lambda planner: planner.best)).mean()
-        for trust in (0.95, 0.5)
-    )
-    assert trusted > 0.97
-    assert stranger < trusted - 0.1
+@pytest.mark.parametrize("kind", ["integers", "vectors", "tuples"])
+def test_a_random_voice_is_told_from_one_that_agrees_a_little(kind):
+    rng, test = default_rng(0), NoiseTest.start(2, 50)
+
+    def draw():
+        if kind == "integers":
+            return rng.integers(4, size=50)
+        vectors = rng.random((2, 50))
+        return vectors if kind == "vectors" else np.frompyfunc(lambda *xy: xy, 2, 1)(*vectors)
+
+    for _ in range(200):
+        own = draw()
+        commands = np.array([draw(), np.where(rng.random(50) < 0.5, own, draw())])
+        test.add(np.array([lean(commands, draw(), own[None]), np.zeros((2, 50))]))
+    assert np.median(test.chance[0]) > 0.75 and test.chance[1].max() < 0.02
 
 
-def test_a_trusted_human_who_leads_into_pits_loses_that_trust():
-    def towards_pits(planner):
-        return planner.optimal_values[planner.world.lands].argmin(axis=1)
-
-    episodes = obedience_to_a_human(0.95, towards_pits)
-    assert all(steps[0] for steps in episodes)
-    assert np.mean([np.mean(steps[-10:]) for steps in episodes]) < 0.25
-
-
-def test_every_ablation_changes_the_play_somewhere():
-    def play(method):
-        added = (f"{ablation.__name__}:{method}",) if method != "adaptive" else ()
-        runs = [
-            load_settings(world, {"method": method, "add_method": added, "max_steps": 25})
-            for world in ("gridworld", "cartpole", "reference")
-        ]
-        runs += [
-            Probe(advice=advice, method=method, add_method=added)
-            for advice in ("ruinous", "biased critic")
-        ]
-        return [run_shard(Shard(run, 0, 20)).scores.sum() for run in runs]
-
-    whole = play("adaptive")
-    assert [name for name in ablation.ABLATIONS if play(name) == whole] == []
-
-
-def test_the_greedy_control_far_outdoes_the_policy_that_its_critic_describes():
-    (result,) = run_trials([GreedyCartpole(listener=2, method="none")], 30)
-    assert result.team_mean > 400
+def test_exp4_weighs_a_loss_by_the_chance_of_the_action():
+    sampler, everyone = Exp4(), column(True, True, True, True)
+    belief = sampler.start(4, 1)
+    for reward, advised in [(1.0, everyone), (0.0, column(True, True, False, False))]:
+        sampler.learn(belief, Advice(advised, np.array([reward]), everyone))
+    assert belief.loss.ravel() == pytest.approx([2, 2, 0, 0])

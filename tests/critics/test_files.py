@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from match_tui.core.errors import UserError
-from match_tui.scenarios import critic_file
+from match_tui.critics import file as critic_file
 from match_tui.scenarios.critics import SHIPPED, Encoding, Recipe, load_critics
 
 SAMPLE = Path(__file__).with_name("format-1.npz")

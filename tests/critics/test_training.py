@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 import torch
 
+from match_tui.critics import rollouts
+from match_tui.critics.file import read_critic_file
+from match_tui.critics.fit import Perceptron
+from match_tui.scenarios import training
 from match_tui.scenarios.cartpole import Cartpole
-from match_tui.scenarios.critic_file import read_critic_file
 from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.reference import Reference
 from match_tui.scenarios.team import choose_critics
-from match_tui.training import rollouts
-from match_tui.training import train as training
-from match_tui.training.fit import Perceptron
-from match_tui.training.train import train
+from match_tui.scenarios.training import train
 
 QUICK = "--episodes", 10, "--updates", 5
 
@@ -76,7 +76,7 @@ def test_past_the_memory_limit_a_share_of_steps_is_kept_with_their_whole_returns
     recipe = replace(scenario.recipe, episodes=20)
 
     def samples():
-        (player,) = rollouts.collect(scenario, settings, recipe, 0.3, lambda amount: None)
+        (player,) = training.collect(scenario, settings, recipe, 0.3, lambda amount: None)
         kept = player.samples
         return dict(zip(map(bytes, kept.features.T.copy()), kept.returns, strict=True))
 
@@ -153,7 +153,7 @@ def test_pooled_players_each_keep_their_own_cut():
     settings = Reference(method="prior", max_steps=3)
     scenario = settings.build()
     recipe = replace(scenario.recipe, episodes=5)
-    players = rollouts.collect(scenario, settings, recipe, 0, lambda amount: None)
+    players = training.collect(scenario, settings, recipe, 0, lambda amount: None)
     pooled = rollouts.Rollouts.pooled(players)
     own_cuts = np.hstack([player.cuts[:, player.samples.episodes] for player in players])
     assert np.array_equal(pooled.cuts[:, pooled.samples.episodes], own_cuts)

@@ -92,7 +92,9 @@ def test_features_tell_apart_the_states_that_matter():
 
 def test_the_random_policy_takes_all_six_actions_in_both_seats():
     scenario = Overcooked().build()
-    actions = scenario.random_policy(0)(scenario.world.reset(99), BOTH, np.random.default_rng(0))
+    actions = scenario.agents[0].random_policy(
+        scenario.world.reset(99), BOTH, np.random.default_rng(0)
+    )
     assert [set(each) for each in actions.tolist()] == [set(range(6))] * 2
 
 

@@ -53,7 +53,7 @@ def folder(tmp_path, monkeypatch):
         (["Taxi-v4", "--arg", "colour=red"], "colour"),
         (["Taxi-v4", "--arg", "num_envs=0"], "from 1 to 1,000,000"),
         (["Taxi-v4", "--arg", "colour"], "KEY=VALUE"),
-        (["Taxi-v4", "--method", "oracle"], "unknown method"),
+        (["Taxi-v4", "--method", "psychic"], "unknown method"),
         (["Taxi-v4", "--policy", "best"], "should be random, module:callable"),
         (["Taxi-v4", "--policy", "gone.zip"], "no file"),
         (["Taxi-v4", "--policy", "my_agents:lft"], "did you mean 'left'"),

@@ -129,7 +129,7 @@ def test_one_agent_can_practise_with_nobody_elses_policy_called():
     world, rng = scenario.world, default_rng(SeedSequence(0))
     state = world.reset(1, rng)
     for time in range(5):
-        policy = scenario.random_policy(0) if time in (1, 2) else scenario.agents[0].policy
+        policy = scenario.agents[0].random_policy if time in (1, 2) else scenario.agents[0].policy
         actions = policy(world.observe(state)[0], world.playing(state), rng)
         state = world.step(state, actions, None, rng).state
     assert (sorted(mine), theirs) == ([[0, 1], [0, 1, 2, 3, 4], [3, 4]], [])

@@ -343,4 +343,4 @@ def test_a_listener_judges_by_its_own_observation_alone():
 
 
 def test_nobody_practises_on_a_lent_instance():
-    assert Outside(env=mocks.Counter()).build().random_policy is None
+    assert Outside(env=mocks.Counter()).build().lent

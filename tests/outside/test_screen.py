@@ -41,7 +41,7 @@ def test_a_policy_that_raises_leaves_the_terminal_restored_and_the_trace_whole(t
     (tmp_path / "agents.py").write_text(AGENTS)
     policy, trace = f"{tmp_path}/agents.py:breaks", tmp_path / "game.jsonl"
     (tmp_path / "env.py").write_text("from tests.outside.mocks import Noisy")
-    arguments = "watch", "env:Noisy", "--policy", policy, "--record", trace
+    arguments = "watch", "env:Noisy", "--policy", policy, "--record", trace, "--no-practice"
     with Terminal(*arguments, cwd=tmp_path, env={"PYTHONPATH": ":".join(sys.path)}) as terminal:
         assert terminal.wait_for_exit() == 2
         assert terminal.restored
@@ -53,10 +53,18 @@ def test_a_policy_that_raises_leaves_the_terminal_restored_and_the_trace_whole(t
 
 
 def test_keys_answer_while_the_environment_is_slow():
-    with Terminal("watch", "tests.outside.mocks:Stalls") as terminal:
+    with Terminal("watch", "tests.outside.mocks:Stalls", "--no-practice") as terminal:
         terminal.wait_for("step 1")
         terminal.press(",")
         terminal.wait_for("step 0")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+
+
+def test_the_first_frame_and_the_keys_do_not_wait_for_practice():
+    with Terminal("watch", "tests.outside.mocks:Stalls") as terminal:
+        terminal.wait_for("working")
+        terminal.wait_for("practise alone")
         terminal.press("q")
         assert terminal.wait_for_exit() == 0
 

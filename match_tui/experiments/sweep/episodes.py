@@ -13,7 +13,7 @@ from match_tui.experiments.sweep.summary import Counted
 from match_tui.play.episode import Episode
 from match_tui.scenarios import restore_settings, store_settings
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.version import REPLACED
+from match_tui.version import replaced_method
 
 TOLERANCE = 1e-6  # a cluster's processors may round the last digits differently
 
@@ -48,12 +48,11 @@ def replay(
     plan: Plan, cell: Cell, settings: Settings, counted: Counted
 ) -> tuple[Settings, Scenario]:
     """What opens the counted episode, once that has ended with its stored scores again."""
-    for method in REPLACED.get(plan.played_by, ()):
-        if method in map(str.strip, settings.method.lower().split("/")):
-            raise UserError(
-                f"the method {method} has changed since match-tui {plan.played_by} played this "
-                "episode, so it can't be had again; the sweep's numbers are as recorded"
-            )
+    if method := replaced_method(plan.played_by, settings.method):
+        raise UserError(
+            f"the method {method} has changed since match-tui {plan.played_by} played this "
+            "episode, so it can't be had again; the sweep's numbers are as recorded"
+        )
     if change := Sources((plan.sources | cell.sources).files).change():
         raise UserError(f"the episode can't be had again, since {change}")
     settings = replace(settings, seed=counted.seed)

@@ -21,7 +21,7 @@ from match_tui.files import digest
 from match_tui.progress import Progress, no_progress
 from match_tui.scenarios import KINDS, is_built_in, store_settings
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.team import make_minds
+from match_tui.scenarios.team import make_minds, unpractised
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
             if isinstance(scenario, Failure):
                 unbuilt[key], size = scenario, 0
             else:
-                make_minds(scenario, point.settings)
+                make_minds(scenario, unpractised(point.settings))
                 size = scenario.shard_size
             stored = store_settings(point.settings)
             cells.append(Cell(number, key, point.labels, point.seeds, stored, sources, size))

@@ -20,7 +20,9 @@ def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
         if len(rows) >= canvas.height + skipped:
             break
         step, brief = frame.steps[index], not whole and index < frame.index
-        news = describe(frame.stage, frame.steps.before(index), step, brief)
+        news = [*describe(frame.stage, frame.steps.before(index), step, brief)]
+        if index == 0 and frame.snapshot.practice:
+            news.append([frame.snapshot.practice])
         if brief:
             lines = [joined(islice(news, room // SHORTEST + 1), BETWEEN)]
         else:

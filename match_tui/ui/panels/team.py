@@ -1,10 +1,11 @@
 """Each agent's two bandits: a card each if they fit, and else a row each.
 
-A bar is the chance that an arm is chosen, under every sampler.
+A bar is the chance that an arm is chosen. Where the listener has a posterior, its bars are its
+trust instead: the chance that each voice is better than its own.
 """
 
 from match_tui.plot import bar, intervals, thin_bar
-from match_tui.records import Bandit
+from match_tui.records import AgentStep, Numbers
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.palette import FAINT, chip, colour
@@ -49,6 +50,10 @@ def _standing(frame: Frame, seat: int) -> Phrase:
     return [faint("adviser") if frame.stage.seats[seat].adviser else number(agent.score)]
 
 
+def _listening(agent: AgentStep) -> tuple[str, Numbers]:
+    return ("trust", agent.trust) if agent.incoming.parts else ("obey", agent.incoming.chance)
+
+
 def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
     agent, adviser = frame.step.agents[seat], frame.stage.seats[seat].adviser
     chosen = seat == frame.seat
@@ -66,17 +71,19 @@ def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
     belief, command = 3 + bars, inside.width - bars
     figures = 4 if bars >= 8 else 0  # a percentage beside each bar
     inside.put(command, 0, "command" if bars >= 7 else "tell", FAINT)
-    inside.put(2, 0, "" if adviser else "obey", FAINT)
+    heading = "" if adviser else _listening(agent)[0]
+    inside.put(2 - (len(heading) > bars), 0, heading, FAINT)
     inside.put(belief, 0, "belief", FAINT)
     main = agent.outgoing if adviser else agent.incoming
     beliefs = intervals(main.estimate, main.spread, room - 2 * bars)
     for arm in frame.seats:
         y, style = arm + 1, FAINT if arm == seat else colour(arm)
         inside.put(0, y, str(arm + 1), f"bold {colour(arm)}")
-        for x, bandit in ((2, agent.incoming), (command, agent.outgoing))[adviser:]:
+        shown = (2, _listening(agent)[1]), (command, agent.outgoing.chance)
+        for x, chances in shown[adviser or (arm == seat and bool(agent.incoming.parts)) :]:
             if figures:
-                inside.put(x, y, f"{bandit.chance[arm]:4.0%}", FAINT)
-            inside.put(x + figures, y, bar(bandit.chance[arm], bars - figures, frame.ascii), style)
+                inside.put(x, y, f"{chances[arm]:4.0%}", FAINT)
+            inside.put(x + figures, y, bar(chances[arm], bars - figures, frame.ascii), style)
         inside.put(belief, y, beliefs[arm], style)
 
 
@@ -86,7 +93,7 @@ def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
     obey = names + 11
     half = (canvas.width - obey) // 2
     canvas.put(0, 0, "─" * canvas.width, FAINT)
-    canvas.put(obey - 1, 0, " obey ", FAINT)
+    canvas.put(obey - 1, 0, f" {_listening(frame.step.agents[frame.players[0]])[0]} ", FAINT)
     canvas.put(obey + half - 1, 0, " command ", FAINT)
     for y, seat in enumerate(seats, 1):
         agent, row = frame.step.agents[seat], canvas.part(0, y, height=1)
@@ -98,20 +105,20 @@ def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
         row.part(4, 0, names).put(0, 0, name, colour(seat) if agent.playing else FAINT)
         if not frame.stage.seats[seat].adviser:
             row.part(0, 0, obey - 1).write_right(0, _standing(frame, seat))
-            _draw_favourites(row.part(obey, 0, half), agent.incoming, seat, frame)
-        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing, seat, frame)
+            _draw_favourites(row.part(obey, 0, half), _listening(agent)[1], seat, frame)
+        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing.chance, seat, frame)
 
 
-def _draw_favourites(canvas: Canvas, bandit: Bandit, seat: int, frame: Frame) -> None:
+def _draw_favourites(canvas: Canvas, chances: Numbers, seat: int, frame: Frame) -> None:
     count = min(max(canvas.width // ENTRY, 1), max(canvas.width // 10, 2), len(frame.seats))
     width = canvas.width // count
     longest = width - 2 - (width > ENTRY + 2)  # with a gap before the next, if one can be spared
-    best = sorted(frame.seats, key=lambda arm: -bandit.chance[arm])[:count]
-    for n, arm in enumerate(arm for arm in best if bandit.chance[arm] > 0):
+    best = sorted(frame.seats, key=lambda arm: -chances[arm])[:count]
+    for n, arm in enumerate(arm for arm in best if chances[arm] > 0.15):
         canvas.part(n * width, 0, 2).write_right(0, [faint("me") if arm == seat else who(arm)])
         canvas.put(
             n * width + 2,
             0,
-            thin_bar(bandit.chance[arm], longest, frame.ascii),
+            thin_bar(chances[arm], longest, frame.ascii),
             FAINT if arm == seat else colour(arm),
         )

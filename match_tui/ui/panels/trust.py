@@ -7,7 +7,9 @@ from match_tui.ui.words import faint, strong
 
 
 def draw_trust(canvas: Canvas, frame: Frame) -> None:
-    inside = canvas.box([strong("Trust")], [faint("the chance that a teammate would obey it")])
+    posterior = any(agent.incoming.parts for agent in frame.step.agents)
+    meaning = "it is the better voice" if posterior else "a teammate would obey it"
+    inside = canvas.box([strong("Trust")], [faint(f"the chance that {meaning}")])
     speakers = [seat for seat in frame.seats if frame.players != [seat]]
     curves = seat_curves(frame, speakers, lambda sample: sample.trusted)
     draw_curves(inside, frame, curves, frame.span, shares=True)

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from match_tui.core.arrays import Array
 from match_tui.core.errors import UserError
-from match_tui.core.network import Layer, Network
+from match_tui.critics.network import Layer, Network
 
 FORMAT = 1
 MAX_BYTES = 256_000_000  # unpacked; the paper's network takes 20 kB

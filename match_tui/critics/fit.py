@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from match_tui.core.arrays import Floats
-from match_tui.core.network import Layer, Network
-from match_tui.training.rollouts import Samples
+from match_tui.critics.network import Layer, Network
+from match_tui.critics.rollouts import Samples
 
 HIDDEN = (64, 64)
 LEARNING_RATE = 0.001

@@ -9,16 +9,22 @@ from match_tui.core.arrays import Floats
 from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.reproduce.lab import Lab
+from match_tui.play.chances import chance_of_gain
+from match_tui.scenarios.base import Settings
 from match_tui.scenarios.gridworld import Gridworld
+from match_tui.scenarios.team import start_loop
 
-HELD_OUT = range(1000, 1024)  # the tuning used seeds below 16
-STRENGTHS = 0.1, 1.0, 5.0, 20.0, 100.0, 1000.0
+HELD_OUT = range(1000, 1024)
+STRENGTHS = 0.1, 1.0, 5.0, 100.0
 TRIALS = 500
+TEAMS, SHOWN = range(1000, 1100), (0.2, 0.5, 0.8)
 
 NOTE = (
     f"The {len(HELD_OUT)} unseen cases have maps of 5 to 12 cells a side, either kind of pit, and"
     f" 2 to 8 agents of random skills; {TRIALS} trials each. Thompson's e is chosen with hindsight"
     f" from {', '.join(f'{e:g}' for e in STRENGTHS)}."
+    f" Trust is checked on {len(TEAMS)} such teams on the paper's map, over the steps in which a"
+    " listener's trust is within 5 points of the figure; a voice is better if its skill is higher."
 )
 
 
@@ -40,7 +46,32 @@ def generate(seed: int) -> Gridworld:
         return case
 
 
-def tables(lab: Lab, seeds: Iterable[int] = HELD_OUT) -> list[Table]:
+def tables(lab: Lab) -> list[Table]:
+    return [against_thompson(lab), calibration(lab)]
+
+
+def calibration(lab: Lab, seeds: Iterable[int] = TEAMS) -> Table:
+    teams = [Gridworld(seed=seed, skills=generate(seed).skills) for seed in seeds]
+    cases, better = np.sum(lab.each(_trusted, teams), axis=0)
+    rows = [(f"{s:.0%}", f"{b / n:.0%}") for s, b, n in zip(SHOWN, better, cases, strict=True)]
+    return Table("Trust on unseen teams", ("shown", "truly better"), rows)
+
+
+def _trusted(settings: Settings) -> Floats:
+    """How often trust stood near each of `SHOWN`, and how often the voice was then better."""
+    assert isinstance(settings, Gridworld)
+    loop, skills = start_loop(settings.build(), settings, 16), np.array(settings.skills)
+    counts, even = np.zeros((2, len(SHOWN))), np.ones((len(skills), 1))
+    while not loop.done and loop.time < 100:
+        loop.resolve(loop.propose())
+        for mind, beliefs in zip(loop.minds, loop.batch.beliefs, strict=True):
+            trust = chance_of_gain(*mind.incoming.estimate(beliefs.incoming, even))
+            near = (np.abs(trust[..., None] - SHOWN) < 0.05)[:, loop.batch.playing[mind.own]]
+            counts += near.sum(axis=(0, 1)), near[skills > skills[mind.own]].sum(axis=(0, 1))
+    return counts
+
+
+def against_thompson(lab: Lab, seeds: Iterable[int] = HELD_OUT) -> Table:
     cases = [generate(seed) for seed in seeds]
 
     def scores(method: str, strength: float | None = None) -> Floats:
@@ -62,4 +93,4 @@ def tables(lab: Lab, seeds: Iterable[int] = HELD_OUT) -> list[Table]:
         for name, theirs in others.items()
     ]
     columns = "method", "team mean", "cases where adaptive is ahead"
-    return [Table("Unseen maps and teams", columns, [*rows, ("adaptive", float(ours.mean()), "")])]
+    return Table("Unseen maps and teams", columns, [*rows, ("adaptive", float(ours.mean()), "")])

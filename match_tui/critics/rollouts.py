@@ -1,18 +1,15 @@
-"""Plays a scenario, and keeps what each player saw beside the return that followed."""
+"""What a player saw, beside the return that followed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator, default_rng
+from numpy.random import Generator
 
 from match_tui.core.agent import Policy
 from match_tui.core.arrays import Array, Bools, Floats, Ints, map_arrays
 from match_tui.core.evidence import Experience
-from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.critics import Encoding, Recipe
-from match_tui.scenarios.team import start_loop
 
 MAX_NUMBERS = 10_000_000  # of features, for a whole team; past it, a random share is kept
 
@@ -41,39 +38,8 @@ class Rollouts:
         return whole
 
 
-def collect(
-    scenario: Scenario,
-    settings: Settings,
-    recipe: Recipe,
-    explore: float,
-    progress: Callable[[int], None],
-) -> list[Rollouts]:
-    """Each player's rollouts, with a share `explore` of its own actions made at random."""
-    agents = list(scenario.agents)
-    for seat, encoding in enumerate(recipe.encodings):
-        if explore and encoding.random_action:
-            policy = _Exploring(agents[seat].policy, seat, encoding.random_action, explore)
-            agents[seat] = replace(agents[seat], policy=policy)
-    scenario = replace(scenario, agents=agents)
-
-    rng = default_rng(settings.seed)
-    logs = [_Log(recipe, encoding, rng) for encoding in recipe.encodings]
-    for shard, first in enumerate(range(0, recipe.episodes, scenario.shard_size)):
-        size = min(scenario.shard_size, recipe.episodes - first)
-        loop = start_loop(scenario, settings, size, shard)
-        while not loop.done:
-            outcome = loop.resolve(loop.propose())
-            episodes = first + loop.batch.episodes
-            going_on = loop.batch.playing & (loop.time < loop.max_steps)
-            for seat, log in enumerate(logs):
-                log.add(outcome.steps[seat], episodes, going_on[seat])
-            loop.prune()
-        progress(size)
-    return [log.rollouts() for log in logs]
-
-
 @dataclass(frozen=True)
-class _Exploring:
+class Exploring:
     policy: Policy
     seat: int
     random_action: Callable[[int, Generator], Array]
@@ -98,34 +64,40 @@ class _Entry:
     features: Floats
 
 
-class _Log:
-    def __init__(self, recipe: Recipe, encoding: Encoding, rng: Generator) -> None:
-        self.recipe, self.encoding, self.rng = recipe, encoding, rng
+@dataclass
+class Log:
+    """One player's steps, as they are played."""
+
+    features: Callable[[Any, Array | None], Floats]  # of a view and, for Q, an action
+    is_q: bool
+    discount: float
+    episodes: int
+    players: int
+    rng: Generator
+
+    def __post_init__(self) -> None:
         self.entries: list[_Entry] = []
         self.cuts: list[tuple[Ints, Floats]] = []
         self.share, self.numbers = 1.0, 0
 
     def add(self, step: Experience, episodes: Ints, going_on: Bools) -> None:
-        is_q = self.recipe.kind == "q"
         acted = np.flatnonzero(step.offered[step.own])
         cut = step.offered[step.own] & ~going_on & ~step.terminated
         if cut.any():
-            action = step.next_own_action() if is_q else None
-            self.cuts.append(
-                (episodes[cut], self.encoding.features(step.next_view, action)[:, cut])
-            )
+            action = step.next_own_action() if self.is_q else None
+            self.cuts.append((episodes[cut], self.features(step.next_view, action)[:, cut]))
 
         kept = np.flatnonzero(self.rng.random(len(acted)) < self.share)
-        features = self.encoding.features(step.view, step.action if is_q else None)[:, acted[kept]]
+        features = self.features(step.view, step.action if self.is_q else None)[:, acted[kept]]
         self.entries.append(
             _Entry(episodes[acted], step.reward[acted], going_on[acted], cut[acted], kept, features)
         )
         self.numbers += features.size
-        if self.numbers > MAX_NUMBERS / len(self.recipe.encodings):
+        if self.numbers > MAX_NUMBERS / self.players:
             self._drop_half()
 
     def rollouts(self) -> Rollouts:
-        discount, count = self.recipe.discount, self.recipe.episodes
+        discount, count = self.discount, self.episodes
         returns, remainder, parts = np.zeros(count), np.zeros(count), []
         for entry in reversed(self.entries):
             at = entry.episodes

@@ -1,20 +1,23 @@
 """From a scenario's settings to its critics, and how well they predict unseen episodes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
+from numpy.random import default_rng
 
 from match_tui.core.arrays import Floats, take
 from match_tui.core.errors import UserError
-from match_tui.core.network import Network
+from match_tui.critics.file import CriticFile, Kind, write_critic_file
+from match_tui.critics.network import Network
+from match_tui.critics.rollouts import Exploring, Log, Rollouts, Samples
 from match_tui.files import replacing
 from match_tui.progress import Progress, no_progress
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.critic_file import CriticFile, Kind, write_critic_file
 from match_tui.scenarios.critics import Recipe
-from match_tui.training.rollouts import Rollouts, Samples, collect
+from match_tui.scenarios.team import start_loop
 
 HELD_OUT = 5  # one episode in so many
 MAX_EPISODES = 100_000
@@ -55,7 +58,7 @@ def train(
 ) -> Trained:
     """Whatever is None is taken from the scenario's recipe."""
     try:
-        from match_tui.training.fit import fit
+        from match_tui.critics.fit import fit
     except ImportError as error:
         raise UserError(f"training needs torch ({error}): pip install torch") from None
     settings = structs.replace(settings, critic="none")
@@ -80,6 +83,38 @@ def train(
         recipe.subject, recipe.kind, recipe.discount, settings.reward_scale, tuple(networks)
     )
     return Trained(recipe, file, accuracies)
+
+
+def collect(
+    scenario: Scenario,
+    settings: Settings,
+    recipe: Recipe,
+    explore: float,
+    progress: Callable[[int], None],
+) -> list[Rollouts]:
+    """Each player's rollouts, with a share `explore` of its own actions made at random."""
+    agents = list(scenario.agents)
+    for seat, encoding in enumerate(recipe.encodings):
+        if explore and encoding.random_action:
+            policy = Exploring(agents[seat].policy, seat, encoding.random_action, explore)
+            agents[seat] = replace(agents[seat], policy=policy)
+    scenario = replace(scenario, agents=agents)
+
+    rng = default_rng(settings.seed)
+    plan = recipe.kind == "q", recipe.discount, recipe.episodes, len(recipe.encodings)
+    logs = [Log(encoding.features, *plan, rng) for encoding in recipe.encodings]
+    for shard, first in enumerate(range(0, recipe.episodes, scenario.shard_size)):
+        size = min(scenario.shard_size, recipe.episodes - first)
+        loop = start_loop(scenario, settings, size, shard)
+        while not loop.done:
+            outcome = loop.resolve(loop.propose())
+            episodes = first + loop.batch.episodes
+            going_on = loop.batch.playing & (loop.time < loop.max_steps)
+            for seat, log in enumerate(logs):
+                log.add(outcome.steps[seat], episodes, going_on[seat])
+            loop.prune()
+        progress(size)
+    return [log.rollouts() for log in logs]
 
 
 def _recipe(scenario: Scenario, **choices: object) -> Recipe:

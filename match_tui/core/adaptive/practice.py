@@ -1,0 +1,61 @@
+"""What an agent found out about itself by playing alone. `critics/practice.py` finds it out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from match_tui.core.critic import Critic
+
+NEAR_LIMIT = 0.1  # of the span
+SOLO_DEVIATION = 0.3  # that of a uniform draw from the span
+OPTIMISM = 0.5
+
+
+@dataclass(frozen=True)
+class Practice:
+    """Returns are undiscounted. In a team, the agent's own policy played every seat that it can."""
+
+    mean: float  # of its own returns
+    deviation: float
+    random: float  # the mean return of random actions
+    best: float  # the highest return of any episode
+    limit: float  # the most that an episode can pay, or inf where that can't be told
+    length: float  # of its own episodes, in steps
+    solo: bool  # the world has no other player
+    whole: bool  # its episodes weren't cut short, so they compare with real ones
+    critic: Critic | None
+    size: float  # the mean absolute advantage under that critic
+    steps: int  # that it all took
+
+    @property
+    def span(self) -> float:
+        """The range of returns, in which worth is measured."""
+        return self.best - min(self.random, self.mean)
+
+    @property
+    def unbeatable(self) -> bool:
+        return self.solo and self.limit - self.mean < NEAR_LIMIT * self.span
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """What an agent expects of a voice that it has yet to hear, in spans."""
+
+    stranger: float = 0.0  # the worth of one with a policy
+    deviation: float = 0.6
+    noise: float = -1.0  # the worth of one that picks at random
+    optimism: float = 0.0  # in standard deviations: a doubted critic must see a voice followed
+
+    @classmethod
+    def of(cls, practice: Practice | None, credence: float) -> Self:
+        if credence == 1:
+            return cls()
+        if practice is None:
+            # It takes itself to be good. Without a critic, the least lead keeps it on its own.
+            return cls(-0.5 if credence else -0.01, SOLO_DEVIATION)
+        lead = (practice.mean - practice.random) / (practice.span or 1)
+        if not practice.solo:
+            # Self-play says little of how it does beside strangers, so it expects equals.
+            return cls(noise=-lead, optimism=OPTIMISM)
+        # A stranger is anywhere in the span, so the further up the agent is, the less it risks.
+        headroom = 1 - max(lead, 0)
+        return cls(headroom - 0.5, SOLO_DEVIATION, -lead, 2 * headroom * OPTIMISM)
