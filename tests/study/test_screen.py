@@ -12,10 +12,15 @@ import pytest
 
 from benchmarks.slow_ssh import LOOPBACK, SSHD, slow_ssh
 from match_tui.experiments.report import page
+from match_tui.study.file import read_study
+from match_tui.study.folder import Folder
+from match_tui.study.simulate import simulate
 from match_tui.ui.canvas import Canvas
+from match_tui.ui.state import UiState
+from match_tui.ui.study.course import Course
 from match_tui.ui.study.form import Form
 from tests.study.support import QUESTIONS, SHORT, contents, rows, write_study
-from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, RIGHT, UP, Terminal
+from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, PATIENCE, RIGHT, UP, Terminal
 
 TELL_DOWN = "S"
 REAL_TIME = "tick = 20\n" + SHORT.replace("gridworld", "kitchen").replace("= 6", "= 2000")
@@ -186,3 +191,19 @@ def test_no_word_of_a_page_or_a_question_is_lost_and_a_click_chooses():
     assert "private" not in seen
     form.press(canvas.call_at(5, lines.index("2  No")))
     assert form.choice == 1
+
+
+def test_all_practice_is_over_before_the_first_round_whatever_its_condition(tmp_path, out):
+    text = (
+        SHORT.replace("thompson", "adaptive").replace("gridworld", "kitchen")
+        + "[practice]\nmethod = 'none'"
+    )
+    study = read_study(write_study(tmp_path, text))
+    with Course(study, Folder(out), "p1") as course:
+        views = course.views(UiState())
+        _, first_round = next(views), next(views)
+        assert first_round.owner.begun.wait(PATIENCE)
+        practised = set(study.games["paper"].scenario.rehearsed)
+        views.close()
+    simulate(study, Folder(out), 1)
+    assert practised and set(study.games["paper"].scenario.rehearsed) == practised
