@@ -4,7 +4,7 @@ import numpy as np
 
 from match_tui.core.arrays import Ints
 from match_tui.envs.kitchen import DISH, FULL, ONION, READY, SOUP, Kitchen, Shift
-from match_tui.envs.kitchen_layout import COUNTER, DISHES, HATCH, ONIONS, POT
+from match_tui.envs.kitchen_layout import COUNTER, DISHES, HATCH, ONIONS, POT, Layout
 
 CHANNELS = 26
 URGENT_STEPS = 40
@@ -15,6 +15,10 @@ _TILES = {POT: 10, COUNTER: 11, ONIONS: 12, DISHES: 14, HATCH: 15}
 _ONIONS_IN_POT, _ONIONS_IN_SOUP, _STEPS_LEFT, _SOUP_DONE, _URGENCY = 16, 18, 20, 21, 25
 # The channels that mark an item, in a hand or on a counter, and with what number.
 _ITEMS = (SOUP, _ONIONS_IN_SOUP, FULL), (SOUP, _SOUP_DONE, 1), (DISH, 22, 1), (ONION, 23, 1)
+
+
+def observation_shape(layout: Layout) -> tuple[int, int, int]:
+    return len(layout.rows[0]), len(layout.rows), CHANNELS
 
 
 def observation(kitchen: Kitchen, shift: Shift, seat: int) -> Ints:

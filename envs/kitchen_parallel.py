@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Discrete, Space
 from match_tui.core.arrays import Ints
 from match_tui.envs.kitchen import ACTIONS, COOKING_STEPS, HORIZON, Kitchen, Shift
 from match_tui.envs.kitchen_layout import Layout
-from match_tui.envs.kitchen_observation import CHANNELS, observation
+from match_tui.envs.kitchen_observation import observation, observation_shape
 from match_tui.envs.parallel import WorldEnv
 
 
@@ -24,8 +24,7 @@ class KitchenEnv(WorldEnv):
         super().__init__(Kitchen(Layout(layout), max_steps), max_steps, render_mode)
 
     def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
-        rows = self.world.layout.rows
-        shape = len(rows[0]), len(rows), CHANNELS
+        shape = observation_shape(self.world.layout)
         return Box(0, COOKING_STEPS, shape, np.uint8), Discrete(len(ACTIONS))
 
     def observation(self, seat: int, shift: Shift) -> Ints:

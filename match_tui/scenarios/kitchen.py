@@ -1,11 +1,15 @@
 """Overcooked (Carroll et al., 2019): two cooks share a kitchen and a reward, but not habits."""
 
+import re
 import zlib
+from dataclasses import replace as replace_field
 from functools import cache, partial
 from math import nan
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
+from msgspec.structs import replace
 from numpy.random import Generator
 
 from match_tui.core.agent import Agent
@@ -13,9 +17,12 @@ from match_tui.core.arrays import Ints, one_hot
 from match_tui.core.errors import UserError
 from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import Ranked
+from match_tui.outside.member import Member
+from match_tui.outside.specs import is_word, label
 from match_tui.records import Move, Rules, Seat, Stage
-from match_tui.scenarios.base import Scenario, Settings, option
+from match_tui.scenarios.base import Scenario, option
 from match_tui.scenarios.critics import Encoding, Recipe
+from match_tui.scenarios.outside import OwnPolicies
 
 # The kitchen's own modules are imported where they are used, so that other scenarios start sooner.
 
@@ -23,6 +30,7 @@ CookSpec = Annotated[str, Meta(description="NAME or NAME:SKILL")]
 
 CLASSIC = "cramped", "asymmetric", "ring", "forced", "circuit"
 DEFAULT_COOKS = "clockwise", "anticlockwise"
+COOK = re.compile(r"[\w\s-]*(:\s*[\d.-].*)?")
 MOVES = (
     Move("go up", 0, "up"),
     Move("go down", 1, "down"),
@@ -33,7 +41,16 @@ MOVES = (
 )
 
 
-class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
+class NamedCook(NamedTuple):
+    habit: str
+    skill: float
+
+    @property
+    def name(self) -> str:
+        return self.habit if self.skill == 1 else f"{self.habit} {self.skill:.0%}"
+
+
+class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
     summary = "Two cooks whose habits clash make soup together."
 
     layout: Annotated[
@@ -46,7 +63,8 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         tuple[CookSpec, ...],
         option(
             "Two of clockwise, anticlockwise, passer, first-serves and second-serves, each with a "
-            f"skill if you like: passer,clockwise:0.8.  [default: {','.join(DEFAULT_COOKS)}]",
+            "skill if you like: passer,clockwise:0.8. --policy takes these too, beside one of your "
+            f"own.  [default: {','.join(DEFAULT_COOKS)}]",
             "LIST",
         ),
     ] = ()
@@ -58,6 +76,10 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         Layout(self.layout)
         self._team()
 
+    def unnamed(self) -> Member:
+        """The seat is left to `cooks`."""
+        return Member(None)
+
     def build(self) -> Scenario:
         from match_tui.envs.kitchen import HORIZON, Kitchen
         from match_tui.envs.kitchen_layout import Layout
@@ -67,29 +89,42 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
         from match_tui.policies.kitchen_orders import ORDERS, Orders
 
         layout, team = Layout(self.layout), self._team()
-        kitchen = Kitchen(layout, self.max_steps or HORIZON)
-        cooks = [Cook(kitchen, HABITS[name], skill) for name, skill in team]
-        names = [name if skill == 1 else f"{name} {skill:.0%}" for name, skill in team]
-        leader = cache(lambda: max(range(2), key=lambda seat: cooks[seat].self_play()))
+        kitchen, names = Kitchen(layout, self.max_steps or HORIZON), [each.name for each in team]
+        cooks = {
+            seat: Cook(kitchen, HABITS[member.policy.habit], member.policy.skill)
+            for seat, member in enumerate(team)
+            if isinstance(member.policy, NamedCook)
+        }
+        leader = cache(lambda: max(cooks, key=lambda seat: cooks[seat].self_play()))
         encoding = Encoding(Features(kitchen), partial(one_hot, arms=len(MOVES)), _random_moves)
         checksum = zlib.crc32("\n".join(layout.rows).encode())
         subject = f"kitchen, layout {checksum:08x}, cooks {' and '.join(names)}"
-        seats = tuple(Seat(name, MOVES) for name in names)
-        return Scenario(
+        recipe = Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True)
+        seats, rules = tuple(Seat(name, MOVES) for name in names), self._rules(kitchen.max_steps)
+        scenario = Scenario(
             kitchen,
-            [
-                Agent(name, cook, random_policy=random_cook)
-                for name, cook in zip(names, cooks, strict=True)
-            ],
-            Stage(
-                self.name, seats, layout.rows, rules=self._rules(kitchen.max_steps), orders=ORDERS
-            ),
+            [Agent(names[seat], cook, random_policy=random_cook) for seat, cook in cooks.items()],
+            Stage(self.name, seats, layout.rows, rules=rules, orders=ORDERS),
             scene=partial(picture, layout),
             oracle=lambda seat: _following(leader()),
             order=Orders(kitchen).next_action,
             allows=lambda shift, seat, action: action in range(len(MOVES)),
-            recipe=Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True),
+            recipe=recipe,
             shard_size=2048,
+        )
+        if len(cooks) == 2 and not any(m.critic or m.command_prior or m.follow_prior for m in team):
+            return scenario
+
+        from match_tui.scenarios.kitchen_team import ObservedKitchen
+
+        world = ObservedKitchen(kitchen, team, cooks, recipe, Path(self.folder))
+        return replace_field(
+            scenario,
+            world=world,
+            agents=world.agents,
+            oracle=None,
+            critic=self.critic,
+            shard_size=256,
         )
 
     def _rules(self, steps: int) -> Rules:
@@ -101,27 +136,43 @@ class Overcooked(Settings, frozen=True, kw_only=True, tag="kitchen"):
             f"Each soup pays both cooks {20 * self.reward_scale:g}. You have {steps} steps.",
         )
 
-    def _team(self) -> list[tuple[str, float]]:
-        """Each seat's habit and skill. One cook takes both seats."""
-        team = [_read_cook(cook) for cook in self.cooks or DEFAULT_COOKS]
-        if len(team) > 2:
-            raise UserError(f"a kitchen has two cooks, not {len(team)}")
-        return team * (2 // len(team))
+    def _team(self) -> list[Member]:
+        """A named member for each seat. One cook takes both seats."""
+        cooks = [_read_cook(cook) for cook in self.cooks or DEFAULT_COOKS]
+        if len(cooks) > 2:
+            raise UserError(f"a kitchen has two cooks, not {len(cooks)}")
+        # With our cooks alone, as in a trace that plays on unasked, `critic` can't name code.
+        members = self.members(2) if self.seats or self.policy else [self.unnamed()] * 2
+        if self.cooks and all(member.policy is not None for member in members):
+            raise UserError("give cooks or policies, not both; a cook's name may stand as a policy")
+        return [*map(_seated, members, cooks * 2)]
 
 
-def _read_cook(text: str) -> tuple[str, float]:
+def _seated(member: Member, default: NamedCook) -> Member:
+    """A bare word is a cook's name, with or without a skill. All else is the user's."""
+    policy = default if member.policy is None else member.policy
+    if isinstance(policy, str) and COOK.fullmatch(policy) and not is_word(policy, "random"):
+        policy = _read_cook(policy, ", random, module:callable or a file")
+    if not isinstance(policy, NamedCook):
+        return replace(member, name=member.name or label(policy))
+    if member.command:
+        raise UserError(f"the cook {policy.name} gives its own commands, and takes no `command`")
+    return replace(member, policy=policy, name=member.name or policy.name)
+
+
+def _read_cook(text: str, others: str = "") -> NamedCook:
     from match_tui.policies.kitchen import HABITS
 
     name, colon, number = (part.strip() for part in text.lower().partition(":"))
     if name not in HABITS:
-        raise UserError(f"unknown cook {name!r}; choose from {', '.join(HABITS)}")
+        raise UserError(f"unknown cook {name!r}; choose from {', '.join(HABITS)}{others}")
     try:
         skill = float(number) if colon else 1.0
     except ValueError:
         skill = nan
     if not 0 <= skill <= 1:
         raise UserError(f"bad cook {text!r}: a skill is from 0 to 1, as in {name}:0.8")
-    return name, skill
+    return NamedCook(name, skill)
 
 
 def _following(leader: int) -> tuple[Sampler[Any], Sampler[Any]]:

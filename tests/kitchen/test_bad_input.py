@@ -73,6 +73,10 @@ def test_cooks_who_can_never_pass_each_other_may_hand_things_over():
         ({"cooks": "passer,chef"}, "unknown cook 'chef'; choose from clockwise"),
         ({"cooks": "passer,passer,passer"}, "two cooks, not 3"),
         ({"cooks": "passer,"}, "unknown cook ''"),
+        ({"policy": ["passer", "chef:.5"]}, "unknown cook 'chef'; .* module:callable"),
+        ({"policy": ["passer"] * 3}, "2 seats, but 3 policies"),
+        ({"policy": "random", "cooks": "passer"}, "cooks or policies, not both"),
+        ({"seats": [{"policy": "passer", "command": "a:b"}]}, "gives its own commands"),
         *(({"cooks": f"passer:{bad}"}, "a skill is from 0 to 1") for bad in ("2", "nan", "x", "")),
     ],
 )

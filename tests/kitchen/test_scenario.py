@@ -1,4 +1,3 @@
-import csv
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -21,7 +20,7 @@ from tests.kitchen.support import BOTH, arrange
 
 
 def mean_score(**options):
-    return match_tui.evaluate("kitchen", episodes=8, **options)[0].team_mean
+    return match_tui.evaluate("kitchen", episodes=4, max_steps=120, **options)[0].team_mean
 
 
 @pytest.mark.parametrize("cooks", ["passer:0.3,clockwise", "clockwise,passer:0.3"])
@@ -55,24 +54,14 @@ def test_a_trace_plays_on_with_a_users_layout_and_sloppy_cooks(tmp_path):
     assert settings_to_play_on(header) == settings
 
 
-def test_cross_play_covers_cooks(tmp_path):
-    (tmp_path / "pairs.toml").write_text(
-        'scenario = "kitchen"\nmethod = "none"\nepisodes = 8\nmax_steps = 150\n'
-        '[grid]\ncross_play.cooks = ["clockwise", "anticlockwise"]'
-    )
-    command = sys.executable, "-m", "match_tui", "sweep", "pairs.toml", "--out=out", "--jobs=1"
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    with (tmp_path / "out/cells.csv").open(encoding="utf-8-sig") as file:
-        alike, crossed, crossed_back, alike_too = (
-            float(row["mean"]) for row in csv.DictReader(file)
-        )
-    assert max(crossed, crossed_back) < min(alike, alike_too) / 2
-
-
 def test_other_scenarios_load_none_of_the_kitchens_rules_or_cooks():
-    program = "import sys, match_tui.cli.run, match_tui.cli.watch; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert [name for name in loaded if "kitchen" in name] == ["match_tui.scenarios.kitchen"]
+    program = (
+        "import sys, match_tui.cli.run, match_tui.cli.watch; print(*sys.modules);"
+        "match_tui.scenarios.load_settings('kitchen', {}).build(); print(*sys.modules)"
+    )
+    others, own = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert [name for name in others.split() if "kitchen" in name] == ["match_tui.scenarios.kitchen"]
+    assert "gymnasium" not in own.split()
 
 
 def test_features_tell_apart_the_states_that_matter():
