@@ -5,8 +5,17 @@ from itertools import product
 import numpy as np
 import pytest
 
+from match_tui import evaluate
 from match_tui.experiments.report import figures
-from match_tui.experiments.reproduce import PAPER, choose, equation2, malicious, reproduce, table1
+from match_tui.experiments.reproduce import (
+    PAPER,
+    choose,
+    equation2,
+    kitchen,
+    malicious,
+    reproduce,
+    table1,
+)
 from match_tui.experiments.reproduce.findings import compare, positive
 from match_tui.experiments.reproduce.lab import Lab
 
@@ -102,6 +111,25 @@ def test_fifty_episodes_are_played_with_the_bandits_kept(monkeypatch):
     assert list(series["defies"]) == list(range(1, 51))
     assert report.claims[0].ours.value == pytest.approx(defies[-1] - defies[0])
     assert np.mean(defies[10:]) < np.mean(obeys[10:]) - 8
+
+
+def test_the_kitchens_table_has_the_means_of_its_pairs(monkeypatch):
+    small = {"COOKS": ("clockwise", "anticlockwise"), "METHODS": ("none", "obey"), "TRIALS": 3}
+    for name, value in (small | {"LAYOUTS": ("ring", "cramped")}).items():
+        monkeypatch.setattr(kitchen, name, value)
+    monkeypatch.setattr("match_tui.envs.kitchen.HORIZON", 80)
+    report = reproduce("kitchen", Lab(seed=2))
+
+    def mean(method, layouts, *pairs):
+        options = {"method": method, "episodes": 3, "seed": 2}
+        played = (evaluate("kitchen", p, layout=each, **options) for each in layouts for p in pairs)
+        return pytest.approx(np.mean([result.team_mean for [result] in played]))
+
+    strangers = kitchen.COOKS, kitchen.COOKS[::-1]
+    method, own, cross = report.tables[0].rows[0]
+    assert own.value == mean(method, kitchen.LAYOUTS, *kitchen.COOKS)
+    assert cross.value == mean(method, kitchen.LAYOUTS, *strangers) != own.value
+    assert report.charts[0].groups["ring"]["obey"].value == mean("obey", ["ring"], *strangers)
 
 
 def test_names_as_people_write_them():

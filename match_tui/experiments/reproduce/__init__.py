@@ -8,7 +8,7 @@ from match_tui.experiments.reproduce.findings import Report
 from match_tui.experiments.reproduce.lab import Lab
 
 PAPER = ("figure1", "table1", "figure2", "table2", "table3", "equation2", "restart", "malicious")
-EXPERIMENTS = (*PAPER, "adaptive")  # ours runs only when it is named
+EXPERIMENTS = (*PAPER, "adaptive", "kitchen")  # ours run only when they are named
 WORLDS = {"generic": "figure1", "cartpole": "table1", "gridworld": "figure2", "reference": "table2"}
 
 
