@@ -1,12 +1,17 @@
 """Plays many trials of several settings, on one core or more."""
 
-import logging
 import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from match_tui.core.errors import UserError
+from match_tui.experiments.probe import (
+    KEEPS_STATE,
+    fingerprint,
+    repeated_fingerprint,
+    warn_of_one_job,
+)
 from match_tui.experiments.results import Result, Tally
 from match_tui.experiments.shards import Shard, ShardResult, run_shard, shard_sizes
 from match_tui.experiments.workers import WorkerDied, count_workers, in_workers
@@ -15,7 +20,6 @@ from match_tui.scenarios.base import MAX_SHOTS, Scenario, Settings
 from match_tui.scenarios.team import make_minds
 
 MAX_EPISODES = 1_000_000_000
-PROBE = 4  # episodes that workers must score as this process does
 
 Run = tuple[Settings, Scenario]
 
@@ -80,22 +84,22 @@ def _pack(runs: Sequence[Run], jobs: int, pool: bytes | None) -> list[bytes]:
     try:
         packed = [cloudpickle.dumps(run) for run in runs]
         probes = list(in_workers(_probe, zip(packed), jobs, pool=pool)) if pool else []
-        # Code that doesn't repeat isn't tried here, where that would move its state on.
-        repeats = all(first == second for first, second in probes)
-        if repeats and all(_probe(r, 1) == p[:1] for r, p in zip(runs, probes, strict=False)):
+        if not all(probes):
+            cause = KEEPS_STATE
+        elif any(fingerprint(*run) != probe for run, probe in zip(runs, probes, strict=False)):
+            cause = "it plays differently there, so it may have changed since its import"
+        else:
             return packed
-        cause = "it scores differently there, since it keeps state or has changed since its import"
     except WorkerDied:
         raise
     except Exception as error:  # if it is the code's own, it comes again, as with one job
         cause = str(error).partition("\n")[0]
-    logging.getLogger(__name__).warning("Using one job. Workers can't run this code: %r", cause)
+    warn_of_one_job(cause)
     return []
 
 
-def _probe(run: Run | bytes, times: int = 2) -> list[tuple[bytes, int]]:
-    played = (_play_shard(run, 0, PROBE, 1) for _ in range(times))
-    return [(shard.scores.tobytes(), shard.steps) for shard in played]
+def _probe(run: bytes) -> bytes | None:
+    return repeated_fingerprint(*_unpack(run))
 
 
 def _play_shard(run: Run | bytes, index: int, trials: int, shots: int) -> ShardResult:

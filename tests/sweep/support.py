@@ -4,9 +4,17 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
+from match_tui.experiments.sweep.folder import Folder
+from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.summary import load_summary
 from tests.terminal import MATCH_TUI, PATIENCE
 
 TABLES = ("cells.csv", "differences.csv", "curves.csv", "runs.csv", "episodes.csv")
+
+
+def report_of(path):
+    plan = Folder(path).read_plan()
+    return Report(plan, load_summary(Folder(path), plan))
 
 
 def tables(folder):

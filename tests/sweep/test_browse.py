@@ -9,22 +9,15 @@ from textual.events import Key
 from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import alike
 from match_tui.experiments.sweep.episodes import CellSettings, replay
-from match_tui.experiments.sweep.folder import Folder
-from match_tui.experiments.sweep.report import Report
-from match_tui.experiments.sweep.summary import load_summary
 from match_tui.play.episode import Episode
 from match_tui.ui.browser.app import Browser, Selection
+from tests.sweep.support import report_of
 from tests.terminal import DOWN, Terminal
 
 SWEEP = (
     'scenario = "gridworld"\nepisodes = 20\nshots = 2\nmax_steps = 25\n'
     '[grid]\nmethod = ["oracle", "thompson"]\nseed = [3, 4]'
 )
-
-
-def report_of(path):
-    plan = Folder(path).read_plan()
-    return Report(plan, load_summary(Folder(path), plan))
 
 
 def press(app, *keys):

@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 from match_tui.core.errors import UserError
+from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.sweep.episodes import CellSettings, replay
 from match_tui.experiments.sweep.folder import Folder
-from match_tui.experiments.sweep.report import Report, abridge
-from match_tui.experiments.sweep.summary import load_summary
+from match_tui.experiments.sweep.report import abridge
 from match_tui.scenarios import restore_settings
-from tests.sweep.support import contents, tables
+from tests.sweep.support import contents, report_of, tables
 
 SAMPLE = Path(__file__).with_name("sample-1")
 RELEASED = Path(__file__).with_name("sample-1-adaptive")
@@ -96,6 +96,21 @@ def test_cross_play_of_policies_with_curves_and_figures(sweep, toy, tmp_path):
         assert f"sweep-{name}.png" in (tmp_path / "out/report.md").read_text()
 
 
+def test_cross_play_of_cooks_is_summed_up_beside_self_play(sweep, tmp_path):
+    finished = sweep(
+        'scenario = "kitchen"\nmethod = "none"\nepisodes = 20\nmax_steps = 100\n'
+        '[grid]\ncross_play = ["clockwise:0.9", "anticlockwise:0.9"]'
+    )
+    episodes = pd.read_csv(tmp_path / "out/episodes.csv")
+    trials = episodes.groupby([episodes.seat_1 == episodes.seat_2, "trial"]).team.mean()
+    [crossed] = report_of(tmp_path / "out").summary.crossed
+    assert crossed.self_play == Estimate.of(trials[True])
+    assert crossed.cross_play == Estimate.of(trials[False])
+    assert crossed.cross_play.value < crossed.self_play.value / 2
+    assert "rows: seat_1; columns: seat_2" in finished.out and "listener" not in finished.out
+    assert f"{crossed.self_play.value:.2f}" in finished.out.partition("Self-play and cross")[2]
+
+
 def test_long_paths_are_shown_by_what_tells_them_apart():
     a, b = "runs/a/best_model.zip", "runs/b/best_model.zip"
     assert abridge([a, b, "mine.py:act", f"{a},{b}"]) == ["a", "b", "act", "a,b"]
@@ -149,11 +164,6 @@ def test_a_folder_that_cannot_be_read_says_why(cli, tmp_path, old, new, cause):
     finished = cli("browse", tmp_path)
     assert finished.status == 2
     assert cause in finished.err
-
-
-def report_of(path):
-    plan = Folder(path).read_plan()
-    return Report(plan, load_summary(Folder(path), plan))
 
 
 def replay_worst(report, number, settings):

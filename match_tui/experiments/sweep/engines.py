@@ -7,10 +7,11 @@ None for a shard that was lost with a worker, and an engine may stop after that.
 import logging
 from collections.abc import Callable, Generator, Iterator
 from importlib import import_module
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from match_tui.core.errors import UserError
+from match_tui.experiments.probe import KEEPS_STATE, warn_of_one_job
 from match_tui.experiments.shards import ShardResult
 from match_tui.experiments.sweep.failure import Failure
 from match_tui.experiments.sweep.plan import ShardId
@@ -25,19 +26,27 @@ QUEUED = 2000  # shards on the scheduler: enough for workers that join later
 
 
 def on_this_machine(tasks: Iterator[Task], jobs: int) -> Outcomes:
-    """A dead worker takes joblib's pool with it, and so all the shards in hand."""
-    in_hand: list[ShardId] = []
+    """A dead worker takes joblib's pool with it, and so all the shards in hand.
 
-    def hand_out(task: Task) -> tuple[Task]:
-        in_hand.append(task.id)
-        return (task,)
+    Workers decline code that doesn't repeat. It is played here afterwards, in order.
+    """
+    in_hand: dict[ShardId, Task] = {}
+
+    def hand_out(task: Task) -> tuple[Task, bool]:
+        in_hand[task.id] = task
+        return task, True
 
     try:
         for shard, result in in_workers(play, map(hand_out, tasks), jobs, ordered=False):
-            in_hand.remove(shard)
-            yield shard, result
+            if result:
+                del in_hand[shard]
+                yield shard, result
     except WorkerDied:
-        yield from ((shard, None) for shard in in_hand)
+        yield from ((shard, None) for shard in list(in_hand))
+        return
+    if in_hand:
+        warn_of_one_job(KEEPS_STATE)
+    yield from map(play, in_hand.values())
 
 
 def on_cluster(tasks: Iterator[Task], address: str, tell: Callable[[str], None]) -> Outcomes:
@@ -63,9 +72,11 @@ def _gather(dask: Any, client: Any, tasks: Iterator[Task]) -> Outcomes:
     """Dask gives up on a shard whose worker has died four times, even if it only waited there."""
     running = dask.as_completed(loop=client.loop)
     in_hand: dict[Any, ShardId] = {}
+    priorities = count(0, -1)  # in any other order, a worker would build and practise a run again
     while True:
         for task in islice(tasks, QUEUED - len(in_hand)):
-            in_hand[future := client.submit(play, task, pure=False)] = task.id
+            future = client.submit(play, task, pure=False, priority=next(priorities))
+            in_hand[future] = task.id
             running.add(future)
         if not in_hand:
             return

@@ -15,6 +15,7 @@ from match_tui.core.errors import UserError
 from match_tui.experiments.runner import MAX_EPISODES, check_trials
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.base import MAX_SEATS, Settings
+from match_tui.scenarios.kitchen import Overcooked
 from match_tui.scenarios.options import read_toml
 
 MAX_CELLS = 10_000
@@ -22,7 +23,7 @@ MAX_RUNS = 100_000  # cells times seeds
 MAX_CELL_EPISODES = 20_000_000  # the report holds one cell's team scores in memory
 
 OWN_KEYS = ("scenario", "episodes", "shots", "grid", "cross_play")
-ROLES = ("listener", "speaker")
+ROLES, SEATS = ("listener", "speaker"), ("seat_1", "seat_2")  # the axes of cross-play
 HINTS = {
     "got array": "to vary an option, list it under [grid]",
     "Expected array": "under [grid], each value is a whole list, as in [[0, 1], [0, 0.5, 1]]",
@@ -75,7 +76,7 @@ def read_grid(path: Path) -> Grid:
     varied = _tidy(varied)
     if twice := fixed.keys() & {name for name in varied if not isinstance(varied[name], dict)}:
         raise UserError(f"{min(twice)} is set both above and under [grid]")
-    cross = _cross_play(varied.pop("cross_play", fixed.pop("cross_play", None)))
+    cross = _cross_play(varied.pop("cross_play", fixed.pop("cross_play", None)), fixed)
     axes = dict(_axes(varied))
     if cross:
         if taken := {*ROLES, cross.option} & {*axes, *fixed}:
@@ -96,7 +97,9 @@ def read_grid(path: Path) -> Grid:
         settings = _settings(fixed, cross.seat(choice) if cross else choice, folder)
         labels = tuple(map(_label, values))
         points.append(Point(labels, replace(settings, seed=0), seeds or (settings.seed,)))
-    return Grid(tuple(axes), tuple(points), episodes, shots)
+    partners = all(isinstance(point.settings, Overcooked) for point in points)
+    renamed = dict(zip(ROLES, SEATS if partners else ROLES, strict=True))
+    return Grid(tuple(renamed.get(axis, axis) for axis in axes), tuple(points), episodes, shots)
 
 
 def _tidy(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -114,9 +117,10 @@ def _whole(name: str, value: Any) -> int:
         raise UserError(f"{name} must be a whole number from 0 up, not {value!r}") from None
 
 
-def _cross_play(given: Any) -> CrossPlay | None:
+def _cross_play(given: Any, fixed: Mapping[str, Any]) -> CrossPlay | None:
     if not isinstance(given, dict):
-        return None if given is None else CrossPlay(given)
+        option = "policy" if fixed.get("scenario") == "kitchen" else None
+        return None if given is None else CrossPlay(given, option)
     options = _tidy(given)
     seats = options.pop("seats", 2)
     if len(options) != 1:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from match_tui.experiments.shards import shard_sizes
-from match_tui.experiments.sweep.grid import Label
+from match_tui.experiments.sweep.grid import ROLES, SEATS, Label
 from match_tui.experiments.sweep.sources import Sources
 
 FORMAT, FORMAT_VERSION = "match-tui sweep", 1
@@ -24,6 +24,7 @@ class Cell(Struct, frozen=True):
     settings: dict[str, Any]  # with seed 0
     sources: Sources  # the files that the settings name
     shard_size: int  # 0 if its scenario couldn't be built
+    practises: bool = False  # whether its agents first play alone
 
 
 class ShardId(Struct, frozen=True):
@@ -54,6 +55,11 @@ class Plan(Struct, frozen=True, kw_only=True):
     def played_by(self) -> str:
         """The version of match-tui."""
         return self.sources.packages.get("match-tui", "")
+
+    @property
+    def crossed(self) -> tuple[str, ...]:
+        """The two axes of cross-play, if it has them."""
+        return next((pair for pair in (ROLES, SEATS) if set(pair) <= set(self.axes)), ())
 
     def name(self, cell: Cell) -> str:
         return describe(self.axes, cell.labels) or "all seeds"

@@ -6,6 +6,7 @@ import platform
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from dataclasses import replace as replace_field
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +22,9 @@ from match_tui.files import digest
 from match_tui.progress import Progress, no_progress
 from match_tui.scenarios import KINDS, is_built_in, store_settings
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.team import make_minds, unpractised
+from match_tui.scenarios.methods import silent
+from match_tui.scenarios.rehearsal import practice_note
+from match_tui.scenarios.team import make_minds, methods_of, unpractised
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,14 @@ def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
             if (rest := replace(point.settings, method="")) != built:
                 built, scenario = rest, _build(point.settings)
             if isinstance(scenario, Failure):
-                unbuilt[key], size = scenario, 0
+                unbuilt[key], size, practises = scenario, 0, False
             else:
-                make_minds(scenario, unpractised(point.settings))
-                size = scenario.shard_size
+                _check_methods(scenario, point.settings)
+                size, practises = scenario.shard_size, bool(practice_note(scenario, point.settings))
             stored = store_settings(point.settings)
-            cells.append(Cell(number, key, point.labels, point.seeds, stored, sources, size))
+            cells.append(
+                Cell(number, key, point.labels, point.seeds, stored, sources, size, practises)
+            )
             advance(1)
     if len(unbuilt) == len(settings):
         raise UserError(str(unbuilt[cells[0].key]))
@@ -71,6 +76,13 @@ def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
         cells=tuple(cells),
     )
     return Sweep(plan, settings, unbuilt, runs_code)
+
+
+def _check_methods(scenario: Scenario, settings: Settings) -> None:
+    """Nothing is played for it: neither practice, nor the oracle's look at each agent."""
+    if "oracle" in methods_of(scenario, settings):
+        scenario = replace_field(scenario, methods={**scenario.methods, "oracle": silent})
+    make_minds(scenario, unpractised(settings))
 
 
 def _identify(settings: Settings, hashed: Callable[[Path], str]) -> tuple[str, Sources]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from math import nan
 from pathlib import Path
 
@@ -33,7 +33,8 @@ class Report:
     """Long paths are shortened here. The tidy files keep them whole."""
 
     def __init__(self, plan: Plan, summary: Summary) -> None:
-        paths = {*ROLES, *(o.name for kind in KINDS for o in options_of(kind) if o.file or o.path)}
+        options = (option for kind in KINDS for option in options_of(kind))
+        paths = {*plan.crossed, *(option.name for option in options if option.file or option.path)}
         columns = zip(
             plan.axes, zip(*(cell.labels for cell in plan.cells), strict=True), strict=True
         )
@@ -76,9 +77,16 @@ class Report:
         ]
         if rows:
             yield Table("Paired differences", (*axes[:-1], "methods", "mean"), rows, len(axes))
+        if self.summary.crossed:
+            yield self._self_and_cross_play(limit)
         for name, count in (("cells", len(self.plan.cells)), ("differences", len(differences))):
             if limit and count > limit:
                 yield f"{count - limit:,} more rows are in {name}.csv"
+        if practised := sum(cell.practises for cell in self.plan.cells):
+            yield (
+                f"Agents first practised alone, once for each seed, in {practised:,} of "
+                f"{len(self.plan.cells):,} cells (no_practice = true skips that)."
+            )
         causes: dict[str, list[int]] = {}
         for number, failure in self.summary.missing.items():
             if failure:
@@ -129,7 +137,7 @@ class Report:
 
     @cached_property
     def _crossed(self) -> Groups:
-        return list(self.plan.groups(*ROLES).items()) if set(ROLES) <= set(self.plan.axes) else []
+        return list(self.plan.groups(*self.plan.crossed).items()) if self.plan.crossed else []
 
     @cached_property
     def _curved(self) -> Groups:
@@ -148,15 +156,29 @@ class Report:
         ends = (end for r in results for s in r.by_shot for end in s.team_ci95 or [s.team_mean])
         return extent(result.agent_means[0] for result in results), extent(ends)
 
+    @property
+    def _first_seats_score(self) -> str:
+        return ("the listener" if self.plan.crossed == ROLES else "seat 1") + "'s mean score"
+
+    def _self_and_cross_play(self, limit: int | None) -> Table:
+        kept = [axis not in self.plan.crossed for axis in self.plan.axes]
+        rows: list[list[Value]] = [
+            [*map(str, compress(self.cell(cell).labels, kept)), *scores]
+            for cell, *scores in map(structs.astuple, self.summary.crossed[:limit])
+        ]
+        columns = *compress(self.plan.axes, kept), "self-play", "cross-play"
+        title = f"Self-play and cross-play: {self._first_seats_score}"
+        return Table(title, columns, rows, sum(kept))
+
     def _heat_map(self, shared: str, cells: Sequence[Cell]) -> Chart:
-        """The listener sits in the first seat."""
-        (row, column), points = map(self.plan.axes.index, ROLES), []
+        (row, column), points = map(self.plan.axes.index, self.plan.crossed), []
         for cell in cells:
             found = self.summary.finished.get(cell.number)
             score = Estimate(found.result.agent_means[0] if found else nan)
             points.append((str(cell.labels[row]), str(cell.labels[column]), score))
-        title = _titled("Cross-play: the listener's mean score", shared)
-        return Chart("heat map", title, (*ROLES, "mean score"), points, self._scales[0])
+        title = _titled(f"Cross-play: {self._first_seats_score}", shared)
+        columns = self.plan.axes[row], self.plan.axes[column], "mean score"
+        return Chart("heat map", title, columns, points, self._scales[0])
 
     def _curves(self, shared: str, cells: Sequence[Cell]) -> Chart:
         points = [

@@ -1,6 +1,7 @@
 """The statistics of a folder's finished cells, with the episodes worth a look."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -63,12 +64,21 @@ class Difference(Struct, frozen=True):
     team: Averages
 
 
+class Crossed(Struct, frozen=True):
+    """The first seat's mean score over the pairs of a cross-play, whose first cell is `cell`."""
+
+    cell: int
+    self_play: Estimate
+    cross_play: Estimate
+
+
 class Summary(Struct, frozen=True):
     """The mappings are by a cell's number."""
 
     finished: dict[int, Finished] = {}
     missing: dict[int, Failure | None] = {}  # None for a cell that is still to be played
     differences: list[Difference] = []
+    crossed: list[Crossed] = []
 
     def status(self, cell: Cell) -> str:
         if cell.number in self.finished:
@@ -94,6 +104,9 @@ def summarise(folder: Folder, plan: Plan, progress: Progress = no_progress) -> S
             if finished := {number: each for number, each in found.items() if each}:
                 _compare(summary, folder, plan, finished)
             advance(len(group))
+        for pairs in plan.groups(*plan.crossed).values() if plan.crossed else ():
+            if all(cell.number in summary.finished for cell in pairs):
+                summary.crossed.extend(_cross(folder, plan, pairs))
     return summary
 
 
@@ -138,6 +151,21 @@ def _compare(summary: Summary, folder: Folder, plan: Plan, cells: dict[int, _Gat
         sides = zip(own[later], own[earlier], strict=True)
         paired = (next(estimates).between(*both, moments.count) for both in sides)
         summary.differences.append(Difference(later, earlier, Averages(*paired)))
+
+
+def _cross(folder: Folder, plan: Plan, pairs: Sequence[Cell]) -> Iterator[Crossed]:
+    """The pairs share their seeds, so they are averaged trial by trial. Both kinds must occur."""
+    row, column = map(plan.axes.index, plan.crossed)
+    alike = [cell for cell in pairs if cell.labels[row] == cell.labels[column]]
+    strangers = [cell for cell in pairs if cell.labels[row] != cell.labels[column]]
+
+    def trials(cell: Cell) -> Floats:
+        shards = map(folder.finished_shard, plan.shards(cell))
+        return np.concatenate([shard.scores[:, 0].mean(axis=0) for shard in shards])
+
+    if alike and strangers:
+        own, cross = (reduce(np.add, map(trials, each)) / len(each) for each in (alike, strangers))
+        yield Crossed(pairs[0].number, Estimate.of(own), Estimate.of(cross))
 
 
 def _spread(folder: Folder, cell: Cell, shards: Sequence[ShardId], team: Floats) -> Spread:
