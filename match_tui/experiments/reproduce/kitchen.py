@@ -16,7 +16,7 @@ from match_tui.policies.kitchen import HABITS
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.kitchen import CLASSIC, Overcooked
 
-METHODS = "none", "random", "thompson", "adaptive", "oracle"
+METHODS = "none", "thompson", "adaptive", "oracle"
 COOKS, LAYOUTS, TRIALS = tuple(HABITS), CLASSIC, 32
 
 
