@@ -16,115 +16,106 @@ from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Bools, Floats
 from match_tui.core.errors import UserError
-from match_tui.outside.batches import Listed, Values, objects
+from match_tui.outside.batches import Stacked, Values, objects, tuples
 from match_tui.records import Action, Numbers
 
 MAX_MOVES = 256  # a person picks from a list this long at most, and else types numbers
 FAR = 1e18  # a bound beyond this stands for none, as the largest number of a type often does
-WHOLE = int, np.integer
-FEW = 4  # so many actions are checked faster one by one than as an array
 ROUNDING = 1e-6  # share of a bound's size by which an action may pass it, and is then clipped
 
 
 class Actions(ABC):
-    """One player's action space. Methods named in the plural take a batch."""
+    """One player's action space. Actions come in batches, and `allowed` is [batch, options]."""
 
     options = 0
+    listed: Sequence[Action] = ()  # every action, if there are few
+    ends: Sequence[tuple[float, float]] = ()  # of each number in an action that is all numbers
 
     def __init__(self, space: Any) -> None:
         self.space = space
 
     @abstractmethod
-    def plain(self, value: Any) -> Action:
+    def plain(self, values: Any) -> Array:
         """What a policy returned, checked against the space."""
 
-    @abstractmethod
-    def random(self, rng: Generator, allowed: Any) -> Action: ...
+    def native(self, actions: Array) -> Any:
+        """New objects for the environment to keep, of the type that `space.sample()` gives."""
+        return np.array(actions.tolist(), self.space.dtype).reshape(-1, *self.space.shape)
 
-    def native(self, action: Action) -> Any:
-        """A new object for the environment to keep, of the type that `space.sample()` gives."""
-        return action
+    def random(self, rng: Generator, allowed: Bools | None, count: int) -> Array:
+        return self.quantiles(rng.random((count, len(self.ends))), allowed)
 
-    def allows(self, action: Action, allowed: Any) -> bool:
-        return True
+    def quantiles(self, shares: Floats, allowed: Bools | None) -> Array:
+        """The actions whose numbers lie these shares of the way between their `ends`."""
+        raise NotImplementedError
 
-    def flags(self, mask: Any) -> Bools:
-        """One mask, in Gymnasium's form for this space or in sb3-contrib's, as [options]."""
-        return np.ones(self.options, bool)
-
-    def first_options(self) -> Bools:
-        return np.arange(self.options) == 0
-
-    def plain_actions(self, values: Any) -> Array:
-        return objects([*map(self.plain, values)])
-
-    def random_actions(self, rng: Generator, allowed: Bools | None, count: int) -> Array:
-        rows = [None] * count if allowed is None else allowed
-        return objects([self.random(rng, row) for row in rows])
-
-    def native_actions(self, actions: Array) -> Sequence[Any]:
-        return [*map(self.native, actions)]
-
-    def allows_actions(self, actions: Array, allowed: Bools) -> Bools:
-        return np.fromiter(map(self.allows, actions, allowed), bool, len(actions))
-
-    def read_masks(self, masks: Values) -> Bools:
-        return np.array([self.flags(mask) for mask in masks.items])
-
-    def best_actions(self, outputs: Floats, allowed: Bools | None) -> Array:
+    def best(self, outputs: Floats, allowed: Bools | None) -> Array:
         """Actions from a network's outputs, [batch, outputs]."""
         raise UserError(f"a bare network can't act in {self.space}; wrap it in a function")
 
-    def listed(self) -> Sequence[Action]:
-        """Every action, if there are few."""
-        return ()
+    def allows(self, actions: Array, allowed: Bools) -> Bools:
+        return np.ones(len(actions), bool)
 
-    def ends(self) -> list[tuple[float, float]]:
-        """The least and the most of each number in an action; nothing if it isn't all numbers."""
-        return []
+    def allowed(self, masks: Values) -> Bools:
+        return np.array([*map(self.flags, masks.items)])
+
+    def flags(self, mask: Any) -> Bools:
+        """One mask, in Gymnasium's form for this space or in sb3-contrib's."""
+        return np.ones(self.options, bool)
 
     def bounds(self) -> tuple[Numbers, Numbers] | None:
         """For an action that a person types."""
-        if self.listed() or not self.ends():
+        if self.listed or not self.ends:
             return None
-        low, high = zip(*self.ends(), strict=True)
+        low, high = zip(*self.ends, strict=True)
         return low, high
 
     def given(self, value: Any) -> Action:
         """A person's move: as from a policy, or typed, as a number for each of `ends`."""
         typed = isinstance(value, tuple | list) and all(type(n) in (int, float) for n in value)
-        if typed and len(value) == len(self.ends()):
+        if typed and len(value) == len(self.ends):
             value = self.from_typed(iter(value))
-        return self.plain(value)
+        return self.plain([value]).item()
 
     def from_typed(self, numbers: Iterator[float]) -> Any:
         """Takes as many numbers as it needs, and rounds those that must be whole."""
         return round(next(numbers))
 
-    def _refuse(self, value: Any, why: str) -> UserError:
+    def _refuse(self, value: Any, why: str = "is illegal: it isn't in") -> UserError:
         shown = reprlib.repr(value.tolist() if hasattr(value, "tolist") else value)
         return UserError(f"the action {shown} {why} {self.space}")
 
-    def _numbers(self, value: Any, shape: tuple[int, ...]) -> Array:
-        """Flat numbers from a list, an array or a tensor, which has this shape or is flat."""
+    def _within(self, values: Any, least: Any, most: Any, whole: bool) -> Array:
+        """Their table, checked before a cast would drop fractions and wrap around."""
+        table = self._table(values)
+        legal = (least <= table) & (table <= most)
+        if table.dtype.kind == "f":
+            legal &= np.isfinite(table) & (not whole or table == table.round())
+        if not legal.all():
+            raise self._refuse(values[legal.all(axis=1).argmin()])
+        return table
+
+    def _table(self, values: Any) -> Array:
+        """[batch, numbers]. Only tensors and odd values are looked at one by one."""
+        size = prod(self.space.shape)
+        if not hasattr(values[0], "detach"):
+            with suppress(ValueError, TypeError, RuntimeError):
+                table = np.asarray(values)
+                if table.dtype.kind in "biuf" and table.shape[1:] in (self.space.shape, (size,)):
+                    return table.reshape(len(values), size)
+        return np.array([*map(self._row, values)])
+
+    def _row(self, value: Any) -> Array:
         try:
             array = np.asarray(value.tolist() if hasattr(value, "detach") else value)
         except ValueError:
             raise self._refuse(value, "has the wrong shape for") from None
         if array.dtype.kind not in "biuf":
             raise self._refuse(value, "isn't made of numbers, as it must be for")
+        shape = self.space.shape
         if array.shape != shape and (array.ndim > 1 or array.size != prod(shape)):
             raise self._refuse(value, f"has the wrong shape, {array.shape}, for")
         return array.ravel()
-
-    def _table(self, values: Any) -> Array | None:
-        """A batch as [batch, numbers], unless its items must be looked at one by one."""
-        if isinstance(values, np.ndarray) or not hasattr(values[0], "detach"):
-            with suppress(ValueError, TypeError, RuntimeError):
-                table, size = np.asarray(values), prod(self.space.shape)
-                if table.dtype.kind in "biuf" and table.shape[1:] in (self.space.shape, (size,)):
-                    return table.reshape(len(values), size)
-        return None
 
     def _check_width(self, outputs: Floats, width: int) -> None:
         if outputs.shape[1] != width:
@@ -135,64 +126,40 @@ class DiscreteActions(Actions):
     def __init__(self, space: Any) -> None:
         super().__init__(space)
         self.start, self.options = int(space.start), int(space.n)
-        self.range = range(self.start, self.start + self.options)
+        self.ends = [(self.start, self.start + self.options - 1)]
+        if self.options <= MAX_MOVES:
+            self.listed = range(self.start, self.start + self.options)
 
-    def plain(self, value: Any) -> int:
-        number = int(value) if isinstance(value, WHOLE) else self._numbers(value, ()).item()
-        if number % 1 or not self.start <= number < self.range.stop:
-            raise self._refuse(value, "is illegal: it isn't in")
-        return int(number)
+    def plain(self, values: Any) -> Array:
+        return self._within(values, *self.ends[0], whole=True)[:, 0].astype(np.int64)
 
-    def random(self, rng: Generator, allowed: Any) -> int:
-        options = range(self.options) if allowed is None else allowed.nonzero()[0]
-        return self.range[options[int(rng.random() * len(options))]]
-
-    def native(self, action: int) -> Any:
-        return self.space.dtype.type(action)
-
-    def allows(self, action: int, allowed: Any) -> bool:
-        return bool(allowed[action - self.start])
-
-    def flags(self, mask: Any) -> Bools:
-        if mask is not None and np.shape(mask) != (self.options,):
-            raise UserError(f"the action mask has the shape {np.shape(mask)} for {self.space}")
-        return super().flags(mask) if mask is None else np.asarray(mask, bool)
-
-    def plain_actions(self, values: Any) -> Array:
-        table = self._table(values) if len(values) > FEW else None
-        if table is not None and table.dtype.kind != "f":
-            actions = table[:, 0].astype(np.int64)
-            if (actions - self.start).view(np.uint64).max() < self.options:
-                return actions
-        return np.array([*map(self.plain, values)])
-
-    def random_actions(self, rng: Generator, allowed: Bools | None, count: int) -> Array:
-        if allowed is None:
-            return self.start + (rng.random(count) * self.options).astype(np.int64)
-        so_far = allowed.cumsum(axis=1)
-        return self.start + (so_far > rng.random((count, 1)) * so_far[:, -1:]).argmax(axis=1)
-
-    def native_actions(self, actions: Array) -> Any:
+    def native(self, actions: Array) -> Array:
         return actions.astype(self.space.dtype)
 
-    def allows_actions(self, actions: Array, allowed: Bools) -> Bools:
-        return allowed[np.arange(len(actions)), actions.astype(np.int64) - self.start]
+    def quantiles(self, shares: Floats, allowed: Bools | None) -> Array:
+        if allowed is None:
+            return self.start + (shares[:, 0] * self.options).astype(np.int64)
+        so_far = allowed.cumsum(axis=1)
+        return self.start + (so_far > shares * so_far[:, -1:]).argmax(axis=1)
 
-    def read_masks(self, masks: Values) -> Bools:
-        if not isinstance(masks, Listed) and np.shape(masks.stacked)[1:] == (self.options,):
-            return masks.stacked.astype(bool)
-        return super().read_masks(masks)
-
-    def best_actions(self, outputs: Floats, allowed: Bools | None) -> Array:
+    def best(self, outputs: Floats, allowed: Bools | None) -> Array:
         self._check_width(outputs, self.options)
         scores = outputs if allowed is None else np.where(allowed, outputs, -np.inf)
-        return scores.argmax(axis=1) + self.start
+        return self.start + scores.argmax(axis=1)
 
-    def listed(self) -> Sequence[Action]:
-        return self.range if self.options <= MAX_MOVES else ()
+    def allows(self, actions: Array, allowed: Bools) -> Bools:
+        return allowed[np.arange(len(actions)), actions.astype(np.int64) - self.start]
 
-    def ends(self) -> list[tuple[float, float]]:
-        return [(self.range[0], self.range[-1])]
+    def allowed(self, masks: Values) -> Bools:
+        if isinstance(masks, Stacked) and np.shape(masks.stacked)[1:] == (self.options,):
+            return masks.stacked.astype(bool)
+        return super().allowed(masks)
+
+    def flags(self, mask: Any) -> Bools:
+        flags = super().flags(mask) if mask is None else np.asarray(mask, bool)
+        if flags.shape != (self.options,):
+            raise UserError(f"the action mask has the shape {flags.shape} for {self.space}")
+        return flags
 
 
 class BoxActions(Actions):
@@ -205,65 +172,43 @@ class BoxActions(Actions):
         # Where a side is open, random actions and people's keys keep to a range of 2.
         low, high = self.low.astype(float), self.high.astype(float)
         low = np.where(low > -FAR, low, np.minimum(high, 1.0) - 2.0)
-        self.usual = low, np.where(high < FAR, high, low + 2.0)
-        slack = 0 if self.whole else ROUNDING * np.abs(self.usual).max(axis=0)
-        self._least, self._most = self.low - slack, self.high + slack
+        high = np.where(high < FAR, high, low + 2.0)
+        self.ends = list(zip(low.tolist(), high.tolist(), strict=True))
+        self.slack = 0 if self.whole else ROUNDING * np.maximum(abs(low), abs(high))
 
-    def plain(self, value: Any) -> Numbers:
-        numbers = self._numbers(value, self.space.shape)
-        if not self._legal(numbers):
-            raise self._refuse(value, "is illegal: it isn't in")
-        return tuple(self._cast(numbers).tolist())
+    def plain(self, values: Any) -> Array:
+        table = self._within(values, self.low - self.slack, self.high + self.slack, self.whole)
+        return tuples(table.astype(self.space.dtype).clip(self.low, self.high))
 
-    def random(self, rng: Generator, allowed: Any) -> Numbers:
-        return self.random_actions(rng, None, 1)[0]
+    def native(self, actions: Array) -> Any:
+        arrays = super().native(actions)
+        return arrays if self.space.shape else [*map(np.array, arrays)]  # else they'd be scalars
 
-    def native(self, action: Numbers) -> Array:
-        return np.array(action, self.space.dtype).reshape(self.space.shape)
+    def quantiles(self, shares: Floats, allowed: Bools | None) -> Array:
+        low, high = np.transpose(self.ends)
+        numbers = low + shares * (high + self.whole - low)
+        return tuples((np.floor(numbers) if self.whole else numbers).astype(self.space.dtype))
 
-    def plain_actions(self, values: Any) -> Array:
-        table = self._table(values)
-        if table is None or not self._legal(table):
-            return super().plain_actions(values)
-        return objects([*map(tuple, self._cast(table).tolist())])
-
-    def random_actions(self, rng: Generator, allowed: Bools | None, count: int) -> Array:
-        low, high = self.usual
-        numbers = low + rng.random((count, len(low))) * (high + self.whole - low)
-        numbers = np.floor(numbers) if self.whole else numbers
-        return objects([*map(tuple, numbers.astype(self.space.dtype).tolist())])
-
-    def native_actions(self, actions: Array) -> Any:
-        if not self.space.shape:  # an array's items would be scalars
-            return super().native_actions(actions)
-        return np.array(actions.tolist(), self.space.dtype).reshape(-1, *self.space.shape)
-
-    def best_actions(self, outputs: Floats, allowed: Bools | None) -> Array:
+    def best(self, outputs: Floats, allowed: Bools | None) -> Array:
         self._check_width(outputs, len(self.low))
         return (outputs.round() if self.whole else outputs).clip(self.low, self.high)
-
-    def ends(self) -> list[tuple[float, float]]:
-        return list(zip(*(side.tolist() for side in self.usual), strict=True))
 
     def from_typed(self, numbers: Iterator[float]) -> Any:
         own = np.fromiter(numbers, float, len(self.low))
         return own.round() if self.whole else own
 
-    def _legal(self, numbers: Array) -> bool:
-        """Before the cast, which drops fractions and wraps around."""
-        exact = numbers % 1 == 0 if self.whole else np.isfinite(numbers)
-        return bool((exact & (self._least <= numbers) & (numbers <= self._most)).all())
-
-    def _cast(self, numbers: Array) -> Array:
-        return np.minimum(np.maximum(numbers.astype(self.space.dtype), self.low), self.high)
-
 
 class TextActions(Actions):
-    def plain(self, value: Any) -> str:
-        if value not in self.space:
-            raise self._refuse(value, "is illegal: it isn't in")
-        return str(value)
+    def plain(self, values: Any) -> Array:
+        for value in values:
+            if value not in self.space:
+                raise self._refuse(value)
+        return objects(map(str, values))
 
-    def random(self, rng: Generator, allowed: Any) -> str:
-        length = rng.integers(self.space.min_length, self.space.max_length + 1)
-        return "".join(rng.choice(sorted(self.space.character_set), length))
+    def native(self, actions: Array) -> Any:
+        return actions.tolist()
+
+    def random(self, rng: Generator, allowed: Bools | None, count: int) -> Array:
+        space = self.space
+        lengths = (rng.integers(space.min_length, space.max_length + 1) for _ in range(count))
+        return objects("".join(rng.choice(sorted(space.character_set), n)) for n in lengths)

@@ -5,7 +5,7 @@ Plain environments and plain functions deal in lists of them, and vector environ
 in stacked arrays. A batch stays in the form that it came in until the other is asked for.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,9 @@ class Stacked:
     def take(self, rows: Ints) -> "Stacked":
         return Stacked(map_leaves(lambda array: array.take(rows, axis=0), self.stacked))
 
+    def put(self, rows: Ints, stacked: Any) -> None:
+        map_leaves(lambda array, new: array.__setitem__(rows, new), self.stacked, stacked)
+
     def part(self, key: Any) -> "Stacked":
         return Stacked(self.stacked[key])
 
@@ -79,26 +82,24 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
-def snapshot(value: Any) -> Any:
+def copied(value: Any) -> Any:
     """A copy that stays as it is when an environment or a policy writes to the original."""
-    if isinstance(value, np.ndarray):
-        return value.copy()
     if type(value) is int:
         return value
+    if isinstance(value, np.ndarray):
+        return value.copy()
     if isinstance(value, dict | tuple | list):
-        return map_leaves(_copy, value)
-    return _copy(value)
+        return map_leaves(copied, value)
+    return value.detach().clone() if hasattr(value, "detach") else value
 
 
-def objects(items: Sequence[Any]) -> Array:
+def objects(items: Iterable[Any]) -> Array:
     """An array of any values. `np.array` would unpack tuples."""
-    return np.fromiter(items, object, len(items))
+    return np.fromiter(items, object)
 
 
-def _copy(leaf: Any) -> Any:
-    if isinstance(leaf, np.ndarray):
-        return leaf.copy()
-    return leaf.detach().clone() if hasattr(leaf, "detach") else leaf
+def tuples(table: Array) -> Array:
+    return objects(map(tuple, table.tolist()))
 
 
 def _stack(items: Sequence[Any]) -> Any:

@@ -1,7 +1,7 @@
 """Action spaces that are made of others."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise, product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise, product
 from math import prod
 from typing import Any
 
@@ -12,32 +12,46 @@ from numpy.random import Generator
 from match_tui.core.arrays import Array, Bools, Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import MAX_MOVES, Actions, BoxActions, DiscreteActions, TextActions
-from match_tui.outside.batches import leaves
-from match_tui.records import Action
+from match_tui.outside.batches import leaves, objects
 
 
 class TupleActions(Actions):
-    def __init__(self, space: Any, parts: Sequence[Any]) -> None:
+    """Each part deals with its own column of a batch."""
+
+    def __init__(self, space: Any, parts: Iterable[Any]) -> None:
         super().__init__(space)
         self.parts = [actions_in(part) for part in parts]
-        ends = np.cumsum([0, *(part.options for part in self.parts)]).tolist()
-        self.options, self.slices = ends[-1], [slice(*pair) for pair in pairwise(ends)]
+        self.options = sum(part.options for part in self.parts)
+        if prod(len(part.listed) for part in self.parts) <= MAX_MOVES:
+            self.listed = list(product(*(part.listed for part in self.parts)))
+        if all(part.ends for part in self.parts):
+            self.ends = [pair for part in self.parts for pair in part.ends]
 
-    def plain(self, value: Any) -> Action:
-        items = self._items(value)
-        if not hasattr(items, "__len__") or len(items) != len(self.parts):
-            raise self._refuse(value, "has the wrong shape for")
-        return tuple(part.plain(item) for part, item in zip(self.parts, items, strict=True))
+    def plain(self, values: Any) -> Array:
+        pairs = zip(self.parts, self._columns(values), strict=True)
+        return _rows(part.plain(column) for part, column in pairs)
 
-    def random(self, rng: Generator, allowed: Any) -> Action:
-        return tuple(part.random(rng, own) for part, own in self._shares(allowed))
+    def native(self, actions: Array) -> Any:
+        columns = (part.native(_column(actions, n)) for n, part in enumerate(self.parts))
+        return list(zip(*columns, strict=True))
 
-    def native(self, action: Action) -> Any:
-        return tuple(part.native(item) for part, item in zip(self.parts, action, strict=True))
+    def random(self, rng: Generator, allowed: Bools | None, count: int) -> Array:
+        if self.ends:
+            return super().random(rng, allowed, count)
+        rows = [None] * count if allowed is None else allowed[:, None]  # some part is text
+        return objects(
+            tuple(part.random(rng, own, 1).item() for part, own in self._by_option(row))
+            for row in rows
+        )
 
-    def allows(self, action: Action, allowed: Any) -> bool:
-        pairs = zip(self._shares(allowed), action, strict=True)
-        return all(part.allows(item, own) for (part, own), item in pairs)
+    def quantiles(self, shares: Floats, allowed: Bools | None) -> Array:
+        columns = _split(shares, (len(part.ends) for part in self.parts))
+        pairs = zip(self._by_option(allowed), columns, strict=True)
+        return _rows(part.quantiles(column, own) for (part, own), column in pairs)
+
+    def allows(self, actions: Array, allowed: Bools) -> Bools:
+        pairs = enumerate(self._by_option(allowed))
+        return np.all([part.allows(_column(actions, n), own) for n, (part, own) in pairs], axis=0)
 
     def flags(self, mask: Any) -> Bools:
         """A part that allows nothing takes its first option, as Gymnasium samples it.
@@ -52,22 +66,18 @@ class TupleActions(Actions):
         each = [part.flags(own) for part, own in zip(self.parts, masks, strict=True)]
         if any(own.any() or not own.size for own in each):
             pairs = zip(self.parts, each, strict=True)
-            each = [own if own.any() else part.first_options() for part, own in pairs]
+            each = [own if own.any() else _first_options(part) for part, own in pairs]
         return np.concatenate(each)
-
-    def first_options(self) -> Bools:
-        return np.concatenate([part.first_options() for part in self.parts])
-
-    def listed(self) -> Sequence[Action]:
-        lists = [part.listed() for part in self.parts]
-        return list(product(*lists)) if prod(map(len, lists)) <= MAX_MOVES else ()
-
-    def ends(self) -> list[tuple[float, float]]:
-        each = [part.ends() for part in self.parts]
-        return [pair for ends in each for pair in ends] if all(each) else []
 
     def from_typed(self, numbers: Iterator[float]) -> Any:
         return [part.from_typed(numbers) for part in self.parts]
+
+    def _columns(self, values: Any) -> Iterable[Any]:
+        rows = [*map(self._items, values)]
+        for value, row in zip(values, rows, strict=True):
+            if not hasattr(row, "__len__") or len(row) != len(self.parts):
+                raise self._refuse(value, "has the wrong shape for")
+        return zip(*rows, strict=True)
 
     def _items(self, value: Any) -> Any:
         return value.tolist() if hasattr(value, "tolist") else value
@@ -75,16 +85,16 @@ class TupleActions(Actions):
     def _masks(self, mask: Any) -> Any:
         return self._items(mask)
 
-    def _shares(self, allowed: Any) -> Iterator[tuple[Actions, Any]]:
-        for part, own in zip(self.parts, self.slices, strict=True):
-            yield part, None if allowed is None else allowed[..., own]
+    def _by_option(self, array: Array | None) -> Iterator[tuple[Actions, Any]]:
+        """Each part, with its stretch of an array whose last axis is the options."""
+        return zip(self.parts, _split(array, (part.options for part in self.parts)), strict=True)
 
 
 class DictActions(TupleActions):
     """In the order of its keys."""
 
-    def native(self, action: Action) -> Any:
-        return dict(zip(self.space.keys(), super().native(action), strict=True))
+    def native(self, actions: Array) -> Any:
+        return [dict(zip(self.space, row, strict=True)) for row in super().native(actions)]
 
     def _items(self, value: Any) -> Any:
         return [value.get(key) for key in self.space] if isinstance(value, Mapping) else value
@@ -97,22 +107,22 @@ class MultiDiscreteActions(TupleActions):
         pairs = zip(counts.ravel().tolist(), starts.ravel().tolist(), strict=True)
         super().__init__(space, [spaces.Discrete(count, start=start) for count, start in pairs])
 
-    def native(self, action: Action) -> Array:
-        return np.array(action, self.space.dtype).reshape(self.space.shape)
+    def native(self, actions: Array) -> Any:
+        return Actions.native(self, actions)
 
-    def best_actions(self, outputs: Floats, allowed: Bools | None) -> Array:
+    def best(self, outputs: Floats, allowed: Bools | None) -> Array:
         self._check_width(outputs, self.options)
-        parts = zip(self._shares(allowed), self.slices, strict=True)
-        return np.stack([part.best_actions(outputs[:, at], own) for (part, own), at in parts], 1)
+        pairs = zip(self._by_option(outputs), self._by_option(allowed), strict=True)
+        return np.stack([part.best(scores, own) for (part, scores), (_, own) in pairs], axis=1)
 
-    def _items(self, value: Any) -> Any:
-        return self._numbers(value, self.space.shape).tolist()
+    def _columns(self, values: Any) -> Array:
+        return self._table(values).T
 
     def _masks(self, mask: Any) -> Any:
         flat = np.concatenate([np.ravel(leaf) for leaf in leaves(mask)])
         if len(flat) != self.options:
             raise UserError(f"the action mask has {len(flat)} numbers for {self.space}")
-        return [flat[own] for own in self.slices]
+        return [own for _, own in self._by_option(flat)]
 
 
 class MultiBinaryActions(MultiDiscreteActions):
@@ -122,10 +132,10 @@ class MultiBinaryActions(MultiDiscreteActions):
     def __init__(self, space: Any) -> None:
         super().__init__(space, np.full(space.shape, 2), np.zeros(space.shape, int))
 
-    def best_actions(self, outputs: Floats, allowed: Bools | None) -> Array:
+    def best(self, outputs: Floats, allowed: Bools | None) -> Array:
         self._check_width(outputs, len(self.parts))
         scores = np.stack([np.zeros_like(outputs), outputs], axis=2)
-        return super().best_actions(scores.reshape(len(outputs), -1), allowed)
+        return super().best(scores.reshape(len(outputs), -1), allowed)
 
     def _masks(self, mask: Any) -> Any:
         if np.size(mask) != len(self.parts):
@@ -146,10 +156,29 @@ def actions_in(space: Any) -> Actions:
         case spaces.Tuple():
             return TupleActions(space, space.spaces)
         case spaces.Dict():
-            return DictActions(space, list(space.values()))
+            return DictActions(space, space.values())
         case spaces.Text():
             return TextActions(space)
     raise UserError(
         f"can't act in {space}; use Gymnasium's Discrete, Box, MultiDiscrete, MultiBinary or Text, "
         "or a Tuple or Dict of them"
     )
+
+
+def _first_options(actions: Actions) -> Bools:
+    if isinstance(actions, TupleActions):
+        return np.concatenate([*map(_first_options, actions.parts)])
+    return np.arange(actions.options) == 0
+
+
+def _column(actions: Array, part: int) -> Array:
+    return objects(action[part] for action in actions)
+
+
+def _rows(columns: Iterable[Array]) -> Array:
+    return objects(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def _split(array: Array | None, widths: Iterable[int]) -> Sequence[Any]:
+    spans = pairwise(accumulate(widths, initial=0))
+    return [None if array is None else array[..., start:stop] for start, stop in spans]

@@ -23,7 +23,6 @@ class Encoder:
 
     seat: int
     player: Player
-    action_type: Any  # of the loop's arrays
 
     @cached_property
     def _width(self) -> int:
@@ -45,13 +44,13 @@ class Encoder:
         space, taken = self.player.actions, is_action(actions)
         inputs = np.zeros((len(actions), _width(space.space)), np.float32)
         if taken.any():
-            natives = space.native_actions(actions[taken])
+            natives = space.native(actions[taken])
             values = Stacked(natives) if isinstance(natives, np.ndarray) else Listed(natives)
             inputs[taken] = features(space.space, values).reshape(len(values), -1)
         return inputs.T
 
     def random_action(self, episodes: int, rng: Generator) -> Array:
-        return self.player.actions.random_actions(rng, None, episodes).astype(self.action_type)
+        return self.player.actions.random(rng, None, episodes)
 
 
 def _width(space: Any) -> int:

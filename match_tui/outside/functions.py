@@ -1,7 +1,8 @@
 """Policies, critics and priors of every form, as functions of a batch of observations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from match_tui.core.errors import UserError
-from match_tui.outside.batches import Listed, objects, snapshot
+from match_tui.outside.batches import Listed, Stacked, Values, copied, objects
 from match_tui.outside.guard import draw_seed, seeded
 from match_tui.outside.hidden_state import StateWatch
 from match_tui.outside.observations import Observations
@@ -70,6 +71,8 @@ class Shared(Function):
 class UserFunction(Function):
     """A function, a `Batched` one, or a class. It gets only the keywords that it has names for."""
 
+    units: tuple[float, float] | None = None
+
     def __init__(self, given: Any) -> None:
         self.batched = isinstance(given, Batched)
         self.function = function = given.function if self.batched else given
@@ -104,57 +107,57 @@ class UserFunction(Function):
         with seeded(draw_seed(rng)):
             if self.remembers:
                 if state is None:
-                    state = objects([self.function() for _ in range(len(seen))])
-                return self._call_each(state, seen, rng, more), state
-            if more or not self.watch.is_due(self.function, len(seen)):
-                return self._call(self.function, seen, rng, more), None
-            with self.watch.watching(self.function, partial(self._call, more={}), seen):
-                return self._call(self.function, seen, rng, more), None
+                    state = objects(self.function() for _ in range(len(seen)))
+                return self._call_each(state, seen, rng, **more), state
+            watched = not more and self.watch.is_due(self.function, len(seen))
+            with self.watch.watching(self.function, self._call, seen) if watched else nullcontext():
+                return self._call(self.function, seen, rng, **more), None
 
-    def _call(self, function: Any, seen: Observations, rng: Generator, more: dict[str, Any]) -> Any:
+    def policy(self, member: Any) -> Function:
+        return self
+
+    def critic(self, own: bool) -> Function | None:
+        return None if own else self
+
+    def _call(self, function: Any, seen: Observations, rng: Generator, **more: Any) -> Any:
         if not self.batched:
-            return self._call_each([function] * len(seen), seen, rng, more)
-        batches = [each.values.stacked for each in (more.get("speaker"), seen) if each]
-        named = {name: Listed(values).stacked for name, values in self._named(seen, more).items()}
-        for name in MASK_NAMES & self.takes:
-            named[name] = _stacked_masks(seen)
-        named = snapshot(named) | ({"rng": rng} if "rng" in self.takes else {})
-        results = _without_state(function(*map(snapshot, batches), **named))
+            return self._call_each([function] * len(seen), seen, rng, **more)
+        columns, named = self._arguments(seen, more)
+        keywords = {name: copied(column.stacked) for name, column in named.items()}
+        keywords |= {"rng": rng} if "rng" in self.takes else {}
+        results = _without_state(function(*(copied(each.stacked) for each in columns), **keywords))
         results = results.detach().cpu().numpy() if hasattr(results, "detach") else results
         results = results if isinstance(results, Sequence) else np.atleast_1d(results)
         if len(results) != len(seen):
             raise UserError(f"the wrong shape: {len(results)} results for {len(seen)} observations")
         return results
 
-    def _call_each(
-        self, functions: Any, seen: Observations, rng: Generator, more: dict[str, Any]
-    ) -> list[Any]:
-        columns = [map(snapshot, each.values.items) for each in (more.get("speaker"), seen) if each]
-        named = self._named(seen, more)
-        for name in MASK_NAMES & self.takes:
-            named[name] = map(snapshot, seen.masks.items) if seen.masks else [None] * len(seen)
-        if "rng" in self.takes:
-            named["rng"] = [rng] * len(seen)
-        answers: Iterable[Any]
+    def _call_each(self, functions: Any, seen: Observations, rng: Generator, **more: Any) -> Any:
+        columns, named = self._arguments(seen, more)
+        named |= {"rng": Listed([rng] * len(seen))} if "rng" in self.takes else {}
         if named:
-            rows = zip(functions, zip(*columns, strict=True), *named.values(), strict=True)
-            answers = (f(*row, **dict(zip(named, rest, strict=True))) for f, row, *rest in rows)
-        else:
-            answers = map(call, functions, *columns)
-        return [snapshot(_without_state(answer)) for answer in answers]
+            rows = zip(
+                functions, *(map(copied, each.items) for each in named.values()), strict=True
+            )
+            functions = (partial(f, **dict(zip(named, row, strict=True))) for f, *row in rows)
+        answers = map(call, functions, *(map(copied, each.items) for each in columns))
+        return [copied(_without_state(answer)) for answer in answers]
 
-    def _named(self, seen: Observations, more: dict[str, Any]) -> dict[str, Any]:
-        named = {str(self.action): more["action"]} if "action" in more else {}
+    def _arguments(self, seen: Observations, more: Any) -> tuple[list[Values], dict[str, Values]]:
+        """Those that it takes by place, and those by name."""
+        named: dict[str, Values] = {name: self._masks(seen) for name in MASK_NAMES & self.takes}
+        if "action" in more:
+            named[str(self.action)] = Listed(more["action"])
         if "listener" in more and "listener" in self.takes:
-            named["listener"] = [more["listener"]] * len(seen)
-        return named
+            named["listener"] = Listed([more["listener"]] * len(seen))
+        return [each.values for each in (more.get("speaker"), seen) if each], named
 
-
-def _stacked_masks(seen: Observations) -> Any:
-    if seen.masks is None or seen.allowed is None:
-        return None
-    mixed = isinstance(seen.masks, Listed) and any(mask is None for mask in seen.masks.items)
-    return seen.allowed.view(np.int8) if mixed else seen.masks.stacked
+    def _masks(self, seen: Observations) -> Values:
+        masks = seen.masks
+        if masks is None or seen.allowed is None:
+            return Listed([None] * len(seen))
+        mixed = self.batched and isinstance(masks, Listed) and any(m is None for m in masks.items)
+        return Stacked(seen.allowed.view(np.int8)) if mixed else masks
 
 
 def _without_state(answer: Any) -> Any:

@@ -88,7 +88,7 @@ class _Copy(Pickler):  # type: ignore[misc]
             function.__qualname__, function.__kwdefaults__ = "copy", named
         file = BytesIO()
         copy = cls(file)
-        copy.file, copy.aside = file, []
+        copy.file, copy.left_out = file, []
         try:
             copy.dump(function)
         except Exception:  # it is too large, or holds a file or a connection
@@ -102,14 +102,14 @@ class _Copy(Pickler):  # type: ignore[misc]
         large = isinstance(thing, np.ndarray) and thing.nbytes > MAX_BYTES / 4
         if not (large or is_generator(thing) or type(thing).__name__ == "Parameter"):
             return None
-        self.aside.append(thing)
-        return len(self.aside) - 1
+        self.left_out.append(thing)
+        return len(self.left_out) - 1
 
     def load(self) -> tuple[Any, list[Any]]:
         """The function, and the generators in it."""
-        aside = [deepcopy(thing) if is_generator(thing) else thing for thing in self.aside]
+        left_out = [deepcopy(thing) if is_generator(thing) else thing for thing in self.left_out]
 
         class Unpickler(pickle.Unpickler):
-            persistent_load = aside.__getitem__
+            persistent_load = left_out.__getitem__
 
-        return Unpickler(BytesIO(self.data)).load(), [*filter(is_generator, aside)]
+        return Unpickler(BytesIO(self.data)).load(), [*filter(is_generator, left_out)]

@@ -1,7 +1,7 @@
 """From what a user named or handed over to functions. Only this loads files and imports code."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +36,7 @@ CLASSES = {
 
 
 class Model(Protocol):
-    """A network or a checkpoint, which can be a policy, a critic or both."""
+    """A function, a network or a checkpoint, which can be a policy, a critic or both."""
 
     units: tuple[float, float] | None  # its critic's discount and reward scale, if it knows them
 
@@ -95,9 +95,8 @@ def _load(
     critic = model = None
     if policy is None and not is_word(member.policy, "random"):
         with loading("policy"):
-            found = _find(member.policy, player, folder, "random")
-            model = None if isinstance(found, Function) else found
-            policy = found if isinstance(found, Function) else found.policy(member)
+            model = _find(member.policy, player, folder, "random")
+            policy = model.policy(member)
             policy = Shared(policy) if policy.pure else policy
     with loading("critic"):
         if not (0 <= member.discount <= 1 and 0 < member.reward_scale < np.inf):
@@ -105,15 +104,14 @@ def _load(
         if member.critic is None or is_word(member.critic, "default"):
             critic = model.critic(own=True) if model and listens else None
         elif listens and not is_word(member.critic, "none"):
-            found = _find(member.critic, player, folder, "none, a file from `train`")
-            model = None if isinstance(found, Function) else found
-            critic = found if isinstance(found, Function) else found.critic(own=False)
+            model = _find(member.critic, player, folder, "none, a file from `train`")
+            critic = model.critic(own=False)
     units = (model and model.units) or (member.discount, member.reward_scale)
     others = map(function, ("command", "command_prior", "follow_prior"))
     return Loaded(policy, critic, units, *others)
 
 
-def _find(given: Any, player: Player, folder: Path, words: str) -> Function | Model:
+def _find(given: Any, player: Player, folder: Path, words: str) -> Model:
     """`words` is what else the user could have written."""
     if isinstance(given, str | Path):
         spec = str(given).strip()
@@ -150,8 +148,7 @@ def _open(path: Path, extras: Sequence[str], player: Player, folder: Path) -> Mo
         look_in(folder, path.parent)
     elif extras and name != "weights":
         raise UserError(f"nothing may follow the name of a {path.suffix} file")
-    load: Callable[..., Model] = _format(name).load
-    return load(path, extras, player)
+    return _format(name).load(path, extras, player)
 
 
 def _format_of(thing: Any) -> str | None:

@@ -28,7 +28,7 @@ def list_moves(actions: Actions, named: Mapping[str, Any]) -> tuple[Move, ...]:
             if move.action == other.action:
                 raise UserError(f"the action {describe(move.action)} is named twice: {both}")
         moves[move.action] = move
-    unnamed = {action: Move(describe(action), action) for action in actions.listed()}
+    unnamed = {action: Move(describe(action), action) for action in actions.listed}
     return tuple((unnamed | moves).values())
 
 

@@ -1,6 +1,7 @@
 """A batch of observations with their masks, and what networks, traces and people make of them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
@@ -13,18 +14,16 @@ from match_tui.outside.batches import Listed, Values, joined
 MASK = "action_mask"
 
 
+@dataclass(slots=True, eq=False)
 class Observations:
     """`masks` are as the environment gave them, and `allowed` says the same as [batch, options].
 
     Both are None where no observation of the batch has a mask.
     """
 
-    __slots__ = ("allowed", "masks", "values")
-
-    def __init__(
-        self, values: Values, masks: Values | None = None, allowed: Bools | None = None
-    ) -> None:
-        self.values, self.masks, self.allowed = values, masks, allowed
+    values: Values
+    masks: Values | None = None
+    allowed: Bools | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -115,14 +114,17 @@ def describe(value: Any, most: int = 8) -> str:
         items = [describe(item, most) for item in value[:most]]
         return "(" + " ".join(items + ["…"] * (len(value) > most)) + ")"
     if isinstance(value, np.ndarray):
-        return _describe_array(value, most)
+        if value.ndim > 1 and value.size > most and value.dtype.kind in "biuf":
+            return f"{'×'.join(map(str, value.shape))} array, mean {value.mean():.3g}"
+        return describe(value.tolist(), most)
     return f"{value:.3g}" if isinstance(value, float | np.floating) else str(value)
 
 
-def _describe_array(array: Array, most: int) -> str:
-    if array.ndim > 1 and array.size > most and array.dtype.kind in "biuf":
-        return f"{'×'.join(map(str, array.shape))} array, mean {array.mean():.3g}"
-    return describe(array.tolist(), most)
+def describe_parts(observation: Any, most: int = 8) -> list[str]:
+    """The same for each part of a dict."""
+    if isinstance(observation, dict):
+        return [describe({key: part}, most) for key, part in observation.items()]
+    return [describe(observation, most)]
 
 
 def _bytes(value: Any) -> bytes:

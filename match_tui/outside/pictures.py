@@ -4,7 +4,6 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from io import StringIO
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from match_tui.core.arrays import Array
 from match_tui.outside.guard import seeded
-from match_tui.outside.observations import describe, digest
+from match_tui.outside.observations import describe, describe_parts
 from match_tui.outside.world import OutsideState
 from match_tui.records import Seat
 from match_tui.scenes import Highlight, Pixels, Scene, Text
@@ -26,48 +25,32 @@ MAX_LINES, MAX_COLUMNS = 64, 160
 _failed: set[tuple[object, str]] = set()
 
 
-@dataclass(frozen=True)
-class Painter:
-    seats: Sequence[Seat]  # the players'
-
-    def __call__(self, episode: OutsideState) -> Scene:
-        env = episode.simulator.instance(int(episode.view.episodes))
-        for mode in MODES if env is not None else ():
-            attempt = type(env.unwrapped).render, mode
-            try:
-                if attempt not in _failed and (scene := _render(env, mode)):
-                    return scene
-            except Exception:  # a picture is a nicety, and many need a display or a package
-                _failed.add(attempt)
-        return self._describe(episode)
-
-    def _describe(self, episode: OutsideState) -> Text:
-        lines = []
-        for seat, shown in enumerate(self.seats):
-            joined = episode.view.steps[seat].joined[episode.view.rows]
-            status = "" if episode.playing[seat] else " (done)" if joined else " (not in yet)"
-            action = episode.actions[seat]
-            named = (move.label for move in shown.moves if move.action == action)
-            did = f" did {next(named, describe(action))}" if episode.acted[seat] else ""
-            lines.append(f"{seat + 1} {shown.name}{status}{did}")
-            if joined:
-                seen = observation_of(episode, seat)
-                parts = [{key: seen[key]} for key in seen] if isinstance(seen, dict) else [seen]
-                lines += (f"  {line}" for part in parts for line in describe(part).splitlines())
-        return Text(tuple(printable(line[:MAX_COLUMNS]) for line in lines[:MAX_LINES]))
+def picture_of(seats: Sequence[Seat], episode: OutsideState) -> Scene:
+    """`seats` are the players'."""
+    env = episode.simulator.instance(int(episode.view.episodes))
+    for mode in MODES if env is not None else ():
+        attempt = type(env.unwrapped).render, mode
+        try:
+            if attempt not in _failed and (scene := _render(env, mode)):
+                return scene
+        except Exception:  # a picture is a nicety, and many need a display or a package
+            _failed.add(attempt)
+    return _describe(seats, episode)
 
 
-def observed(episode: OutsideState) -> str:
-    """A hash of what the agents see, by which a rerun is known to have diverged."""
-    seen = [observation_of(episode, player) for player in episode.view.steps]
-    return digest(seen + seen[:1] * (len(episode.playing) - len(seen)))
-
-
-def observation_of(episode: OutsideState, player: int) -> Any:
-    values = episode.view.steps[player].observations.values
-    if len(values) > 1:
-        values = values.take(np.atleast_1d(episode.view.rows))
-    return values.items[0]
+def _describe(seats: Sequence[Seat], episode: OutsideState) -> Text:
+    lines = []
+    for seat, shown in enumerate(seats):
+        joined = episode.view.steps[seat].joined[episode.view.rows]
+        status = "" if episode.playing[seat] else " (done)" if joined else " (not in yet)"
+        action = episode.actions[seat]
+        named = (move.label for move in shown.moves if move.action == action)
+        did = f" did {next(named, describe(action))}" if episode.acted[seat] else ""
+        lines.append(f"{seat + 1} {shown.name}{status}{did}")
+        if joined:
+            parts = describe_parts(episode.observation(seat))
+            lines += (f"  {line}" for part in parts for line in part.splitlines())
+    return Text(tuple(printable(line[:MAX_COLUMNS]) for line in lines[:MAX_LINES]))
 
 
 def _render(env: Any, mode: str) -> Scene | None:

@@ -5,7 +5,6 @@ it to every seat. Observations that come stacked stay so, with no object for eac
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,24 +17,19 @@ from match_tui.core.critic import Critic, QCritic, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import DiscreteActions
 from match_tui.outside.agents import (
-    COMMAND,
-    POLICY,
-    Caller,
     RandomActions,
     SeatCritic,
     SeatPolicy,
     SeatPrior,
     finite_numbers,
+    prior_weights,
 )
-from match_tui.outside.batches import Listed
+from match_tui.outside.callers import COMMAND, CRITIC, POLICY, Caller
 from match_tui.outside.functions import Function
 from match_tui.outside.loading import Loaded, load_members
 from match_tui.outside.member import Member
-from match_tui.outside.memory import Memory, States
-from match_tui.outside.observations import width
+from match_tui.outside.memory import Memory, Recurrence
 from match_tui.outside.views import Player, TeamView, TimeStep, own_player
-
-ITEM_BYTES = 130  # what Python adds to an observation that is an object of its own
 
 
 class Seating:
@@ -61,8 +55,7 @@ class Seating:
         starts = [each.start for each in spaces if isinstance(each, DiscreteActions)]
         whole = len(starts) == len(seats) and not may_pass
         self.blank = np.array(starts if whole else [None] * len(seats))[:, None]
-        self._remembering: dict[tuple[int, str, int], Caller] = {}
-        self._bytes = [4 * (width(player.observations) or 1000) for player in players]
+        self._remembering: list[tuple[Caller, int]] = []  # each with a player that it observes
         loaded = load_members(members, [*map(self.player, seats)], len(players), folder)
         self.agents = [*map(self._agent, seats, loaded)]
 
@@ -71,58 +64,46 @@ class Seating:
 
     def first_view(self, steps: Sequence[TimeStep], rng: Generator) -> TeamView:
         """It leaves the stream of `rng` as it is."""
-        episodes = np.arange(len(steps[0].playing))
+        episodes = np.arange(len(steps[0].joined))
         view = TeamView(0, episodes, episodes, dict(enumerate(steps)), {})
-        memories = {
-            key: Memory(
-                partial(caller.advance, key[2]),
-                States(len(episodes), *rng.spawn(1)),
-                self._part(view, key),
-            )
-            for key, caller in self._remembering.items()
-        }
-        return replace(view, memories=memories)
+        recurrences = (Recurrence(*key, len(episodes), *rng.spawn(1)) for key in self._remembering)
+        view.memories = {(r.caller, r.player): Memory(r, view, None) for r in recurrences}
+        return view
 
     def next_view(self, before: TeamView, steps: Sequence[TimeStep]) -> TeamView:
         """`steps` has a row for each episode of `before`."""
         rows = np.arange(len(before.episodes))
         view = TeamView(before.time + 1, before.episodes, rows, dict(enumerate(steps)), {})
-        memories = {}
-        for key, earlier in before.memories.items():
-            listed = isinstance(steps[key[2]].observations.values, Listed)
-            size = len(rows) * (self._bytes[key[2]] + ITEM_BYTES * listed)
-            memories[key] = Memory(
-                earlier.advance, earlier.states, self._part(view, key), earlier, size
-            )
-        return replace(view, memories=memories) if memories else view
+        view.memories = {key: Memory(m.recurrence, view, m) for key, m in before.memories.items()}
+        return view
 
     def own_view(self, view: TeamView, seat: int) -> TeamView:
         own = own_player(seat, self.players)
         memories = {
-            key: memory
-            for key, memory in view.memories.items()
-            if (key[0], key[2]) == (seat, own) and key[1] != COMMAND
+            (caller, player): memory
+            for (caller, player), memory in view.memories.items()
+            if (caller.seat, player) == (seat, own) and caller.part != COMMAND
         }
         return TeamView(view.time, view.episodes, view.rows, {own: view.steps[own]}, memories)
-
-    def _part(self, view: TeamView, key: tuple[int, str, int]) -> TeamView:
-        """Just what one memory observes, so that it keeps nothing else alive."""
-        observed = {key[2], self._remembering[key].own} if key[1] == COMMAND else {key[2]}
-        return replace(view, steps={player: view.steps[player] for player in observed})
 
     def _agent(self, seat: int, loaded: Loaded) -> Agent:
         listeners = np.flatnonzero(self.links[seat]).tolist()
         others = [listener for listener in listeners if listener != seat]
         command = self._caller(loaded.command, seat, COMMAND, others) if loaded.command else None
         played = [each for each in listeners if each == seat or not command]
-        function = loaded.policy or RandomActions(self.player(seat))
-        policy = SeatPolicy(self._caller(function, seat, POLICY, played), command, self.blank)
-        critic = self._critic(loaded.critic, seat, *loaded.units) if loaded.critic else None
-        command_prior = self._prior(loaded.command_prior, seat, "command prior")
-        follow_prior = self._prior(loaded.follow_prior, seat, "follow prior")
-        random = self._caller(RandomActions(self.player(seat)), seat, POLICY)
-        agent = Agent(self.names[seat], policy, critic, command_prior, follow_prior)
-        return replace(agent, random_policy=SeatPolicy(random, None, self.blank))
+        # Random actions need no check.
+        random = self._caller(
+            RandomActions(self.player(seat).actions), seat, POLICY, [], np.asarray
+        )
+        policy = self._caller(loaded.policy, seat, POLICY, played) if loaded.policy else random
+        return Agent(
+            self.names[seat],
+            SeatPolicy(policy, command, self.blank),
+            self._critic(loaded.critic, seat, *loaded.units) if loaded.critic else None,
+            self._prior(loaded.command_prior, seat, "command prior"),
+            self._prior(loaded.follow_prior, seat, "follow prior"),
+            random_policy=SeatPolicy(random, None, self.blank),
+        )
 
     def _critic(self, function: Function, seat: int, discount: float, scale: float) -> Critic:
         if function.takes_action and function.remembers:
@@ -131,28 +112,23 @@ class Seating:
                 "asked about several actions in a step"
             )
         critic = SeatCritic(
-            self._caller(function, seat, "critic", [seat], partial(finite_numbers, 1))
+            self._caller(function, seat, CRITIC, [seat], partial(finite_numbers, 1))
         )
         if function.takes_action:
             return QCritic(critic.worth, discount, scale)
         return ValueCritic(critic.value, discount, scale)
 
     def _prior(self, function: Function | None, seat: int, part: str) -> SeatPrior | None:
+        if function is None:
+            return None
         seats, own = len(self.links), own_player(seat, self.players)
-        check = partial(finite_numbers, seats)
-        return (
-            SeatPrior(self._caller(function, seat, part, [own], check), seats) if function else None
-        )
+        check = partial(prior_weights, seats)
+        return SeatPrior(self._caller(function, seat, part, [own], check), seats)
 
     def _caller(
-        self,
-        function: Function,
-        seat: int,
-        part: str,
-        observed: Sequence[int] = (),
-        check: Any = None,
+        self, function: Function, seat: int, part: str, observed: list[int], check: Any = None
     ) -> Caller:
         caller = Caller(function, seat, self.names[seat], part, self.players, check)
         if function.remembers:
-            self._remembering |= {(seat, part, player): caller for player in observed}
+            self._remembering += [(caller, player) for player in observed]
         return caller

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from match_tui.core.arrays import Array, Bools, Ints
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import Actions
-from match_tui.outside.batches import Stacked
+from match_tui.outside.batches import Listed, Stacked, Values
 from match_tui.outside.observations import Observations
 
 
@@ -30,9 +30,15 @@ class Player:
         """Whether a policy made for this player can stand in the other's place."""
         return (self.actions.space, self.observations) == (other.actions.space, other.observations)
 
-    def plain_actions(self, answers: Any) -> Array:
+    def observes(self, values: Values, masks: Values | None) -> Observations:
+        blank = isinstance(masks, Listed) and all(mask is None for mask in masks.items)
+        if masks is None or blank or not self.actions.options:
+            return Observations(values)
+        return Observations(values, masks, self.actions.allowed(masks))
+
+    def plain(self, answers: Any) -> Array:
         try:
-            return self.actions.plain_actions(answers)
+            return self.actions.plain(answers)
         except UserError as error:
             advice = self.other_reading
             if not advice and type(answers[0]) is tuple and len(answers[0]) == 2:
@@ -55,18 +61,11 @@ class TimeStep:
     It is no dataclass, so that the loop doesn't copy it to drop finished episodes.
     """
 
-    __slots__ = ("_taken", "can_act", "has_future", "joined", "observations", "playing")
+    __slots__ = ("_taken", "can_act", "has_future", "joined", "observations")
 
-    def __init__(
-        self,
-        observations: Observations,
-        playing: Bools,
-        has_future: Bools,
-        joined: Bools | None = None,
-    ) -> None:
-        self.observations, self.playing = observations, playing
+    def __init__(self, observations: Observations, has_future: Bools, joined: Bools) -> None:
+        self.observations, self.joined = observations, joined
         self.has_future = has_future  # it plays on, or was truncated in this very step
-        self.joined = np.ones(len(playing), bool) if joined is None else joined
         allowed = observations.allowed
         self.can_act = has_future if allowed is None else has_future & allowed.any(axis=1)
         self._taken = b"", observations
@@ -74,11 +73,11 @@ class TimeStep:
     @classmethod
     def of_array(cls, observations: Array, playing: Bools, has_future: Bools) -> "TimeStep":
         """For a batched world with no masks. The episode axis of `observations` comes first."""
-        return cls(Observations(Stacked(observations)), playing, has_future)
+        return cls(Observations(Stacked(observations)), has_future, np.ones_like(playing))
 
     def take(self, rows: Ints) -> Observations:
         """Policies and critics mostly ask for the same rows, which are then stacked only once."""
-        if len(rows) == len(self.playing) and (len(rows) == 1 or (rows[1:] > rows[:-1]).all()):
+        if len(rows) == len(self.joined) and (len(rows) == 1 or (rows[1:] > rows[:-1]).all()):
             return self.observations
         if self._taken[0] != (key := rows.tobytes()):
             self._taken = key, self.observations.take(rows)
@@ -96,4 +95,4 @@ class TeamView:
     episodes: Ints  # which of the batch's they are
     rows: Ints  # where they are in the time steps
     steps: dict[int, TimeStep]  # by player
-    memories: dict[tuple[int, str, int], Any]  # by seat, function and the player that it observes
+    memories: dict[tuple[Any, int], Any]  # by `Caller`, and the player that it observes

@@ -8,8 +8,8 @@ import numpy as np
 
 from match_tui.core.arrays import map_arrays, take
 from match_tui.core.world import World
-from match_tui.outside.observations import describe
-from match_tui.outside.pictures import MAX_LINES, as_pixels, observation_of
+from match_tui.outside.observations import describe_parts
+from match_tui.outside.pictures import MAX_LINES, as_pixels
 from match_tui.outside.world import OutsideState
 from match_tui.scenes import Scene, Text
 from match_tui.text import printable
@@ -20,7 +20,7 @@ WIDTH, MOST_NUMBERS = 40, 256
 def own_sight(world: World[Any], state: Any, seat: int) -> Scene:
     """`state` is one episode's, with no episode axis."""
     if isinstance(state, OutsideState):
-        seen = observation_of(state, seat if seat < world.players else 0)
+        seen = state.observation(seat if seat < world.players else 0)
     else:
         views = world.observe(map_arrays(lambda array: array[..., None], state))
         seen = take(world.own_view(views[seat], seat), 0)
@@ -28,6 +28,5 @@ def own_sight(world: World[Any], state: Any, seat: int) -> Scene:
         return as_pixels(seen)
     if is_dataclass(seen) and not isinstance(seen, type):
         seen = asdict(seen)
-    parts = [{key: seen[key]} for key in seen] if isinstance(seen, dict) else [seen]
-    lines = (line for part in parts for line in wrap(describe(part, MOST_NUMBERS), WIDTH))
+    lines = (line for part in describe_parts(seen, MOST_NUMBERS) for line in wrap(part, WIDTH))
     return Text(("Your seat observes:", *map(printable, lines))[:MAX_LINES])

@@ -45,11 +45,8 @@ class OwnPolicies(Settings, frozen=True, kw_only=True):
         return super().runs_code or bool(self.seats or self.policy)
 
     def files(self) -> list[Path]:
-        specs = (
-            self.critic,
-            *self.policy,
-            *(part for seat in self.seats for part in astuple(seat)),
-        )
+        parts = (part for seat in self.seats for part in astuple(seat))
+        specs = self.critic, *self.policy, *parts
         named = [file for spec in specs for file in files_in(spec, Path(self.folder))]
         return [*dict.fromkeys([*super().files(), *named])]
 
@@ -144,11 +141,7 @@ def _parse_arg(text: str) -> tuple[str, Any]:
     if value.lower() in words:
         return key, words[value.lower()]
     nested = value.startswith(("{", "[", "("))
-    for read in (
-        lambda value: tomllib.loads(f"value = {value}")["value"],
-        json.loads,
-        ast.literal_eval,
-    ):
+    for read in (_read_toml, json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             found = read(value)
             if nested or not isinstance(found, tuple):  # 1,2 has no brackets
@@ -159,3 +152,7 @@ def _parse_arg(text: str) -> tuple[str, Any]:
             f"""as in '{key}={{"size": 4}}' or '{key}=(1, 0, 0)'"""
         )
     return key, value
+
+
+def _read_toml(value: str) -> Any:
+    return tomllib.loads(f"value = {value}")["value"]

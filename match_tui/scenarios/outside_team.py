@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace as replace_field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Bools
-from match_tui.outside.adapters import Parallel
 from match_tui.outside.encoding import Encoder
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed
 from match_tui.outside.member import Member
 from match_tui.outside.moves import list_moves
-from match_tui.outside.pictures import Painter, observed
+from match_tui.outside.pictures import picture_of
 from match_tui.outside.seating import Seating
 from match_tui.outside.specs import label
 from match_tui.outside.views import Player
-from match_tui.outside.world import OutsideWorld
+from match_tui.outside.world import OutsideState, OutsideWorld
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
@@ -48,7 +48,7 @@ def seat_members(
         for seat, member in enumerate(members)
     ]
     seating = Seating(players, members, folder, may_pass)
-    encoders = (Encoder(*each, seating.blank.dtype) for each in enumerate(players))
+    encoders = (Encoder(*each) for each in enumerate(players))
     recipe = Recipe(subject, [Encoding(e.view, e.action, e.random_action) for e in encoders])
     for seat in trained.keys() & range(len(players)):
         critic = load_critics(trained[seat], recipe)[seat]
@@ -60,26 +60,25 @@ def assemble(
     name: str, environment: Environment, members: Sequence[Member], folder: Path
 ) -> Scenario:
     """Members beyond the environment's agents are advisers."""
-    players, may_pass = environment.players, environment.adapter is Parallel
+    players, may_pass = environment.players, environment.may_pass
     seating, recipe = seat_members(name.rpartition(":")[2], players, members, folder, may_pass)
     seats = []
     for seat, agent in enumerate(seating.agents):
         actions, adviser = seating.player(seat).actions, seat >= len(players)
         with blamed(f"seat {seat + 1}"):
             named = members[seat].actions or (members[0].actions if adviser else None)
-            seats.append(
-                Seat(agent.name, list_moves(actions, named or {}), actions.bounds(), adviser)
-            )
+            moves = list_moves(actions, named or {})
+        seats.append(Seat(agent.name, moves, actions.bounds(), adviser))
     notes = _notes(seating.links[:, : len(players)]) + (ONE_AGENT,) * environment.may_be_team
     world = OutsideWorld(environment, seating)
     return Scenario(
         world,
         seating.agents,
         Stage(name, tuple(seats), notes=notes),
-        scene=Painter(seats[: len(players)]),
+        scene=partial(picture_of, seats[: len(players)]),
         allows=world.allows,
         plain=world.plain,
-        digest=observed,
+        digest=OutsideState.digest,
         recipe=recipe,
         lent=environment.lent,
         shard_size=environment.shard_size,

@@ -240,6 +240,27 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
         evaluate(lambda: made[0], episodes=3)
 
 
+STOCK = [
+    name
+    for name, spec in gymnasium.registry.items()
+    if ".toy_text." in str(spec.entry_point) or ".classic_control." in str(spec.entry_point)
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize("name", STOCK)
+def test_gymnasiums_own_environments_play_by_id_as_fresh_instances_do(name):
+    """By id, their instances are copies of one."""
+    options = {"method": "none", "episodes": 5, "shots": 2, "max_steps": 30}
+    assert evaluate(name, **options) == evaluate(lambda: gymnasium.make(name), **options)
+
+
+def test_a_lake_with_no_map_has_another_in_each_episode():
+    world = load_settings("FrozenLake-v1", {"arg": "map_name=None"}).build().world
+    lakes = world.reset(3, np.random.default_rng(0)).simulator.envs
+    assert len({lake.unwrapped.desc.tobytes() for lake in lakes}) == 3
+
+
 def test_code_that_uses_global_streams_repeats_and_leaves_them_alone():
     def policy(observation):
         return (random.randrange(3) + int(torch.randint(3, ())) + np.random.randint(3)) % 3  # noqa: NPY002

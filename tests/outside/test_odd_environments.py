@@ -337,7 +337,7 @@ def test_a_listener_judges_by_its_own_observation_alone():
     world = scenario.world
     view = world.observe(world.reset(1, np.random.default_rng(0)))[1]
     own = world.own_view(view, 1)
-    assert [step.observations.values.items for step in own.steps.values()] == [(2,)]
+    assert [step.observations.values.items for step in own.steps.values()] == [[2]]
     assert scenario.agents[1].critic(own) == scenario.agents[1].critic(view) == 2
     assert scenario.recipe.encodings[1].view(own)[:, 0].tolist() == [0, 0, 1, 0, 0, 0, 0, 0, 0]
 

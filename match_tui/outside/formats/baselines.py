@@ -1,6 +1,6 @@
 """Stable-Baselines3 and sb3-contrib models, with their own critic and their statistics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import signature
@@ -11,26 +11,20 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from numpy.random import Generator
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.preprocessing import is_image_space
-from stable_baselines3.common.vec_env import VecNormalize, VecTransposeImage
+from stable_baselines3.common.vec_env import VecNormalize
 
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
-from match_tui.outside.actions import FAR
 from match_tui.outside.batches import Values, map_leaves
+from match_tui.outside.formats.baselines_checks import check_observations
 from match_tui.outside.formats.baselines_file import load_model, load_statistics
 from match_tui.outside.formats.network import sampled
 from match_tui.outside.formats.zoo import ZooRun
 from match_tui.outside.functions import Function
 from match_tui.outside.guard import draw_seed, seeded
 from match_tui.outside.member import Member
-from match_tui.outside.observations import MASK, Observations, Undeclared
+from match_tui.outside.observations import MASK, Observations
 from match_tui.outside.views import Player
-
-WRAPPERS = (
-    "If it was trained through wrappers, name a function that makes the environment with them"
-)
 
 
 def load(path: Path, extras: Sequence[str], player: Player) -> "Checkpoint":
@@ -38,20 +32,14 @@ def load(path: Path, extras: Sequence[str], player: Player) -> "Checkpoint":
     if len(files) > 1 or not all(map(Path.is_file, files)):
         raise UserError(f"there is no file of statistics {str(files[-1])!r}")
     run = ZooRun.at(path.parent)
-    statistics = files[0] if files else run and run.statistics()
+    file = files[0] if files else run and run.statistics()
     model, from_gym = load_model(path)
-    checked = len(files) == len(extras)
-    return take(
-        model, player, load_statistics(statistics) if statistics else None, checked, from_gym
-    )
+    statistics, checked = load_statistics(file) if file else None, len(files) == len(extras)
+    return take(model, player, statistics, checked, from_gym)
 
 
 def take(
-    model: Any,
-    player: Player,
-    statistics: VecNormalize | None = None,
-    checked: bool = True,
-    from_gym: bool = False,
+    model: Any, player: Player, statistics: Any = None, checked: bool = True, from_gym: bool = False
 ) -> "Checkpoint":
     """`model` is an algorithm, or just its policy."""
     if hasattr(model, "get_vec_normalize_env"):
@@ -59,37 +47,12 @@ def take(
     if model.action_space != player.actions.space:
         raise UserError(f"it acts in {model.action_space}, not in {player.actions.space}")
     part, offered = _trained_part(model.observation_space, player.observations)
-    trained = model.observation_space
-    if not _fits(trained, offered, lambda trained, offered: True):
-        raise UserError(f"it sees {_shown(trained)}, not {_shown(offered)}. {WRAPPERS}")
-    if statistics and statistics.norm_obs:
-        _check_statistics(statistics.obs_rms, offered)
-    elif checked and not statistics and _was_normalised(model):
-        raise UserError(
-            "it was trained under VecNormalize, so it needs those statistics; write their "
-            "file after it, as in model.zip:vecnormalize.pkl. If the environment normalises as in "
-            "training, write model.zip:unchecked"
-        )
-
-    def same_bounds(trained: spaces.Box, offered: spaces.Box) -> bool:
-        # Gym left open many bounds that Gymnasium states, and VecNormalize gives images its own.
-        if isinstance(offered, Undeclared) or (statistics and is_image_space(offered)):
-            return True
-        ours, theirs = (np.clip([box.low, box.high], -FAR, FAR) for box in (offered, trained))
-        return bool((np.isclose(ours, theirs) | from_gym & (np.abs(theirs) >= FAR / 2)).all())
-
-    if checked and not _fits(trained, offered, same_bounds):
-        raise UserError(
-            f"it was trained on observations with other bounds: {trained}, not {offered}. "
-            f"{WRAPPERS}. If only the declared bounds differ, name its file as model.zip:unchecked"
-        )
+    check_observations(model, offered, statistics, checked, from_gym)
     network = getattr(model, "policy", model)
     network.set_training_mode(False)
-    units = None
-    if hasattr(model, "gamma"):
-        scaled = statistics is not None and statistics.norm_reward
-        variance = statistics.ret_rms.var + statistics.epsilon if statistics and scaled else 1.0
-        units = model.gamma, float(variance**-0.5)
+    scaled = statistics and statistics.norm_reward
+    scale = float((statistics.ret_rms.var + statistics.epsilon) ** -0.5) if scaled else 1.0
+    units = (model.gamma, scale) if hasattr(model, "gamma") else None
     explore = getattr(model, "exploration_rate", 0.0)
     return Checkpoint(network, player, part, offered, statistics, units, explore)
 
@@ -128,7 +91,7 @@ class Checkpoint:
     def critic(self, own: bool) -> Function | None:
         """Its own is always V: a policy that is greedy on its Q finds every command worse by it."""
         if self.has_value or self.scorer or hasattr(self.network, "critic"):
-            return Judge(self, takes_action=not (own or self.has_value))
+            return OwnCritic(self, takes_action=not (own or self.has_value))
         if not own:
             raise UserError("it has no critic")
         return None
@@ -174,15 +137,13 @@ class Predict(Function):
             )
         if self.sample and checkpoint.scorer:  # DQN's own would explore in all episodes at once
             explores = rng.random(len(seen)) < checkpoint.exploration_rate
-            actions = np.where(explores, space.random_actions(rng, None, len(seen)), actions)
+            actions = np.where(explores, space.random(rng, None, len(seen)), actions)
         if not self.ignores_mask and seen.allowed is not None:
-            actions = space.plain_actions(actions)
-            if not (legal := space.allows_actions(actions, seen.allowed)).all():
+            actions = space.plain(actions)
+            if not (legal := space.allows(actions, seen.allowed)).all():
                 scores = self._scores(seen, state)
                 scores = sampled(scores, space, rng) if self.sample else scores
-                actions[~legal] = space.plain_actions(space.best_actions(scores, seen.allowed))[
-                    ~legal
-                ]
+                actions[~legal] = space.plain(space.best(scores, seen.allowed))[~legal]
         return actions, after and _swap_axes(after)
 
     @torch.no_grad()
@@ -192,23 +153,17 @@ class Predict(Function):
         if checkpoint.scorer:
             return checkpoint.action_values(inputs)
         if not checkpoint.has_value:  # ARS
-            return (
-                network.action_net(network.extract_features(inputs, network.features_extractor))
-                .cpu()
-                .numpy()
-            )
+            features = network.extract_features(inputs, network.features_extractor)
+            return network.action_net(features).cpu().numpy()
         if checkpoint.recurrent:
-            starts = torch.zeros(len(seen), device=network.device)
-            found, _ = network.get_distribution(
-                inputs, _lstm_state(network, state, len(seen)), starts
-            )
+            found, _ = network.get_distribution(inputs, *_lstm_inputs(network, state, len(seen)))
         else:
             found = network.get_distribution(inputs)
         parts = found.distribution if isinstance(found.distribution, list) else [found.distribution]
         return torch.cat([part.logits for part in parts], dim=1).cpu().numpy()
 
 
-class Judge(Function):
+class OwnCritic(Function):
     """V; or Q, of the action given or else of its own."""
 
     def __init__(self, checkpoint: Checkpoint, takes_action: bool) -> None:
@@ -223,10 +178,10 @@ class Judge(Function):
         inputs = checkpoint.tensor(seen)
         if checkpoint.recurrent:
             # `predict_values` drops the next state, so that is taken from its LSTM, if it uses one.
-            states = [_lstm_state(network, state and _swap_axes(state), len(seen))]
-            lstm, starts = network.lstm_critic or network.lstm_actor, torch.zeros(len(seen))
+            state, starts = _lstm_inputs(network, state and _swap_axes(state), len(seen))
+            lstm, states = network.lstm_critic or network.lstm_actor, [state]
             with lstm.register_forward_hook(lambda lstm, inputs, out: states.append(out[1])):
-                values = network.predict_values(inputs, states[0], starts.to(network.device))
+                values = network.predict_values(inputs, state, starts)
             return values.cpu().numpy(), _swap_axes([part.cpu().numpy() for part in states[-1]])
         if checkpoint.has_value:
             return network.predict_values(inputs).cpu().numpy(), None
@@ -241,9 +196,7 @@ class Judge(Function):
         if action is None:
             scaled = network._predict(inputs, deterministic=True)
         else:
-            scaled = torch.as_tensor(
-                network.scale_action(np.asarray(action)), device=network.device
-            )
+            scaled = torch.as_tensor(network.scale_action(np.asarray(action))).to(network.device)
         values = network.critic(inputs, scaled.float().reshape(len(seen), -1))
         # TQC's actor maximises the mean of its quantiles; the others', the lesser of two critics.
         worth = values.mean(dim=(1, 2)) if torch.is_tensor(values) else torch.cat(values, 1).amin(1)
@@ -255,10 +208,12 @@ def _swap_axes(state: Any) -> Any:
     return map_leaves(lambda array: array.swapaxes(0, 1), state)
 
 
-def _lstm_state(network: Any, state: Any, count: int) -> tuple[torch.Tensor, ...]:
+def _lstm_inputs(network: Any, state: Any, count: int) -> tuple[Any, torch.Tensor]:
+    """Its state as tensors, and that no episode starts anew."""
     layers, _, size = network.lstm_hidden_state_shape
     arrays = state or [np.zeros((layers, count, size), np.float32)] * 2
-    return tuple(torch.as_tensor(array, device=network.device).contiguous() for array in arrays)
+    tensors = tuple(torch.as_tensor(array, device=network.device).contiguous() for array in arrays)
+    return tensors, torch.zeros(count, device=network.device)
 
 
 def _cast(space: Any, values: Values) -> Any:
@@ -274,51 +229,3 @@ def _trained_part(trained: Any, offered: Any) -> tuple[str | None, Any]:
         return None, offered
     (key,) = set(offered.spaces) - {MASK}
     return key, offered[key]
-
-
-def _fits(trained: Any, offered: Any, boxes_fit: Callable[[Any, Any], bool]) -> bool:
-    if isinstance(trained, spaces.Dict) and isinstance(offered, spaces.Dict):
-        same_keys = set(trained) == set(offered)
-        return same_keys and all(_fits(trained[key], offered[key], boxes_fit) for key in trained)
-    if not (isinstance(trained, spaces.Box) and isinstance(offered, spaces.Box)):
-        return bool(trained == offered)
-    if trained.shape != offered.shape and is_image_space(offered):
-        offered = VecTransposeImage.transpose_space(offered)
-    return trained.shape == offered.shape and boxes_fit(trained, offered)
-
-
-def _shown(space: Any) -> str:
-    if isinstance(space, spaces.Dict):
-        return "a Dict of " + ", ".join(f"{key} ({_shown(part)})" for key, part in space.items())
-    if isinstance(space, spaces.Box):
-        return f"a Box of shape {space.shape}"
-    return str(space) if type(space).__module__.startswith("gymnasium") else type(space).__name__
-
-
-def _check_statistics(moments: Any, space: Any) -> None:
-    if isinstance(moments, dict) and isinstance(space, spaces.Dict) and set(moments) <= set(space):
-        for key, own in moments.items():
-            _check_statistics(own, space[key])
-    elif isinstance(moments, dict) or moments.mean.shape != space.shape:
-        made_for = (
-            f"the keys {', '.join(moments)}"
-            if isinstance(moments, dict)
-            else f"the shape {moments.mean.shape}"
-        )
-        raise UserError(f"its statistics are for {made_for}, not for {_shown(space)}")
-
-
-def _was_normalised(model: Any) -> bool:
-    """Only `VecNormalize` makes an on-policy algorithm keep its raw observations.
-
-    An off-policy one always does, so it shows only where normalising has left the space.
-    """
-    raw, space = getattr(model, "_last_original_obs", None), model.observation_space
-    if raw is None or not isinstance(model, OffPolicyAlgorithm):
-        return raw is not None
-    if not isinstance(space, spaces.Box) or model._last_obs is None or raw.shape[1:] != space.shape:
-        return False
-    beyond = [
-        np.maximum(space.low - seen, seen - space.high).max() for seen in (raw, model._last_obs)
-    ]
-    return bool(beyond[0] <= 0 and beyond[1] > 0.1)

@@ -43,8 +43,7 @@ def load_model(path: Path) -> tuple[Any, bool]:
         }
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
         raise UserError("it is damaged, or isn't a Stable-Baselines3 checkpoint") from None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they are about training on from an old file
+    with warnings.catch_warnings(action="ignore"):  # they are about training on from an old file
         parts = {key: _Unpickler(BytesIO(data)).load() for key, data in pickles.items()}
         algorithm = _algorithm(parts["policy_class"])
         model = algorithm.load(path, device="cpu", custom_objects=UNUSED | parts)
@@ -53,8 +52,7 @@ def load_model(path: Path) -> tuple[Any, bool]:
 
 def load_statistics(path: Path) -> VecNormalize:
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             statistics = _Unpickler(file).load()
     except (pickle.UnpicklingError, EOFError):
         statistics = None

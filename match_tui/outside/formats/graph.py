@@ -27,6 +27,9 @@ class Input:
         return f"{self.name!r} [{', '.join(str(length or 'batch') for length in self.shape)}]"
 
 
+Feed = dict[Input, Array]
+
+
 class Graph(Network):
     """The last outputs are the next states, in the order of the inputs. States begin as zeros."""
 
@@ -55,32 +58,31 @@ class Graph(Network):
         given = {each: self._observation(each, seen.values) for each in self.observed}
         for each in self.masks:
             every = np.ones((len(seen), self.player.actions.options))
-            given[each] = _fitted(
-                each, [every if seen.allowed is None else seen.allowed], "the mask"
-            )
+            allowed = every if seen.allowed is None else seen.allowed
+            given[each] = _fitted(each, [allowed], "the mask")
         if state is None:
             state = [np.zeros((len(seen), *self._own_shape(e)), e.dtype) for e in self.states]
-        if self.batches:
-            for each, array in zip(self.states, state, strict=True):
-                given[each] = np.ascontiguousarray(np.moveaxis(array, 0, each.shape.index(None)))
-            outputs, after = self._step(given)
-            axes = (each.shape.index(None) for each in self.states)
-            return outputs, [np.moveaxis(a, axis, 0) for a, axis in zip(after, axes, strict=True)]
-        rows = []
-        for row in range(len(seen)):
-            one = {each: _filling(each, array[row]) for each, array in given.items()}
-            rows.append(
-                self._step(one | {e: a[row] for e, a in zip(self.states, state, strict=True)})
-            )
-        outputs, after = map_leaves(lambda *each: np.stack(each), *rows)
-        first = self.observed[0]
+        states = dict(zip(self.states, state, strict=True))
+        return (self._run_batch if self.batches else self._run_each)(given, states)
+
+    def _run_batch(self, given: Feed, states: Feed) -> tuple[Outputs, Any]:
+        for each, array in states.items():
+            given[each] = np.ascontiguousarray(np.moveaxis(array, 0, each.shape.index(None)))
+        outputs, after = self._step(given)
+        pairs = zip(self.states, after, strict=True)
+        return outputs, [np.moveaxis(array, each.shape.index(None), 0) for each, array in pairs]
+
+    def _run_each(self, given: Feed, states: Feed) -> tuple[Outputs, Any]:
+        first, results = self.observed[0], []
+        for row in range(len(given[first])):
+            one = {each: _filling(each, array[row]) for each, array in (given | states).items()}
+            results.append(self._step(one))
+        outputs, after = map_leaves(lambda *each: np.stack(each), *results)
         if given[first].ndim == len(first.shape):  # each run had a batch axis of its own
-            outputs = {
-                name: array[:, 0] if array.ndim > 1 else array for name, array in outputs.items()
-            }
+            outputs = {name: a[:, 0] if a.ndim > 1 else a for name, a in outputs.items()}
         return outputs, after
 
-    def _step(self, given: dict[Input, Array]) -> tuple[Outputs, list[Array]]:
+    def _step(self, given: Feed) -> tuple[Outputs, list[Array]]:
         outputs = self.evaluate([given[each] for each in self.inputs])
         if not self.states:
             return outputs, []
@@ -121,9 +123,8 @@ def _fitted(target: Input, forms: Sequence[Array], what: str) -> Array:
     for form in forms:
         own = form.shape[1:]
         for shape in (target.shape[1:], target.shape):
-            if len(shape) == len(own) and all(
-                a in (None, b) for a, b in zip(shape, own, strict=True)
-            ):
+            pairs = zip(shape, own, strict=False)
+            if len(shape) == len(own) and all(wanted in (None, has) for wanted, has in pairs):
                 return np.ascontiguousarray(form, target.dtype)
             lengths = [length or 1 for length in shape]
             axes = [length for length in lengths if length > 1]

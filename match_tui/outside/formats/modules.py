@@ -90,45 +90,28 @@ class Module(Network):
             return None
 
         def axis(few: Array, more: Array) -> int:
-            grown = [
-                n
-                for n, pair in enumerate(zip(few.shape, more.shape, strict=True))
-                if pair == (2, 3)
-            ]
-            if len(grown) != 1:
+            grown = np.flatnonzero(np.not_equal(few.shape, more.shape))
+            if len(grown) != 1 or few.shape[grown[0]] != 2:
                 raise UserError(
                     f"its state has the shape {few.shape} for 2 observations and {more.shape} for "
                     "3, where it needs one axis for the batch"
                 )
-            return grown[0]
+            return int(grown[0])
 
-        axes = map_leaves(axis, few, more)
-        shapes = [
-            [a.shape for a in leaves(s)] for s in (more, self._call(self.examples(3), more)[1])
-        ]
-        if shapes[0] != shapes[1]:
-            raise UserError(
-                "its state goes in with the shape {}, but comes out as {}".format(*shapes)
-            )
+        axes, after = map_leaves(axis, few, more), self._call(self.examples(3), more)[1]
+        old, new = ([array.shape for array in leaves(state)] for state in (more, after))
+        if old != new:
+            raise UserError(f"its state goes in with the shape {old}, but comes out as {new}")
         return axes
 
 
 class Exported(Graph):
     def __init__(self, module: Any, player: Player) -> None:
-        self.module = module
-        nodes = module.graph.find_nodes(op="placeholder")
-        self.constants = [node.meta["val"] for node in nodes]
-        inputs = [
-            Input(
-                node.name,
-                tuple(n if type(n) is int else None for n in value.shape),
-                torch.empty(0, dtype=value.dtype).numpy().dtype,
-            )
-            for node, value in zip(nodes, self.constants, strict=True)
-            if torch.is_tensor(value)
-        ]
-        self.constants = [... if torch.is_tensor(value) else value for value in self.constants]
-        super().__init__(inputs, player)
+        self.module, nodes = module, module.graph.find_nodes(op="placeholder")
+        examples = {node.name: node.meta["val"] for node in nodes}
+        self.constants = [... if torch.is_tensor(value) else value for value in examples.values()]
+        tensors = (each for each in examples.items() if torch.is_tensor(each[1]))
+        super().__init__([_input(*each) for each in tensors], player)
 
     def evaluate(self, arrays: Sequence[Array]) -> Outputs:
         tensors = (torch.from_numpy(np.array(array)) for array in arrays)
@@ -138,17 +121,19 @@ class Exported(Graph):
             return _named(self.module(*arguments, **named))
 
 
+def _input(name: str, example: torch.Tensor) -> Input:
+    shape = tuple(length if type(length) is int else None for length in example.shape)
+    return Input(name, shape, torch.empty(0, dtype=example.dtype).numpy().dtype)
+
+
 def _takes_state(module: Any) -> bool:
     if isinstance(module, torch.jit.ScriptModule):
         _, _, *more = module.forward.schema.arguments  # type: ignore[attr-defined]
         names = [each.name for each in more if each.default_value is None]
     else:
         _, *more = signature(module.forward).parameters.values()
-        names = [
-            each.name
-            for each in more[:1]
-            if each.kind is each.POSITIONAL_OR_KEYWORD and each.default in (each.empty, None)
-        ]
+        usual = (each for each in more[:1] if each.kind is each.POSITIONAL_OR_KEYWORD)
+        names = [each.name for each in usual if each.default in (each.empty, None)]
     return bool(names) and names[0] not in {"action", "deterministic", *MASK_NAMES}
 
 

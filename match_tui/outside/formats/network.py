@@ -35,9 +35,10 @@ class Network(ABC):
 
     def __init__(self, player: Player) -> None:
         self.player = player
-        self.action: str | None = None
-        self.value: str | None = None
-        self.log_std: str | None = None
+
+    def __call__(self, seen: Observations, rng: Generator, state: Any) -> tuple[Outputs, Any]:
+        with seeded(draw_seed(rng)):
+            return self.run(seen, state)
 
     @abstractmethod
     def run(self, seen: Observations, state: Any) -> tuple[Outputs, Any]:
@@ -99,8 +100,7 @@ class NetworkCritic(Function):
     def __call__(
         self, seen: Observations, rng: Generator, state: Any = None, **more: Any
     ) -> tuple[Floats, Any]:
-        with seeded(draw_seed(rng)):
-            outputs, state = self.network.run(seen, state)
+        outputs, state = self.network(seen, rng, state)
         return outputs[self.output], state
 
 
@@ -115,8 +115,7 @@ class NetworkPolicy(Function):
         self, seen: Observations, rng: Generator, state: Any = None, **more: Any
     ) -> tuple[Array, Any]:
         network, actions = self.network, self.network.player.actions
-        with seeded(draw_seed(rng)):
-            outputs, state = network.run(seen, state)
+        outputs, state = network(seen, rng, state)
         scores = outputs[str(network.action)]
         if scores.dtype.kind != "f":
             if self.sample:
@@ -127,7 +126,7 @@ class NetworkPolicy(Function):
         scores = scores.reshape(len(seen), -1)
         if self.sample:
             scores = sampled(scores, actions, rng, outputs.get(str(network.log_std)))
-        return actions.best_actions(scores, seen.allowed), state
+        return actions.best(scores, seen.allowed), state
 
 
 def sampled(scores: Floats, actions: Actions, rng: Generator, log_std: Any = None) -> Floats:
@@ -146,6 +145,5 @@ def sampled(scores: Floats, actions: Actions, rng: Generator, log_std: Any = Non
 
 
 def _tame(value: Any) -> Any:
-    return (
-        value.clip(-10, 10) if isinstance(value, np.ndarray) and value.dtype.kind == "f" else value
-    )
+    floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    return value.clip(-10, 10) if floats else value

@@ -55,7 +55,5 @@ def _input(declared: Any) -> Input:
     kind = declared.type.removeprefix("tensor(").removesuffix(")")
     if TYPES.get(kind, kind) not in np.sctypeDict:
         raise UserError(f"its input {declared.name!r} is a {declared.type}, not made of numbers")
-    shape = tuple(
-        length if isinstance(length, int) and length > 0 else None for length in declared.shape
-    )
+    shape = tuple(n if isinstance(n, int) and n > 0 else None for n in declared.shape)
     return Input(declared.name, shape, np.dtype(TYPES.get(kind, kind)))

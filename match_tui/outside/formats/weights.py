@@ -3,7 +3,6 @@
 Weights don't say what lies between or after their layers. The user does, unless the file shows it.
 """
 
-import pickle
 import re
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
@@ -31,7 +30,9 @@ ACTIVATIONS = {
     "silu": nn.SiLU,
     "leaky_relu": nn.LeakyReLU,
 }
-ENDINGS = "linear", "tanh", "squash", "sigmoid"  # squash is tanh, stretched to the action's bounds
+# squash is tanh, stretched to the action's bounds.
+ENDINGS = {"linear": None, "tanh": torch.tanh, "squash": torch.tanh, "sigmoid": torch.sigmoid}
+OWN_FILE = "Build any other network in a file of your own and name that, as in agents.py:network"
 
 
 def _words(*words: str) -> re.Pattern[str]:
@@ -79,9 +80,7 @@ def load(path: Path, extras: Sequence[str], player: Player) -> Network:
                 f"tanh, {spec}:squash for one that is stretched to the action's bounds, "
                 f"{spec}:sigmoid, or {spec}:linear for nothing"
             )
-        stack.ending = {"tanh": torch.tanh, "squash": torch.tanh, "sigmoid": torch.sigmoid}.get(
-            str(ending)
-        )
+        stack.ending = ENDINGS[ending or "linear"]
     return Weights(stack, player)
 
 
@@ -112,10 +111,8 @@ class Stack(nn.Module):
             raise UserError(fault)
         # A dueling network's value stream, which has no actor beside it, is no critic.
         paired = not acting or any(map(ACTOR.search, acting))
-        chains = (
-            chain for chain in (shared + judging, judging) if not _misfit(layers, chain, inputs)
-        )
-        judging = next(chains, []) if judging and paired else []
+        fitting = (c for c in (shared + judging, judging) if not _misfit(layers, c, inputs))
+        judging = next(fitting, []) if judging and paired else []
         self.actor = nn.ModuleList(layers[name] for name in acting)
         self.critic = nn.ModuleList(layers[name] for name in judging)
 
@@ -124,9 +121,8 @@ class Stack(nn.Module):
         rest = self.rest
         for name, layers in (("action", self.actor), ("value", self.critic)):
             for number, layer in enumerate(layers):
-                outputs[name] = layer(
-                    self.activation(outputs[name]) if number else inputs.flatten(1)
-                )
+                hidden = self.activation(outputs[name]) if number else inputs.flatten(1)
+                outputs[name] = layer(hidden)
         if "atoms" in rest:  # C51 gives each action's distribution over these returns
             chances = outputs["action"].reshape(len(inputs), -1, len(rest["atoms"])).softmax(dim=2)
             outputs["action"] = chances @ rest["atoms"]
@@ -138,22 +134,17 @@ class Stack(nn.Module):
         return outputs
 
 
-def _misfit(
-    layers: Mapping[str, nn.Linear], chain: Sequence[str], inputs: int | None
-) -> str | None:
+def _misfit(layers: Mapping[str, nn.Linear], chain: Sequence[str], inputs: int | None) -> str:
+    """Why these layers can't follow each other, if they can't."""
     for number, name in enumerate(chain, 1):
         if layers[name].in_features != inputs:
             fault = f"layer {number} takes {layers[name].in_features} inputs but gets {inputs}"
             if number == 1:
                 return f"{fault}, so it was made for other observations"
-            return (
-                f"{fault}: {name!r} doesn't follow {chain[number - 2]!r} in one stack. {OWN_FILE}"
-            )
+            before = chain[number - 2]
+            return f"{fault}: {name!r} doesn't follow {before!r} in one stack. {OWN_FILE}"
         inputs = layers[name].out_features
-    return None
-
-
-OWN_FILE = "Build any other network in a file of your own and name that, as in agents.py:network"
+    return ""
 
 
 def _spelled(extras: Sequence[str]) -> tuple[str | None, str | None]:
@@ -180,15 +171,7 @@ def _read(path: Path) -> tuple[dict[str, torch.Tensor], bool | None]:
         )
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-    except (
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        KeyError,
-        IndexError,
-        ValueError,
-        OSError,
-    ):
+    except Exception:  # what damage raises depends on where it lies
         raise UserError(
             "it is damaged, isn't torch's, or holds more than weights: a pickled or TorchScript "
             "module, which could run code and so isn't loaded. Save `module.state_dict()`, or load "
@@ -198,9 +181,7 @@ def _read(path: Path) -> tuple[dict[str, torch.Tensor], bool | None]:
         saved = saved[0]
     if isinstance(saved, Mapping) and not _is_state_dict(saved):
         # A training script saves the weights beside the optimiser's state and its own counters.
-        inner = {
-            str(k): v for k, v in saved.items() if _is_state_dict(v) and not UNUSED.search(str(k))
-        }
+        inner = {name: own for name, own in _in_use(saved).items() if _is_state_dict(own)}
         actors = [name for name in inner if not CRITIC.search(name)]
         if len(actors) > 1:
             raise UserError(
@@ -217,9 +198,11 @@ def _read(path: Path) -> tuple[dict[str, torch.Tensor], bool | None]:
         saved = next(iter(inner.values()), None)
     if not _is_state_dict(saved):
         raise UserError("it doesn't hold a `state_dict`")
-    return {
-        str(key): value for key, value in saved.items() if not UNUSED.search(str(key))
-    }, _trailing(saved)
+    return _in_use(saved), _trailing(saved)
+
+
+def _in_use(saved: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(key): value for key, value in saved.items() if not UNUSED.search(str(key))}
 
 
 def _is_state_dict(value: Any) -> bool:
