@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -33,17 +34,18 @@ def map_arrays(function: Callable[..., Any], state: State, *others: State) -> St
         node = [map_arrays(function, *items) for items in zip(node, *peers, strict=True)]
     elif isinstance(node, dict):
         node = {key: map_arrays(function, node[key], *(p[key] for p in peers)) for key in node}
-    elif is_dataclass(node):
-        node = copy(node)
-        for name in _field_names(node.__class__):
-            items = [getattr(part, name) for part in (node, *peers)]
+    elif names := _field_names(node.__class__):
+        # With slots it has nothing but its fields, and `copy` is the slowest part of a small step.
+        node = copy(node) if hasattr(node, "__dict__") else object.__new__(node.__class__)
+        for name in names:
+            items = [getattr(part, name) for part in (state, *peers)]
             object.__setattr__(node, name, map_arrays(function, *items))
     return node
 
 
 @cache
 def _field_names(kind: Any) -> list[str]:
-    return [field.name for field in fields(kind)]
+    return [field.name for field in fields(kind)] if is_dataclass(kind) else []
 
 
 def take(state: State, episodes: Ints | int) -> State:
@@ -108,6 +110,11 @@ def where(mask: Bools, actions: Array, others: Array) -> Array:
     if actions.dtype.kind == "i":  # several times as fast on a ragged mask
         return others + (actions - others) * _spread(mask, actions)
     return np.where(_spread(mask, actions), actions, others)
+
+
+def jitter(shape: tuple[int, ...], rng: Generator) -> Floats:
+    """Noise for breaking near ties, with a deviation of 1. It is uniform, since that is cheap."""
+    return (rng.random(shape, np.float32) - 0.5) * 12**0.5
 
 
 def log_odds(prior: Floats, own: int) -> Floats:

@@ -58,7 +58,7 @@ def _still_holds(hierarchy: Hierarchy, standing: Floats) -> bool:
     tiers = [sorted(values[seat] for seat in tier) for tier in hierarchy]
     close = all(tier[-1] - tier[0] < GAP + SLACK for tier in tiers)
     ordered = all(
-        np.mean(upper) - np.mean(lower) > GAP / 3 and lower[-1] - upper[0] < SLACK
+        sum(upper) / len(upper) - sum(lower) / len(lower) > GAP / 3 and lower[-1] - upper[0] < SLACK
         for upper, lower in pairwise(tiers)
     )
     return close and ordered

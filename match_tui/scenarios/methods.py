@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from match_tui.core.adaptive.evidence import EveryVoice
-from match_tui.core.adaptive.practice import Expectations, Practice
+from match_tui.core.adaptive.practice import Practice
 from match_tui.core.adaptive.speaker import Obedience
 from match_tui.core.adaptive.worth import DOUBTED, Worth
 from match_tui.core.critic import Critic, QCritic, ValueCritic
@@ -75,7 +75,7 @@ def adaptive(brief: Brief) -> Mind:
     practice = brief.practice()
     critic = practice.critic if practice else brief.critic
     credence = 0 if critic is None else 1 if brief.proven else DOUBTED
-    incoming = Worth(brief.seat, credence, practice, Expectations.of(practice, credence))
+    incoming = Worth(brief.seat, credence, practice)
     return Mind(brief.seat, incoming, Obedience(brief.seat), EveryVoice(critic, credence == 1))
 
 

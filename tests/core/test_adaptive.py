@@ -11,7 +11,7 @@ from match_tui.core.adaptive.noise import NoiseTest, lean
 from match_tui.core.adaptive.practice import Expectations, Practice
 from match_tui.core.adaptive.returns import Returns
 from match_tui.core.adaptive.trend import Trend
-from match_tui.core.adaptive.worth import DOUBTED, Worth
+from match_tui.core.adaptive.worth import Worth
 from match_tui.core.critic import QCritic, ValueCritic
 from match_tui.core.evidence import Experience
 from match_tui.core.sampler import Feedback
@@ -79,7 +79,7 @@ def test_the_bend_of_the_reward_is_credited_to_the_steps_before():
 
 
 def test_one_good_step_moves_the_estimate_by_its_precision():
-    worth = Worth(0, 1, None, Expectations())
+    worth = Worth(0, 1)
     belief = worth.start(2, 1)
     worth.learn(belief, Feedback(column(False, True), np.array([5.0])))
     # One vote among 3 neutral ones, against the own arm's 3; and one step against its 200.
@@ -97,11 +97,11 @@ def test_trust_is_the_normal_chance_of_a_gain():
 
 
 def test_the_further_up_its_span_an_agent_is_the_less_it_expects_and_risks():
-    novice, middling, expert = (Expectations.of(practice(mean), DOUBTED) for mean in (0, 10, 20))
+    novice, middling, expert = (Expectations.of(practice(mean)) for mean in (0, 10, 20))
     assert [each.stranger for each in (novice, middling, expert)] == [0.5, 0, -0.5]
     assert [each.noise for each in (novice, middling, expert)] == [0, -0.5, -1]
     assert [each.optimism for each in (novice, middling, expert)] == [1, 0.5, 0]
-    assert Expectations.of(practice(20, solo=False), DOUBTED).stranger == 0
+    assert Expectations.of(practice(20, solo=False)).stranger == 0
 
 
 def test_a_return_is_measured_from_practice_in_spans():
@@ -114,10 +114,10 @@ def test_a_return_is_measured_from_practice_in_spans():
 @pytest.mark.parametrize(("limit", "owed"), [(np.inf, [0, 1, 1, 1]), (11.0, [0, 0, 0, 0])])
 def test_after_its_first_episode_an_agent_owes_trials_unless_it_is_unbeatable(limit, owed):
     known = practice(limit=limit)
-    worth = Worth(0, 0, known, Expectations.of(known, 0))
+    worth = Worth(0, 0, known)
     belief = worth.start(4, 1)
     worth.learn(belief, heard(EveryVoice(None), [step(10, 0, ended=True)]))
-    assert belief.owed.ravel().tolist() == owed
+    assert worth.explain(belief, np.ones((4, 1)))[2]["owed"].ravel().tolist() == owed
 
 
 def test_the_chance_of_noise_follows_the_bayes_factor():

@@ -42,16 +42,13 @@ class Expectations:
 
     stranger: float = 0.0  # the worth of one with a policy
     deviation: float = 0.6
-    noise: float = -1.0  # the worth of one that picks at random
+    noise: float = -0.2  # the worth of one that picks at random
     optimism: float = 0.0  # in standard deviations: a doubted critic must see a voice followed
 
     @classmethod
-    def of(cls, practice: Practice | None, credence: float) -> Self:
-        if credence == 1:
-            return cls()
+    def of(cls, practice: Practice | None) -> Self:
         if practice is None:
-            # It takes itself to be good. Without a critic, the least lead keeps it on its own.
-            return cls(-0.5 if credence else -0.01, SOLO_DEVIATION)
+            return cls()
         lead = (practice.mean - practice.random) / (practice.span or 1)
         if not practice.solo:
             # Self-play says little of how it does beside strangers, so it expects equals.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from match_tui.core.adaptive.tally import Tally
-from match_tui.core.arrays import Bools, Floats, log_odds
+from match_tui.core.arrays import Bools, Floats, jitter, log_odds
 from match_tui.core.sampler import Feedback
 
 FADING = 0.05
@@ -24,7 +24,7 @@ class Obedience:
 
     def draw(self, replies: Tally, prior: Floats, available: Bools, rng: Generator) -> Floats:
         mean, error = self.estimate(replies, prior)
-        draws = mean + error * JITTER * rng.standard_normal(available.shape, np.float32)
+        draws = mean + error * JITTER * jitter(available.shape, rng)
         draws[self.own] = -np.inf
         return draws
 
