@@ -10,14 +10,26 @@ from typing import Annotated
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.agent import Agent
-from match_tui.core.arrays import Array, Bools, Floats
-from match_tui.core.critic import ValueCritic
-from match_tui.core.world import Mail, Transition, World
-from match_tui.records import Move, Seat, Stage
-from match_tui.scenarios.base import Scenario, Settings, option
-from match_tui.scenarios.critics import Encoding, Recipe
-from match_tui.scenes import Plane, Shape
+from match_tui import (
+    Agent,
+    Array,
+    Bools,
+    Encoding,
+    Floats,
+    Mail,
+    Move,
+    Plane,
+    Recipe,
+    Scenario,
+    Seat,
+    Settings,
+    Shape,
+    Stage,
+    Transition,
+    ValueCritic,
+    World,
+    option,
+)
 
 SENSES = {"Lost": 0.3, "Dizzy": 0.5, "Fair": 0.7, "Guide": 0.95}  # the chance of pointing doorwards
 LEFT, RIGHT = 0, 1

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Bools, Floats
-from match_tui.core.mind import Mind
-from match_tui.core.sampler import Feedback
-from match_tui.scenarios.methods import Brief, advantage
+from match_tui import Bools, Brief, Feedback, Floats, Mind, advantage
 
 
 @dataclass

@@ -6,6 +6,8 @@ Three levels, each a view of the same loop:
 2. `Team` and `watch`: a team in any environment, stepped by your code or shown on screen.
 3. `evaluate`: many episodes, with the results of `match-tui run`.
 
+All that a world or a sampler of your own needs is here too.
+
 Seats count from 0 in Python, and from 1 on screen and in messages.
 """
 
@@ -13,55 +15,80 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from match_tui.core.errors import UserError
-    from match_tui.core.evidence import Evidence, Experience
-    from match_tui.core.sampler import Feedback, Sampler
-    from match_tui.experiments.results import Result
-    from match_tui.library.bandits import Bandits
-    from match_tui.library.evaluation import evaluate
-    from match_tui.library.team import Team, watch
-    from match_tui.library.variant import Variant
-    from match_tui.outside.functions import Batched
-    from match_tui.outside.member import Member
-    from match_tui.records import Step
-
-__all__ = [
-    "Bandits",
-    "Batched",
-    "Evidence",
-    "Experience",
-    "Feedback",
-    "Member",
-    "Result",
-    "Sampler",
-    "Step",
-    "Team",
-    "UserError",
-    "Variant",
-    "evaluate",
-    "watch",
-]
+    from match_tui.core.agent import Agent as Agent
+    from match_tui.core.arrays import Array as Array
+    from match_tui.core.arrays import Bools as Bools
+    from match_tui.core.arrays import Floats as Floats
+    from match_tui.core.critic import Critic as Critic
+    from match_tui.core.critic import QCritic as QCritic
+    from match_tui.core.critic import ValueCritic as ValueCritic
+    from match_tui.core.errors import UserError as UserError
+    from match_tui.core.evidence import Evidence as Evidence
+    from match_tui.core.evidence import Experience as Experience
+    from match_tui.core.evidence import Replies as Replies
+    from match_tui.core.mind import Mind as Mind
+    from match_tui.core.sampler import Feedback as Feedback
+    from match_tui.core.sampler import Sampler as Sampler
+    from match_tui.core.world import Mail as Mail
+    from match_tui.core.world import Transition as Transition
+    from match_tui.core.world import World as World
+    from match_tui.experiments.results import Result as Result
+    from match_tui.library.bandits import Bandits as Bandits
+    from match_tui.library.evaluation import evaluate as evaluate
+    from match_tui.library.team import Team as Team
+    from match_tui.library.team import watch as watch
+    from match_tui.library.variant import Variant as Variant
+    from match_tui.outside.functions import Batched as Batched
+    from match_tui.outside.member import Member as Member
+    from match_tui.records import Move as Move
+    from match_tui.records import Rules as Rules
+    from match_tui.records import Seat as Seat
+    from match_tui.records import Stage as Stage
+    from match_tui.records import Step as Step
+    from match_tui.scenarios.base import Scenario as Scenario
+    from match_tui.scenarios.base import Settings as Settings
+    from match_tui.scenarios.base import option as option
+    from match_tui.scenarios.critics import Encoding as Encoding
+    from match_tui.scenarios.critics import Recipe as Recipe
+    from match_tui.scenarios.methods import Brief as Brief
+    from match_tui.scenarios.methods import advantage as advantage
+    from match_tui.scenes import Plane as Plane
+    from match_tui.scenes import Shape as Shape
+    from match_tui.scenes import Text as Text
+    from match_tui.scenes import Tiles as Tiles
+    from match_tui.traces import Trace as Trace
 
 # Every command passes through this file, so each name is imported only when it is first used.
 _HOMES = {
-    "core.errors": ("UserError",),
-    "core.evidence": ("Evidence", "Experience"),
-    "core.sampler": ("Feedback", "Sampler"),
-    "experiments.results": ("Result",),
-    "library.bandits": ("Bandits",),
-    "library.evaluation": ("evaluate",),
-    "library.team": ("Team", "watch"),
-    "library.variant": ("Variant",),
-    "outside.functions": ("Batched",),
-    "outside.member": ("Member",),
-    "records": ("Step",),
+    "core.agent": "Agent",
+    "core.arrays": "Array Bools Floats",
+    "core.critic": "Critic QCritic ValueCritic",
+    "core.errors": "UserError",
+    "core.evidence": "Evidence Experience Replies",
+    "core.mind": "Mind",
+    "core.sampler": "Feedback Sampler",
+    "core.world": "Mail Transition World",
+    "experiments.results": "Result",
+    "library.bandits": "Bandits",
+    "library.evaluation": "evaluate",
+    "library.team": "Team watch",
+    "library.variant": "Variant",
+    "outside.functions": "Batched",
+    "outside.member": "Member",
+    "records": "Move Rules Seat Stage Step",
+    "scenarios.base": "Scenario Settings option",
+    "scenarios.critics": "Encoding Recipe",
+    "scenarios.methods": "Brief advantage",
+    "scenes": "Plane Shape Text Tiles",
+    "traces": "Trace",
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any misspelt name
+    __all__ = sorted(" ".join(_HOMES.values()).split())
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
-            if name in names:
+            if name in names.split():
                 found = globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
                 return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -108,11 +108,15 @@ def _practise(
     if not lengths[kinds == OWN].any():
         return None
 
-    size = 0.0
+    size = vote = 0.0
     if steps.inputs.shape[1] and np.ptp(returns) and not isinstance(critic, QCritic):
         value = fit_value(steps, default_rng(rehearsal.seed))
         critic = ValueCritic(replace(inputs, value=value).worth, DISCOUNT)
-        size = np.abs(value.advantages(steps)[kinds[steps.episodes] != RANDOM]).mean()
+        advantages, kind = value.advantages(steps), kinds[steps.episodes]
+        size, vote = (
+            np.abs(advantages[kind != RANDOM]).mean(),
+            np.sign(advantages[kind == OWN]).mean(),
+        )
     # Where every step pays the same, nobody can do better than last until the time limit.
     wage = steps.rewards[0] if np.ptp(steps.rewards) == 0 else 0
     horizon = min(rehearsal.max_steps, LONGEST_EPISODE)
@@ -128,6 +132,7 @@ def _practise(
         whole=bool(whole),
         critic=critic,
         size=size,
+        vote=vote,
         steps=log.steps,
     )
 

@@ -124,7 +124,7 @@ def _bandit(chance: Floats, estimate: Floats, spread: Floats) -> Bandit:
 def _short(number: Any) -> float:
     """Four significant digits are enough to read, and keep traces small. JSON has no inf or nan."""
     number = float(number)
-    return float(f"{number:.4g}") if abs(number) < HUGE else copysign(HUGE, number)
+    return float(f"{number:z.4g}") if abs(number) < HUGE else copysign(HUGE, number)
 
 
 def _numbers(values: Array) -> Numbers:

@@ -76,7 +76,8 @@ def adaptive(brief: Brief) -> Mind:
     critic = practice.critic if practice else brief.critic
     credence = 0 if critic is None else 1 if brief.proven else DOUBTED
     incoming = Worth(brief.seat, credence, practice)
-    return Mind(brief.seat, incoming, Obedience(brief.seat), EveryVoice(critic, credence == 1))
+    evidence = EveryVoice(critic, credence == 1, practice.vote if practice else 0.0)
+    return Mind(brief.seat, incoming, Obedience(brief.seat), evidence)
 
 
 def episodic(brief: Brief) -> Mind:

@@ -40,7 +40,7 @@ def heard(evidence, steps):
 
 
 def practice(mean=10.0, best=20.0, limit=np.inf, solo=True):
-    return Practice(mean, 0.0, 0.0, best, limit, 10.0, solo, True, None, 1.0, 100)
+    return Practice(mean, 0.0, 0.0, best, limit, 10.0, solo, True, None, 1.0, 0.0, 100)
 
 
 def test_a_vote_counts_for_all_who_advised_the_action_and_against_the_rest():
@@ -101,6 +101,7 @@ def test_the_further_up_its_span_an_agent_is_the_less_it_expects_and_risks():
     assert [each.stranger for each in (novice, middling, expert)] == [0.5, 0, -0.5]
     assert [each.noise for each in (novice, middling, expert)] == [0, -0.5, -1]
     assert [each.optimism for each in (novice, middling, expert)] == [1, 0.5, 0]
+    assert [each.caution for each in (novice, middling, expert)] == [0, 0, 0.8]
     assert Expectations.of(practice(20, solo=False)).stranger == 0
 
 

@@ -49,6 +49,25 @@ def test_a_pupil_with_no_signal_at_all_holds_the_voice_that_is_not_noise():
     assert result.team_mean > -160  # its own score is −200, and the adviser's about −130
 
 
+def test_an_expert_whose_every_step_may_be_its_last_risks_little():
+    pond = TASKS["pond"]
+    (result,) = match_tui.evaluate(pond.env, [pond.strong, pond.weak, "random"], episodes=200)
+    assert result.team_mean > 0.6  # alone it reaches the goal in 74% of episodes
+
+
+def test_a_weak_listener_with_its_advisers_exact_critic_comes_near_that_adviser():
+    pond, table = TASKS["pond"], gymnasium.make("FrozenLake-v1").unwrapped.P
+    values = np.zeros(16)
+    for _ in range(500):
+        outcomes = (table[state][pond.strong(state)] for state in range(16))
+        values = [
+            sum(p * (r + 0.99 * values[s] * (not end)) for p, s, r, end in o) for o in outcomes
+        ]
+    pupil = Member("random", critic=lambda state: values[state])
+    (result,) = match_tui.evaluate(pond.env, [pupil, pond.strong], episodes=64, shots=5)
+    assert result.team_mean > 0.6
+
+
 def test_a_misleading_critic_does_not_ruin_an_expert():
     expert = Member(POLE.strong, critic=lambda seen: 100 * abs(seen[2]))
     (result,) = match_tui.evaluate(POLE.env, [expert, "random", "random"], episodes=8)

@@ -67,6 +67,7 @@ class EveryVoice:
 
     critic: Critic | None
     proven: bool = False
+    usual_vote: float = 0.0  # from practice
 
     def start(self, view: Any, arms: int, episodes: int) -> Memory:
         steps, total, power, returns, zero = np.zeros((5, episodes))
@@ -109,7 +110,7 @@ class EveryVoice:
 
         bend, earlier = memory.trend.judge(step.reward, sides, memory.steps)
         late = memory.trend.share(memory.power - constant) * step.offered[step.own]
-        vote, late_vote = (1 - late) * np.sign(advantage - bias), late * bend
+        vote, late_vote = (1 - late) * (np.sign(advantage - bias) - self.usual_vote), late * bend
         testimony = Testimony(
             credited=step.offered,
             value=sides * advantage,

@@ -7,7 +7,7 @@ from match_tui.core.critic import Critic
 
 NEAR_LIMIT = 0.1  # of the span
 SOLO_DEVIATION = 0.3  # that of a uniform draw from the span
-OPTIMISM = 0.5
+OPTIMISM, CAUTION = 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Practice:
     whole: bool  # its episodes weren't cut short, so they compare with real ones
     critic: Critic | None
     size: float  # the mean absolute advantage under that critic
+    vote: float  # the mean sign of its own advantages, which their skew moves from 0
     steps: int  # that it all took
 
     @property
@@ -44,6 +45,7 @@ class Expectations:
     deviation: float = 0.6
     noise: float = -0.2  # the worth of one that picks at random
     optimism: float = 0.0  # in standard deviations: a doubted critic must see a voice followed
+    caution: float = CAUTION  # the lead of its own voice in its first episode
 
     @classmethod
     def of(cls, practice: Practice | None) -> Self:
@@ -52,7 +54,8 @@ class Expectations:
         lead = (practice.mean - practice.random) / (practice.span or 1)
         if not practice.solo:
             # Self-play says little of how it does beside strangers, so it expects equals.
-            return cls(noise=-lead, optimism=OPTIMISM)
+            return cls(noise=-lead, optimism=OPTIMISM, caution=0)
         # A stranger is anywhere in the span, so the further up the agent is, the less it risks.
         headroom = 1 - max(lead, 0)
-        return cls(headroom - 0.5, SOLO_DEVIATION, -lead, 2 * headroom * OPTIMISM)
+        optimism, caution = 2 * headroom * OPTIMISM, max(2 * lead - 1, 0) * CAUTION
+        return cls(headroom - 0.5, SOLO_DEVIATION, -lead, optimism, caution)

@@ -23,7 +23,6 @@ DOUBTED = 0.25  # the credence of a critic that isn't proven
 CRITIC_ERROR = 0.11  # in spans, of such a critic, however much it has seen
 JITTER = 0.05  # in standard deviations
 TRIAL = 0.5  # the share of an episode that makes a trial
-CAUTION = 0.8  # in spans: the lead of an unpractised agent's own voice in its first episode
 RETRIAL = 0.2  # in spans: how unlucky a trial may have been, where no practice tells
 OWED = 100.0  # a bonus above any estimate
 
@@ -72,8 +71,7 @@ class Worth(Posterior):
         mean, deviation = self.estimate(belief, prior)
         if doubts := self._doubts(belief):
             mean += doubts.bonus + deviation * self.expects.optimism * (1 - doubts.noise.chance)
-            if self.practice is None:
-                mean[self.own] += CAUTION * ~doubts.returns.held.any(axis=0)
+            mean[self.own] += self.expects.caution * ~doubts.returns.held.any(axis=0)
         return mean + deviation * (JITTER * self.credence * jitter(available.shape, rng))
 
     def estimate(self, belief: Belief, prior: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""A dozen tasks whose rewards are sparse, constant, delayed, rounded or deceptive."""
+"""Tasks whose rewards are sparse, constant, delayed, rounded or deceptive."""
 
 from functools import partial
 from typing import Any, SupportsFloat
@@ -127,6 +127,20 @@ class Fishery(Small):
         return [stock + self.np_random.uniform(0.05, 0.15) * stock * (1 - stock)], catch, False
 
 
+class Ridge(Small):
+    """Walk 40 steps along a ridge in gusts. Getting there pays 1, and a fall nothing."""
+
+    action_space, steps = Discrete(3), 40
+
+    def start(self) -> list[float]:
+        return [0.0, 0.0]
+
+    def move(self, action: Any, *state: float) -> Outcome:
+        along, aside = state[0] + 1, state[1] + int(action) - 1 + self.np_random.normal(0, 0.65)
+        fell = abs(aside) > 2
+        return [along, aside], float(along == self.steps and not fell), fell or along == self.steps
+
+
 class PaidLate(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Pays what is owed every so many steps, and at the end."""
 
@@ -183,9 +197,10 @@ TUNING = (
     Task("late pendulum", partial(PaidLate, "Pendulum-v1", 200), swing_up, lambda seen: [1.0]),
     Task("cliff", cliff, _cliff, Sloppy(_cliff, 0.4, 4)),
     Task("signal", Signal, lambda seen: int(seen.argmax()), lambda seen: int(seen[1] > 0.5)),
+    Task("pond", _pond.env, _pond, lambda state: 2 if state > 12 or state % 4 < 2 else 1),
 )
 HELD_OUT = (
-    Task("pond", _pond.env, _pond, lambda state: 2 if state > 12 or state % 4 < 2 else 1),
+    Task("ridge", Ridge, lambda seen: 1 - int(clip(round(seen[1]), 1)), lambda seen: 1),
     Task("orchard", Orchard, tend, lambda seen: 0),
     Task("late pole", partial(PaidLate, "CartPole-v1", 50), balance, lambda s: int(s[3] > 0)),
     Task("docking", Docking, partial(dock, 5.0), partial(dock, 0.5)),
