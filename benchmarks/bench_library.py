@@ -14,7 +14,7 @@ from benchmarks.measure import Row, rate
 from match_tui import Bandits, Team, evaluate
 
 ARMS = [0, 1, 2, 3]
-REPEATS = 200
+REPEATS, ENVS = 200, 256
 
 
 def mabwiser() -> Callable[[], int]:
@@ -29,17 +29,36 @@ def mabwiser() -> Callable[[], int]:
     return work
 
 
-def ours(method: str, update: str) -> Callable[[], int]:
+def ours(method: str) -> Callable[[], int]:
     bandits, speakers = Bandits(0, len(ARMS), method), ARMS[1:]
-    learn = getattr(bandits, update)
 
     def work() -> int:
         for turn in range(REPEATS):
             bandits.choose_speaker(speakers)
-            learn(turn % 2 - 0.5)
+            bandits.learn(turn % 2 - 0.5)
         return REPEATS
 
     return work
+
+
+def batch(critic: bool) -> Callable[[], int]:
+    """One episode in fifty ends at each step."""
+    bandits, rng = Bandits(0, len(ARMS), envs=ENVS), np.random.default_rng(0)
+    numbers, done = rng.normal(size=(REPEATS, 3, ENVS)), rng.random((REPEATS, ENVS)) < 0.02
+    actions = rng.integers(2, size=(ENVS, len(ARMS)))
+
+    def work() -> int:
+        for (reward, *values), ended in zip(numbers, done, strict=True):
+            bandits.choose_speaker()
+            bandits.observe(reward, actions, done=ended, values=tuple(values) if critic else None)
+        return REPEATS * ENVS
+
+    return work
+
+
+def practised() -> int:
+    Team("CartPole-v1", balance).step()
+    return 1
 
 
 def balance(observation: Any) -> int:
@@ -77,9 +96,11 @@ def rows() -> Iterator[Row]:
     theirs = rate(mabwiser())
     for method in ("thompson", "adaptive"):
         what = f"`Bandits`, {method}: choose and `learn`, 4 arms"
-        yield Row(what, rate(ours(method, "learn")), "a second", "MABWiser", theirs, "5")
-    what = "`Bandits`, adaptive: choose and `observe` (no critic)"
-    yield Row(what, rate(ours("adaptive", "observe")), "a second", "MABWiser", theirs)
+        yield Row(what, rate(ours(method)), "a second", "MABWiser", theirs)
+    for critic in (False, True):
+        what = f"`Bandits`, adaptive, {ENVS} environments, {'with' if critic else 'no'} values"
+        yield Row(what, rate(batch(critic)), "a second", "MABWiser", theirs, "50")
+    yield Row("Practice on CartPole-v1", 1 / rate(practised), "s", goal="at most 2")
 
     for env, policy, bare in (
         ("CartPole-v1", balance, bare_cartpole),

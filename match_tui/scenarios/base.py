@@ -77,9 +77,7 @@ class Scenario:
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
     lent: bool = False  # there is one instance of the world, so nothing can be rehearsed in it
-    rehearsed: dict[Any, Any] = field(
-        default_factory=dict
-    )  # what has been, by all that it rests on
+    rehearsed: dict[Any, Any] = field(default_factory=dict)  # kept by rehearsal.py
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 
 

@@ -9,7 +9,8 @@ from match_tui.core.adaptive.practice import Practice
 from match_tui.core.critic import Critic
 from match_tui.core.mind import Mind
 from match_tui.core.samplers.fixed import NEVER, Ranked
-from match_tui.critics.practice import Rehearsal, practise, score_alone
+from match_tui.critics.practice import practise
+from match_tui.critics.rehearsal import Rehearsal, score_alone
 from match_tui.outside.guard import blamed
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import checked_world

@@ -55,6 +55,12 @@ def test_an_expert_whose_every_step_may_be_its_last_risks_little():
     assert result.team_mean > 0.6  # alone it reaches the goal in 74% of episodes
 
 
+def test_luck_is_not_taken_for_room_to_improve():
+    policies = [lambda seen: int(seen[0] < 17), lambda seen: 1, "random"]
+    (result,) = match_tui.evaluate("Blackjack-v1", policies, episodes=500)
+    assert result.team_mean > -0.25  # alone it scores −0.08, and always drawing −1
+
+
 def test_a_weak_listener_with_its_advisers_exact_critic_comes_near_that_adviser():
     pond, table = TASKS["pond"], gymnasium.make("FrozenLake-v1").unwrapped.P
     values = np.zeros(16)
@@ -123,6 +129,17 @@ def test_observations_that_no_critic_can_take_leave_the_returns():
 
     (result,) = match_tui.evaluate(wordy, [lambda seen: 0, lambda seen: 1], episodes=8, shots=6)
     assert result.by_shot[-1].team_mean == pytest.approx(7.6)
+
+
+@pytest.mark.parametrize("junk", [np.nan, np.inf, 3e38])
+def test_junk_in_an_observation_does_not_spoil_the_critic(junk):
+    def spoilt():
+        space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
+        add = lambda seen: np.append(seen, junk if seen[0] > 0 else 1).astype("f")  # noqa: E731
+        return gymnasium.wrappers.TransformObservation(gymnasium.make(POLE.env), add, space)
+
+    policies = [POLE.weak, lambda seen: 0, lambda seen: POLE.strong(seen[:4])]
+    assert match_tui.evaluate(spoilt, policies, episodes=16, max_steps=200)[0].team_mean > 100
 
 
 def test_results_do_not_depend_on_the_rewards_units():

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from match_tui.core.arrays import Bools, Floats
 from match_tui.core.critic import Critic
 
-NEAR_LIMIT = 0.1  # of the span
+NEAR_LIMIT = 0.1  # of the way from random play to the limit
 SOLO_DEVIATION = 0.3  # that of a uniform draw from the span
 OPTIMISM, CAUTION = 0.5, 0.8
 
@@ -32,9 +33,9 @@ class Practice:
         """The range of returns, in which worth is measured."""
         return self.best - min(self.random, self.mean)
 
-    @property
-    def unbeatable(self) -> bool:
-        return self.solo and self.limit - self.mean < NEAR_LIMIT * self.span
+    def unbeatable(self, score: Floats) -> Bools:
+        """Whether a voice with this mean return leaves too little room for a better one."""
+        return (self.limit - score < NEAR_LIMIT * (self.limit - self.random)) & self.solo
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Expectations:
             # Self-play says little of how it does beside strangers, so it expects equals.
             return cls(noise=-lead, optimism=OPTIMISM, caution=0)
         # A stranger is anywhere in the span, so the further up the agent is, the less it risks.
-        headroom = 1 - max(lead, 0)
-        optimism, caution = 2 * headroom * OPTIMISM, max(2 * lead - 1, 0) * CAUTION
+        # What lies above its mean by mere luck is no room for a better policy.
+        luck = practice.deviation / (practice.span or 1)
+        headroom = max(1 - max(lead, 0) - luck**2, 0)
+        optimism, caution = 2 * headroom * OPTIMISM, max(1 - 2 * headroom, 0) * CAUTION
         return cls(headroom - 0.5, SOLO_DEVIATION, -lead, optimism, caution)

@@ -94,14 +94,16 @@ class Worth(Posterior):
     def _bonus(self, doubts: Doubts) -> Floats:
         """A critic can't see that a cost will pay later, so each policy is owed a whole episode."""
         practice, held = self.practice, doubts.returns.held
-        if practice and practice.unbeatable:
-            return np.zeros_like(held)
         candidate = doubts.noise.chance <= 0.5
         candidate[self.own] = not (practice and practice.whole)
+        if practice:
+            tally = doubts.returns.tally
+            means = np.where(held < TRIAL, practice.mean, tally.total / (tally.count + 1e-9))
+            candidate &= ~practice.unbeatable(np.maximum(means.max(axis=0), practice.mean))
         # Trials go by seat, so that one voice is held for the whole episode.
         queue = OWED * np.arange(len(held), 0, -1)[:, None]
         retrial = 0 if practice else RETRIAL / np.sqrt(np.maximum(held, TRIAL))
-        return candidate * np.where(held < TRIAL, queue, retrial)
+        return np.where(held < TRIAL, queue, retrial) * candidate.astype(float)
 
     def _sources(self, belief: Belief, prior: Floats) -> dict[str, Source]:
         votes, advantages = belief.steps.sources(self.own, self.credence, self.practice)
