@@ -25,8 +25,9 @@ METHODS: dict[str, dict[str, Any]] = {
     "adaptive": {},
     "adaptive, --critic none": {"critic": "none"},
     "adaptive, as in Bandits": {"critic": "none", **without("noise test")},
-    **{name: {"method": name} for name in ("episodic", "exp4", "thompson", "oracle")},
+    "episodic": {"method": "episodic"},
 }
+OTHERS = {name: {"method": name} for name in ("exp4", "oracle")}
 ABLATIONS = {f"no {part}": without(part) for part in ("critic", "returns", "noise test")}
 COLUMNS = "expert, 1st", "its worst", "pupil, 1st", "all ten", "6 to 10, worst"
 
@@ -72,9 +73,9 @@ def tables(lab: Lab) -> list[Table]:
     gymnasiums = [task for task in classic.TASKS if task.name != "lander" or find_spec("Box2D")]
     found = []
     for title, tasks, methods in (
-        ("Gymnasium's tasks", gymnasiums, METHODS | ABLATIONS),
-        ("Awkward rewards, tuned on", awkward.TUNING, METHODS),
-        ("Awkward rewards, held out", awkward.HELD_OUT, METHODS),
+        ("Gymnasium's tasks", gymnasiums, METHODS | OTHERS | ABLATIONS),
+        ("Awkward rewards, tuned on", awkward.TUNING, {"adaptive": {}}),
+        ("Awkward rewards, held out", awkward.HELD_OUT, METHODS | OTHERS),
     ):
         played = zip(methods, scores(lab, tasks, [*methods.values()]), strict=True)
         rows: list[list[Value]] = [[name, *summary(each)] for name, each in played]
