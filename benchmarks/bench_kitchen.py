@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.bench_worlds import full_loop
 from benchmarks.measure import Row, match_tui, rate
+from match_tui import Batched, Member
 from match_tui.envs.kitchen import ACTIONS, HORIZON, Kitchen
 from match_tui.envs.kitchen_layout import Layout
 from match_tui.envs.kitchen_observation import observation
@@ -104,6 +105,10 @@ def rows() -> Iterator[Row]:
         yield steps(
             f"kitchen, {method}", ours, peer="bare overcooked", theirs=overcooked, goal=goal
         )
+    anything = Batched(lambda seen, rng: rng.integers(len(ACTIONS), size=len(seen)))
+    ours, observing = full_loop(Overcooked(seats=(Member(anything),))), rate(bare_overcooked(True))
+    what = "kitchen, adaptive, a user's policy"
+    yield steps(what, ours, peer="overcooked with observations", theirs=observing)
     for observe, (ours, batch) in bare.items():
         what = f"bare kitchen {'with' if observe else 'without'} observations, batch {batch:,}"
         yield steps(what, ours, peer="overcooked", theirs=rate(bare_overcooked(observe)))
