@@ -1,6 +1,7 @@
 """`match-tui watch`, and a shortcut for each built-in scenario."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,54 +23,52 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[Any, ..
     return values[0] if values else None
 
 
-_ONCE = {"multiple": True, "callback": _once}
-_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
-    ("--human", "human"): {
-        **_ONCE,
-        "type": int,
-        "metavar": "SEAT",
-        "help": "Play this seat, from 1.",
-    },
-    ("--blind", "blind"): {
-        "is_flag": True,
-        "help": "See only what your seat may, until the debrief. Teammates are shuffled.",
-    },
-    ("--tick", "tick"): {
-        **_ONCE,
-        "type": float,
-        "metavar": "STEPS_PER_S",
-        "help": "Play in real time: the world doesn't wait for your move.",
-    },
-    ("--paused", "paused"): {"is_flag": True, "help": "Start paused."},
-    ("--speed", "speed"): {
-        "type": float,
-        "metavar": "STEPS_PER_S",
-        "help": "Steps a second; inf for full speed.  [default: 4]",
-    },
-    ("--break", "breakpoints"): {
-        "multiple": True,
-        "metavar": "WHEN",
-        "help": "Run until '2 follows 1', 'any ignores 4', 'hierarchy', 'advantage < -1' or "
+_single = partial(click.option, multiple=True, callback=_once)
+_flag = partial(click.option, is_flag=True)
+_OPTIONS = (
+    _single("--human", type=int, metavar="SEAT", help="Play this seat, from 1."),
+    _flag(
+        "--blind", help="See only what your seat may, until the debrief. Teammates are shuffled."
+    ),
+    _single(
+        "--tick",
+        type=float,
+        metavar="STEPS_PER_S",
+        help="Play in real time: the world doesn't wait for your move.",
+    ),
+    _flag("--paused", help="Start paused."),
+    click.option(
+        "--speed",
+        type=float,
+        metavar="STEPS_PER_S",
+        help="Steps a second; inf for full speed.  [default: 4]",
+    ),
+    click.option(
+        "--break",
+        "breakpoints",
+        multiple=True,
+        metavar="WHEN",
+        help="Run until '2 follows 1', 'any ignores 4', 'hierarchy', 'advantage < -1' or "
         "'3 finishes'. May be repeated.",
-    },
-    ("--compare", "compare"): {
-        **_ONCE,
-        "metavar": "METHOD",
-        "help": "Play the same seed under this method too, side by side.",
-    },
-    ("--record", "record"): {
-        **_ONCE,
-        "type": click.Path(path_type=Path),
-        "metavar": "FILE",
-        "help": "Record to this new file, in place of the data folder.",
-    },
-    ("--no-record", "no_record"): {
-        "is_flag": True,
-        "envvar": "MATCH_TUI_NO_RECORD",
-        "help": "Keep no recording, unless --record names a file.",
-    },
-    ("--ascii", "ascii"): {"is_flag": True, "help": "Draw with ASCII only."},
-}
+    ),
+    _single(
+        "--compare",
+        metavar="METHOD",
+        help="Play the same seed under this method too, side by side.",
+    ),
+    _single(
+        "--record",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Record to this new file, in place of the data folder.",
+    ),
+    _flag(
+        "--no-record",
+        envvar="MATCH_TUI_NO_RECORD",
+        help="Keep no recording, unless --record names a file.",
+    ),
+    _flag("--ascii", help="Draw with ASCII only."),
+)
 
 
 def screen_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -79,18 +78,19 @@ def screen_options(function: Callable[..., None]) -> Callable[..., None]:
     def gathered(**given: Any) -> None:
         from match_tui.ui.launch import ScreenOptions
 
-        options = ScreenOptions(**{name: given.pop(name) for _, name in _OPTIONS})
+        names = (field.name for field in fields(ScreenOptions) if field.name != "note")
+        options = ScreenOptions(**{name: given.pop(name) for name in names})
         function(**given, options=options)
 
-    for names, details in reversed(_OPTIONS.items()):
-        click.option(*names, **details)(gathered)
+    for option in reversed(_OPTIONS):
+        option(gathered)
     return gathered
 
 
 def watch(scenario: str, options: "ScreenOptions", **given: Any) -> None:
     """Watch any scenario, or play a seat.
 
-    SCENARIO is a built-in name, a TOML file, or an environment's id, such as Taxi-v4.
+    SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
     """
     from match_tui.ui.launch import open_screen, with_fresh_seed
 

@@ -98,7 +98,7 @@ class Environment:
         return nullcontext() if self.stock else seeded(seed)
 
     def close(self, envs: Sequence[Any]) -> None:
-        # Many environments close by shutting pygame down, under the feet of all other instances.
+        # Many environments close by shutting pygame down, which all other instances still need.
         pygame = vars(sys.modules["pygame"]) if "pygame" in sys.modules else {}
         quit, pygame["quit"] = pygame.get("quit"), lambda: None
         try:

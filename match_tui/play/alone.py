@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Floats
@@ -19,9 +19,10 @@ GROWTH = 4  # of the batch, from round to round
 LONGEST_STEP = 0.2  # seconds that the caller should have to wait for one step of a batch
 
 
-class Alone(NamedTuple):
+class Alone(Struct, frozen=True):
     scores: Numbers = ()  # one for each seat that isn't an adviser
     episodes: int = 0  # that they are the mean of; 0 if they are exact
+    settled: bool = False
 
 
 def scores_alone(settings: Settings, scenario: Scenario) -> Numbers:

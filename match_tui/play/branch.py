@@ -22,7 +22,7 @@ class Branch(Struct, eq=False):
     repeats: "Branch | None" = None  # whose turns it takes, until a person changes one
     marker: Marker = field(default_factory=Marker)
     debrief: Debrief | None = None  # if a human has just ended an episode
-    debriefing: Iterator[Debrief] | None = None  # gives better ones
+    debriefing: Iterator[Debrief] | None = None  # gives better ones, until one is settled
 
     @property
     def steps(self) -> History:

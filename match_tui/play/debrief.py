@@ -18,7 +18,7 @@ from match_tui.play.alone import simulate
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game
 from match_tui.play.history import History
-from match_tui.play.snapshot import Advice, Debrief, Outcome, Teammate
+from match_tui.play.snapshot import Advice, Debrief, Scores, Teammate
 from match_tui.records import Command, Opening, Stage, Step
 from match_tui.scenarios.base import Scenario
 from match_tui.scenes import Scene, Text
@@ -43,7 +43,7 @@ def work_out_debrief(
     for field, opening in openings.items():
         for step in _played(game, opening):
             if step.done:
-                debrief = replace(debrief, **{field: _outcome(game.scenario.stage, step, human)})
+                debrief = replace(debrief, **{field: _scores(game.scenario.stage, step, human)})
             yield debrief
     speakers = [teammate.seat for teammate in debrief.teammates if teammate.to_human.sent]
     for scores in _always_obeying(game, human, speakers) if speakers else ():
@@ -89,7 +89,7 @@ def _from_the_record(game: Game, history: History, human: int, seats: Sequence[i
         tuple(teammates),
         moves,
         by_policy,
-        _outcome(stage, last, human),
+        _scores(stage, last, human),
     )
 
 
@@ -109,9 +109,9 @@ def _judged(scenario: Scenario, scene: Scene, step: Step, command: Command) -> d
     return {name: int(count) for name, count in counts.items()}
 
 
-def _outcome(stage: Stage, step: Step, human: int) -> Outcome:
+def _scores(stage: Stage, step: Step, human: int) -> Scores:
     scores = [a.score for a, seat in zip(step.agents, stage.seats, strict=True) if not seat.adviser]
-    return Outcome(step.agents[human].score, sum(scores) / len(scores))
+    return Scores(step.agents[human].score, sum(scores) / len(scores))
 
 
 def _played(game: Game, opening: Opening) -> Iterator[Step]:

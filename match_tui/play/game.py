@@ -50,9 +50,8 @@ class Game:
         self.built = self.built or self.settings.build()
         return self.built
 
-    @cached_property
     def alone(self) -> Iterator[Alone]:
-        return work_out_alone(self.settings, self.scenario)
+        yield from work_out_alone(self.settings, self.scenario)
 
     @refusing()
     def methods(self) -> tuple[str, ...]:

@@ -4,8 +4,10 @@ History never changes: a change to the past starts a branch. No environment is e
 plays the episode again from its opening, with the recorded turns, and is checked on the way.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from msgspec import structs
 
@@ -20,12 +22,14 @@ from match_tui.play.debrief import work_out_debrief
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game, Refused, refusing
 from match_tui.play.marks import next_mark
+from match_tui.play.snapshot import Debrief
 from match_tui.records import Action, Opening, Prompt, Turn
 from match_tui.version import replaced_method
 
 MARKS_AT_ONCE = 100
 
 Progress = Callable[[int, int], None]  # is told the steps that a rerun has done, and has to do
+Figures = TypeVar("Figures", Alone, Debrief)
 
 
 class Session:
@@ -33,7 +37,8 @@ class Session:
         self.game, self.branches, self.branch, self.blind = game, [original], original, blind
         self.prompt: Prompt | None = None
         self.methods: tuple[str, ...] = ()
-        self.alone, self.alone_wanted, self.alone_settled = Alone(), False, False
+        self.alone, self._alone_wanted = Alone(), False
+        self._better_alone = _settling(self.alone, game.alone())
         self.revealed = False
         self._ordered: dict[int, Action] = {}  # the standing order's next command
 
@@ -59,30 +64,22 @@ class Session:
 
     def has_work(self) -> bool:
         unmarked = len(self.branch.marker.marks) < len(self.branch.trace)
-        return bool(unmarked or self.branch.debriefing or self.alone_wanted or self._lagging())
+        return bool(unmarked or self.branch.debriefing or self._alone_wanted or self._lagging())
 
     def work(self) -> bool:
         """A little of what can wait. True if a viewer has something new to see."""
+        branch, debrief, alone = self.branch, self.branch.debrief, self.alone
         if self._catch_up():
             return True
-        if (branch := self.branch).debriefing:
-            told = branch.debrief
-            try:
-                branch.debrief = next(branch.debriefing)
-            except (StopIteration, UserError):  # the latter if a policy fails without the human
-                branch.debrief, branch.debriefing = (
-                    told and structs.replace(told, settled=True),
-                    None,
-                )
-            return branch.debrief is not told
-        if self.alone_wanted:
-            known = self.alone
-            try:
-                self.alone = next(self.game.alone)
-            except (StopIteration, UserError):  # the latter if a recording's world can't be had
-                self.alone_wanted, self.alone_settled = False, True
-            return self.alone is not known or self.alone_settled
-        return self.branch.mark(MARKS_AT_ONCE) and not self.has_work()
+        if branch.debriefing:
+            branch.debrief = next(branch.debriefing)
+            branch.debriefing = None if branch.debrief.settled else branch.debriefing
+            return branch.debrief is not debrief
+        if self._alone_wanted:
+            self.alone = next(self._better_alone)
+            self._alone_wanted = not self.alone.settled
+            return self.alone is not alone
+        return branch.mark(MARKS_AT_ONCE) and not self.has_work()
 
     def _apply(self, request: requests.Request, progress: Progress) -> None:
         branch = self.branch
@@ -92,10 +89,8 @@ class Session:
                 self._catch_up()
                 self._debrief()
             case requests.GiveOrder(seat, name):
-                branch.controls = branch.controls._replace(
-                    order=Order(seat, name) if name else None
-                )
-                branch.repeats = None
+                order = Order(seat, name) if name else None
+                branch.controls, branch.repeats = branch.controls._replace(order=order), None
             case requests.CheckAction(seat, action):
                 with refusing():
                     self.game.scenario.plain(seat, action)
@@ -127,7 +122,7 @@ class Session:
                     if not branch.mark(MARKS_AT_ONCE):
                         break
             case requests.WorkOutAlone():
-                self.alone_wanted = not self.alone_settled
+                self._alone_wanted = not self.alone.settled
             case requests.ToggleReveal():
                 self.revealed = not self.revealed
             case requests.Unblind():
@@ -150,8 +145,9 @@ class Session:
         if branch.last.done and human is not None and (self.blind or Blind()).debrief:
             seats = blindfold.seats if blindfold else range(len(branch.last.agents))
             debriefing = work_out_debrief(self.game, branch.steps, human, seats)
-            branch.debrief, branch.debriefing = next(debriefing), debriefing
-            self.alone_wanted = not self.alone_settled
+            branch.debrief = next(debriefing)
+            branch.debriefing = _settling(branch.debrief, debriefing)
+            self._alone_wanted = not self.alone.settled
 
     def _episode(self) -> Episode:
         if self.branch.episode is None:
@@ -181,10 +177,8 @@ class Session:
     def _extend(self, branch: Branch, turn: Turn) -> None:
         assert branch.episode is not None
         branch.append(branch.episode.advance(turn))
-        scripted = branch.repeats is not None
-        branch.controls = (
-            Controls.behind(turn) if scripted else branch.controls._replace(method=None)
-        )
+        own = branch.controls._replace(method=None)
+        branch.controls = Controls.behind(turn) if branch.repeats else own
         self._check(branch)
 
     def _check(self, branch: Branch) -> None:
@@ -255,7 +249,7 @@ class Session:
         if other is None or other.episode is None or other.last.done:
             return None
         behind = other.last.episode == front.episode and (
-            other.last.step < front.step or front.done
+            front.done or other.last.step < front.step
         )
         return other if behind and (other.controls.human is None or other.scripted_turn()) else None
 
@@ -263,3 +257,11 @@ class Session:
         if other := self._lagging():
             self._extend(other, other.scripted_turn() or other.controls.turn())
         return other is not None
+
+
+def _settling(figures: Figures, better: Iterator[Figures]) -> Iterator[Figures]:
+    """Each of the `better` figures, and then the last again, as settled."""
+    with suppress(UserError):  # a recording's world can't be had, or a policy fails
+        for figures in better:
+            yield figures
+    yield structs.replace(figures, settled=True)

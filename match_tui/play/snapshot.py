@@ -33,7 +33,7 @@ class Teammate(Struct, frozen=True):
     always_obeyed: float | None = None
 
 
-class Outcome(Struct, frozen=True):
+class Scores(Struct, frozen=True):
     seat: float  # the score of the human's seat
     team: float
 
@@ -47,9 +47,9 @@ class Debrief(Struct, frozen=True):
     teammates: tuple[Teammate, ...]
     moves: int
     moves_by_policy: int  # of those, that the human left to the seat's policy
-    played: Outcome
-    by_bandit: Outcome | None = None  # the same opening with no human
-    by_oracle: Outcome | None = None
+    played: Scores
+    by_bandit: Scores | None = None  # the same opening with no human
+    by_oracle: Scores | None = None
     episodes: int = 0  # that each `always_obeyed` is the mean of, at least
     settled: bool = False
 

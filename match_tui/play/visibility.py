@@ -56,7 +56,7 @@ def take_snapshot(session: Session, refusal: str = "") -> Snapshot:
         methods=session.methods,
         alone=session.alone.scores,
         alone_episodes=session.alone.episodes,
-        alone_settled=session.alone_settled,
+        alone_settled=session.alone.settled,
         practice=practice_note(episode.scenario, episode.settings) if episode else "",
         secrets=human is not None and visible(branch.last, human) != branch.last,
         revealed=session.revealed,

@@ -13,7 +13,7 @@ from match_tui.core.errors import UserError
 from match_tui.traces.format import Header, read_header, read_step
 
 MAX_LINE_BYTES = 16_000_000
-# Up to the first size a step is checked whole, and up to the second for its JSON and its place.
+# Up to the first size a step is checked whole, and up to the second for its JSON and its order.
 # Every step is checked whole when it is read.
 CHECKED_BYTES, SKIMMED_BYTES = 4_000_000, 400_000_000
 
@@ -30,7 +30,7 @@ class Index(Struct):
     cut: bool  # the last line was left out, since it isn't whole
 
 
-class _Place(Struct):
+class _Position(Struct):
     episode: int
     step: int
 
@@ -51,8 +51,8 @@ def index_file(path: Path, header_only: bool = False) -> Index:
 
 
 def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
-    skim = msgspec.json.Decoder(_Place).decode
-    header, bounds, last = None, array("q", [0]), _Place(-1, -1)
+    skim = msgspec.json.Decoder(_Position).decode
+    header, bounds, last = None, array("q", [0]), _Position(-1, -1)
     lines = iter(partial(file.readline, MAX_LINE_BYTES), b"")
     for number, line in enumerate(lines, 1):
         start, end = bounds[-1], bounds[-1] + len(line)
@@ -83,12 +83,12 @@ def _index(file: IO[bytes], path: Path, header_only: bool) -> Index:
     return Index(header, bounds, cut=False)
 
 
-def _follow(last: _Place, place: _Place) -> _Place:
-    if place.step not in (0, last.step + 1):
-        raise ValueError(f"step {place.step} stands where step {last.step + 1} should")
-    if not (place.episode == last.episode if place.step else place.episode > last.episode):
-        raise ValueError(f"`episode` {place.episode} is out of order")
-    return place
+def _follow(last: _Position, position: _Position) -> _Position:
+    if position.step not in (0, last.step + 1):
+        raise ValueError(f"step {position.step} stands where step {last.step + 1} should")
+    if not (position.episode == last.episode if position.step else position.episode > last.episode):
+        raise ValueError(f"`episode` {position.episode} is out of order")
+    return position
 
 
 def _is_cut(line: bytes) -> bool:

@@ -80,10 +80,8 @@ def _meant(event: events.Event) -> str | Call:
     match event:
         case events.Key(key="ctrl+j"):  # Enter, typed before the terminal was ours
             return "enter"
-        case events.Key():
-            return (
-                str(event.character) if event.is_printable and event.key != "space" else event.key
-            )
+        case events.Key(key=name):
+            return str(event.character) if event.is_printable and name != "space" else name
         case events.Paste():
             return "type", " ".join(event.text.splitlines())
         case events.MouseDown(button=1):

@@ -29,10 +29,8 @@ class Branching(Navigation):
             return
         at_end = self.ui.index == self.frame.extent[-1]
         yield from self.fork("played on")
-        self.ui.side_by_side, self.ui.notice = (
-            not at_end,
-            "The rerun matches the record up to here.",
-        )
+        self.ui.side_by_side = not at_end
+        self.ui.notice = "The rerun matches the record up to here."
         if self.frame.human is None:
             self.ui.run = Run()
         else:

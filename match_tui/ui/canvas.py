@@ -11,7 +11,7 @@ from rich.style import Style
 
 from match_tui.text import printable
 from match_tui.ui.palette import FAINT, word_style
-from match_tui.ui.words import Phrase, Word, plain
+from match_tui.ui.words import Phrase, Word, faint, plain
 
 
 class Canvas:
@@ -67,6 +67,10 @@ class Canvas:
                 break
         return x
 
+    def write_lines(self, x: int, y: int, lines: Iterable[Phrase]) -> None:
+        for row, line in zip(range(y, self.height), lines, strict=False):
+            self.write(x, row, line)
+
     def write_right(self, y: int, phrase: Phrase, margin: int = 0) -> int:
         """Returns the column where the phrase begins."""
         x = max(self.width - margin - length(phrase), 0)
@@ -84,6 +88,9 @@ class Canvas:
         for style, run in groupby(self.styles[y]):
             start, x = x, x + len(list(run))
             yield Segment("".join(self.chars[y][start:x]), Style.parse(style))
+
+    def rows(self) -> Iterator[Iterator[Segment]]:
+        return map(self.segments, range(self.height))
 
     def clear(self) -> None:
         for y in range(self.height):
@@ -112,6 +119,11 @@ class Canvas:
         self.scrolled[0] = max(min(wanted, hidden), 0)
         return self.scrolled[0]
 
+    def scroll_with_caption(self, wanted: int, hidden: int) -> int:
+        first = self.scroll(wanted, hidden)
+        self.caption([faint(f"↑↓ scroll · {hidden - first} more below")] * (hidden > first))
+        return first
+
     def on_click(self, *call: object) -> None:
         self.clicks.append((self, call))
 
@@ -137,6 +149,10 @@ def wrap(phrase: Phrase, width: int) -> list[Phrase]:
             items += [[]] * (n > 0)
             items[-1].append(word._replace(text=part))
     return pack(items, width, " ")
+
+
+def wrap_all(phrases: Iterable[Phrase], width: int) -> list[Phrase]:
+    return [line for phrase in phrases for line in wrap(phrase, width)]
 
 
 def pack(items: Iterable[Phrase], width: int, between: Word | str) -> list[Phrase]:

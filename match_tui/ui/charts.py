@@ -23,10 +23,10 @@ def seat_curves(
     frame: Frame, seats: Iterable[int], values: Callable[[Sample], tuple[float, ...]]
 ) -> list[Curve]:
     """For all if they are few, and else for the highest, the lowest and the chosen."""
-    order = sorted(seats, key=values(frame.course[-1]).__getitem__)
+    order = sorted(seats, key=values(frame.samples[-1]).__getitem__)
     if len(order) > MOST_CURVES:
         order = [*{order[0], *order[-3:], *{frame.seat}.intersection(order)}]
     return [
-        Curve([(s.step, values(s)[seat]) for s in frame.course], colour(seat), tip=str(seat + 1))
+        Curve([(s.step, values(s)[seat]) for s in frame.samples], colour(seat), tip=str(seat + 1))
         for seat in sorted(order)
     ]

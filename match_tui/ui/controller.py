@@ -39,10 +39,8 @@ class Controller:
         self._ticking = self._asked_alone = False
         self._started = self._run_started = time.monotonic()  # of the job; of the run
         self._last_tick = -math.inf
-        self._shown: tuple[object, float] = (
-            None,
-            self._started,
-        )  # the step on screen, and since when
+        self._shown: object = None  # the step on screen
+        self._shown_at = self._started
 
     @property
     def idle(self) -> bool:
@@ -68,7 +66,7 @@ class Controller:
         waits = self.ui.busy or self.actions is None
         if event == "q" and waits and self._is_ours(event) and "q" in (self.ui.keys or "q"):
             self.ui.ended |= not any(key in OPEN_MENUS for key, _ in self.events)
-        self.events.append((event, KeyTime(time.time(), time.monotonic() - self._shown[1])))
+        self.events.append((event, KeyTime(time.time(), time.monotonic() - self._shown_at)))
 
     def work(self) -> None:
         while not self.owner.updates.empty():
@@ -99,8 +97,8 @@ class Controller:
         self.changed = self.urgent = False
         if self.actions is None:
             return draw_start(Canvas(*self.ui.size))
-        if (step := (self.ui.index, self.actions.snapshot.prompt is None)) != self._shown[0]:
-            self._shown = step, time.monotonic()
+        if (step := (self.ui.index, self.actions.snapshot.prompt is None)) != self._shown:
+            self._shown, self._shown_at = step, time.monotonic()
         return self.actions.draw()
 
     def _receive(self, snapshot: Snapshot) -> None:
@@ -142,12 +140,12 @@ class Controller:
         try:
             if request := next(job, None):
                 self._job = job
-                return self.owner.send(request)
+                self.owner.send(request)
+                return
         except UserError as error:
             self._refuse(str(error), ticking)
         self.changed = True
         self.urgent |= self.ui.real_time or not (ticking and self.ui.run)
-        return None
 
     def _refuse(self, reason: str, ticking: bool) -> None:
         """In real time, a wrong key doesn't stop the clock."""

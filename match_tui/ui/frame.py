@@ -14,7 +14,7 @@ from match_tui.ui.words import Phrase, Word
 
 SAMPLES = 64  # of an episode, at most, for its curves
 FIRST_SPAN = 32
-MEMORY = 100  # steps, over which commands are tallied
+RECENT = 100  # steps, over which commands are tallied
 
 
 class Sample(NamedTuple):
@@ -37,13 +37,15 @@ class Frame:
         self.at_front = branch.live and index == len(self.steps) - 1  # the next step is unplayed
 
         self.human = human = branch.controls.human
+        self.me = human or 0  # for what only a human sees
+        self.own_seat = self.stage.seats[self.me]
         self.debriefing = bool(snapshot.debrief and self.at_front and not ui.debriefed)
         self.seated = human is not None and ui.page in ("game", "world")
         self.briefing = self.seated and self.at_front and not (ui.briefed or self.step.done)
         self.has_move = human is not None and self.step.agents[human].playing
         self.must_move = self.has_move and self.at_front and not branch.scripted
         self.prompt = prompt = snapshot.prompt if self.at_front else None
-        self.inbox = by_trust(self.step.agents[human or 0], prompt.inbox if prompt else ())
+        self.inbox = by_trust(self.step.agents[self.me], prompt.inbox if prompt else ())
         # Commands go to the chosen seat, or else to the next one that can be reached.
         reachable = prompt.reachable if prompt else ()
         self.addressee = min(reachable, key=lambda other: (other < ui.seat, other), default=None)
@@ -83,16 +85,16 @@ class Frame:
     @property
     def can_choose(self) -> bool:
         """Whether the human has a move that they can pick or type."""
-        place, prompt = self.stage.seats[self.human or 0], self.prompt
-        typed = place.bounds or (prompt and self.human in prompt.text_seats)
+        prompt = self.prompt
+        typed = self.own_seat.bounds or (prompt and self.human in prompt.text_seats)
         return self.has_move and bool(typed or (prompt and prompt.legal))
 
     @property
     def leader(self) -> int | None:
         """Whom to follow: the teammate just obeyed, or else one who speaks, or else the chosen."""
-        obeyed = self.step.agents[self.human or 0].followed
-        choices = obeyed, *(command.speaker for command in self.inbox), self.seat, *self.seats
-        return next((seat for seat in choices if seat not in (None, self.human)), None)
+        obeyed = self.step.agents[self.me].followed
+        candidates = obeyed, *(command.speaker for command in self.inbox), self.seat, *self.seats
+        return next((seat for seat in candidates if seat not in (None, self.human)), None)
 
     @cached_property
     def worded(self) -> Stage:
@@ -106,7 +108,7 @@ class Frame:
 
     @cached_property
     def recent(self) -> list[Step]:
-        return self.steps[self.index - min(self.step.step, MEMORY) + 1 : self.index + 1]
+        return self.steps[self.index - min(self.step.step, RECENT) + 1 : self.index + 1]
 
     @cached_property
     def extent(self) -> range:
@@ -121,7 +123,7 @@ class Frame:
         return max(FIRST_SPAN, 1 << steps.bit_length())
 
     @cached_property
-    def course(self) -> list[Sample]:
+    def samples(self) -> list[Sample]:
         """The episode so far, thinned out."""
         indices = [*range(self.extent.start, self.index, -(-self.span // SAMPLES)), self.index]
         seat, players = self.seat if self.ui.page == "agent" else 0, tuple(self.players)
@@ -151,6 +153,5 @@ def _sample(read: Callable[[int], Step], index: int, seat: int, players: tuple[i
     agents, team = step.agents, sum(step.agents[n].score for n in players) / len(players)
     trusts = ([agents[n].trust[arm] for n in players if n != arm] for arm in range(len(agents)))
     trusted = tuple(sum(trust) / max(len(trust), 1) for trust in trusts)
-    return Sample(
-        step.step, team, trusted, agents[seat].incoming.estimate, agents[seat].outgoing.estimate
-    )
+    agent = agents[seat]
+    return Sample(step.step, team, trusted, agent.incoming.estimate, agent.outgoing.estimate)

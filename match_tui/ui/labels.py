@@ -15,13 +15,13 @@ _HEADINGS = ("→", "↑→", "↑", "←↑", "←", "←↓", "↓", "↓→")
 
 def worded(stage: Stage, scene: Scene) -> Stage:
     """The stage with the names that its moves have in a scene, such as "take the onion"."""
-    seats = tuple(
-        replace(
-            seat, moves=tuple(replace(m, label=w) for m, w in zip(seat.moves, words, strict=True))
-        )
-        for seat, words in zip(stage.seats, scene.labels, strict=False)
-    )
+    seats = tuple(map(_renamed, stage.seats, scene.labels))
     return replace(stage, seats=seats) if seats else stage
+
+
+def _renamed(seat: Seat, labels: tuple[str, ...]) -> Seat:
+    moves = (replace(move, label=name) for move, name in zip(seat.moves, labels, strict=True))
+    return replace(seat, moves=tuple(moves))
 
 
 def label(seat: Seat, action: Action) -> str:
@@ -30,10 +30,13 @@ def label(seat: Seat, action: Action) -> str:
     return next(named, None) or _heading(seat, action) or _written(action)
 
 
-def spoken(seat: Seat, action: Action) -> str:
-    """Its label in a sentence, where a bare number would be taken for an agent."""
-    name = label(seat, action)
-    return f"action {name}" if name.isdigit() else name
+def spoken(stage: Stage, seat: int, action: Action) -> str:
+    return in_a_sentence(label(stage.seats[seat], action))
+
+
+def in_a_sentence(label: str) -> str:
+    """There a bare number would be taken for an agent."""
+    return f"action {label}" if label.isdigit() else label
 
 
 def parse_action(seat: Seat, text: str) -> Action:

@@ -23,7 +23,7 @@ from match_tui.ui.panels.trust import draw_trust
 from match_tui.ui.panels.why import draw_why
 from match_tui.ui.panels.world import draw_world
 from match_tui.ui.state import Page
-from match_tui.ui.words import Word, hints, plain, strong
+from match_tui.ui.words import Phrase, Word, hints, plain, strong
 
 SMALLEST = 60, 20
 WHY_HEIGHT = 20
@@ -35,17 +35,15 @@ def draw_start(canvas: Canvas) -> Canvas:
     """Until the game has begun."""
     canvas.write(0, 0, [Word(" MATCH ", "badge")])
     canvas.write_right(0, [Word(" working… ", "badge")], 1)
-    canvas.write_centred(
-        canvas.height // 2, ["Loading the world and its agents. ", *hints("q", "quits")]
-    )
+    note: Phrase = ["Loading the world and its agents. ", *hints("q", "quits")]
+    canvas.write_centred(canvas.height // 2, note)
     return canvas
 
 
 def draw_screen(canvas: Canvas, frame: Frame) -> None:
     if canvas.width < SMALLEST[0] or canvas.height < SMALLEST[1]:
         note = "Too small: needs {}x{}, and 80x24 is better. At step {}."
-        for y, line in enumerate(wrap([note.format(*SMALLEST, frame.step.step)], canvas.width)):
-            canvas.write(0, y, line)
+        canvas.write_lines(0, 0, wrap([note.format(*SMALLEST, frame.step.step)], canvas.width))
         return
     ui, notice = frame.ui, frame.ui.notice
     if ui.size_is_assumed and not notice:

@@ -40,14 +40,13 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
 def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Phrase:
     """What came of one command."""
     speaker, listener = who(command.speaker), who(command.listener)
-    action = spoken(stage.seats[command.listener], command.action)
+    action = spoken(stage, command.listener, command.action)
     match command.fate:
         case "followed":
             value = advantage(step.agents[command.listener])
-            value = None if brief and not value else value
-            result: Phrase = (
-                [] if value is None else [faint(" " if brief else " advantage "), signed(value)]
-            )
+            result: Phrase = []
+            if value is not None and (value or not brief):
+                result = [faint(" " if brief else " advantage "), signed(value)]
             return [listener, " followed ", speaker, f" {_bracketed(action)}", *result]
         case "ignored":
             return _ignoring(stage, [command], brief)
@@ -60,11 +59,10 @@ def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Ph
 def _ignoring(stage: Stage, commands: list[Command], brief: bool) -> Phrase:
     """One listener, and all whom it ignored."""
     listener = commands[0].listener
-    place = stage.seats[listener]
-    speakers: Iterator[Phrase] = (
-        [who(c.speaker), faint("" if brief else f" {_bracketed(spoken(place, c.action))}")]
-        for c in commands
-    )
+    speakers: list[Phrase] = []
+    for command in commands:
+        action = _bracketed(spoken(stage, listener, command.action))
+        speakers.append([who(command.speaker), faint("" if brief else f" {action}")])
     return [who(listener), faint(" ignored "), *joined(speakers, faint(", "))]
 
 

@@ -1,6 +1,7 @@
 """What each dialog offers."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from match_tui.core.override import Override
@@ -29,19 +30,18 @@ def jump(frame: Frame) -> Menu:
     items = []
     for index in [*reversed(earlier), *later]:
         step = frame.steps[index]
-        place = f"{step.episode + 1}:" * (step.episode != frame.step.episode) + str(step.step)
+        position = f"{step.episode + 1}:" * (step.episode != frame.step.episode) + str(step.step)
         news = plain(joined(describe(frame.stage, frame.steps.before(index), step), " · "))
-        items.append(MenuItem(f"{place:>5}  {news}", ("look", index)))
+        items.append(MenuItem(f"{position:>5}  {news}", ("look", index)))
     hint = "a step (40, or 2:40 in episode 2), or words of a mark"
     return Menu("Jump", items, hint, ("go_to",), STEP, min(len(earlier), len(items) - 1))
 
 
 def _marks(frame: Frame, direction: int) -> Iterator[int]:
-    index: int | None = frame.index - (direction > 0)
-    while (
-        index is not None and (index := next_mark(frame.branch.marks, index, direction)) is not None
-    ):
+    index = next_mark(frame.branch.marks, frame.index - (direction > 0), direction)
+    while index is not None:
         yield index
+        index = next_mark(frame.branch.marks, index, direction)
 
 
 def breakpoints(frame: Frame) -> Menu:
@@ -74,24 +74,25 @@ def moves(frame: Frame) -> Menu:
     """Everything that the human can do, or can tell the chosen teammate to do."""
     seat, prompt = frame.actor, frame.prompt
     assert seat is not None and prompt is not None
-    place, own = frame.worded.seats[seat], seat == frame.human
+    actor, own = frame.worded.seats[seat], seat == frame.human
+    name = partial(spoken, frame.worded, seat)
     title = "Your move" if own else f"Tell {seat + 1} to"
     items = [
-        MenuItem(f"obey {c.speaker + 1}: {spoken(place, c.action)}", ("obey", c.speaker))
+        MenuItem(f"obey {c.speaker + 1}: {name(c.action)}", ("obey", c.speaker))
         for c in (frame.inbox if own else ())
     ]
     items += [
-        MenuItem(spoken(place, move.action), ("act", seat, move.action))
-        for move in place.moves or key_moves(place).values()
-        if not (own and place.moves) or move.action in prompt.legal
+        MenuItem(name(move.action), ("act", seat, move.action))
+        for move in actor.moves or key_moves(actor).values()
+        if not (own and actor.moves) or move.action in prompt.legal
     ]
     if not own:
-        items += [MenuItem(name, ("give_order", name)) for name in frame.stage.orders]
+        items += [MenuItem(order, ("give_order", order)) for order in frame.stage.orders]
     elif not frame.snapshot.blind:
-        text = f"as your policy would: {spoken(place, prompt.suggestion)}"
+        text = f"as your policy would: {name(prompt.suggestion)}"
         items.append(MenuItem(text, ("follow_policy",)))
-    if place.bounds:
-        return Menu(title, items, f"type {action_form(place)}", ("act_by_text", seat), r"^[-+(.\d]")
+    if actor.bounds:
+        return Menu(title, items, f"type {action_form(actor)}", ("act_by_text", seat), r"^[-+(.\d]")
     if seat in prompt.text_seats:
         return Menu(title, items, "type the text", ("act_by_text", seat))
     return Menu(title, items)
@@ -99,16 +100,14 @@ def moves(frame: Frame) -> Menu:
 
 def what_if(frame: Frame) -> Menu:
     seat, step = frame.seat, frame.step
-    me, place, agent = seat + 1, frame.worded_before.seats[seat], step.agents[seat]
+    me, agent, said = seat + 1, step.agents[seat], partial(spoken, frame.worded_before, seat)
 
     def overrule(name: str, override: Override, detail: str = "") -> MenuItem:
         call = "overrule", f"{me} {name}", seat, override
         return MenuItem(f"{me} {name}{detail} instead, in this step", call)
 
     items = [
-        overrule(
-            f"follows {c.speaker + 1}", Override(follow=c.speaker), f" ({spoken(place, c.action)})"
-        )
+        overrule(f"follows {c.speaker + 1}", Override(follow=c.speaker), f" ({said(c.action)})")
         for c in step.commands
         if c.listener == seat and c.fate == "ignored"
     ]
@@ -129,8 +128,8 @@ def what_if(frame: Frame) -> Menu:
             MenuItem("no change: repeat the original", ("fork", "no change")),
         ]
     items += [
-        overrule(f"does {spoken(place, move.action)}", Override(move.action, seat))
-        for move in place.moves
+        overrule(f"does {said(move.action)}", Override(move.action, seat))
+        for move in frame.stage.seats[seat].moves
         if agent.followed is not None and move.action != agent.action
     ]
     items += [

@@ -29,7 +29,7 @@ def unasked_move(frame: Frame) -> Override:
     following = frame.ui.run and frame.ui.run.following
     if any(c.speaker == following and c.fate != "illegal" for c in frame.inbox):
         return Override(follow=following)
-    stay = stay_move(frame.stage.seats[frame.human or 0])
+    stay = stay_move(frame.own_seat)
     legal = stay and frame.prompt and stay.action in frame.prompt.legal
     return Override(stay.action if stay and legal else None, frame.human)
 
@@ -180,7 +180,7 @@ class Navigation:
             raise UserError("a debrief follows an episode that you play to its end")
         if self.snapshot.blind:
             yield requests.Unblind()
-            self.ui.seat = self.frame.human or 0
+            self.ui.seat = self.frame.me
         self.ui.debriefed = self.frame.debriefing
         self.look(len(self.frame.steps) - 1)
         self.escape()

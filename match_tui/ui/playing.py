@@ -18,11 +18,8 @@ class Playing(Branching):
             yield from self._take_turn()
             seat, self.ui.commanding = self._actor(), False
             if key not in (moves := key_moves(self.frame.stage.seats[seat])):
-                sign, more = (
-                    KEY_SIGNS.get(key, key),
-                    "; a lists them all" * ("a" in self.frame.keys),
-                )
-                raise UserError(f"{sign} is no move of {seat + 1}'s{more}")
+                more = "; a lists them all" * ("a" in self.frame.keys)
+                raise UserError(f"{KEY_SIGNS.get(key, key)} is no move of {seat + 1}'s{more}")
             yield from self.act(seat, moves[key].action)
         elif key in ("up", "down"):
             self.scroll(1 if key == "down" else -1)
@@ -53,7 +50,7 @@ class Playing(Branching):
     def step(self) -> Job:
         """A human who can stay does so. In real time, the clock goes on."""
         frame = self.frame
-        stays = frame.must_move and stay_move(frame.stage.seats[frame.human or 0])
+        stays = frame.must_move and stay_move(frame.own_seat)
         if frame.seated and frame.prompt and (stays or self.ui.real_time):
             self._stop_following()  # first, since following would make the move
             yield from self._move(unasked_move(frame))
@@ -81,8 +78,8 @@ class Playing(Branching):
             yield from self._advance()
 
     def act_by_text(self, seat: int, text: str) -> Job:
-        place = self.frame.stage.seats[seat]
-        yield from self.act(seat, parse_action(place, text) if place.bounds else text)
+        actor = self.frame.stage.seats[seat]
+        yield from self.act(seat, parse_action(actor, text) if actor.bounds else text)
 
     def obey(self, speaker: int | None = None) -> Job:
         """Follow a teammate's command; by default, that of the most trusted one."""
@@ -128,7 +125,7 @@ class Playing(Branching):
     def _move(self, move: Override) -> Job:
         """In real time it waits for the tick, and a later key takes its place."""
         ui, frame = self.ui, self.frame
-        listed = (each.action for each in frame.stage.seats[frame.human or 0].moves)
+        listed = (each.action for each in frame.own_seat.moves)
         if frame.prompt and move.action in listed and move.action not in frame.prompt.legal:
             raise UserError("that move is illegal here")
         self._stop_following()

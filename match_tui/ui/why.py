@@ -6,17 +6,7 @@ from match_tui.events import advantage
 from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
 from match_tui.ui.labels import spoken
 from match_tui.ui.log import reply
-from match_tui.ui.words import (
-    Phrase,
-    Word,
-    faint,
-    joined,
-    number,
-    plain,
-    signed,
-    strong,
-    who,
-)
+from match_tui.ui.words import Phrase, Word, faint, joined, number, shortened, signed, strong, who
 
 _HEADINGS = ("action", "prior", "estimate", "draw", "credit", "new estimate")
 _LONGEST_ACTION = 14
@@ -35,12 +25,13 @@ def explain(stage: Stage, before: Step, step: Step, seat: int) -> list[Phrase]:
 
 
 def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[Phrase]:
-    agent, place = step.agents[seat], stage.seats[seat]
+    agent = step.agents[seat]
     if agent.followed is None:
-        return [[who(seat), " only advises." if place.adviser else " wasn't playing in this step."]]
+        advises = stage.seats[seat].adviser
+        return [[who(seat), " only advises." if advises else " wasn't playing in this step."]]
     heard = [c for c in step.commands if c.listener == seat and c.fate != "pending"]
-    offers = {c.speaker: spoken(place, c.action) for c in heard if c.fate != "illegal"}
-    did, own = spoken(place, agent.action), spoken(place, agent.own)
+    offers = {c.speaker: spoken(stage, seat, c.action) for c in heard if c.fate != "illegal"}
+    did, own = spoken(stage, seat, agent.action), spoken(stage, seat, agent.own)
     if agent.followed != seat:
         alone = "as it would have anyway." if did == own else f"where it would have done {own}."
         choice: Phrase = [strong(" followed "), who(agent.followed), f" and did {did}, {alone}"]
@@ -55,20 +46,15 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
     else:
         cause = _contest(agent.incoming, agent.followed) if offers else []
     trust = _shifts(earlier.trust, agent.trust)
-    trust[seat] = ""
+    trust[seat], arms = "", offers | {seat: own}
+    voices = [arm for arm, trust in enumerate(agent.trust) if trust or arm in offers]
     lines = [
         [who(seat), *choice],
         cause,
         _standing(earlier, agent, seat, offers),
         *(reply(stage, step, command) for command in heard if command.fate == "illegal"),
-        *_arms(
-            seat, offers | {seat: own}, earlier.incoming, agent.incoming, ("obey", "trust"), trust
-        ),
-        *_parts(
-            agent.incoming,
-            seat,
-            heard=[n for n, trust in enumerate(agent.trust) if trust or n in offers],
-        ),
+        *_arms(seat, arms, earlier.incoming, agent.incoming, ("obey", "trust"), trust),
+        *_parts(agent.incoming, seat, voices),
         *_judgement(agent),
     ]
     return [line for line in lines if line]
@@ -78,30 +64,24 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
     agent = step.agents[seat]
     mine = [command for command in step.commands if command.speaker == seat]
     sent = [c for c in mine if c.fate == "pending" or not stage.delayed]
-    orders = {c.listener: spoken(stage.seats[c.listener], c.action) for c in sent}
-    if orders:
-        listeners = joined(([who(listener)] for listener in orders), ", ")
+    told = {c.listener: spoken(stage, c.listener, c.action) for c in sent}
+    if told:
+        listeners = joined(([who(listener)] for listener in told), ", ")
         choice = [strong(" commanded "), *listeners, ". "]
     else:
         choice = [strong(" commanded nobody"), ". "]
     override = step.turn.overrides.get(seat)
     if override is not None and override.commands is not None:
         choice.append("A person chose that." if seat in step.turn.humans else "It was muted.")
-    elif len(orders) <= 1:
-        choice += _contest(agent.outgoing, next(iter(orders), seat))
+    elif len(told) <= 1:
+        choice += _contest(agent.outgoing, next(iter(told), seat))
     answers = [reply(stage, step, command) for command in mine if command.fate != "pending"]
     chances = _shifts(earlier.outgoing.chance, agent.outgoing.chance)
     lead = "Its last command arrived: " if stage.delayed else "The reply: "
+    arms = {seat: "silence"} | told
     return [
         [who(seat), *choice],
-        *_arms(
-            seat,
-            {seat: "silence"} | orders,
-            earlier.outgoing,
-            agent.outgoing,
-            ("tell", "chance"),
-            chances,
-        ),
+        *_arms(seat, arms, earlier.outgoing, agent.outgoing, ("tell", "chance"), chances),
         *([[lead, *joined(answers, "; "), "."]] if answers else []),
     ]
 
@@ -138,7 +118,7 @@ def _standing(earlier: AgentStep, agent: AgentStep, seat: int, offers: Collectio
     return [*dropped, who(voice), strong(" is held"), " for as long as it leads."]
 
 
-def _parts(bandit: Bandit, seat: int, heard: Sequence[int]) -> list[Phrase]:
+def _parts(bandit: Bandit, seat: int, voices: Sequence[int]) -> list[Phrase]:
     """What each voice's new estimate is the sum of."""
     names = [name for name in bandit.parts if name not in ("noise", "owed")]
     noise = bandit.parts.get("noise")
@@ -149,7 +129,7 @@ def _parts(bandit: Bandit, seat: int, heard: Sequence[int]) -> list[Phrase]:
             strong(f"= {number(bandit.estimate[arm])}"),
             Word(f"{noise[arm]:.0%}" if noise else ""),
         ]
-        for arm in heard
+        for arm in voices
         if names and arm != seat
     ]
     headings = "from", *names, "estimate", "chance of noise" if noise else ""
@@ -175,10 +155,8 @@ def _judgement(agent: AgentStep) -> list[Phrase]:
 
 def _term(value: float | tuple[float, ...]) -> Phrase:
     if isinstance(value, tuple):
-        return [
-            "  ",
-            *joined(([who(arm), f": {part:.4g}"] for arm, part in enumerate(value)), "  "),
-        ]
+        parts: list[Phrase] = [[who(arm), f": {part:.4g}"] for arm, part in enumerate(value)]
+        return ["  ", *joined(parts, "  ")]
     return [f"{value:>10.4g}"]
 
 
@@ -203,15 +181,10 @@ def _arms(
         draw, credit, prior = (_at(values, arm) for values in (new.draws, new.rewards, new.prior))
         if draw is None and credit is None and estimate == old.estimate[arm]:
             continue
-        action = actions.get(arm, "")
         rows.append(
             [
                 Word("self" if arm == seat else str(arm + 1), seat=arm),
-                Word(
-                    action
-                    if len(action) <= _LONGEST_ACTION
-                    else action[: _LONGEST_ACTION - 1] + "…"
-                ),
+                Word(shortened(actions.get(arm, ""), _LONGEST_ACTION)),
                 Word("" if prior is None else f"{prior:.2f}"),
                 Word(f"{number(old.estimate[arm])}±{number(old.spread[arm])}"),
                 faint("-") if draw is None else strong(number(draw)),
@@ -228,13 +201,7 @@ def _at(values: Sequence[float | None], arm: int) -> float | None:
 
 
 def _table(rows: list[list[Word]]) -> list[Phrase]:
-    widths = [max(len(plain([cell])) for cell in column) for column in zip(*rows, strict=True)]
+    widths = [max(len(word.text) for word in column) for column in zip(*rows, strict=True)]
     gap = 2 if sum(widths) <= 60 else 1  # so that the table fits in 80 columns
-    return [
-        [
-            word
-            for cell, width in zip(row, widths, strict=True)
-            for word in (" " * (width - len(cell.text) + gap), cell)
-        ]
-        for row in rows
-    ]
+    padded = (zip(row, widths, strict=True) for row in rows)
+    return [[word._replace(text=word.text.rjust(n + gap)) for word, n in row] for row in padded]

@@ -45,11 +45,12 @@ def number(value: float) -> str:
         return "0"
     if 0.095 <= size < 99999:
         return f"{value:.{2 if size < 9.995 else 1 if size < 99.95 else 0}f}"
-    return (
-        f"{value:{'.2g' if 0.00095 <= size < 1 else '.1e'}}".replace(".0e", "e")
-        .replace("e-0", "e-")
-        .replace("e+0", "e")
-    )
+    text = f"{value:.2g}" if 0.00095 <= size < 1 else f"{value:.1e}"
+    return text.replace(".0e", "e").replace("e-0", "e-").replace("e+0", "e")
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def joined(phrases: Iterable[Phrase], between: Word | str) -> Phrase:

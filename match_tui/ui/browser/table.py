@@ -18,6 +18,7 @@ from match_tui.experiments.report.tables import shown
 from match_tui.experiments.sweep.plan import Cell
 from match_tui.experiments.sweep.report import Report
 from match_tui.experiments.sweep.summary import Finished
+from match_tui.ui.words import shortened
 
 ORDERS: dict[str, Callable[[Finished], float] | None] = {
     "in the grid's order": None,
@@ -83,7 +84,7 @@ class CellTable(ScrollView, can_focus=True):
         left, top = self.scroll_offset
         row = top + y - 1
         if y == 0:
-            headings = list(map(_shortened, self._texts[0], self._widths))
+            headings = list(map(shortened, self._texts[0], self._widths))
             text, style = self._line(" ", headings), Style(bold=True)
         elif row < len(self._cells):
             here = row == self._row
@@ -128,10 +129,6 @@ def _fitted(widths: list[int], room: int) -> list[int]:
         if _line_width(widths) <= room:
             break
     return widths
-
-
-def _shortened(heading: str, width: int) -> str:
-    return heading if len(heading) <= width else heading[: width - 1] + "…"
 
 
 def _fit(text: str, width: int, numeric: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from match_tui.play.snapshot import Advice, Debrief, Teammate
-from match_tui.ui.canvas import Canvas, length, wrap
+from match_tui.ui.canvas import Canvas, length, wrap_all
 from match_tui.ui.frame import Frame
 from match_tui.ui.words import Phrase, Word, faint, hints, number, strong
 
@@ -17,40 +17,28 @@ def draw_debrief(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box(title, hints("d", "debugger", "n", "next episode"), style="")
     inside = inside.centre(min(inside.width - 2, WIDEST), inside.height)
     parts = (part(frame, debrief) for part in (_scores, _advice, _commands))
-    phrases = [phrase for part in parts for phrase in ([], *part)][1:]
-    lines = [line for phrase in phrases for line in wrap(phrase, inside.width)]
-    hidden = max(len(lines) - inside.height, 0)
-    first = canvas.scroll(frame.ui.scroll, hidden)
-    for y, line in enumerate(lines[first:]):
-        inside.write(0, y, line)
-    if hidden:
-        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more below")])
+    lines = wrap_all((phrase for part in parts for phrase in ([], *part)), inside.width)[1:]
+    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - inside.height)
+    inside.write_lines(0, 0, lines[first:])
 
 
 def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
-    outcomes = {
+    players = {
         "you": debrief.played,
         f"your seat's policy ({_short(debrief.name)}) and bandit": debrief.by_bandit,
         "the oracle, in every seat": debrief.by_oracle,
     }
-    columns = (
-        {"your seat": "seat", "team": "team"} if frame.human in frame.players else {"team": "team"}
-    )
-    rows: list[Sequence[Phrase]] = [
-        [
-            [strong(who) if who == "you" else who],
-            *(_figure(getattr(outcome, field, None), debrief) for field in columns.values()),
-        ]
-        for who, outcome in outcomes.items()
-        if outcome or not debrief.settled
-    ]
-    yield from _table([_headings("Scores on this seed", *columns), *rows])
-    if debrief.moves_by_policy:
-        yield [
-            faint(
-                f"Your seat's policy made {debrief.moves_by_policy} of your {debrief.moves} moves."
-            )
-        ]
+    columns = {"your seat": "seat", "team": "team"}
+    if frame.human not in frame.players:
+        del columns["your seat"]
+    rows: list[Sequence[Phrase]] = [_headings("Scores on this seed", *columns)]
+    for who, scores in players.items():
+        if scores or not debrief.settled:
+            figures = (_figure(getattr(scores, name, None), debrief) for name in columns.values())
+            rows.append([[strong(who) if who == "you" else who], *figures])
+    yield from _table(rows)
+    if moves := debrief.moves_by_policy:
+        yield [faint(f"Your seat's policy made {moves} of your {debrief.moves} moves.")]
 
 
 def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
@@ -69,7 +57,7 @@ def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
             "commands it, at every chance."
         )
         if alone:
-            notes.append(f"With no advice its policy averages {number(alone[frame.human or 0])}.")
+            notes.append(f"With no advice its policy averages {number(alone[frame.me])}.")
     else:
         notes.append("Nobody advised you.")
     rows = [
@@ -105,8 +93,8 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
 def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
     badge = Word(f" {teammate.number + 1} ", "badge", teammate.number)
     shuffled = any(each.seat != each.number for each in debrief.teammates)
-    place = f", in seat {teammate.seat + 1}" if shuffled else ""
-    return [badge, Word(f" {_short(teammate.name)}", seat=teammate.number), faint(place)]
+    true_seat = f", in seat {teammate.seat + 1}" if shuffled else ""
+    return [badge, Word(f" {_short(teammate.name)}", seat=teammate.number), faint(true_seat)]
 
 
 def _short(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from match_tui.events import advantage
 from match_tui.records import Command
-from match_tui.ui.canvas import Canvas, length, wrap
+from match_tui.ui.canvas import Canvas, length, wrap_all
 from match_tui.ui.frame import Frame
 from match_tui.ui.labels import label
 from match_tui.ui.palette import FAINT, chip, colour
@@ -29,6 +29,9 @@ class Node(NamedTuple):
     rim: int = 0
 
 
+Nodes = dict[int, Node]  # by seat
+
+
 def draw_graph(canvas: Canvas, frame: Frame) -> None:
     step = frame.step
     inside = canvas.box([strong("Command graph")], _legend(frame, canvas.width))
@@ -38,29 +41,22 @@ def draw_graph(canvas: Canvas, frame: Frame) -> None:
     nodes = _draw_nodes(row, seats, frame)
     middle, rim = row.height // 2, nodes[seats[0]].rim
 
-    # In a world with a delay, the commands in the post would double the edges.
+    # In a world with a delay, the commands in transit would double the edges.
     answered = [command for command in step.commands if command.fate != "pending"]
-    commands = sorted(
-        answered or step.commands,
-        key=lambda c: (
-            frame.seat not in (c.speaker, c.listener) and len(seats) > 8,
-            _RANK.index(c.fate),
-        ),
-    )
+    commands = sorted(answered or step.commands, key=lambda c: _RANK.index(c.fate))
+    if len(seats) > 8:
+        commands.sort(key=lambda c: frame.seat not in (c.speaker, c.listener))
     shown = [c for c in commands if c.speaker in nodes and c.listener in nodes]
     if width < ROOMY:
         shown = [c for c in shown if c.fate != "ignored" or frame.seat in (c.speaker, c.listener)]
     down = [c for c in shown if nodes[c.speaker].left < nodes[c.listener].left]
     up = [c for c in shown if c not in down]
-    drawn = _draw_side(row, middle - rim, -1, down, nodes, frame) + _draw_side(
-        row, middle + rim, 1, up, nodes, frame
-    )
+    drawn = _draw_side(row, middle - rim, -1, down, nodes, frame)
+    drawn += _draw_side(row, middle + rim, 1, up, nodes, frame)
 
     if not commands:
         above = inside.part(1, 0, inside.width - 2, middle - rim)
-        notes = (line for note in frame.stage.notes for line in wrap([faint(note)], above.width))
-        for y, line in enumerate(notes):
-            above.write(0, y, line)
+        above.write_lines(0, 0, wrap_all(([faint(n)] for n in frame.stage.notes), above.width))
 
     more: Phrase = [faint(f"+{len(commands) - drawn} more  ")] if drawn < len(commands) else []
     canvas.caption([*more, faint("hierarchy "), *ranking(step.hierarchy)])
@@ -78,22 +74,20 @@ def _seats_in_sight(frame: Frame, room: int) -> list[int]:
     pairs = [{c.speaker, c.listener} for c in frame.step.commands]
     talking = set().union(*pairs)
     near = {seat for pair in pairs if frame.seat in pair for seat in pair}
-    kept = set(
-        sorted(order, key=lambda seat: (seat != frame.seat, seat not in near, seat not in talking))[
-            :room
-        ]
+    kept = sorted(
+        order, key=lambda seat: (seat != frame.seat, seat not in near, seat not in talking)
     )
-    return [seat for seat in order if seat in kept]
+    return [seat for seat in order if seat in kept[:room]]
 
 
-def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> dict[int, Node]:
+def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> Nodes:
     """Each takes as much as there is room for: a number, a name beside it, or a border."""
     tiers = {seat: n for n, tier in enumerate(frame.step.hierarchy) for seat in tier}
     width, y = row.width // len(seats), row.height // 2
     boxed = width >= 12 and row.height >= 13
     nodes = {}
     for n, seat in enumerate(seats):
-        place, title = row.part(n * width, y, width, 1), frame.title(seat)
+        area, title = row.part(n * width, y, width, 1), frame.title(seat)
         if n and tiers[seat] != tiers[seats[n - 1]]:
             row.put(n * width - (width < 9), y, "▸", "bold")
         if boxed:
@@ -105,23 +99,18 @@ def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> dict[int, Node]:
             x = max((width - length(title)) // 2, 2)
             if x + length(title) > width:
                 x, title = 1, [title[0], Word(frame.name(seat), seat=seat)]
-            place.write(x, 0, title)
+            area.write(x, 0, title)
             nodes[seat] = Node(n * width + x, n * width + x + 2)
         else:
             size = 3 if width > 4 else 2
             x = (width - 1 - size) // 2
-            place.put(x, 0, f"{seat + 1:^{size}}", chip(seat))
+            area.put(x, 0, f"{seat + 1:^{size}}", chip(seat))
             nodes[seat] = Node(n * width + x, n * width + x + size - 1)
     return nodes
 
 
 def _draw_side(
-    row: Canvas,
-    middle: int,
-    way: int,
-    commands: list[Command],
-    nodes: dict[int, Node],
-    frame: Frame,
+    row: Canvas, middle: int, way: int, commands: list[Command], nodes: Nodes, frame: Frame
 ) -> int:
     """Draw arches above (−1) or below (+1) the row, and return how many there was room for."""
     room = middle if way < 0 else row.height - middle - 1

@@ -16,9 +16,7 @@ def draw_header(canvas: Canvas, frame: Frame) -> None:
     facts = [
         frame.stage.scenario,
         method,
-        f"you are {(frame.human or 0) + 1}"
-        if frame.snapshot.blind
-        else f"seed {frame.snapshot.seed}",
+        f"you are {frame.me + 1}" if frame.snapshot.blind else f"seed {frame.snapshot.seed}",
         f"episode {step.episode + 1}" if step.episode else "",
         branch.name if branch.number and branch.name != method else "",
     ]

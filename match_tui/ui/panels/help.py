@@ -62,13 +62,9 @@ def draw_help(canvas: Canvas, frame: Frame) -> None:
     keys: list[Phrase] = [
         [strong(f"{shown:>7} "), words] for shown, words, key in HELP if key in frame.keys
     ]
-    hidden = max(len(about), len(keys)) - inside.height
-    first = canvas.scroll(frame.ui.scroll, hidden)
-    for x, lines in ((1, about), (inside.width - KEYS_WIDTH + 1, keys)):
-        for y, line in enumerate(lines[first:]):
-            inside.write(x, y, line)
-    if hidden > first:
-        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more below")])
+    first = canvas.scroll_with_caption(frame.ui.scroll, max(len(about), len(keys)) - inside.height)
+    inside.write_lines(1, 0, about[first:])
+    inside.write_lines(inside.width - KEYS_WIDTH + 1, 0, keys[first:])
 
 
 def draw_footer(canvas: Canvas, frame: Frame) -> None:

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from match_tui.ui.canvas import Canvas, pack, wrap
+from match_tui.ui.canvas import Canvas, pack, wrap_all
 from match_tui.ui.frame import Frame
 from match_tui.ui.log import describe
 from match_tui.ui.words import Phrase, faint, joined, strong
@@ -26,8 +26,7 @@ def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
         if brief:
             lines = [joined(islice(news, room // SHORTEST + 1), BETWEEN)]
         else:
-            parts = (part for item in news for part in wrap(item, room))
-            lines = pack(parts, room, BETWEEN)[: None if whole else canvas.height]
+            lines = pack(wrap_all(news, room), room, BETWEEN)[: None if whole else canvas.height]
         rows[:0] = [("" if n else str(step.step), line) for n, line in enumerate(lines)]
     if whole:
         skipped = canvas.scroll(skipped, len(rows) - canvas.height)

@@ -23,18 +23,13 @@ def draw_outcomes(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
     _draw_scores(left, frames)
     inside = right.box([strong("Team score")], hints("x", "swap", "v", "B alone"))
     for y, (letter, frame) in enumerate(zip(LETTERS, frames, strict=True)):
-        inside.write(
-            1, y, [strong(letter), faint(f" {_progress(frame)} "), *ranking(frame.step.hierarchy)]
-        )
+        progress = faint(f" {'ended at' if frame.step.done else 'at'} {frame.step.step}: ")
+        inside.write(1, y, [strong(letter), progress, *ranking(frame.step.hierarchy)])
     curves = [
-        Curve([(sample.step, sample.team) for sample in frame.course], colour, tip=letter)
+        Curve([(sample.step, sample.team) for sample in frame.samples], colour, tip=letter)
         for frame, letter, colour in zip(frames, LETTERS, ("bright_blue", "yellow"), strict=True)
     ]
     draw_curves(inside.part(0, 2), frames[0], curves, max(frame.span for frame in frames))
-
-
-def _progress(frame: Frame) -> str:
-    return f"{'ended at' if frame.step.done else 'at'} {frame.step.step}:"
 
 
 def _draw_scores(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:

@@ -21,9 +21,8 @@ def draw_results(canvas: Canvas, frame: Frame) -> None:
         inside.write_right(inside.height - 1, [faint(mean + ("" if settled else "…"))], 1)
         inside = inside.part(0, 0, height=inside.height - 1)
     # What the policy in a human's seat would score alone says nothing of the human.
-    bots = [
-        None if frame.is_human(n) else score for n, score in zip(frame.players, alone, strict=False)
-    ]
+    pairs = zip(frame.players, alone, strict=False)
+    bots = [None if frame.is_human(seat) else score for seat, score in pairs]
     whole = draw_scores(inside, frame, headings, frame.scores, bots)
     more = "" if whole else "tab shows more · "
     canvas.caption([faint(f"{more}hierarchy "), *ranking(frame.step.hierarchy)])

@@ -27,7 +27,6 @@ def draw_rules(canvas: Canvas, frame: Frame) -> None:
     lines = rule_lines(frame.stage, inside.width - 2, [[]])
     if len(lines) > inside.height:
         lines = rule_lines(frame.stage, inside.width - 2)
-    for y, line in enumerate(lines):
-        inside.write(1, y, line)
+    inside.write_lines(1, 0, lines)
     more = "has the rest" if len(lines) > inside.height else "shows them again"
     canvas.caption([faint(f"? {more}")] if "?" in frame.keys else [])

@@ -7,7 +7,7 @@ from match_tui.play.moves import ARROWS, key_moves, stay_move
 from match_tui.records import Command, Move
 from match_tui.ui.canvas import Canvas, length, pack
 from match_tui.ui.frame import Frame
-from match_tui.ui.labels import KEY_SIGNS, spoken
+from match_tui.ui.labels import KEY_SIGNS, in_a_sentence, spoken
 from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, strong, who
 
 MARGIN = 9
@@ -38,9 +38,8 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
             _outbox(frame, arrows),
         ]
     if has_keys:
-        lines = pack(_moving(frame, arrows, keys), room - CLOCK * frame.ui.real_time, "  ")[
-            :KEY_ROWS
-        ] or [[]]
+        lines = pack(_moving(frame, arrows, keys), room - CLOCK * frame.ui.real_time, "  ")
+        lines = lines[:KEY_ROWS] or [[]]
         rows += [("" if n else "Keys", line, []) for n, line in enumerate(lines)]
         rows[-1] = (*rows[-1][:2], _next_move(frame))
     rows += _order_rows(frame, room)
@@ -58,12 +57,8 @@ def _explained(moves: Mapping[str, Move], worded: Mapping[str, Move]) -> tuple[s
     arrows = [name for name in moves if name in ARROWS]
     if not all(moves[name].label.split()[-1] in (name, KEY_SIGNS[name]) for name in arrows):
         arrows = []
-    labels = {
-        KEY_SIGNS.get(name, name): m.label for name, m in worded.items() if name not in arrows
-    }
-    keys = [
-        hints(sign, f"action {text}" if text.isdigit() else text) for sign, text in labels.items()
-    ]
+    others = ((name, move.label) for name, move in worded.items() if name not in arrows)
+    keys = [hints(KEY_SIGNS.get(name, name), in_a_sentence(label)) for name, label in others]
     return "".join(KEY_SIGNS[name] for name in arrows), keys
 
 
@@ -81,10 +76,10 @@ def _moving(frame: Frame, arrows: str, keys: list[Phrase] | None = None) -> list
     moving = frame.has_move and not frame.ui.commanding
     parts = [hints(arrows, "move")] * bool(arrows and moving) + (keys or [])
     if moving:
-        place = frame.stage.seats[frame.human or 0]
-        stay, keyed = stay_move(place), key_moves(place).values()
+        own = frame.own_seat
+        stay, keyed = stay_move(own), key_moves(own).values()
         parts += _hints(frame, ".", stay.label) if stay and stay not in keyed else []
-        if place.bounds or not place.moves or any(m not in (*keyed, stay) for m in place.moves):
+        if own.bounds or not own.moves or any(m not in (*keyed, stay) for m in own.moves):
             parts += _hints(frame, "a", "more")
     return parts
 
@@ -100,17 +95,16 @@ def _next_move(frame: Frame) -> Phrase:
         return []
     if move.follow != frame.human:
         return [faint("next: "), strong("obey "), who(move.follow or 0)]
-    place = frame.worded.seats[frame.human or 0]
-    return [
-        faint("next: "),
-        strong("as your policy" if move.action is None else spoken(place, move.action)),
-    ]
+    action = (
+        "as your policy" if move.action is None else spoken(frame.worded, frame.me, move.action)
+    )
+    return [faint("next: "), strong(action)]
 
 
 def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
-    place, inbox, run = frame.stage.seats[frame.human or 0], frame.inbox, frame.ui.run
+    inbox, run = frame.inbox, frame.ui.run
     if not frame.has_move:
-        news: Phrase = ["You advise." if place.adviser else "You have finished."]
+        news: Phrase = ["You advise." if frame.own_seat.adviser else "You have finished."]
         waits = _hints(frame, ".", "passes", "space", "lets the rest play out")
         return "Inbox", news, [] if frame.ui.real_time else joined(waits, "  ")
     parts = []
@@ -132,7 +126,7 @@ def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
 def _offer(frame: Frame, command: Command, detail: int) -> Phrase:
     """A command, and how its speaker's advice has gone."""
     speaker, listener = command.speaker, command.listener
-    action = strong(spoken(frame.worded.seats[listener], command.action))
+    action = strong(spoken(frame.worded, listener, command.action))
     offer: Phrase = [who(speaker), " says " if detail else " ", action]
     if command.fate == "illegal":
         return [*offer, Word(" (illegal)", "bad")]
@@ -145,19 +139,16 @@ def _offer(frame: Frame, command: Command, detail: int) -> Phrase:
 
 
 def _outbox(frame: Frame, arrows: str) -> Row:
-    teammate, seats, ui = frame.addressee, frame.worded.seats, frame.ui
+    teammate, stage, ui = frame.addressee, frame.worded, frame.ui
     if teammate is not None and ui.commanding:
         hint = [hints("1-9 tab", "whom"), *_hints(frame, "a", "any move"), hints("esc", "cancels")]
-        return (
-            "Outbox",
-            ["tell ", who(teammate), strong(" what? "), key(arrows)],
-            joined(hint, "  "),
-        )
+        asking: Phrase = ["tell ", who(teammate), strong(" what? "), key(arrows)]
+        return "Outbox", asking, joined(hint, "  ")
     replies = [_reply(frame, c) for c in frame.step.commands if c.speaker == frame.human]
     news = joined(replies, faint(" · "))
     if ui.outbox:
         commands: list[Phrase] = [
-            [who(n), " ", strong(spoken(seats[n], action))] for n, action in ui.outbox.items()
+            [who(n), " ", strong(spoken(stage, n, action))] for n, action in ui.outbox.items()
         ]
         when = ", with your move" if frame.has_move else ", when you press enter"
         news = ["tell ", *joined(commands, ", "), faint("" if ui.real_time else when)]
@@ -186,7 +177,7 @@ def _order_rows(frame: Frame, room: int) -> list[Row]:
     """In a world with standing orders, every key that commands."""
     if (teammate := frame.addressee) is None or not frame.order_keys:
         return []
-    arrows, keys = _explained(key_moves(frame.stage.seats[teammate]), {})
+    arrows, _ = _explained(key_moves(frame.stage.seats[teammate]), {})
     stepping = [hints(f"shift+{arrows or 'arrow'}", "move")]
     shifted = [move for name, move in frame.command_keys.items() if name.startswith("shift+")]
     keys = [hints(name, m.label) for name, m in frame.command_keys.items() if m not in shifted]
@@ -196,15 +187,12 @@ def _order_rows(frame: Frame, room: int) -> list[Row]:
 
 
 def _reply(frame: Frame, command: Command) -> Phrase:
-    action = spoken(frame.worded_before.seats[command.listener], command.action)
+    action = spoken(frame.worded_before, command.listener, command.action)
     verdicts = {
         "followed": Word(" obeyed", "good"),
         "ignored": Word(" ignored", "bad"),
         "illegal": Word(" may not do", "bad"),
         "pending": faint(" has yet to get"),
     }
-    return [
-        who(command.listener),
-        verdicts[command.fate],
-        f" your “{action}”" if " " in action else f" your {action}",
-    ]
+    quoted = f"“{action}”" if " " in action else action
+    return [who(command.listener), verdicts[command.fate], f" your {quoted}"]

@@ -56,10 +56,8 @@ def _listening(agent: AgentStep) -> tuple[str, Numbers]:
 
 def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
     agent, adviser = frame.step.agents[seat], frame.stage.seats[seat].adviser
-    chosen = seat == frame.seat
-    inside = canvas.box(
-        frame.title(seat), _standing(frame, seat), colour(seat) if chosen else FAINT
-    )
+    border = colour(seat) if seat == frame.seat else FAINT
+    inside = canvas.box(frame.title(seat), _standing(frame, seat), border)
     canvas.on_click("choose", seat)
     if seat in frame.branch.controls.muted:
         canvas.caption([Word("muted", "bad")])
@@ -116,9 +114,5 @@ def _draw_favourites(canvas: Canvas, chances: Numbers, seat: int, frame: Frame) 
     best = sorted(frame.seats, key=lambda arm: -chances[arm])[:count]
     for n, arm in enumerate(arm for arm in best if chances[arm] > 0.15):
         canvas.part(n * width, 0, 2).write_right(0, [faint("me") if arm == seat else who(arm)])
-        canvas.put(
-            n * width + 2,
-            0,
-            thin_bar(chances[arm], longest, frame.ascii),
-            FAINT if arm == seat else colour(arm),
-        )
+        style = FAINT if arm == seat else colour(arm)
+        canvas.put(n * width + 2, 0, thin_bar(chances[arm], longest, frame.ascii), style)

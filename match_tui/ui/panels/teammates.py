@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.frame import MEMORY, Frame
+from match_tui.ui.frame import RECENT, Frame
 from match_tui.ui.words import Phrase, faint, signed, strong
 
 COLUMN = 9
 
 
 def draw_teammates(canvas: Canvas, frame: Frame) -> None:
-    human, recent = frame.human or 0, frame.recent
-    lately: Phrase = [faint(f"last {MEMORY} steps")] if frame.step.step > MEMORY else []
+    human, recent = frame.me, frame.recent
+    lately: Phrase = [faint(f"last {RECENT} steps")] if frame.step.step > RECENT else []
     inside = canvas.box([strong("Teammates")], lately)
     answered = [c for step in recent for c in step.commands if c.fate != "pending"]
     sent = Counter((c.speaker, c.listener) for c in answered)

@@ -1,10 +1,10 @@
 """The page that explains the chosen agent's step."""
 
-from match_tui.ui.canvas import Canvas, wrap
+from match_tui.ui.canvas import Canvas, wrap_all
 from match_tui.ui.frame import Frame
 from match_tui.ui.palette import colour
 from match_tui.ui.why import explain
-from match_tui.ui.words import faint, hints, strong
+from match_tui.ui.words import hints, strong
 
 
 def draw_why(canvas: Canvas, frame: Frame) -> None:
@@ -13,10 +13,6 @@ def draw_why(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box(title, hint, colour(frame.seat))
     text = inside.part(1, 0, inside.width - 1)
     account = explain(frame.worded_before, frame.steps.before(frame.index), frame.step, frame.seat)
-    lines = [line for phrase in account for line in wrap(phrase, text.width)]
-    hidden = max(len(lines) - text.height, 0)
-    first = canvas.scroll(frame.ui.scroll, hidden)
-    for y, line in enumerate(lines[first : first + text.height]):
-        text.write(0, y, line)
-    if hidden:
-        canvas.caption([faint(f"↑↓ scroll · {hidden - first} more below")])
+    lines = wrap_all(account, text.width)
+    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - text.height)
+    text.write_lines(0, 0, lines[first:])

@@ -1,6 +1,6 @@
 """Shapes on a plane."""
 
-from match_tui.plot import Dots
+from match_tui.plot import Dots, place
 from match_tui.scenes import Plane, Point
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
@@ -21,9 +21,8 @@ def draw_plane(canvas: Canvas, scene: Plane, frame: Frame) -> Phrase:
 
     def dot(point: Point) -> tuple[int, int]:
         """What lies outside shows at the edge."""
-        x, y = (point[0] - left) / (right - left), (top - point[1]) / (top - bottom)
-        return round(min(max(x, 0), 1) * (dots.width - 1)), round(
-            min(max(y, 0), 1) * (dots.height - 1)
+        return place(point[0], (left, right), dots.width), place(
+            point[1], (top, bottom), dots.height
         )
 
     taken: set[tuple[int, int]] = set()
@@ -38,9 +37,8 @@ def draw_plane(canvas: Canvas, scene: Plane, frame: Frame) -> Phrase:
             label = shape.label or ("" if shape.seat is None else str(shape.seat + 1))
             for y in range(y0, y1 + 1):
                 area.put(x0, y, "█" * (x1 - x0 + 1), style)
-            area.put(
-                (x0 + x1 + 1 - len(label)) // 2, (y0 + y1) // 2, label, f"bold reverse {style}"
-            )
+            x = (x0 + x1 + 1 - len(label)) // 2
+            area.put(x, (y0 + y1) // 2, label, f"bold reverse {style}")
         else:
             itself = shape.seat is not None and shape.label == str(shape.seat + 1)
             label = f" {shape.label} " if itself else shape.label or "●"

@@ -16,11 +16,10 @@ def draw_text(canvas: Canvas, scene: Text, frame: Frame) -> Phrase:
     # Centring is coarse, so that lines whose length changes don't shake the picture.
     width = -(-max(map(cell_len, scene.lines), default=0) // 16) * 16
     area = canvas.centre(width, len(scene.lines))
-    for y, line in enumerate(scene.lines[top : top + area.height]):
-        area.write(0, y, [line])
-    for mark in scene.highlights:
-        if 0 <= mark.row < len(scene.lines):
-            line, style = scene.lines[mark.row], f"bold {_COLOURS[mark.colour % 8]}"
-            x, text = cell_len(line[: mark.start]), line[mark.start : mark.stop]
-            area.put(x, mark.row - top, text, f"reverse {style}" if mark.filled else style)
+    area.write_lines(0, 0, ([line] for line in scene.lines[top:]))
+    for span in scene.highlights:
+        if 0 <= span.row < len(scene.lines):
+            line, style = scene.lines[span.row], f"bold {_COLOURS[span.colour % 8]}"
+            x, text = cell_len(line[: span.start]), line[span.start : span.stop]
+            area.put(x, span.row - top, text, f"reverse {style}" if span.filled else style)
     return [faint(f"{hidden} more lines: PgDn, PgUp")] if hidden else []

@@ -27,15 +27,14 @@ def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
     across = window(column, len(rows[0]), canvas.width // width)
     board = canvas.centre(len(across) * width, len(down) * height)
 
-    def place(row: int, column: int) -> Canvas:
-        return board.part(
-            (column - across.start) * width, (row - down.start) * height, width, height
-        )
+    def area(row: int, column: int) -> Canvas:
+        x, y = (column - across.start) * width, (row - down.start) * height
+        return board.part(x, y, width, height)
 
     _draw_ground(board, [rows[n][across.start : across.stop] for n in down], width, height, frame)
     for seat, (row, column) in _trails(frame) if width > 2 else ():
         if row in down and column in across and rows[row][column] == ".":
-            place(row, column).put((width - 1) // 2, (height - 1) // 2, "•", colour(seat))
+            area(row, column).put((width - 1) // 2, (height - 1) // 2, "•", colour(seat))
 
     stacks: dict[tuple[int, int], list[int]] = defaultdict(list)
     for seat, cell in enumerate(scene.cells):
@@ -45,9 +44,9 @@ def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
     for (row, column), seats in stacks.items():
         if row not in down or column not in across:
             away += seats
-        elif not _draw_agents(place(row, column), seats, len(scene.cells)):
+        elif not _draw_agents(area(row, column), seats, len(scene.cells)):
             letter = ascii_lowercase[len(notes) % 26]
-            _fill(place(row, column), letter, "bold reverse")
+            _fill(area(row, column), letter, "bold reverse")
             notes.append([Word(letter, "badge"), *_runs(seats)])
     if len(down) < len(rows) or len(across) < len(rows[0]):
         row, column = scene.cells[frame.focus]
@@ -117,9 +116,8 @@ def _body(cell: Canvas) -> int:
 
 def _runs(seats: list[int]) -> Phrase:
     """Sorted seats, as `1-4,7`."""
-    groups = [
-        [seat for _, seat in run] for _, run in groupby(enumerate(seats), lambda p: p[1] - p[0])
-    ]
+    alike = groupby(enumerate(seats), lambda pair: pair[1] - pair[0])
+    groups = ([seat for _, seat in run] for _, run in alike)
     runs: list[Phrase] = [
         [who(run[0]), "-" if len(run) > 2 else ",", who(run[-1])] if run[1:] else [who(run[0])]
         for run in groups

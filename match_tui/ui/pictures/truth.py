@@ -29,17 +29,10 @@ def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
             if speaker != listener:
                 truth = scene.advantages[speaker][listener]
                 trust = frame.step.agents[listener].trust[speaker]
-                column.write_right(
-                    y, [signed(truth), f"{trust:5.0%}", _verdict(truth, trust, frame)]
-                )
-    part = len(listeners) < seats or len(speakers) < seats
-    legend: Phrase = [
-        _verdict(1, 1, frame),
-        faint(" right "),
-        _verdict(1, 0, frame),
-        faint(" wrong"),
-    ]
-    return [*legend, faint(" · tab, z" if part else "")]
+                verdict = _verdict(truth, trust, frame)
+                column.write_right(y, [signed(truth), f"{trust:5.0%}", verdict])
+    more = " · tab, z" if len(listeners) < seats or len(speakers) < seats else ""
+    return [_verdict(1, 1, frame), faint(" right "), _verdict(1, 0, frame), faint(f" wrong{more}")]
 
 
 def _verdict(truth: float, trust: float, frame: Frame) -> Word:
