@@ -28,7 +28,6 @@ class Owner:
         self.updates: SimpleQueue[Snapshot | BaseException] = SimpleQueue()
         self.notify: Callable[[], object] = lambda: None  # called on this thread after each update
         self.begun = Event()  # there has been an update
-        self.failure: BaseException | None = None
         self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._cancelled, self._closed = Event(), Event()
         # A daemon, since a world that hangs must not keep the program from ending.
@@ -63,7 +62,6 @@ class Owner:
                     if request is not None:
                         self._attempt(partial(session.apply, request, self._rerunning), answer=True)
         except BaseException as error:
-            self.failure = error
             self._publish(error)
 
     def _attempt(self, work: Callable[[], bool | None], answer: bool) -> None:

@@ -26,7 +26,9 @@ from match_tui.scenarios.base import Scenario, Settings
 from match_tui.startup import importing
 from match_tui.text import printable
 from match_tui.traces import Trace
+from match_tui.ui.canvas import Canvas
 from match_tui.ui.controller import Controller
+from match_tui.ui.layout import draw_start
 from match_tui.ui.state import Run, UiState
 from match_tui.ui.viewer import Viewer
 
@@ -77,27 +79,21 @@ def open_screen(
             "for a script or a pipe, use `match-tui run`"
         )
     with importing():
-        from match_tui.ui.terminal.device import muted
+        from match_tui.ui.terminal.device import Terminal
 
-    with muted():  # as the terminal will: a blind player must see nothing that a world prints
-        controller = start(game, opening, trace, at, options)
-        controller.owner.begun.wait(QUICK_START)
+    controller = None
     try:
-        with closing(game), closing(controller.owner):
-            _show(controller)
+        with closing(game), Terminal(options.ascii) as terminal:
+            # This imports a user's modules, and some of those need the main thread.
+            with terminal.waiting(QUICK_START, lambda: draw_start(Canvas(*terminal.size)).rows()):
+                _check(game, trace, options)
+            controller = start(game, opening, trace, at, options)
+            with closing(controller.owner):
+                controller.owner.begun.wait(QUICK_START)
+                show(controller, terminal)
     finally:
-        snapshot = controller.actions and controller.actions.snapshot
-        secret = snapshot.blind and not snapshot.debrief if snapshot else options.blind
-        _report(game, secret)
-
-
-def _show(controller: Controller) -> None:
-    from match_tui.ui.terminal.device import Terminal
-
-    if controller.owner.failure:
-        raise controller.owner.failure
-    with Terminal(controller.ui.ascii) as terminal:
-        show(controller, terminal)
+        snapshot = controller and controller.actions and controller.actions.snapshot
+        _report(game, snapshot.blind and not snapshot.debrief if snapshot else options.blind)
 
 
 def show(viewer: Viewer, terminal: "Terminal") -> None:
@@ -106,7 +102,7 @@ def show(viewer: Viewer, terminal: "Terminal") -> None:
     ui.ascii, ui.colour = terminal.ascii, terminal.colour
     ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
     viewer.work()
-    terminal.show(map(viewer.draw().segments, range(ui.size[1])))
+    terminal.show(viewer.draw().rows())
     with importing():
         from match_tui.ui.app import MatchApp
 
@@ -116,17 +112,11 @@ def show(viewer: Viewer, terminal: "Terminal") -> None:
 def start(
     game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
 ) -> Controller:
-    """The game begins on its own thread, since building its world may take long."""
-    human = options.human
-    ui = UiState(
-        at if trace and not options.compare else 0,
-        (human or 1) - 1,
-        notice=options.note,
-        ascii=options.ascii,
-    )
+    """The game begins on its own thread, since its first episode may take long to set up."""
+    human, index = options.human, at if trace and not options.compare else 0
+    ui = UiState(index, (human or 1) - 1, notice=options.note, ascii=options.ascii)
     ui.speed, ui.real_time = options.tick or options.speed or ui.speed, options.tick is not None
-    points = (parse_breakpoint(text) for text in options.breakpoints)  # `_check` knows the seats
-    ui.breakpoints = {point.text: point for point in points}
+    ui.breakpoints = {point.text: point for point in map(parse_breakpoint, options.breakpoints)}
     if not options.paused and human is None and (not trace or options.compare or ui.breakpoints):
         ui.run = Run(hurried=bool(ui.breakpoints) and options.speed is None)
     if trace is not None and trace.cut:
@@ -137,7 +127,6 @@ def start(
 def _begin(
     game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
 ) -> Session:
-    _check(game, trace, options)
     human = None if options.human is None else options.human - 1
     if human is not None and options.compare is None:  # else they play the other branch
         opening = structs.replace(opening, humans=(human,))
@@ -166,8 +155,11 @@ def _check(game: Game, trace: Trace | None, options: ScreenOptions) -> None:
         raise UserError("--blind hides the debugger, so it can't replay, --compare or --break")
     for text in options.breakpoints:
         parse_breakpoint(text, seats)
-    for method in () if trace else (game.settings.method, options.compare):
-        game.check_method(method or game.settings.method)
+    if trace is None:
+        for method in (game.settings.method, options.compare):
+            game.check_method(method or game.settings.method)
+    elif isinstance(game.source, Settings):
+        game.methods()  # loads what the user has named again
 
 
 def _report(game: Game, secret: bool) -> None:
@@ -175,9 +167,8 @@ def _report(game: Game, secret: bool) -> None:
     lines = list(game.divergences)
     for trace in game.traces:
         if trace.path is not None:
-            lines.append(
-                "Recorded: see match-tui replay" if secret else f"Recorded in {trace.path}"
-            )
+            where = ": see match-tui replay" if secret else f" in {trace.path}"
+            lines.append(f"Recorded{where}")
         if trace.stopped:
             lines.append(f"Recording stopped: {trace.stopped}")
     with suppress(OSError):  # the terminal may be gone

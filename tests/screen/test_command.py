@@ -75,3 +75,22 @@ def test_a_policy_that_prints_and_raises_spoils_neither_screen_nor_trace(tmp_pat
     assert b'raise KeyError("my own mistake")' in after
     trace = Trace.open(*recordings())
     assert (trace[-1].step, trace.cut) == (3, False)  # two seats, so two calls a step
+
+
+NEEDS_MAIN_THREAD = """
+import signal, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+time.sleep(0.5)
+left = lambda observation: 0
+"""
+
+
+def test_a_module_is_imported_on_the_main_thread_and_keys_and_signals_outlast_it(tmp_path):
+    (tmp_path / "mine.py").write_text(NEEDS_MAIN_THREAD)
+    arguments = "FrozenLake-v1", "--policy", "mine:left", "--method", "none", "--paused"
+    with Terminal("watch", *arguments, cwd=tmp_path) as terminal:
+        terminal.wait_for("Loading the world")
+        terminal.press(".")
+        terminal.wait_for("step 1")
+        terminal.process.terminate()
+        assert terminal.wait_for_exit() == 143 and terminal.restored

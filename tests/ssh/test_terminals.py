@@ -147,13 +147,13 @@ def test_ctrl_c_and_sigterm_end_even_a_screen_that_is_stuck(status):
         assert terminal.restored
 
 
-@pytest.mark.parametrize("key", ["q", CTRL_C])
+@pytest.mark.parametrize("key", ["q", CTRL_C, None], ids=["q", "ctrl+c", "SIGTERM"])
 def test_the_first_frame_does_not_wait_for_a_slow_world_and_keys_end_it(key, tmp_path):
     (tmp_path / "slow.py").write_text("import time\ndef act(seen): return 0\ntime.sleep(600)")
     with Terminal("watch", "Taxi-v4", "--policy", "slow:act", cwd=tmp_path) as terminal:
         terminal.wait_for("working")
-        terminal.press(key)
-        assert terminal.wait_for_exit() == 0
+        terminal.press(key) if key else terminal.process.terminate()
+        assert terminal.wait_for_exit() == (0 if key else 143) and terminal.restored
     assert recordings() == []
 
 

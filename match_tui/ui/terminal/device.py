@@ -1,6 +1,7 @@
 """Takes a Unix terminal over, and gives it back as it was. This needs no Textual."""
 
 import os
+import select
 import signal
 import sys
 import termios
@@ -8,6 +9,8 @@ import tty
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH
+from threading import Event, Thread
+from typing import NoReturn
 
 from rich.color import ColorSystem
 from rich.console import COLOR_SYSTEMS, Console
@@ -19,6 +22,9 @@ from match_tui.ui.terminal.link import Link
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 ASSUMED_SIZE = (80, 24)
+ENDING_SIGNALS = SIGHUP, SIGINT, SIGQUIT, SIGTERM
+
+Rows = Iterable[Iterable[Segment]]
 
 
 class Terminal(ExitStack):
@@ -30,20 +36,19 @@ class Terminal(ExitStack):
         colours = COLOR_SYSTEMS.get(console.color_system or "", ColorSystem.STANDARD)
         self.colour = not console.no_color
         self._buffer = Display(self.ascii, colours if self.colour else None)
+        self.early_keys = b""
         self.early_signals: list[int] = []
         self.on_signal: Callable[[int], object] = self.early_signals.append
         self.open()
 
     def open(self) -> None:
-        for number in (SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH):
-            usual = signal.signal(number, lambda number, _: self.on_signal(number))
-            self.callback(signal.signal, number, usual)
+        self._take_signals()
         self.enter_context(_raw_mode())
-        self.link = Link(self.enter_context(muted()), self._buffer)
+        self.link = Link(self.enter_context(_muted()), self._buffer)
         self.callback(self.link.close, wait=False)
         self.repaint()
 
-    def show(self, rows: Iterable[Iterable[Segment]]) -> None:
+    def show(self, rows: Rows) -> None:
         with self.link.drawing() as display:
             for y, row in enumerate(rows):
                 display.draw(0, y, row)
@@ -56,6 +61,50 @@ class Terminal(ExitStack):
         self.size, self.size_is_assumed = size if all(size) else ASSUMED_SIZE, not all(size)
         with self.link.drawing() as display:
             display.reset(*self.size)
+
+    def read(self, seconds: float) -> bytes | None:
+        """What is typed within this time, or None if the terminal has gone."""
+        if not select.select([STDIN], [], [], seconds)[0]:
+            return b""
+        with suppress(OSError):
+            return os.read(STDIN, 1 << 16) or None
+        return None
+
+    def end_process(self, status: int) -> NoReturn:
+        """For a thread that can't wait for the main one."""
+        try:
+            self.close()
+        finally:
+            os._exit(status)
+
+    @contextmanager
+    def waiting(self, seconds: float, note: Callable[[], Rows]) -> Iterator[None]:
+        """For work before the app runs. After `seconds` the note shows, and q can end it all."""
+        done = Event()
+
+        def watch() -> None:
+            while not done.wait(seconds):
+                self.show(note())
+                if (keys := self.read(0)) is None:
+                    self.end_process(128 + SIGHUP)
+                self.early_keys += keys
+                if b"q" in keys or b"\x03" in keys:
+                    self.end_process(0)
+                for number in set(self.early_signals).intersection(ENDING_SIGNALS):
+                    self.end_process(128 + number)
+
+        (watcher := Thread(target=watch, name="terminal-waiting", daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+        self._take_signals()  # the work may have set handlers of its own
+
+    def _take_signals(self) -> None:
+        for number in (*ENDING_SIGNALS, SIGTSTP, SIGWINCH):
+            usual = signal.signal(number, lambda number, _: self.on_signal(number))
+            self.callback(signal.signal, number, usual)
 
 
 @contextmanager
@@ -71,7 +120,7 @@ def _raw_mode() -> Iterator[None]:
 
 
 @contextmanager
-def muted() -> Iterator[int]:
+def _muted() -> Iterator[int]:
     """Yields the only way to the screen. Not even an environment's C library can write to it."""
     _flush_streams()
     copies = {fd: os.dup(fd) for fd in (STDOUT, STDERR) if os.isatty(fd)}

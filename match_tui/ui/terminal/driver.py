@@ -3,9 +3,7 @@
 import asyncio
 import os
 import re
-import select
 from codecs import getincrementaldecoder
-from contextlib import suppress
 from signal import SIGHUP, SIGSTOP, SIGTSTP, SIGWINCH
 from threading import Thread, Timer
 from typing import TYPE_CHECKING, Any
@@ -13,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from textual.driver import Driver
 from textual.events import Resize
 
-from match_tui.ui.terminal.device import STDIN
 from match_tui.ui.terminal.link import PATIENCE_SECONDS, RECEIPT
 
 if TYPE_CHECKING:
@@ -42,6 +39,7 @@ class TerminalDriver(Driver):
         self.reading, self.terminal.on_signal = True, self._take_signal
         self.reader = Thread(target=self._read, name="terminal-input", daemon=True)
         self.reader.start()
+        self.terminal.link.greet()
         while self.terminal.early_signals:
             self._take_signal(self.terminal.early_signals.pop())
 
@@ -79,14 +77,7 @@ class TerminalDriver(Driver):
 
     def _end(self, status: int) -> None:
         """Ask the app to exit, and end the process if it doesn't."""
-
-        def force() -> None:
-            try:
-                self.terminal.close()
-            finally:
-                os._exit(status)
-
-        timer = Timer(2 * PATIENCE_SECONDS, force)
+        timer = Timer(2 * PATIENCE_SECONDS, self.terminal.end_process, [status])
         timer.daemon = True
         timer.start()
         self.terminal.callback(timer.cancel)
@@ -94,16 +85,13 @@ class TerminalDriver(Driver):
 
     def _read(self) -> None:
         decode, text = getincrementaldecoder("utf-8")(errors="ignore").decode, ""
+        early, self.terminal.early_keys = self.terminal.early_keys, b""
         while self.reading:
-            unfinished = None
-            if select.select([STDIN], [], [], ESCAPE_SECONDS)[0]:
-                data = b""
-                with suppress(OSError):
-                    data = os.read(STDIN, 1 << 16)
-                if not data:
-                    self.connected = False
-                    return self._end(128 + SIGHUP)
-                unfinished = _UNFINISHED.search(text := text + decode(data))
+            data, early = early or self.terminal.read(ESCAPE_SECONDS), b""
+            if data is None:
+                self.connected = False
+                return self._end(128 + SIGHUP)
+            unfinished = _UNFINISHED.search(text := text + decode(data)) if data else None
             end = unfinished.start() if unfinished else len(text)
             keys, text = _KEY.findall(text[:end]), text[end:]
             for key in keys:

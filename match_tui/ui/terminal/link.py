@@ -32,7 +32,7 @@ class Link:
         self._unanswered: deque[int] = deque([0])  # the sizes of the frames with no receipt yet
         self._answers = False  # until it does, the only sign of a slow link is a blocked write
         self._asked_at: float | None = None  # first, since the last receipt
-        self._drawn = self._closing = self._pinging = False
+        self._drawn = self._closing = self._pinging = self._greeting = False
         self._changed = Condition()
         self._thread = Thread(target=self._send_all, name="terminal-output", daemon=True)
         self._thread.start()
@@ -49,6 +49,11 @@ class Link:
         """The seconds for which a receipt has been awaited. A dropped link has no other sign."""
         asked_at = self._asked_at
         return 0.0 if asked_at is None else time.monotonic() - asked_at
+
+    def greet(self) -> None:
+        """Find out whether it gives receipts, now that they are read."""
+        with self.drawing():
+            self._greeting = True
 
     def ping(self) -> None:
         """Ask for a receipt, though nothing may have changed."""
@@ -73,7 +78,7 @@ class Link:
 
     def _send_all(self) -> None:
         with suppress(OSError):  # the terminal has gone, which its reader notices
-            self._send(ENTER + ASK)
+            self._send(ENTER)
             while (frame := self._next_frame()) is not None:
                 self._send(frame)
             self._send(LEAVE)
@@ -91,6 +96,9 @@ class Link:
             if self._closing:
                 return None
             self._drawn, frame = False, self._buffer.changes()
+            if self._greeting:
+                self._greeting = False
+                return frame + ASK
             if (frame or self._pinging) and self._answers:
                 self._pinging, self._asked_at = False, self._asked_at or time.monotonic()
                 self._unanswered.append(len(frame.encode(errors="replace")))
