@@ -234,8 +234,10 @@ def test_a_checkpoint_that_saw_other_bounds_is_refused_and_the_advice_works(tmp_
     small(sb3.PPO, wrap(gymnasium.make("Pendulum-v1"))).save(path := tmp_path / "model.zip")
     with pytest.raises(UserError, match=r"other bounds.*wrappers.*model\.zip:unchecked"):
         Team("Pendulum-v1", path)
-    assert Team(lambda: wrap(gymnasium.make("Pendulum-v1")), path).step().step == 1
-    assert Team("Pendulum-v1", f"{path}:unchecked").step().step == 1
+    assert (
+        Team(lambda: wrap(gymnasium.make("Pendulum-v1")), path, no_practice=True).step().step == 1
+    )
+    assert Team("Pendulum-v1", f"{path}:unchecked", no_practice=True).step().step == 1
 
 
 def test_a_checkpoint_that_acted_in_other_bounds_is_refused():
@@ -247,10 +249,13 @@ def test_a_checkpoint_that_acted_in_other_bounds_is_refused():
 def test_an_off_policy_checkpoint_that_shows_its_normalising_needs_its_statistics(tmp_path):
     for name, wrap in (("raw", lambda env: env), ("normalised", VecNormalize)):
         small(sb3.SAC, wrap(make_vec_env("Pendulum-v1", 4, seed=0))).learn(80).save(tmp_path / name)
-    assert Team("Pendulum-v1", tmp_path / "raw.zip").step().step == 1
+    assert Team("Pendulum-v1", tmp_path / "raw.zip", no_practice=True).step().step == 1
     with pytest.raises(UserError, match="trained under VecNormalize"):
         Team("Pendulum-v1", tmp_path / "normalised.zip")
-    assert Team("Pendulum-v1", f"{tmp_path}/normalised.zip:unchecked").step().step == 1
+    assert (
+        Team("Pendulum-v1", f"{tmp_path}/normalised.zip:unchecked", no_practice=True).step().step
+        == 1
+    )
 
 
 def test_a_checkpoint_trained_with_hindsight_replay_loads(tmp_path):
@@ -338,4 +343,4 @@ def test_a_zoo_run_with_wrappers_needs_an_environment_that_has_them(zoo):
     (run / "Pendulum-v0/config.yml").write_text(yaml(normalize="true", env_wrapper="my.Smoothing"))
     with pytest.raises(UserError, match=r"env_wrapper my\.Smoothing.*as --policy"):
         Team(run)
-    assert Team(lambda: gymnasium.make("Pendulum-v1"), run).step().step == 1
+    assert Team(lambda: gymnasium.make("Pendulum-v1"), run, no_practice=True).step().step == 1

@@ -313,10 +313,13 @@ def test_a_policy_of_the_wrong_shape_for_such_a_team_is_told_of_the_other_readin
     unlike = spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3)])
     blind = {"reward": 5, "seen": 0, "space": spaces.Discrete(2), "actions": unlike}
     with pytest.raises(UserError, match="--agents each"):
-        Team(Answers, [lambda seen: 1] * 2, args=blind).step()
-    assert Team(Answers, [lambda seen: 1] * 2, args=blind, agents="each").step().step == 1
+        Team(Answers, [lambda seen: 1] * 2, args=blind, no_practice=True).step()
+    assert (
+        Team(Answers, [lambda seen: 1] * 2, args=blind, agents="each", no_practice=True).step().step
+        == 1
+    )
     with pytest.raises(UserError, match="--agents one"):
-        Team(Answers, [lambda seen: (1, 2)] * 2, args={"reward": 5}).step()
+        Team(Answers, [lambda seen: (1, 2)] * 2, args={"reward": 5}, no_practice=True).step()
 
 
 def test_an_environment_may_declare_no_observation_spaces():

@@ -70,7 +70,8 @@ def test_the_first_frame_and_the_keys_do_not_wait_for_practice():
 
 
 def test_a_human_makes_continuous_moves(tmp_path):
-    with Terminal("watch", "Pendulum-v1", "--human", 1, "--record", tmp_path / "t") as terminal:
+    options = "--human", 1, "--no-practice", "--record", tmp_path / "t"
+    with Terminal("watch", "Pendulum-v1", *options) as terminal:
         terminal.wait_for("YOUR MOVE")
         terminal.press(RIGHT)
         terminal.wait_for("step 1")
@@ -83,7 +84,8 @@ def test_a_human_makes_continuous_moves(tmp_path):
 def test_a_trace_imports_nothing_until_the_user_names_it_again(tmp_path):
     (tmp_path / "agents.py").write_text(AGENTS)
     named = "CartPole-v1", "--policy", "agents:balance"
-    with Terminal("watch", *named, "--paused", "--record", "t", cwd=tmp_path) as terminal:
+    options = "--paused", "--no-practice", "--record", "t"
+    with Terminal("watch", *named, *options, cwd=tmp_path) as terminal:
         terminal.wait_for("step 0")
         terminal.press(".")
         terminal.wait_for("step 1")

@@ -134,7 +134,8 @@ def sixty_four(tmp_path):
 )
 def test_any_keys_in_any_world_at_any_size_leave_the_step_in_sight(scenario, options, tmp_path):
     options = options(tmp_path) if callable(options) else options
-    person, rng = start(scenario, **{"max_steps": 8, **options}), random.Random(0)
+    options = {"max_steps": 8, "no_practice": True, **options}
+    person, rng = start(scenario, **options), random.Random(0)
     keys = [key for key in KEYS if "q" not in key] + [".", "escape"] * 5
     for _ in range(100 if len(person.frame.seats) < 64 else 20):
         person.press(rng.choice(keys))
