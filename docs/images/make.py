@@ -1,4 +1,4 @@
-"""Takes the README's screenshot and animation from the real app: `python docs/images/make.py`."""
+"""Takes the README's pictures from the real app: `python docs/images/make.py`."""
 
 import asyncio
 from pathlib import Path
@@ -14,10 +14,9 @@ from match_tui.ui.launch import ScreenOptions, start
 
 FOLDER = Path(__file__).parent
 SIZE = 128, 41
-SEED, STILL = 3, 11  # the step of the screenshot
 
 # Keys, and the milliseconds for which the frame after them stays. A `*` repeats to the end.
-SCRIPT = [
+GRID = [
     ("", 1200),
     ("* .", 260),
     ("", 2200),
@@ -29,10 +28,11 @@ SCRIPT = [
     ("* .", 70),
     ("", 3500),
 ]
+KITCHEN = [(". " * 96, 0)]
 
 
-async def film():
-    game = Game(load_settings("gridworld", {"seed": SEED}), record=False)
+async def film(scenario, seed, script):
+    game = Game(load_settings(scenario, {"seed": seed}), record=False)
     controller = start(game, Opening(), None, 0, ScreenOptions(paused=True))
     app, frames, stills = MatchApp(controller), [], {}
     async with app.run_test(size=SIZE) as pilot:
@@ -45,14 +45,16 @@ async def film():
             frames.append((photograph(app), milliseconds))
             stills.setdefault(controller.actions.frame.step.step, frames[-1][0])
 
-        for keys, milliseconds in SCRIPT:
+        for keys, milliseconds in script:
             await shoot(keys.removeprefix("* ").split(), milliseconds)
             while keys.startswith("*") and not controller.actions.frame.step.done:
                 await shoot(keys.split()[1:], milliseconds)
-    return stills[STILL], frames
+    return stills, frames
 
 
-still, frames = asyncio.run(film())
+asyncio.run(film("kitchen", 0, KITCHEN))[0][96].save(FOLDER / "kitchen.png", optimize=True)
+stills, frames = asyncio.run(film("gridworld", 3, GRID))
+still = stills[11]
 still.save(FOLDER / "screen.png", optimize=True)
 # One palette for all frames, so that each stores only what changed.
 palette = still.quantize(48, Image.Quantize.MAXCOVERAGE)

@@ -131,15 +131,17 @@ def test_observations_that_no_critic_can_take_leave_the_returns():
     assert result.by_shot[-1].team_mean == pytest.approx(7.6)
 
 
-@pytest.mark.parametrize("junk", [np.nan, np.inf, 3e38])
-def test_junk_in_an_observation_does_not_spoil_the_critic(junk):
-    def spoilt():
-        space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
-        add = lambda seen: np.append(seen, junk if seen[0] > 0 else 1).astype("f")  # noqa: E731
-        return gymnasium.wrappers.TransformObservation(gymnasium.make(POLE.env), add, space)
+def test_junk_in_an_observation_counts_as_zero_for_the_critic():
+    def scores(junk):
+        def spoilt():
+            space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
+            add = lambda seen: np.append(seen, junk if seen[0] > 0 else 1).astype("f")  # noqa: E731
+            return gymnasium.wrappers.TransformObservation(gymnasium.make(POLE.env), add, space)
 
-    policies = [POLE.weak, lambda seen: 0, lambda seen: POLE.strong(seen[:4])]
-    assert match_tui.evaluate(spoilt, policies, episodes=16, max_steps=200)[0].team_mean > 100
+        policies = [POLE.weak, lambda seen: 0, lambda seen: POLE.strong(seen[:4])]
+        return match_tui.evaluate(spoilt, policies, episodes=8, max_steps=200)[0].scores.tolist()
+
+    assert scores(np.nan) == scores(np.inf) == scores(3e38) == scores(0)
 
 
 def test_results_do_not_depend_on_the_rewards_units():

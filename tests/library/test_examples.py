@@ -12,7 +12,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def example(monkeypatch, capsys):
-    """Runs one, and gives each method's scores and the share of each seat's commands followed."""
+    """Runs one, and gives each method's scores, and each edge's share followed and trust."""
 
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
@@ -21,22 +21,29 @@ def example(monkeypatch, capsys):
         scores = {}
         for method, cells in re.findall(r"^  (\w+) (.*)", printed, re.MULTILINE):
             scores.setdefault(method, [float(mean) for mean in re.findall(r"(\S+) ±", cells)])
-        edges = re.findall(r"^(\d) .* -> (\d) .* followed (\d+) of (\d+)", printed, re.MULTILINE)
-        return scores, {(int(a), int(b)): int(yes) / int(sent) for a, b, yes, sent in edges}
+        followed, trust = {}, {}
+        for edge in re.findall(
+            r"^(\d) .* -> (\d) .* (\d+)% +followed (\d+) of (\d+)", printed, re.M
+        ):
+            speaker, listener, percent, yes, sent = map(int, edge)
+            followed[speaker, listener], trust[speaker, listener] = yes / sent, percent / 100
+        return scores, followed, trust
 
     return run
 
 
 def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path):
     lengths = "--lengths", 2048, 8192, 40960
-    scores, followed = example("checkpoints.py", *lengths, "--episodes", 16, "--out", tmp_path)
+    scores, followed, _ = example("checkpoints.py", *lengths, "--episodes", 16, "--out", tmp_path)
     assert scores["none"][-1] < scores["random"][-1] < scores["thompson"][-1]
     assert scores["adaptive"][-1] > scores["random"][-1]
     assert followed[3, 1] > followed[2, 1]
 
 
 def test_the_broken_teammate_is_exposed(example):
-    scores, followed = example("broken_teammate.py", "--episodes", 12)
+    scores, followed, trust = example("broken_teammate.py", "--episodes", 12)
     assert scores["adaptive"][-1] > max(scores["none"][-1], scores["random"][-1]) + 1
-    assert all(share < 0.25 for (speaker, _), share in followed.items() if speaker == 3)
+    assert trust[3, 1] < 0.5 > trust[3, 2] and max(trust[1, 3], trust[2, 3]) > 0.9
+    # Its trial is one episode of ten, which is a fifth of what each listener hears from it.
+    assert followed[3, 1] < 0.5 > followed[3, 2]
     assert max(followed.get((speaker, 3), 0) for speaker in (1, 2)) > 0.5
