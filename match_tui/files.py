@@ -121,9 +121,11 @@ def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
 
 
 def _inert(value: object) -> object:
-    if value is None or isinstance(value, int | float | Number):
+    if value is None or (not isinstance(value, str) and isinstance(value, (float, int, Number))):
         return value
-    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(value))
+    if (text := str(value))[:1].isalnum() and text.isprintable() and ";" not in text:
+        return text  # nearly all text, and far quicker to tell
+    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
     return text if NUMBER.fullmatch(text) else _FORMULA.sub(r"\1'", text)
 
 
