@@ -1,6 +1,7 @@
 """Gives a command the options of scenarios, as their settings classes describe them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ from match_tui.cli.stdout import prints_to_stderr
 from match_tui.scenarios import KINDS, load_settings, named_kind
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.options import Option, options_of
+from match_tui.scenarios.outside import Outside
 
 Decorator = Callable[[click.Command], click.Command]
 
@@ -17,18 +19,22 @@ Decorator = Callable[[click.Command], click.Command]
 def scenario_options(
     kinds: Iterable[type[Settings]] = KINDS, without: Iterable[str] = ()
 ) -> Decorator:
-    """Add every option of these scenarios. Values stay text, for `settings_from` to check."""
-    common = {option.name for option in options_of(Settings)}
-    kinds = list(kinds)
-    found: dict[str, click.Option] = {}
-    for kind in kinds:
-        for option in options_of(kind):
-            own = len(kinds) > 1 and option.name not in common
-            label = f"({kind.__struct_config__.tag}) " if own else ""
-            found.setdefault(option.name, _as_click(option, label))
+    """Add every option of these scenarios, with the worlds that take it if not all do.
+
+    Values stay text, for `settings_from` to check.
+    """
+    options = {
+        "environments" if kind is Outside else str(kind.__struct_config__.tag): {
+            option.name: option for option in options_of(kind) if option.name not in without
+        }
+        for kind in kinds
+    }
 
     def decorate(command: click.Command) -> click.Command:
-        command.params += [option for name, option in found.items() if name not in without]
+        for name in dict.fromkeys(chain(*options.values())):
+            worlds = [world for world in options if name in options[world]]
+            label = f"({', '.join(worlds)}) " if len(worlds) < len(options) else ""
+            command.params.append(_as_click(options[worlds[0]][name], label))
         return command
 
     return decorate

@@ -94,3 +94,9 @@ def test_a_module_is_imported_on_the_main_thread_and_keys_and_signals_outlast_it
         terminal.wait_for("step 1")
         terminal.process.terminate()
         assert terminal.wait_for_exit() == 143 and terminal.restored
+
+
+def test_the_help_says_which_worlds_take_an_option(cli):
+    text = " ".join(cli("watch", "--help").out.split())
+    assert "--policy SPEC (kitchen, environments) " in text and "--map FILE (gridworld) " in text
+    assert "--seed N Seed" in text and "(kitchen" not in cli("kitchen", "--help").out
