@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,10 +15,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
+from match_tui.experiments.sweep.sources import sources_of
 from match_tui.files import digest
 from match_tui.play.game import Game
 from match_tui.play.moves import key_moves
-from match_tui.scenarios import load_settings, store_settings
+from match_tui.scenarios import is_built_in, load_settings, store_settings
 from match_tui.scenarios.options import read_text, read_toml
 from match_tui.study.plan import PRACTICE, Condition, Label, Pages, Plan, Question
 from match_tui.version import VERSION
@@ -55,7 +57,7 @@ class Study:
 
 
 def read_study(path: Path, simulated: bool = False) -> Study:
-    table, folder = read_toml(path), path.parent
+    table, folder, modules = read_toml(path), path.parent, set(sys.modules)
     with _blaming(str(path)):
         table = _tidy(table)
         own = {key: table.pop(key) for key in _Design.__struct_fields__ if key in table}
@@ -82,7 +84,9 @@ def read_study(path: Path, simulated: bool = False) -> Study:
                 questions[name] = _read(_tidy(question), Question)
         with _blaming("pages"):
             pages = _read_pages(_tidy(design.pages), folder)
-    named = {file for game in games.values() for file in game.settings.files()}
+    files = {str(file): digest(file) for game in games.values() for file in game.settings.files()}
+    if not all(is_built_in(game.settings) for game in games.values()):
+        files |= sources_of(sys.modules.keys() - modules, named=()).files
     plan = Plan(
         release=VERSION,
         simulated=simulated,
@@ -93,7 +97,7 @@ def read_study(path: Path, simulated: bool = False) -> Study:
         conditions=conditions,
         pages=pages,
         questions=questions,
-        files=_relative({str(file): digest(file) for file in sorted(named)}, folder),
+        files=dict(sorted(_relative(files, folder).items())),
     )
     return Study(plan, games)
 

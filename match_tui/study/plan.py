@@ -58,7 +58,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     conditions: dict[str, Condition]  # with the practice, if there is one
     pages: Pages
     questions: dict[str, Question]
-    files: dict[str, str]  # the SHA-256 of each that the settings name
+    files: dict[str, str]  # the SHA-256 of each that the settings name, and of the user's modules
 
     @property
     def compared(self) -> list[str]:

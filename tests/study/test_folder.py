@@ -1,5 +1,6 @@
 """Enrolment, resuming and all that must never mix, without the screen."""
 
+import hashlib
 import json
 import resource
 import shutil
@@ -226,3 +227,12 @@ def test_a_world_that_cannot_be_resumed_ends_its_round_and_no_path_is_stored(tmp
     code.write_text(UNREPEATABLE + "\n# changed")
     with pytest.raises(UserError, match="its files changed"):
         enrol(read_study(path), out, "p2")
+
+
+def test_a_module_that_a_policy_imports_is_part_of_the_study(tmp_path):
+    (tmp_path / "partner.py").write_text("from partner_parts import act")
+    (parts := tmp_path / "partner_parts.py").write_text("def act(seen): return 0")
+    text = "policy = 'partner:act'\n" + SHORT.replace("gridworld", "kitchen")
+    files = read_study(write_study(tmp_path, text)).plan.files
+    assert list(files) == ["./partner.py", "./partner_parts.py"]
+    assert files["./partner_parts.py"] == hashlib.sha256(parts.read_bytes()).hexdigest()
