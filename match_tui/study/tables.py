@@ -27,7 +27,7 @@ class MoveRow(NamedTuple):
     score: float
     advice: str | None  # each command that they could have followed, as SEAT:ACTION
     followed: int | None  # the teammate whose command they took
-    obeyed: bool | None  # they did as a command said, by its key or by hand
+    obeyed: bool | None  # None if there was no advice
     commands: str | None
     order: str | None  # a standing one that they gave before this step
     command_time: str | None
@@ -152,7 +152,6 @@ def _moves(
         advice = [command for command in answered if command.listener == human]
         sent = [command for command in answered if command.speaker == human]
         followed = None if own.followed in (None, human) else own.followed + 1
-        by_hand = step.timing.reaction is not None and any(c.action == own.action for c in advice)
         commands = (move.commands or {}).items()
         command_time, command_reaction = stamp(key.timing) if key else (None, None)
         yield MoveRow(
@@ -167,7 +166,7 @@ def _moves(
             own.score,
             " | ".join(f"{c.speaker + 1}:{named(human, c.action)}" for c in advice) or None,
             followed,
-            bool(followed or by_hand) if advice else None,
+            bool(followed) if advice else None,
             " | ".join(f"{to + 1}:{named(to, action)}" for to, action in commands) or None,
             key.order if isinstance(key, Ordered) else None,
             command_time,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from match_tui.play.moves import by_trust, command_keys, key_moves
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
-from match_tui.records import Move, Numbers, Stage, Step
+from match_tui.records import Action, Move, Numbers, Stage, Step
 from match_tui.ui.keys import BLIND_KEYS, DEBRIEF_KEYS, KEYS
 from match_tui.ui.labels import worded
 from match_tui.ui.state import Call, UiState
@@ -136,6 +136,11 @@ class Frame:
             return None
         index = other.steps.extent(index)[-1] if step.done else index
         return Frame(self.snapshot, self.ui, other, index)
+
+    def allows(self, action: Action) -> bool:
+        """False for one of the human's listed moves that is illegal now."""
+        listed = (move.action for move in self.own_seat.moves)
+        return self.prompt is None or action in self.prompt.legal or action not in listed
 
     def is_human(self, seat: int) -> bool:
         return self.human == seat or seat in self.step.turn.humans

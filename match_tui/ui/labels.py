@@ -39,6 +39,11 @@ def in_a_sentence(label: str) -> str:
     return f"action {label}" if label.isdigit() else label
 
 
+def quoted(label: str) -> str:
+    """So that a name such as "go left" doesn't read as a part of the sentence around it."""
+    return f"“{label}”" if label[:1].isalpha() and not label.startswith("action ") else label
+
+
 def parse_action(seat: Seat, text: str) -> Action:
     """A continuous action, typed as numbers."""
     assert seat.bounds is not None

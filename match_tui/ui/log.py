@@ -5,6 +5,7 @@ from itertools import groupby
 
 from match_tui.events import advantage, finishers, hierarchy_changed
 from match_tui.records import Command, Stage, Step
+from match_tui.scenes import Cooking
 from match_tui.ui.labels import spoken, worded
 from match_tui.ui.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
@@ -27,6 +28,8 @@ def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Ite
     if hierarchy_changed(before, step):
         yield [strong("hierarchy now "), *ranking(step.hierarchy)]
     stage = worded(stage, before.scene)
+    if _collided(stage, before, step):
+        yield [who(0), " and ", who(1), Word(" collide", "bad")]
     commands = sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener))
     for (fate, _), alike in groupby(commands, lambda c: (c.fate, c.listener)):
         if fate == "ignored":
@@ -54,6 +57,17 @@ def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Ph
             reason = Word(f"its action mask forbids {action} here", "bad")
             return [listener, " couldn't follow ", speaker, ": ", reason]
     return [speaker, faint(f" sent {action} to "), listener]
+
+
+def _collided(stage: Stage, before: Step, step: Step) -> bool:
+    """Whether a cook who went for a cell of the floor is where it was."""
+    if not (isinstance(before.scene, Cooking) and isinstance(step.scene, Cooking)):
+        return False
+    cooks = enumerate(zip(before.scene.cooks, step.scene.cooks, step.agents, strict=False))
+    return any(
+        then.place == now.place and spoken(stage, seat, agent.action).startswith("go ")
+        for seat, (then, now, agent) in cooks
+    )
 
 
 def _ignoring(stage: Stage, commands: list[Command], brief: bool) -> Phrase:

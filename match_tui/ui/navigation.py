@@ -70,8 +70,7 @@ class Navigation:
         ui = self.ui
         ui.speed = next((s for s in SPEEDS[::change] if s * change > ui.speed * change), ui.speed)
         if ui.run is None:
-            pace = "Full speed." if ui.speed == math.inf else f"Steps a second: {ui.speed:g}."
-            ui.notice = f"{pace} Space plays."
+            ui.notice = "Full speed." if ui.speed == math.inf else f"Steps a second: {ui.speed:g}."
         else:
             ui.run = ui.run._replace(hurried=False, goal=None)
 

@@ -123,11 +123,16 @@ class Playing(Branching):
         self.ui.seat, self.ui.commanding = self._addressee(), True
 
     def _move(self, move: Override) -> Job:
-        """In real time it waits for the tick, and a later key takes its place."""
+        """In real time it waits for the tick, and a later key takes its place.
+
+        To do as a teammate said is to follow it, or it would be told that it was ignored.
+        """
         ui, frame = self.ui, self.frame
-        listed = (each.action for each in frame.own_seat.moves)
-        if frame.prompt and move.action in listed and move.action not in frame.prompt.legal:
+        if not frame.allows(move.action):
             raise UserError("that move is illegal here")
+        advisers = [c.speaker for c in frame.inbox if c.action == move.action]
+        if advisers and move.action is not None:
+            move = Override(move.action, advisers[0])
         self._stop_following()
         ui.move, ui.moved = move, ui.pressed
         self._start_clock()

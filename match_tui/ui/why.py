@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from match_tui.events import advantage
 from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
-from match_tui.ui.labels import spoken
+from match_tui.ui.labels import quoted, spoken
 from match_tui.ui.log import reply
 from match_tui.ui.words import Phrase, Word, faint, joined, number, shortened, signed, strong, who
 
@@ -31,9 +31,10 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
         return [[who(seat), " only advises." if advises else " wasn't playing in this step."]]
     heard = [c for c in step.commands if c.listener == seat and c.fate != "pending"]
     offers = {c.speaker: spoken(stage, seat, c.action) for c in heard if c.fate != "illegal"}
-    did, own = spoken(stage, seat, agent.action), spoken(stage, seat, agent.own)
+    did, own = quoted(spoken(stage, seat, agent.action)), spoken(stage, seat, agent.own)
     if agent.followed != seat:
-        alone = "as it would have anyway." if did == own else f"where it would have done {own}."
+        instead = f"where it would have done {quoted(own)}."
+        alone = "as it would have anyway." if did == quoted(own) else instead
         choice: Phrase = [strong(" followed "), who(agent.followed), f" and did {did}, {alone}"]
     elif offers:
         ignored = joined(([who(speaker)] for speaker in offers), ", ")

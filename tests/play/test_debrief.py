@@ -21,7 +21,7 @@ def test_advice_and_commands_are_counted_and_judged_by_exact_values(hall):
     assert good.to_human == Advice(10, 3, 0, best=10)
     steps = person.game.traces[0][1:]
     said = [c.action for step in steps for c in step.commands if (c.speaker, c.listener) == (2, 0)]
-    assert (bad.to_human.followed, bad.to_human.best) == (0, said.count(1))
+    assert (bad.to_human.followed, bad.to_human.best) == (said[3:].count(3), said.count(1))
     obeyed = sum(step.agents[1].followed == 0 for step in steps)
     assert good.from_human == Advice(7, obeyed, obeyed, best=0, worse=obeyed) and obeyed
 

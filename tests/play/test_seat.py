@@ -39,6 +39,19 @@ def test_obeying_does_what_the_teammate_said():
     assert person.press("1").ui.notice == "1 sent you no command."
 
 
+@pytest.mark.parametrize("blind", [False, True])
+def test_making_the_advised_move_obeys_and_any_other_move_does_not(blind):
+    for key, fate in (("right", "followed"), ("left", "ignored")):
+        person = start(human=0, blind=blind, skills="0,1", method="oracle")
+        assert "2 says →" in person.text
+        assert [c.fate for c in person.press(key).step.commands if c.listener == 0] == [fate]
+
+
+def test_only_keys_of_legal_moves_are_offered():
+    text = start("generic", human=0).text
+    assert "↓ own way" in text and "→ advice" not in text
+
+
 def test_of_two_speakers_at_100_percent_the_more_trusted_comes_first():
     bandit = Bandit(chance=(0, 0.2, 0.8, 0), estimate=(0, 1, 2, 3), spread=(1,) * 4)
     listener = AgentStep(True, 0, bandit, bandit, trust=(0, 1, 1, 1))

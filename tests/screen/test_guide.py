@@ -1,11 +1,12 @@
-"""The guide to debugging, followed key by key: what it quotes must be on the screen."""
+"""The guides, followed key by key: what they quote must be on the screen."""
 
 import re
 from pathlib import Path
 
 from tests.play.support import start
 
-GUIDE = Path(__file__).parents[2] / "docs" / "debugging.md"
+DOCS = Path(__file__).parents[2] / "docs"
+QUOTE = re.compile(r"```text\n(.*?)```", re.DOTALL)
 KEYS = [
     ["r"],
     ["b", *"4 follows 1", "enter", "g", "2", "enter", "r", "w"],
@@ -15,12 +16,16 @@ KEYS = [
 ]
 
 
-def test_the_guide_quotes_the_real_screen():
-    person = start(method="adaptive", seed=22)
-    quotes = re.findall(r"```text\n(.*?)```", GUIDE.read_text(), re.DOTALL)
-    quotes += re.findall(r"agent 4 scores (\S+)\. ", GUIDE.read_text())
+def test_the_guide_to_debugging_quotes_the_real_screen():
+    person, guide = start(method="adaptive", seed=22), (DOCS / "debugging.md").read_text()
+    quotes = QUOTE.findall(guide) + re.findall(r"agent 4 scores (\S+)\. ", guide)
     for keys, quote in zip(KEYS, quotes, strict=True):
         for key in keys:
             person.press(key)
         for line in quote.splitlines():
             person.sees(line.strip())
+
+
+def test_the_guide_to_playing_quotes_the_real_inbox():
+    (quote,) = QUOTE.findall((DOCS / "playing.md").read_text())
+    assert quote in start(method="adaptive", human=0).press(*["shift+down", "right"] * 3).text

@@ -9,6 +9,7 @@ from match_tui.scenes import Text
 from match_tui.ui.log import describe
 from match_tui.ui.why import explain
 from match_tui.ui.words import number, plain
+from tests.play.support import start
 
 MOVES = (Move("wait", 0), Move("jump", 1))
 STAGE = Stage("toy", (Seat("a", MOVES),) * 3, notes=("3 can't be commanded",))
@@ -71,7 +72,7 @@ def test_the_log_opens_with_the_stages_notes():
 
 def test_why_gives_the_offers_prior_draws_choice_advantage_and_update():
     assert lines(explain(STAGE, OPENING, STEP, 1))[:12] == [
-        "2 followed 1 and did jump, where it would have done wait.",
+        "2 followed 1 and did “jump”, where it would have done “wait”.",
         "The largest draw wins: 1's 2.25 against 2's 0.75.",
         "2 couldn't follow 3: its action mask forbids wait here",
         "obey action prior estimate draw credit new estimate trust",
@@ -106,3 +107,12 @@ def test_why_does_not_give_the_draws_as_the_cause_of_a_persons_choice():
 )
 def test_numbers_keep_their_digits_at_any_scale(value, text):
     assert number(value) == text
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_the_log_tells_a_collision_from_a_step_and_from_a_turn_to_a_counter(tmp_path, blind):
+    (layout := tmp_path / "hall").write_text("XXPXXX\nO1..2S\nXXDXXX")
+    person = start("kitchen", human=0, blind=blind, layout=layout, cooks="passer", method="obey")
+    for key in ("up", "right", "right"):
+        assert "collide" not in person.press(">", key).text
+    assert "1 and 2 collide" in person.press(">", "right").text

@@ -66,9 +66,7 @@ def test_means_and_paired_differences_are_over_participants(tmp_path, cli, no_fi
 
     def obeyed(rounds):
         turns = [s for steps in rounds for s in steps if any(c.listener == 0 for c in s.commands)]
-        return mean(
-            (0, s.agents[0].action) in [(c.listener, c.action) for c in s.commands] for s in turns
-        )
+        return mean(step.agents[0].followed != 0 for step in turns)
 
     played, means, differences = (
         games(out),

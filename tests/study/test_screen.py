@@ -175,7 +175,7 @@ def test_a_long_page_is_turned_to_its_end_before_anything_can_be_chosen():
     )
     seen = ""
     while not form.ended:
-        form.draw(canvas := Canvas(40, 20))
+        form.draw(canvas := Canvas(40, 20), "Study")
         seen += "\n".join(map(canvas.row, range(20)))
         form.press("1")
         form.press("enter")
@@ -184,7 +184,7 @@ def test_a_long_page_is_turned_to_its_end_before_anything_can_be_chosen():
 
 def test_no_word_of_a_page_or_a_question_is_lost_and_a_click_chooses():
     form = Form("Ask <NAME>.\n\n<p>Risks</p>\n\n<!-- private -->", "好" * 50 + "?", ("Yes", "No"))
-    form.draw(canvas := Canvas(60, 20))
+    form.draw(canvas := Canvas(60, 20), "Study")
     lines = [canvas.row(y).strip() for y in range(20)]
     seen = "".join(lines)
     assert "Ask <NAME>." in seen and "Risks" in seen and "好" * 50 + "?" in seen

@@ -10,7 +10,7 @@ from match_tui.events import advantage
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas, length, wrap_all
 from match_tui.ui.frame import Frame
-from match_tui.ui.labels import label
+from match_tui.ui.labels import spoken
 from match_tui.ui.palette import FAINT, chip, colour
 from match_tui.ui.words import Phrase, Word, faint, ranking, signed, strong
 
@@ -148,7 +148,7 @@ def _draw_side(
         left, right = sorted(ends(command))
         arch = row.part(left + 1, middle + way * lane, right - left - 1)
         if not _label_arch(arch, way, command, frame) and len(lanes) == 1 and lane < room:
-            name = label(frame.worded_before.seats[command.listener], command.action)
+            name = spoken(frame.worded_before, command.listener, command.action)
             x = max((left + right + 1 - length([name])) // 2, 0)
             row.put(x, middle + way * (lane + 1), name, _label_style(command))
     return len(lanes)
@@ -179,7 +179,7 @@ def _draw_arch(
 def _label_arch(lane: Canvas, way: int, command: Command, frame: Frame) -> bool:
     """Name the command as near its listener as there is a clear stretch of line, if any."""
     followed = command.fate == "followed"
-    action = label(frame.worded_before.seats[command.listener], command.action)
+    action = spoken(frame.worded_before, command.listener, command.action)
     value = advantage(frame.step.agents[command.listener]) if followed else None
     line, across = lane.row(0), _pens(frame)[command.fate][0]
     for text in (f" {action} {signed(value).text} " if value else "", f" {action} "):

@@ -7,10 +7,11 @@ from match_tui.ui.words import Phrase, faint, strong
 
 ABOUT = """\
 *MATCH* lets agents work out whom to command and whom to obey. Each may tell a teammate what to \
-do, and learns with two bandits. *obey* rewards a voice if the step went better than expected: \
-that is the *advantage*. *tell* rewards a listener that obeyed.
-A bar is the chance that an arm is chosen; an agent's own is "nobody". ─●─ is a belief and its \
-uncertainty. The timeline marks a new hierarchy ◆, a large advantage ▲▼ and an exit ■."""
+do. One bandit rewards a voice whose step beat expectations, by its *advantage*; another, a \
+listener that obeyed.
+*trust* is the chance that a voice is better than the agent's own. Other bars are chances of being \
+chosen; its own row is nobody. ─●─ is a belief. The timeline marks a new hierarchy ◆, a large \
+advantage ▲▼ and an exit ■."""
 ABOUT_BLIND = """\
 In each step, teammates may tell you what to do, and you may tell them. Nobody has to obey. Their \
 numbers say nothing about them."""

@@ -7,7 +7,7 @@ from match_tui.play.moves import ARROWS, key_moves, stay_move
 from match_tui.records import Command, Move
 from match_tui.ui.canvas import Canvas, length, pack
 from match_tui.ui.frame import Frame
-from match_tui.ui.labels import KEY_SIGNS, in_a_sentence, spoken
+from match_tui.ui.labels import KEY_SIGNS, in_a_sentence, quoted, spoken
 from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, strong, who
 
 MARGIN = 9
@@ -26,6 +26,8 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     own = {} if frame.actor is None else key_moves(seats[frame.actor])
     arrows, keys = _explained(own, frame.bound)
     has_keys = bool(keys) or frame.ui.real_time
+    if frame.prompt and frame.actor == frame.human:
+        _, keys = _explained(own, {k: m for k, m in frame.bound.items() if frame.allows(m.action)})
     rows: list[Row] = [("Inbox", [], []), ("Outbox", [], [])]
     if not frame.at_front:
         rows = [
@@ -110,7 +112,7 @@ def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
     parts = []
     if inbox and inbox[0].fate != "illegal":
         digit = str(inbox[0].speaker + 1)
-        parts += _hints(frame, "o" if digit in frame.bound or digit[1:] else digit, "obeys")
+        parts += _hints(frame, digit if "o" in frame.bound else "o", f"obeys {digit}")
     if run and run.following is not None:
         parts = [[strong("following "), who(run.following), faint(" until you move")]]
     elif frame.leader is not None:
@@ -194,5 +196,4 @@ def _reply(frame: Frame, command: Command) -> Phrase:
         "illegal": Word(" may not do", "bad"),
         "pending": faint(" has yet to get"),
     }
-    quoted = f"“{action}”" if " " in action else action
-    return [who(command.listener), verdicts[command.fate], f" your {quoted}"]
+    return [who(command.listener), verdicts[command.fate], f" your {quoted(action)}"]

@@ -32,7 +32,7 @@ def draw_teammates(canvas: Canvas, frame: Frame) -> None:
     table = inside.centre(3 * COLUMN + 5, inside.height)
     rows: list[list[Phrase]] = [
         [[faint(word)] for word in line]
-        for line in (("you", "reward", "it obeyed"), ("obeyed", "then", "you"))
+        for line in (("you", "which", "obeyed"), ("obeyed", "paid", "you"))
     ]
     for y, seat in enumerate(others[first : first + room], len(rows)):
         table.write(0, y, frame.title(seat)[:1])

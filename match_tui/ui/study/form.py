@@ -69,7 +69,8 @@ class Form:
                 self.text = _edited(self.text, key)[:LONGEST_ANSWER]
                 self._scroll += LONGEST_ANSWER
 
-    def draw(self, canvas: Canvas) -> None:
+    def draw(self, canvas: Canvas, title: str) -> None:
+        canvas.write(0, 0, [Word(f" {_plain(title)} ", "badge")])
         canvas.write_right(0, [self.about], 1)
         page = canvas.part(0, 2, height=canvas.height - 4)
         page = page.centre(min(WIDEST, max(page.width - 2, 8)), page.height)

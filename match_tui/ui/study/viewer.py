@@ -9,7 +9,7 @@ from match_tui.ui.state import Call, UiState
 from match_tui.ui.study.course import Course
 from match_tui.ui.study.form import Form
 from match_tui.ui.terminal.device import Terminal
-from match_tui.ui.words import Word, faint
+from match_tui.ui.words import faint
 
 # In seconds. sshd may take hours to notice that a link has dropped.
 WATCH, PING = 0.5, 10
@@ -66,8 +66,7 @@ class StudyViewer:
     def draw(self) -> Canvas:
         view, canvas, self.changed = self._view, Canvas(*self.ui.size), False
         if isinstance(view, Form):
-            canvas.write(0, 0, [Word(f" {self.course.plan.title} ", "badge")])
-            view.draw(canvas)
+            view.draw(canvas, self.course.plan.title)
         elif view.actions is None:
             view.changed = False
             canvas.write_centred(canvas.height // 2, [faint("Getting ready…")])
