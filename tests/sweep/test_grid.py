@@ -109,3 +109,9 @@ def test_a_mistake_is_refused_before_any_work(sweep, tmp_path, text, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(UserError, match=r"absent\.toml"):
         read_grid(tmp_path / "absent.toml")
+
+
+@pytest.mark.parametrize(("second", "code"), [("clockwise:0.5", False), ("mine:act", True)])
+def test_cross_play_of_cooks_alone_names_no_code(read, second, code):
+    grid = read(f'scenario = "kitchen"\n[grid]\ncross_play = ["passer", "{second}"]')
+    assert grid.points[1].settings.runs_code == code

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.runner import MAX_EPISODES, check_trials
+from match_tui.policies.kitchen import HABITS
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.base import MAX_SEATS, Settings
 from match_tui.scenarios.kitchen import Overcooked
@@ -118,9 +119,12 @@ def _whole(name: str, value: Any) -> int:
 
 
 def _cross_play(given: Any, fixed: Mapping[str, Any]) -> CrossPlay | None:
+    if isinstance(given, list) and fixed.get("scenario") == "kitchen":
+        # As policies they would count as code, which `browse` must ask about.
+        cooks = all(str(each).partition(":")[0] in HABITS for each in given)
+        return CrossPlay(given, "cooks" if cooks else "policy")
     if not isinstance(given, dict):
-        option = "policy" if fixed.get("scenario") == "kitchen" else None
-        return None if given is None else CrossPlay(given, option)
+        return None if given is None else CrossPlay(given)
     options = _tidy(given)
     seats = options.pop("seats", 2)
     if len(options) != 1:
