@@ -14,7 +14,8 @@ MOST_CURVES = 6
 def draw_curves(
     canvas: Canvas, frame: Frame, lines: list[Curve], steps: int, shares: bool = False
 ) -> None:
-    scale = (0, 1) if shares else round_extent(y for line in lines for _, y in line.points)
+    values = [y for line in lines for _, y in line.points]
+    scale = round_extent(values) if any(values) and not shares else (0, 1)
     ticks = [f"{f'{end:.0%}' if shares else number(end):>5}" for end in reversed(scale)]
     curves(canvas, lines, (0, steps), scale, ticks, frame.ascii)
 

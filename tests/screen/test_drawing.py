@@ -147,3 +147,8 @@ def test_any_keys_in_any_world_at_any_size_leave_the_step_in_sight(scenario, opt
         assert f"step {person.step.step} " in person.text.splitlines()[0]
         assert person.ui == before
     assert person.game.divergences == []
+
+
+def test_a_score_that_stays_at_zero_has_a_plain_scale():
+    text = start("kitchen").press(*"..C", *"none", "enter", ".").text
+    assert "Team score" in text and "e-12" not in text
