@@ -21,7 +21,7 @@ def test_commands_read_as_they_did_before_the_step():
     assert "2 obeyed your “take the onion”" in person.text
     log = person.press("l").text
     assert "2 followed 1 (face right)" in log and "2 followed 1 (take the onion)" in log
-    assert "and did take the onion" in person.press("tab", "2", "w").text
+    assert "and did “take the onion”" in person.press("tab", "2", "w").text
 
 
 def test_the_inbox_and_the_keys_say_what_a_move_would_do_now():
