@@ -140,8 +140,11 @@ class Bandits:
             view, next_view: Passed on, for evidence of your own.
         """
         layout = self._layout
-        judged: Judged = "values" if values else "advantages" if done is None else "rewards"
-        if values:
+        judged: Judged = "advantages" if done is None and terminated is None else "rewards"
+        if values is not None:
+            if np.isscalar(values) or len(values) != 2:
+                raise UserError("`values` must be a pair: V(s) and V(s′)")
+            judged = "values"
             view, next_view = (layout.numbers(each, "value") for each in values)
         ended = layout.flags(False if done is None else done, "done")
         over = ended if terminated is None else layout.flags(terminated, "terminated")

@@ -33,7 +33,7 @@ class Layout:
 
     def flags(self, given: Any, name: str) -> Bools:
         """[envs], from one flag for all or one each."""
-        if isinstance(given, bool):
+        if isinstance(given, bool | np.bool_):
             return np.full(self.width, given)
         return self.numbers(given, f"flag {name}") != 0
 

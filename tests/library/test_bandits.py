@@ -105,14 +105,15 @@ def test_adaptive_takes_evidence_of_your_own_at_its_word():
     assert bandits.trust()[2] > 0.9
 
 
-def test_with_episodes_and_no_critic_it_plays_alone_first_and_then_finds_a_cost_that_pays():
+@pytest.mark.parametrize("flag", ["done", "terminated"])
+def test_with_episodes_and_no_critic_it_plays_alone_first_and_then_finds_a_cost_that_pays(flag):
     """Seat 1 pays at once. Seat 2 costs, and pays most at the end."""
     bandits, episodes = Bandits(0, 3), []
     for _ in range(6):
         episodes.append(set())
         for time in range(20):
             episodes[-1].add(speaker := bandits.choose_speaker([1, 2]))
-            bandits.observe([0, 0.5, -1 + 60 * (time == 19)][speaker], done=time == 19)
+            bandits.observe([0, 0.5, -1 + 60 * (time == 19)][speaker], **{flag: time == 19})
     assert episodes == [{0}, {1}, {2}, {2}, {2}, {2}]
 
 
@@ -218,6 +219,7 @@ def test_a_damaged_state_is_refused(old, new):
         (lambda bandits: Bandits(0, 3, envs=2).choose_speaker(np.ones((3, 2))), r"be \[2, 3\]"),
         (lambda bandits: bandits.observe([1, 2]), "must be 1 numbers, not 2"),
         (lambda bandits: bandits.observe(1, values=(0, np.nan)), "the value is nan"),
+        (lambda bandits: bandits.observe(1, values=np.zeros(3)), "must be a pair"),
         (lambda bandits: Bandits(3, 3), "no seat 3 among 3"),
         (lambda bandits: Bandits(0, 3, "best"), "unknown method"),
         (lambda bandits: Bandits(0, 3, prior_strength=float("nan")), "prior-strength"),
