@@ -1,6 +1,7 @@
 """Level 3: many episodes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from match_tui.experiments.results import Result
@@ -29,11 +30,11 @@ def evaluate(
         shots: Episodes in a trial, with the bandits kept between them.
         jobs: Worker processes. They don't change the results.
     """
-    if is_instance(env) and hasattr(env, "num_envs"):
-        jobs = 1  # it plays one shard after the other, and may have processes of its own
-    else:
+    if not (vector := is_instance(env) and hasattr(env, "num_envs")):
         refuse_instance(env)
     if isinstance(method, str):
         method = method.split(",")
     runs, scenario = prepare(env, policies, [method] if callable(method) else method, options)
+    if vector:  # it plays one batch after the other, so agents can practise in it first
+        jobs, scenario = 1, replace(scenario, lent=False)
     return run_trials(runs, episodes, shots, jobs, scenario=scenario)

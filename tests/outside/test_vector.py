@@ -46,6 +46,12 @@ def test_any_number_of_episodes_is_played_by_a_fixed_number_of_sub_environments(
         assert alone(env, lambda seen: 1, episodes, jobs=1) == pytest.approx(np.mean(lengths))
 
 
+def test_agents_practise_in_an_instance_as_in_one_that_is_made_for_them():
+    policies = ["random", lambda seen: 2]
+    lent, made = (evaluate(env, policies, episodes=3) for env in (vector(), vector))
+    assert lent == made != evaluate(vector, policies, episodes=3, no_practice=True)
+
+
 def test_sub_environments_may_run_in_processes():
     assert alone(partial(vector, kind=AsyncVectorEnv), lambda seen: 1, 3) == pytest.approx(10 / 3)
 
