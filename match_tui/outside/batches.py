@@ -84,10 +84,10 @@ def leaves(tree: Any) -> list[Any]:
 
 def copied(value: Any) -> Any:
     """A copy that stays as it is when an environment or a policy writes to the original."""
-    if type(value) is int:
-        return value
     if isinstance(value, np.ndarray):
         return value.copy()
+    if type(value) is int:
+        return value
     if isinstance(value, dict | tuple | list):
         return map_leaves(copied, value)
     return value.detach().clone() if hasattr(value, "detach") else value

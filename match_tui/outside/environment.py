@@ -25,8 +25,12 @@ from match_tui.outside.views import Player
 SHARD_EPISODES, SHARD_AGENTS, SHARD_NUMBERS = 64, 128, 10_000_000
 # A tiny instance steps faster than the loop does, so more of them share each of the loop's steps.
 TINY_BYTES, TINY_SHARD = 10_000, 512
-# These draw only from `reset`'s seed, and change nothing in place that their constructor made.
+# These draw only from `reset`'s seed, and change no array in place.
 STOCK = "gymnasium.envs.classic_control.", "gymnasium.envs.toy_text."
+ONE_AT_A_TIME = (
+    "To play one episode at a time, name a function that always returns the same instance, as it "
+    "does under @functools.cache"
+)
 
 
 @dataclass(frozen=True)
@@ -43,24 +47,26 @@ class Environment:
     @classmethod
     def inspect(cls, maker: Maker, agents: str, policies: int) -> "Environment":
         """`agents` and the number of `policies` settle what a shared reward leaves open."""
-        env, lent = _converted(maker()), isinstance(maker, Lent)
+        env = _converted(maker())
         vectorised = isinstance(env, gymnasium.vector.VectorEnv)
         fresh = None if vectorised else _pickled(env)
-        has_generators = not lent and (vectorised or bool(generators_in(env)))
+        has_generators = vectorised or bool(generators_in(env))
         kind, players = find_players(env, agents, policies)
         limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
         size = env.num_envs if vectorised else _shard_size(players, fresh)
         may_be_team = players[0].alone and agents == "auto" and looks_like_team(players[0])
         found = cls(maker, kind, players, limit, size, has_generators, may_be_team)
-        if lent:
-            return found
-        other = found.make()
-        if other.unwrapped is env.unwrapped:
-            raise UserError("it returns the same instance each time; it must make a new one")
-        if (
-            _is_stock(maker, other) and fresh and _pickled(other) == fresh
-        ):  # a lake's map may be random
-            return replace(found, maker=partial(_clone, other), stock=True)
+        try:
+            other = found.make()
+        except Exception:
+            found.close([env])
+            raise
+        if found.lent or other.unwrapped is env.unwrapped:
+            size = size if vectorised else 1
+            return replace(found, maker=Lent(env), shard_size=size, has_generators=False)
+        # Two new instances differ where a lake's map is random.
+        if _is_stock(maker, other) and fresh and _pickled(other) == fresh:
+            return replace(found, maker=partial(copy, _stripped(other)), stock=True)
         found.close([other, env])
         return found
 
@@ -77,9 +83,18 @@ class Environment:
         """A vector environment that takes `num_envs` is made no wider than it has to be."""
         if self.kind == "vector" and "num_envs" in getattr(self.maker, "keywords", ()):
             return self.maker(num_envs=episodes)
-        return _converted(self.maker())
+        try:
+            return _converted(self.maker())
+        except Exception as error:
+            error.add_note(f"An earlier instance was made, so they may be limited. {ONE_AT_A_TIME}")
+            raise
 
     def reset(self, env: Any, seed: int) -> Sequence[Any]:
+        if not self.stock:
+            self.seed(env, seed)
+        return conventions.reset(env, seed)
+
+    def seed(self, env: Any, seed: int) -> None:
         """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
         if self.has_generators:
             reseed(env, seed)
@@ -90,9 +105,8 @@ class Environment:
         else:
             spaces = [env.action_space, getattr(env, "observation_space", None)]
         for offset, space in enumerate(spaces, 1):
-            if space is not None and not self.stock:
+            if space is not None:
                 space.seed(seed + offset)
-        return conventions.reset(env, seed)
 
     def seeded(self, seed: int) -> AbstractContextManager[None]:
         return nullcontext() if self.stock else seeded(seed)
@@ -127,12 +141,16 @@ def _is_stock(maker: Maker, env: Any) -> bool:
     return by_id and type(bare).__module__.startswith(STOCK)
 
 
-def _clone(env: Any) -> Any:
-    """Copies share Taxi's tables, which take as long to build as a thousand of its steps."""
-    clone = copy(env)
-    if type(env) is TimeLimit:
-        clone.env = copy(env.env)
-    return clone
+def _stripped(env: Any) -> Any:
+    """Without two things that are done here for a whole batch, and take a third of its step: the
+    time limit, and the check of each action.
+
+    Its copies share Taxi's tables, which take as long to build as a thousand of its steps.
+    """
+    env = env.unwrapped
+    env.action_space = copy(env.action_space)
+    env.action_space.contains = lambda action: True
+    return env
 
 
 def _pickled(env: Any) -> bytes | None:

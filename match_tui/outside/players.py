@@ -77,7 +77,8 @@ def _whole(env: Any) -> Player:
         return Player("agent", seen, actions, vector_masks(env) is not None, alone=True)
     if not isinstance(env, gymnasium.Env):
         kind = f"{type(env).__module__}.{type(env).__name__}"
-        raise UserError(f"a {kind} isn't a Gymnasium or PettingZoo environment")
+        advice = "; name a function that makes one of its environments" * hasattr(env, "num_envs")
+        raise UserError(f"a {kind} isn't a Gymnasium or PettingZoo environment{advice}")
     if (seen := getattr(env, "observation_space", None)) is None:
         seen = space_of(reset(env, 0)[0])
     actions = actions_in(env.action_space)

@@ -36,6 +36,9 @@ class Lent:
     def __call__(self) -> Any:
         return self.env
 
+    def __reduce__(self) -> Any:
+        raise UserError("the environment has just one instance")
+
 
 def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[str] = ()) -> Maker:
     """`env` is `[module:]id`, `module:factory`, a run of the zoo, a factory or an instance.

@@ -14,7 +14,7 @@ FILE = re.compile(
 
 
 def is_instance(env: Any) -> bool:
-    return hasattr(env, "step") and not isinstance(env, type)
+    return hasattr(env, "step") and not isinstance(getattr(env, "__wrapped__", env), type)
 
 
 def is_word(given: Any, word: str) -> bool:

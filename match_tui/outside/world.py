@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from match_tui.core.errors import UserError
 from match_tui.core.world import Mail, Transition, World
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, draw_seed
+from match_tui.outside.independence import refuse_if_dependent, refuse_if_reuse_matters
 from match_tui.outside.observations import digest
 from match_tui.outside.players import Kind
 from match_tui.outside.seating import Seating
-from match_tui.outside.simulators import Simulator, Singles, no_pass
+from match_tui.outside.simulators import Instances, Simulator, Singles, no_pass
 from match_tui.outside.teams import Joint, Parallel
 from match_tui.outside.vector import Vector
 from match_tui.outside.views import TeamView, TimeStep
@@ -56,11 +58,22 @@ class OutsideWorld(World[OutsideState]):
         self.seats = len(seating.links)
         self.advisers = self.seats - len(environment.players)
         self.max_steps = environment.time_limit or STEP_CAP
+        self._independent = environment.stock  # its instances are known not to disturb each other
+        self._borrower: Simulator | None = None  # of a lent instance
 
     def reset(self, episodes: int, rng: Generator) -> OutsideState:
-        simulator = SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
+        environment = self.environment
+        new = partial(SIMULATORS[environment.kind], environment)
+        simulator = new(self.seats, episodes)
+        self._borrower = simulator if environment.lent else None
         with blamed("step 0: the environment"):
+            unchecked = episodes > 1 and isinstance(simulator, Instances) and not self._independent
+            if unchecked:
+                refuse_if_dependent(partial(new, self.players))
             simulator.reset(rng)
+            if unchecked:
+                refuse_if_reuse_matters(simulator)
+                self._independent = True
             playing = simulator.playing.copy()
             steps = self._time_steps(simulator, np.arange(episodes), playing)
         view = self.seating.first_view(steps, rng)
@@ -86,6 +99,8 @@ class OutsideWorld(World[OutsideState]):
         (live,), seed = np.nonzero(played.any(axis=0)), draw_seed(rng)
         given = (array[: self.players].take(live, axis=1) for array in (actions, acting))
         with blamed(f"step {view.time + 1}: the environment"), self.environment.seeded(seed):
+            if self._borrower not in (None, simulator):
+                raise UserError("it has just one instance, which has since begun another episode")
             if not self.environment.may_pass and (acting != played).any():
                 raise no_pass(np.argwhere(acting != played)[0, 0])
             if len(live):

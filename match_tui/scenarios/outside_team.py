@@ -24,6 +24,7 @@ from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 
 ONE_AGENT = "its Tuple or Dict of actions is taken for one agent's; --agents each makes it a team"
+ONE_INSTANCE = "there is just one instance of the environment, so nobody practises"
 
 
 def seat_members(
@@ -70,6 +71,7 @@ def assemble(
             moves = list_moves(actions, named or {})
         seats.append(Seat(agent.name, moves, actions.bounds(), adviser))
     notes = _notes(seating.links[:, : len(players)]) + (ONE_AGENT,) * environment.may_be_team
+    notes += (ONE_INSTANCE,) * environment.lent
     world = OutsideWorld(environment, seating)
     return Scenario(
         world,

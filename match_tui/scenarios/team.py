@@ -1,6 +1,7 @@
 """From settings to a mind in each seat, and a running loop. Games and experiments start here."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
@@ -79,7 +80,7 @@ def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
         if name not in methods:
             known = ", ".join(methods)
             raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
-        with blamed(f"the method {name}"):
+        with nullcontext() if methods[name] is METHODS.get(name) else blamed(f"the method {name}"):
             mind = methods[name](_brief(seat, critics[seat], scenario, settings))
         if not isinstance(mind, Mind):
             raise UserError(f"the method {name} must take a Brief and return a Mind")

@@ -234,10 +234,8 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
 
     evaluate(make, method="none,thompson", episodes=3, shots=2)
     gc.collect()
-    assert [env.resets for env in made if env.taken] == [1] * 12
+    assert [env.resets for env in made if env.taken] == [1] * (3 + 12)  # 3 are tried out first
     assert all(env.closed for env in made)
-    with pytest.raises(UserError, match="the same instance each time"):
-        evaluate(lambda: made[0], episodes=3)
 
 
 STOCK = [
@@ -252,7 +250,10 @@ STOCK = [
 def test_gymnasiums_own_environments_play_by_id_as_fresh_instances_do(name):
     """By id, their instances are copies of one."""
     options = {"method": "none", "episodes": 5, "shots": 2, "max_steps": 30}
-    assert evaluate(name, **options) == evaluate(lambda: gymnasium.make(name), **options)
+    options["args"] = {"max_episode_steps": 20}
+    assert evaluate(name, **options) == evaluate(
+        lambda **args: gymnasium.make(name, **args), **options
+    )
 
 
 def test_a_lake_with_no_map_has_another_in_each_episode():

@@ -2,6 +2,8 @@
 
 import random
 from collections import deque
+from functools import cache
+from itertools import chain, repeat
 from types import SimpleNamespace
 
 import msgspec
@@ -346,4 +348,66 @@ def test_a_listener_judges_by_its_own_observation_alone():
 
 
 def test_nobody_practises_on_a_lent_instance():
-    assert Outside(env=mocks.Counter()).build().lent
+    env = mocks.Counter()
+    Team(env).play()
+    assert len(env.taken) == 3
+
+
+def one_simulator(base):
+    """A class whose instances all keep their time in one place."""
+    clock = [0]
+    time = property(lambda self: clock[0], lambda self, time: clock.__setitem__(0, time))
+    return type("Shared", (base,), {"time": time})
+
+
+class Steers(mocks.Counter):
+    action_space = spaces.Tuple([spaces.Box(0, 1, (2,)), spaces.Discrete(2)])
+
+    def pay(self, action):
+        return 1.0
+
+
+@pytest.mark.parametrize("base", [mocks.Counter, Steers, mocks.Relay])
+def test_instances_that_share_a_simulator_play_one_at_a_time(base):
+    make, options = one_simulator(base), {"method": "none", "episodes": 4}
+    with pytest.raises(UserError, match=r"share a state.*functools\.cache"):
+        evaluate(make, **options)
+    assert evaluate(cache(make), **options)[0].steps == evaluate(base, **options)[0].steps
+
+
+def test_instances_may_share_a_space_that_they_sample_or_ignore_their_seed():
+    class Samples(mocks.Counter):
+        def pay(self, action):
+            return float(self.action_space.sample())
+
+    class Unseeded(mocks.Counter):
+        def pay(self, action):
+            return float(next(luck))
+
+    luck = chain([0] * 3, repeat(1))  # the first try differs from all others
+    assert 0 < alone(Samples, "random", episodes=8) < 6
+    assert alone(Unseeded, "random") == 3
+
+
+def test_an_environment_that_can_be_open_only_once_plays_one_episode_at_a_time():
+    made = []
+
+    def make():
+        if not all(env.closed for env in made):
+            raise OSError("the port is in use")
+        made.append(mocks.Counter())
+        return made[-1]
+
+    with pytest.raises(UserError, match=r"(?s)port is in use.*functools\.cache"):
+        evaluate(make)
+    (result,) = evaluate(cache(make), lambda seen: 2, episodes=4)
+    assert (result.team_mean, len(made), made[-1].taken) == (6, 2, [2] * 12)
+
+
+def test_an_episode_ends_when_its_lent_instance_begins_another():
+    settings = Outside(env=cache(mocks.Counter))
+    scenario = settings.build()
+    first, second = Episode(settings, scenario), Episode(settings, scenario)
+    assert second.advance().step == 1
+    with pytest.raises(UserError, match="begun another episode"):
+        first.advance()
