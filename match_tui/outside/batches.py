@@ -88,7 +88,9 @@ def copied(value: Any) -> Any:
         return value.copy()
     if type(value) is int:
         return value
-    if isinstance(value, dict | tuple | list):
+    if isinstance(value, dict):
+        return {key: copied(part) for key, part in value.items()}
+    if isinstance(value, tuple | list):
         return map_leaves(copied, value)
     return value.detach().clone() if hasattr(value, "detach") else value
 

@@ -46,13 +46,15 @@ def split_by_agent(observations: Any, actions: Any) -> bool:
 
 def own_item(values: Any, key: Any, missing: Any = None) -> Any:
     """An agent's own item, or the one value that stands for all."""
-    if isinstance(values, Mapping):
+    if type(values) is dict or isinstance(values, Mapping):  # the first is much faster
         return values.get(key, missing)
     return values[key] if isinstance(values, tuple | list) or np.ndim(values) else values
 
 
 def own_flag(flags: Any, key: Any) -> bool:
-    return bool(own_item(flags, key) or (isinstance(flags, Mapping) and flags.get("__all__")))
+    if type(flags) is dict or isinstance(flags, Mapping):
+        return bool(flags.get(key) or flags.get("__all__"))
+    return bool(own_item(flags, key))
 
 
 def find_mask(observation: Any, info: Any) -> Any:
