@@ -1,4 +1,7 @@
-"""Refuses an environment whose episodes would be wrong side by side, each in a new instance."""
+"""Refuses an environment whose instances disturb each other.
+
+Finding out takes random actions, so it is done only where agents practise.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +11,7 @@ from numpy.random import default_rng
 
 from match_tui.core.errors import UserError
 from match_tui.outside.environment import ONE_AT_A_TIME
-from match_tui.outside.guard import reseed, seeded
+from match_tui.outside.guard import seeded
 from match_tui.outside.observations import digest
 from match_tui.outside.simulators import Instances
 
@@ -29,30 +32,9 @@ def refuse_if_dependent(simulator: Callable[[int], Instances]) -> None:
         again = ((1, alone),) * REPEATS + ((2, beside),) * REPEATS
         if all(opening(episodes) == before for episodes, before in again):
             raise UserError(
-                "its instances share a state, such as one simulator: an episode goes differently "
-                f"beside another. {ONE_AT_A_TIME}"
+                "the environment's instances share a state, such as one simulator: an episode "
+                f"goes differently beside another. {ONE_AT_A_TIME}"
             )
-
-
-def refuse_if_reuse_matters(simulator: Instances) -> None:
-    """If all episodes begin alike, one instance mustn't go through several starts."""
-    (first, *others), environment = simulator.seen[0], simulator.environment
-    if not all(map(digest(first).__eq__, map(digest, others))):
-        return
-    env, starts = environment.make(), set()
-    try:
-        for _ in range(3):
-            with seeded(0):
-                reseed(env, 0)
-                starts.add(digest(environment.reset(env, 0)[0]))
-    finally:
-        environment.close([env])
-    if len(starts) > 1:
-        raise UserError(
-            "how it begins depends on how often it was reset, and not on the seed. Each episode "
-            "has a new instance, so all would be the same: choose the start by `reset`'s seed. "
-            f"{ONE_AT_A_TIME}"
-        )
 
 
 def _opening(simulator: Instances) -> list[str]:
@@ -75,6 +57,6 @@ def _opening(simulator: Instances) -> list[str]:
             for seat, player in enumerate(simulator.players)
         ]
         with seeded(time):
-            simulator.step(live, np.array(actions)[..., 0], simulator.playing[:, live])
+            simulator.step(live, np.array(actions)[..., 0], simulator.playing[: len(actions), live])
         told.append(digest([[seen[0] for seen in simulator.seen], simulator.reward[:, 0]]))
     return told

@@ -12,9 +12,9 @@ from match_tui.core.errors import UserError
 from match_tui.outside import conventions
 from match_tui.outside.batches import Listed, copied
 from match_tui.outside.conventions import as_reward, find_mask
-from match_tui.outside.environment import Environment
-from match_tui.outside.guard import draw_seed, seeded
-from match_tui.outside.observations import Observations
+from match_tui.outside.environment import ONE_AT_A_TIME, Environment
+from match_tui.outside.guard import draw_seed, reseed, seeded
+from match_tui.outside.observations import Observations, digest
 
 
 class Simulator(ABC):
@@ -60,6 +60,9 @@ class Instances(Simulator):
         with seeded(seed):  # again, as a constructor may have seeded the global streams
             for episode, env in enumerate(self.envs):
                 self._begin(episode, *environment.reset(env, draw_seed(rng)))
+        first, *others = self.seen[0]
+        if others and all(map(digest(first).__eq__, map(digest, others))):
+            _refuse_if_reuse_matters(environment)
 
     def observations(self, player: int, episodes: Ints) -> Observations:
         masks = Listed(self.masks[player]).take(episodes) if self.masked else None
@@ -114,3 +117,21 @@ def no_pass(seat: int) -> UserError:
     return UserError(
         f"seat {seat + 1} has no legal action, as its mask is all zero, yet it must be given one"
     )
+
+
+def _refuse_if_reuse_matters(environment: Environment) -> None:
+    """All episodes begin alike. That is wrong if one instance would go through several starts."""
+    env, starts = environment.make(), set()
+    try:
+        for _ in range(3):
+            with seeded(0):
+                reseed(env, 0)
+                starts.add(digest(environment.reset(env, 0)[0]))
+    finally:
+        environment.close([env])
+    if len(starts) > 1:
+        raise UserError(
+            "how it begins depends on how often it was reset, and not on the seed. Each episode "
+            "has a new instance, so all would be the same: choose the start by `reset`'s seed. "
+            f"{ONE_AT_A_TIME}"
+        )

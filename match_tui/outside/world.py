@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,11 @@ from match_tui.core.errors import UserError
 from match_tui.core.world import Mail, Transition, World
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed, draw_seed
-from match_tui.outside.independence import refuse_if_dependent, refuse_if_reuse_matters
+from match_tui.outside.independence import refuse_if_dependent
 from match_tui.outside.observations import digest
 from match_tui.outside.players import Kind
 from match_tui.outside.seating import Seating
-from match_tui.outside.simulators import Instances, Simulator, Singles, no_pass
+from match_tui.outside.simulators import Simulator, Singles, no_pass
 from match_tui.outside.teams import Joint, Parallel
 from match_tui.outside.vector import Vector
 from match_tui.outside.views import TeamView, TimeStep
@@ -58,22 +57,14 @@ class OutsideWorld(World[OutsideState]):
         self.seats = len(seating.links)
         self.advisers = self.seats - len(environment.players)
         self.max_steps = environment.time_limit or STEP_CAP
-        self._independent = environment.stock  # its instances are known not to disturb each other
+        self._independent = environment.stock or environment.kind == "vector"
         self._borrower: Simulator | None = None  # of a lent instance
 
     def reset(self, episodes: int, rng: Generator) -> OutsideState:
-        environment = self.environment
-        new = partial(SIMULATORS[environment.kind], environment)
-        simulator = new(self.seats, episodes)
-        self._borrower = simulator if environment.lent else None
+        simulator = self._simulator(episodes)
+        self._borrower = simulator if self.environment.lent else None
         with blamed("step 0: the environment"):
-            unchecked = episodes > 1 and isinstance(simulator, Instances) and not self._independent
-            if unchecked:
-                refuse_if_dependent(partial(new, self.players))
             simulator.reset(rng)
-            if unchecked:
-                refuse_if_reuse_matters(simulator)
-                self._independent = True
             playing = simulator.playing.copy()
             steps = self._time_steps(simulator, np.arange(episodes), playing)
         view = self.seating.first_view(steps, rng)
@@ -151,6 +142,14 @@ class OutsideWorld(World[OutsideState]):
 
     def plain(self, seat: int, action: Action) -> Action:
         return self.seating.player(seat).actions.given(action)
+
+    def try_out(self) -> None:
+        if not self._independent:
+            refuse_if_dependent(self._simulator)
+        self._independent = True
+
+    def _simulator(self, episodes: int) -> Any:
+        return SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
 
     def _time_steps(
         self, simulator: Simulator, episodes: Ints, has_future: Bools

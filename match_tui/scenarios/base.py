@@ -76,6 +76,7 @@ class Scenario:
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
+    try_out: Callable[[], None] = lambda: None  # refuses a world that random play shows to be unfit
     lent: bool = False  # there is one instance of the world, so nothing can be rehearsed in it
     rehearsed: dict[Any, Any] = field(default_factory=dict)  # kept by rehearsal.py
     shard_size: int = 8192  # episodes that run side by side; results depend on it

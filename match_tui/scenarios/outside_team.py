@@ -82,6 +82,7 @@ def assemble(
         plain=world.plain,
         digest=OutsideState.digest,
         recipe=recipe,
+        try_out=world.try_out,
         lent=environment.lent,
         shard_size=environment.shard_size,
     )

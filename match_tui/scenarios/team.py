@@ -9,6 +9,7 @@ from itertools import cycle
 from msgspec import structs
 from numpy.random import SeedSequence
 
+from match_tui.core.adaptive.practice import Practice
 from match_tui.core.critic import Critic
 from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop
@@ -120,5 +121,13 @@ def _brief(seat: int, critic: Critic | None, scenario: Scenario, settings: Setti
         settings.experience_strength,
         listens=seat < scenario.world.players and scenario.agents[seat].obeys,
         proven=scenario.agents[seat].random_policy is None,
-        practice=partial(practice_of, scenario, settings, seat, critic),
+        practice=partial(_practise, scenario, settings, seat, critic),
     )
+
+
+def _practise(
+    scenario: Scenario, settings: Settings, seat: int, critic: Critic | None
+) -> Practice | None:
+    if practice := practice_of(scenario, settings, seat, critic):
+        scenario.try_out()
+    return practice

@@ -234,7 +234,7 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
 
     evaluate(make, method="none,thompson", episodes=3, shots=2)
     gc.collect()
-    assert [env.resets for env in made if env.taken] == [1] * (3 + 12)  # 3 are tried out first
+    assert [env.resets for env in made if env.taken] == [1] * 12
     assert all(env.closed for env in made)
 
 
