@@ -19,7 +19,7 @@ from match_tui.outside.member import Member
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.outside import Outside
 
-TRIALS, ALONE_TRIALS, SHOTS = 48, 256, 10
+TRIALS, ALONE_TRIALS, SHOTS = 32, 256, 10
 
 METHODS: dict[str, dict[str, Any]] = {
     "adaptive": {},
@@ -35,7 +35,7 @@ NOTE = (
     "An expert is [strong, weak, random] and a pupil [weak, random, strong]: the first plays, and"
     f" the others advise. Each plays {SHOTS} episodes in each of {TRIALS} trials. A score of 0 is"
     " the team's worst policy alone, and 1 its best; a task's own score has a standard error of up"
-    " to 0.07 in one episode. The held-out tasks played no part in the tuning."
+    " to 0.1 in one episode. The held-out tasks played no part in the tuning."
     ' LunarLander is left out unless Box2D is installed: pip install ".[sb3]".'
 )
 
