@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from match_tui import evaluate
 from match_tui.experiments.reproduce import reproduce
 from match_tui.experiments.reproduce.adaptive.worlds import CASES
 from match_tui.experiments.reproduce.lab import Lab
-from match_tui.policies.kitchen import HABITS
 
 ROOT = Path(__file__).parent.parent
 METHODS = "none", "thompson", "adaptive", "oracle"
@@ -58,14 +56,3 @@ def test_the_papers_numbers_beside_ours(experiment, starts):
             (claim.paper, like(ours, getattr(claim.ours, "value", claim.ours)), claim.agrees)
             for claim in claims
         ]
-
-
-def test_the_best_cooks_self_play():
-    quoted = re.findall(r"(\d{3}) in `(\w+)`", read("docs/kitchen.md"))
-    assert len(quoted) == 5
-    for score, layout in quoted:
-        played = (
-            evaluate("kitchen", layout=layout, cooks=cook, method="none", episodes=1)
-            for cook in HABITS
-        )
-        assert max(result.team_mean for (result,) in played) == int(score)

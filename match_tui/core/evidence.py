@@ -17,6 +17,14 @@ Terms = dict[str, Floats]
 
 
 @dataclass(slots=True)
+class Replies:
+    """What one speaker heard back. All are [listeners, episodes]."""
+
+    sent: Bools
+    followed: Bools
+
+
+@dataclass(slots=True)
 class Experience:
     """All that one listener saw of a step. Masks over arms are [arms, episodes]."""
 
@@ -33,14 +41,7 @@ class Experience:
     next_own_action: Callable[[], Array]  # asks the listener's policy about `next_view`
     ended: Bools  # [episodes]: it was the listener's last step, terminated or truncated
     random_action: Callable[[], Array] | None = None  # draws a legal one, if the world can
-
-
-@dataclass(slots=True)
-class Replies:
-    """What one speaker heard back. All are [listeners, episodes]."""
-
-    sent: Bools
-    followed: Bools
+    replies: Replies | None = None  # to its own commands in this step
 
 
 class Evidence(Protocol[Memory]):

@@ -183,6 +183,7 @@ class Loop:
         for seat, agent, mind, next_view in self._team():
             random = agent.random_policy
             draw = partial(self._ask, random, seat, views[seat], played) if random else None
+            replies = Replies(inbox.sent[seat], choices.chosen[seat] & inbox.sent[seat])
             step = Experience(
                 own=seat,
                 view=own_views[seat],
@@ -197,8 +198,8 @@ class Loop:
                 next_own_action=partial(self._ask, agent.policy, seat, next_view, has_future),
                 ended=ended[seat],
                 random_action=draw,
+                replies=replies,
             )
-            replies = Replies(inbox.sent[seat], choices.chosen[seat] & inbox.sent[seat])
             beliefs = batch.beliefs[seat]
             outcome.steps.append(step)
             outcome.judgements.append(mind.learn_from_step(beliefs, batch.memories[seat], step))

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Bools, Floats, Ints
 
-DISCOUNT, TRACE_DECAY, RIDGE = 0.98, 0.8, 1e-3
+DISCOUNT, TRACE_DECAY, RIDGE = 0.98, 0.3, 1e-3
 HIDDEN, MOST_INPUTS = 192, 600
 CHUNK = 2048  # rows at a time, which bounds the memory
 

@@ -18,6 +18,8 @@ from match_tui.critics.rehearsal import OWN, RANDOM, ROTA, STEPS, Rehearsal, Spa
 
 MOST_FEATURES, MOST_NUMBERS = 1500, 25_000_000  # of the critic's inputs: in a step, and in all
 LARGEST_INPUT = 1e15
+LONG_LIFE = 5.0  # in deviations: lifetimes have a long tail, which a few episodes may not show
+SHARE_WITH_NO_FEATURES = 0.25  # of the steps: there is little to fit, and pictures are slow to draw
 
 Features = Callable[[Any], Array]  # from a listener's view to [features, episodes]
 
@@ -41,7 +43,7 @@ def _practise(
     rehearsal: Rehearsal, policy: Policy, seat: int, critic: Critic | None, inputs: "_Inputs"
 ) -> Practice | None:
     log = _Log(rehearsal.world, seat, inputs)
-    for numbers in rehearsal.batches(lambda: max(log.steps, log.numbers * STEPS // MOST_NUMBERS)):
+    for numbers in rehearsal.batches(log.spent, 1 if inputs.features else SHARE_WITH_NO_FEATURES):
         log.play(Sparring(rehearsal, policy, seat, numbers))
     steps = log.transitions()
     kinds = ROTA[np.arange(log.episodes) % len(ROTA)]
@@ -56,16 +58,19 @@ def _practise(
         advantages, kind = value.advantages(steps), kinds[steps.episodes]
         size = np.abs(advantages[kind != RANDOM]).mean()
         vote = np.sign(advantages[kind == OWN]).mean()
-    # Where every step pays the same, nobody can do better than last until the time limit.
-    wage = steps.rewards[0] if np.ptp(steps.rewards) == 0 else 0
+    own, best, limit = returns[kinds == OWN], returns.max(), np.inf
+    if steps.rewards.min() == steps.rewards.max() > 0:
+        # Where every step pays the same, nobody can do better than last until the time limit.
+        limit = steps.rewards[0] * rehearsal.max_steps
+        best = max(best, min(own.mean() + LONG_LIFE * own.std(), limit))
     horizon = rehearsal.horizon
     whole = horizon == rehearsal.max_steps or lengths[kinds == OWN].max() < horizon
     return Practice(
-        mean=returns[kinds == OWN].mean(),
-        deviation=returns[kinds == OWN].std(ddof=1),
+        mean=own.mean(),
+        deviation=own.std(ddof=1),
         random=returns[kinds == RANDOM].mean(),
-        best=returns.max(),
-        limit=wage * rehearsal.max_steps if wage > 0 else np.inf,
+        best=best,
+        limit=limit,
         length=lengths[kinds == OWN].mean(),
         solo=rehearsal.world.players == 1,
         whole=bool(whole),
@@ -135,6 +140,11 @@ class _Log:
             self.columns.append(tuple(column[step.offered[self.seat]] for column in columns))
             loop.prune()
         self.steps, self.episodes = self.steps + loop.joint_steps, self.episodes + len(rows)
+        del sparring.loop  # they refer to each other, which would keep its instances open
+
+    def spent(self) -> int:
+        """Steps, of which one with many inputs counts as several."""
+        return max(self.steps, self.numbers * STEPS // MOST_NUMBERS)
 
     def transitions(self) -> Transitions:
         inputs, self.views = np.concatenate(self.views), []

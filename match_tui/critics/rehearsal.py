@@ -38,12 +38,12 @@ class Rehearsal:
     def horizon(self) -> int:
         return min(self.max_steps, LONGEST_EPISODE)
 
-    def batches(self, spent: Callable[[], int]) -> Iterator[Ints]:
-        """The numbers of episodes to play side by side, until about `STEPS` are `spent`.
+    def batches(self, spent: Callable[[], int], share: float = 1) -> Iterator[Ints]:
+        """The numbers of episodes to play side by side, until a `share` of `STEPS` is `spent`.
 
         Each player rehearses in turn, so a large team shares the budget of two.
         """
-        share = min(2 / self.world.players, 1)
+        share *= min(2 / self.world.players, 1)
         played, wanted = 0, max(int(share * FIRST_EPISODES), len(ROTA))
         while wanted > played // 2 or played < len(ROTA):
             size = max(min(wanted, self.batch), 1)

@@ -12,7 +12,7 @@ KEEPS_STATE = "it keeps a state between episodes, such as a random generator of 
 
 def fingerprint(settings: Settings, scenario: Scenario) -> bytes:
     """Of a few episodes' actions and rewards. Scores alone are often all 0."""
-    loop, hashed = start_loop(scenario, settings, EPISODES), blake2b()
+    loop, hashed = start_loop(scenario, settings, min(EPISODES, scenario.shard_size)), blake2b()
     while not loop.done:
         for step in loop.resolve(loop.propose()).steps:
             hashed.update(repr((step.options.tolist(), step.reward.tolist())).encode())

@@ -32,7 +32,7 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
         rules = Rules(
             "Find out whose advice is worth taking. In each step one agent may advise another, "
             "who obeys or goes its own way.",
-            "There is no map. Numbers are agents.",
+            "Numbers are agents. Unless you play blind, a table has what their advice is worth.",
             f"The sum of {steps} steps. Your own way pays a fixed amount, and each teammate's "
             "advice its own amount, with noise.",
         )

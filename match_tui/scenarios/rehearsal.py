@@ -71,7 +71,7 @@ def _once(
         rehearsal = Rehearsal(
             world, random, settings.seed, steps, settings.reward_scale, scenario.shard_size
         )
-        with blamed(f"seat {seat + 1} playing alone"):
+        with blamed(f"seat {seat + 1} playing alone (--no-practice skips practice)"):
             scenario.rehearsed[key] = play(rehearsal, agents[seat].policy, seat, *arguments)
     result: T = scenario.rehearsed[key]
     return result

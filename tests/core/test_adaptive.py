@@ -1,5 +1,6 @@
 """The model's parts, against values worked out by hand."""
 
+from dataclasses import replace
 from math import exp, sqrt
 
 import numpy as np
@@ -13,7 +14,7 @@ from match_tui.core.adaptive.returns import Returns
 from match_tui.core.adaptive.trend import Trend
 from match_tui.core.adaptive.worth import Worth
 from match_tui.core.critic import QCritic, ValueCritic
-from match_tui.core.evidence import Experience
+from match_tui.core.evidence import Experience, Replies
 from match_tui.core.sampler import Feedback
 from match_tui.core.samplers.exp4 import Advice, Exp4
 from match_tui.play.chances import chance_of_gain
@@ -48,6 +49,17 @@ def test_a_vote_counts_for_all_who_advised_the_action_and_against_the_rest():
     assert testimony.votes.ravel().tolist() == [-1, 1, 1, 0]
     assert testimony.value.ravel().tolist() == [-2, 2, 2, 0]
     assert testimony.followed.ravel().tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("obeyed", [False, True])
+def test_a_voice_that_beats_a_clash_is_dropped_only_by_an_agent_that_is_obeyed(obeyed):
+    worth, evidence = Worth(0, 0.25, practice(solo=False)), EveryVoice(NOTHING)
+    belief, everyone = worth.start(4, 1), column(False, True, True, True)
+    for reward, taken in [(-2, 0)] * 30 + [(-1, 1)] * 60:  # self-play pays 0
+        replies = Replies(everyone, everyone & (obeyed and taken == 1))
+        each = replace(step(reward, taken, options=(7, 7, 7, 7)), replies=replies)
+        worth.learn(belief, heard(evidence, [each]))
+    assert (worth.estimate(belief, np.full((4, 1), 0.25))[0][1] < 0) == obeyed
 
 
 def test_a_constant_error_of_the_critic_is_no_vote():

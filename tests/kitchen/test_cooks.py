@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,8 @@ from match_tui.envs.kitchen import EAST, ONION, STAY, WEST, Kitchen
 from match_tui.envs.kitchen_layout import Layout
 from match_tui.policies.kitchen import HABITS, Cook
 from tests.kitchen.support import BOTH, arrange, soups
+
+GUIDE = Path(__file__).parents[2] / "docs/kitchen.md"
 
 # Of the benchmark's own self-play agents (Carroll et al., 2019).
 PUBLISHED = {"cramped": 227, "asymmetric": 434, "ring": 237, "forced": 178, "circuit": 162}
@@ -30,6 +34,7 @@ def test_every_cook_reaches_three_quarters_of_the_published_score_and_the_best_b
     scores = [cook(layout, name).self_play(episodes=2) for name in HABITS]
     assert min(scores) >= 0.75 * PUBLISHED[layout]
     assert max(scores) >= PUBLISHED[layout]
+    assert f"{max(scores):.0f} in `{layout}`" in GUIDE.read_text("utf-8")
 
 
 @pytest.mark.parametrize("layout", AWKWARD.values(), ids=AWKWARD)

@@ -36,6 +36,7 @@ class Testimony(Feedback):
     voters: Floats | None = None  # how many votes were cast
     leans: Floats | None = None  # [anchors, arms, episodes]: see noise.py
     ending: Ending | None = None
+    obeyed: Bools | None = None  # the teammates that followed the agent itself
 
     @classmethod
     def of(cls, feedback: Feedback) -> "Testimony":
@@ -89,6 +90,7 @@ class EveryVoice:
                 )
         if not self.proven:
             testimony.leans, testimony.ending = _leans(memory, step), _ending(memory, step)
+            testimony.obeyed = step.replies.followed if step.replies else None
         return testimony, terms
 
     def _by_value(

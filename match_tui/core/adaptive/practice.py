@@ -18,7 +18,7 @@ class Practice:
     mean: float  # of its own returns
     deviation: float
     random: float  # the mean return of random actions
-    best: float  # the highest return of any episode
+    best: float  # the highest return that it takes to be within reach
     limit: float  # the most that an episode can pay, or inf where that can't be told
     length: float  # of its own episodes, in steps
     solo: bool  # the world has no other player

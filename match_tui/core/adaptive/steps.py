@@ -20,6 +20,7 @@ FADING, SLOW_FADING = 0.03, 0.003  # of votes and of advantages, with each that 
 OUTLIER = 15.0  # typical advantages, past which a sign can't stand for one
 STEP_PRECISION = 0.4  # of a typical advantage, in its own units
 OWN_STEPS = 200.0  # a proven critic's word that the agent's own advantages are 0 counts as so many
+SELF_PLAY_STEPS = 5.0  # an advantage known from practice has no noise, so it counts as several
 SIZE = 0.7  # a mean advantage of so many typical ones is worth a span, if practice doesn't say more
 MOST = 1.5
 
@@ -34,7 +35,7 @@ class Steps:
     def start(cls, arms: int, episodes: int) -> Self:
         return cls(Tally.start(arms, episodes), Tally.start(arms, episodes), Tally.start(episodes))
 
-    def add(self, heard: Testimony, credence: float, practice: Practice | None) -> None:
+    def add(self, heard: Testimony, own: int, credence: float, practice: Practice | None) -> None:
         if heard.followed is None:
             return
         advantages = usual = heard.followed * heard.value
@@ -44,7 +45,15 @@ class Steps:
             bound = np.where(self.sizes.total, OUTLIER * self._size(practice), np.inf)
             usual = np.minimum(np.maximum(advantages, -bound), bound)
             advantages = advantages - credence * usual
-        self.advantages.add(heard.followed, advantages, 1 - SLOW_FADING * heard.followed)
+        steps = heard.followed
+        if practice and not practice.solo and heard.obeyed is not None:
+            # While it is obeyed, its own way would be self-play, whose advantage is 0. Two agents
+            # who have each given way would otherwise compare with their clash, and stay so.
+            steps = steps.copy()
+            steps[own] += (
+                SELF_PLAY_STEPS * (1 - steps[own]) * heard.obeyed.sum(0) / (len(steps) - 1)
+            )
+        self.advantages.add(steps, advantages, 1 - SLOW_FADING * steps)
         self.sizes.count += heard.followed.sum(axis=0)
         self.sizes.total += np.abs(usual).sum(axis=0)
 

@@ -60,7 +60,7 @@ class Worth(Posterior):
 
     def learn(self, belief: Belief, feedback: Feedback) -> None:
         heard = Testimony.of(feedback)
-        belief.steps.add(heard, self.credence, self.practice)
+        belief.steps.add(heard, self.own, self.credence, self.practice)
         if (doubts := belief.doubts) and heard.leans is not None:
             doubts.noise.add(heard.leans)
         if doubts and heard.ending is not None:
