@@ -114,6 +114,8 @@ def rows() -> Iterator[Row]:
                 yield beside(
                     f"{what}, `{method}`", partial(ours, policy, method, **how), peers, goal
                 )
+        many = partial(ours, folder / "ppo.zip", "adaptive", 4 * PLAIN)
+        yield beside(f"Plain environment, `adaptive`, {4 * PLAIN:,} episodes", many, theirs, "1")
         yield beside("Plain environment, a bare loop", partial(bare_loop, model), theirs)
 
         for what, policy in (

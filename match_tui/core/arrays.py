@@ -76,8 +76,11 @@ def from_lists(lists: list[Any], like: State) -> State:
 def winner(draws: Floats, default: int) -> Ints:
     """The arm with the largest draw, or `default` where all are −inf. [arms, episodes] in.
 
-    Three times as fast as `argmax`, which is slow along a short leading axis.
+    For many, it is three times as fast as `argmax`, which is slow along a short leading axis.
     """
+    if draws.shape[1:] == (1,):
+        best, arm = max(zip(draws.ravel().tolist(), range(len(draws)), strict=True))
+        return np.array([default if best == -np.inf else arm], np.int8)
     best = draws.max(axis=0)
     arms = np.arange(len(draws), dtype=np.int8)[:, None]
     none = best == -np.inf
@@ -93,6 +96,8 @@ def one_hot(arm: Ints, arms: int) -> Bools:
 
 def pick(options: Array, chosen: Bools) -> Array:
     """One of `options` [arms, ..., episodes] for each episode, by a one-hot mask."""
+    if chosen.shape[1:] == (1,):
+        return options.take(chosen.argmax(), axis=0)
     if options.dtype == object:
         return np.take_along_axis(options, chosen.argmax(axis=0)[None], axis=0)[0]
     picked: Array = (options * _spread(chosen, options)).sum(axis=0, dtype=options.dtype)

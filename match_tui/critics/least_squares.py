@@ -9,6 +9,7 @@ from match_tui.core.arrays import Array, Bools, Floats, Ints
 
 DISCOUNT, TRACE_DECAY, RIDGE = 0.98, 0.3, 1e-3
 HIDDEN, MOST_INPUTS = 192, 600
+CONSTANT = 10  # large, so that the ridge spares it
 CHUNK = 2048  # rows at a time, which bounds the memory
 
 
@@ -49,10 +50,14 @@ class Basis:
 
     def __call__(self, inputs: Floats) -> Floats:
         """[views, inputs] in, [views, features] out."""
+        constant = np.full((len(inputs), 1), CONSTANT, np.float32)
+        return np.concatenate([*self.varying(inputs), constant], axis=1)
+
+    def varying(self, inputs: Floats) -> tuple[Floats, Floats]:
         standard = (inputs[:, self.kept] - self.mean) * self.scale
-        hidden = np.maximum(standard @ self.weights + self.biases, 0)
-        constant = np.full((len(inputs), 1), 10, np.float32)  # large, so the ridge spares it
-        return np.concatenate([hidden, standard, constant], axis=1)
+        hidden = standard @ self.weights
+        hidden += self.biases
+        return np.maximum(hidden, 0, out=hidden), standard
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,9 @@ class LinearValue:
     weights: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        return (self.basis(inputs) @ self.weights).astype(float)
+        (hidden, standard), weights = self.basis.varying(inputs), self.weights
+        values = hidden @ weights[:HIDDEN] + standard @ weights[HIDDEN:-1] + CONSTANT * weights[-1]
+        return values.astype(float)
 
     def advantages(self, steps: Transitions) -> Floats:
         values = np.concatenate([self(rows) for rows in _chunks(steps.inputs)])

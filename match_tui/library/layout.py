@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class Layout:
 
     def numbers(self, given: Any, name: str) -> Floats:
         """[envs]."""
+        if self.width == 1 and type(given) is float and isfinite(given):
+            return np.array([given])
         numbers = np.array(_array(given), float).reshape(-1)
         if len(numbers) != self.width:
             raise UserError(f"the {name} must be {self.width} numbers, not {len(numbers)}")
@@ -57,20 +60,20 @@ class Layout:
 
     def prior(self, given: Any) -> Floats:
         """[seats, envs or 1]."""
-        prior = np.ones(self.seats) if given is None else np.array(_array(given), float)
+        if given is None:
+            return self._uniform
+        prior = np.array(_array(given), float)
         fits = prior.shape in ((self.seats,), (self.width, self.seats))
         prior = prior.reshape(-1, self.seats).T if fits else prior
         total = prior.sum(axis=0)
-        if given is not None and not (
-            fits and prior.min() >= 0 and 0 < total.min() <= total.max() < np.inf
-        ):
+        if not (fits and prior.min() >= 0 and 0 < total.min() <= total.max() < np.inf):
             raise UserError(f"a prior needs {self.seats} weights, not negative or all zero")
         return prior / total
 
     def actions(self, given: Any, offered: Bools) -> Array:
         """[seats, ..., envs]. With none given, all are taken to differ."""
         if given is None:
-            return np.arange(self.seats)[:, None].repeat(self.width, axis=1)
+            return self._distinct
         if self.envs is not None and not isinstance(given, Mapping):
             actions = _array(given)
             if actions.shape[:2] != (self.envs, self.seats):
@@ -87,6 +90,14 @@ class Layout:
         for seat, action in enumerate(each):
             options[seat, 0] = action.tolist() if hasattr(action, "tolist") else action
         return options
+
+    @cached_property
+    def _uniform(self) -> Floats:
+        return np.full((self.seats, 1), 1 / self.seats)
+
+    @cached_property
+    def _distinct(self) -> Array:
+        return np.arange(self.seats)[:, None].repeat(self.width, axis=1)
 
 
 def _array(given: Any) -> Array:
