@@ -169,7 +169,8 @@ class Episode:
         links = links & (listeners | np.eye(len(links), dtype=bool))
         agents = [recorder.standing_agent(seat, links, playing, overrides) for seat in loop.seats]
         trust = np.array([agent.trust for agent in agents])
-        return agents, self._ranking.update(trust, links.T)
+        settled = self._over(agents) and any("returns" in each.incoming.parts for each in agents)
+        return agents, self._ranking.update(trust, links.T, settled)
 
     def _record(self, recorder: Recorder, agents: list[AgentStep], hierarchy: Hierarchy) -> Step:
         loop = self._loop
@@ -182,5 +183,8 @@ class Episode:
             digest=self.scenario.digest(state),
             agents=tuple(agents),
             hierarchy=hierarchy,
-            done=loop.time >= loop.max_steps or not any(agent.playing for agent in agents),
+            done=self._over(agents),
         )
+
+    def _over(self, agents: list[AgentStep]) -> bool:
+        return self._loop.time >= self._loop.max_steps or not any(each.playing for each in agents)

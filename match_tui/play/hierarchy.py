@@ -20,9 +20,10 @@ class Ranking:
         self._standing: Floats | None = None
         self._hierarchy: Hierarchy = ()
 
-    def update(self, trust: Floats, heard: Bools) -> Hierarchy:
+    def update(self, trust: Floats, heard: Bools, settled: bool = False) -> Hierarchy:
+        """Trust that an episode's return has `settled` is no swing, and isn't smoothed."""
         now = standings(trust, heard)
-        before = now if self._standing is None else self._standing
+        before = now if self._standing is None or settled else self._standing
         self._standing = before + SMOOTHING * (now - before)
         self._hierarchy = rank(self._standing, self._hierarchy)
         return self._hierarchy

@@ -118,6 +118,7 @@ def test_one_steps_swing_in_trust_does_not_overturn_the_hierarchy():
     ranks = [ranking.update(trust, heard) for trust in (second_leads, *[second_leads.T] * 3)]
     # The second seat's standing goes 1, 0.4, −0.02, −0.31.
     assert ranks == [((1,), (0,)), ((1,), (0,)), ((0, 1),), ((0,), (1,))]
+    assert ranking.update(second_leads, heard, settled=True) == ((1,), (0,))
 
 
 def test_scores_alone_follow_the_reward_scale():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import stable_baselines3  # noqa: F401  (if both are missing, installing it brings torch too)
 import torch
 from gymnasium import spaces
 from numpy.random import Generator
