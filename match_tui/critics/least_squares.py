@@ -39,9 +39,9 @@ class Basis:
     @classmethod
     def around(cls, inputs: Floats, rng: Generator) -> "Basis":
         # A rare flag has a tiny deviation, and would otherwise swamp the rest.
-        deviation = np.maximum(inputs.std(axis=0), 0.15 * np.ptp(inputs, axis=0))
-        (varying,) = np.nonzero(np.ptp(inputs, axis=0))
-        kept = varying[-MOST_INPUTS:]
+        ranges = np.ptp(inputs, axis=0)
+        deviation = np.maximum(inputs.std(axis=0), 0.15 * ranges)
+        kept = np.flatnonzero(ranges)[-MOST_INPUTS:]
         mean, scale = inputs.mean(axis=0)[kept], 1 / deviation[kept]
         centres = (inputs[rng.integers(len(inputs), size=HIDDEN)][:, kept] - mean) * scale
         radius = np.sqrt((centres**2).sum(axis=1).mean()) or np.float32(1)

@@ -12,7 +12,6 @@ from match_tui.core.agent import Policy
 from match_tui.core.arrays import Array, Floats, Ints
 from match_tui.core.critic import Critic, QCritic, ValueCritic
 from match_tui.core.errors import UserError
-from match_tui.core.world import World
 from match_tui.critics.least_squares import DISCOUNT, LinearValue, Transitions, fit_value
 from match_tui.critics.rehearsal import OWN, RANDOM, ROTA, STEPS, Rehearsal, Sparring
 
@@ -42,7 +41,7 @@ def practise(
 def _practise(
     rehearsal: Rehearsal, policy: Policy, seat: int, critic: Critic | None, inputs: "_Inputs"
 ) -> Practice | None:
-    log = _Log(rehearsal.world, seat, inputs)
+    log = _Log(seat, inputs)
     for numbers in rehearsal.batches(log.spent, 1 if inputs.features else SHARE_WITH_NO_FEATURES):
         log.play(Sparring(rehearsal, policy, seat, numbers))
     steps = log.transitions()
@@ -112,21 +111,21 @@ class _Inputs:
 
 
 class _Log:
-    def __init__(self, world: World[Any], seat: int, inputs: _Inputs) -> None:
-        self.world, self.seat, self.inputs = world, seat, inputs
+    def __init__(self, seat: int, inputs: _Inputs) -> None:
+        self.seat, self.inputs = seat, inputs
         self.views: list[Floats] = []
         self.columns: list[tuple[Array, ...]] = []
         self.rows = self.numbers = self.steps = self.episodes = 0
 
     def play(self, sparring: Sparring) -> None:
         loop = sparring.loop
-        rows = self._keep(loop.views[self.seat], len(loop.batch.episodes))
+        rows = self._keep(loop.own_views[self.seat], len(loop.batch.episodes))
         while not loop.done:
             episodes = loop.batch.episodes
             step = loop.resolve(loop.propose()).steps[self.seat]
             before, rows[episodes] = (
                 rows[episodes],
-                self._keep(loop.views[self.seat], len(episodes)),
+                self._keep(loop.own_views[self.seat], len(episodes)),
             )
             own = ~sparring.slipping[episodes]
             columns = (
@@ -154,7 +153,7 @@ class _Log:
         """Store a view's inputs, and give their rows."""
         inputs = np.empty((episodes, 0), np.float32)
         if self.inputs.features or self.inputs.critic:
-            inputs = self.inputs(self.world.own_view(view, self.seat))
+            inputs = self.inputs(view)
         self.views.append(inputs)
         self.rows, self.numbers = self.rows + episodes, self.numbers + inputs.size
         return np.arange(self.rows - episodes, self.rows)

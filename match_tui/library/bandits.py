@@ -158,7 +158,7 @@ class Bandits:
         """
         mind, uniform = self._mind, self._layout.prior(None)
         if isinstance(mind.incoming, Posterior):
-            trust = chance_of_gain(*mind.incoming.explain(self._beliefs.incoming, uniform)[:2]).T
+            trust = chance_of_gain(*mind.incoming.estimate(self._beliefs.incoming, uniform)).T
         else:
             each = (take(self._beliefs, np.array([env])) for env in range(self._layout.width))
             everyone = np.ones(self.seats, bool)

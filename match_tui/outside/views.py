@@ -71,9 +71,9 @@ class TimeStep:
         self._taken = b"", observations
 
     @classmethod
-    def of_array(cls, observations: Array, playing: Bools, has_future: Bools) -> "TimeStep":
+    def of_array(cls, observations: Array, has_future: Bools) -> "TimeStep":
         """For a batched world with no masks. The episode axis of `observations` comes first."""
-        return cls(Observations(Stacked(observations)), has_future, np.ones_like(playing))
+        return cls(Observations(Stacked(observations)), has_future, np.ones_like(has_future))
 
     def take(self, rows: Ints) -> Observations:
         """Policies and critics mostly ask for the same rows, which are then stacked only once."""

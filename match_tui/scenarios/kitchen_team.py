@@ -21,7 +21,7 @@ from match_tui.outside.member import Member
 from match_tui.outside.views import Player, TeamView, TimeStep
 from match_tui.policies.kitchen import Cook, random_cook
 from match_tui.scenarios.critics import Recipe, load_critics
-from match_tui.scenarios.outside_team import seat_members
+from match_tui.scenarios.outside_team import critic_files, seat_members
 
 
 @dataclass(slots=True)
@@ -46,11 +46,11 @@ class ObservedKitchen(Kitchen):
         actions = actions_in(Discrete(len(ACTIONS)))
         players = [Player(f"agent_{seat + 1}", seen, actions) for seat in range(self.seats)]
         members, trained = list(members), {}
-        for seat, member in enumerate(members):
-            if isinstance(file := member.critic, str | Path) and str(file).lower().endswith(".npz"):
-                trained[seat] = load_critics(folder / Path(file).expanduser(), recipe)[seat]
-                member = structs.replace(member, critic="none")
-            members[seat] = structs.replace(member, policy="random") if seat in cooks else member
+        for seat, file in critic_files(members, folder).items():
+            trained[seat] = load_critics(file, recipe)[seat]
+            members[seat] = structs.replace(members[seat], critic="none")
+        for seat in cooks:
+            members[seat] = structs.replace(members[seat], policy="random")
         self.seating, _ = seat_members("kitchen", players, members, folder)
         self.agents = [
             Agent(
@@ -81,7 +81,7 @@ class ObservedKitchen(Kitchen):
     def _time_steps(self, shift: Shift) -> list[TimeStep]:
         images = (np.moveaxis(observation(self, shift, seat), -1, 0) for seat in range(self.seats))
         playing = np.ones(len(shift.time), bool)
-        return [TimeStep.of_array(np.ascontiguousarray(each), playing, playing) for each in images]
+        return [TimeStep.of_array(np.ascontiguousarray(each), playing) for each in images]
 
 
 def _observed(shift: Shift, view: TeamView) -> ObservedShift:

@@ -80,6 +80,14 @@ def read_text(path: Path) -> str:
     return text
 
 
+def tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Letter case, blank space and dashes for underscores don't matter in a typed key."""
+    tidy = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
+    if len(tidy) < len(table):
+        raise UserError(f"one of these keys is given twice: {', '.join(table)}")
+    return tidy
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file that a user typed, shallow enough for any code to recurse into."""
     try:

@@ -27,6 +27,15 @@ ONE_AGENT = "its Tuple or Dict of actions is taken for one agent's; --agents eac
 ONE_INSTANCE = "there is just one instance of the environment, so nobody practises"
 
 
+def critic_files(members: Sequence[Member], folder: Path) -> dict[int, Path]:
+    """By seat, the critics that are files from `train`."""
+    return {
+        seat: folder / Path(member.critic).expanduser()
+        for seat, member in enumerate(members)
+        if isinstance(member.critic, str | Path) and str(member.critic).lower().endswith(".npz")
+    }
+
+
 def seat_members(
     subject: str,
     players: Sequence[Player],
@@ -35,11 +44,7 @@ def seat_members(
     may_pass: bool = False,
 ) -> tuple[Seating, Recipe]:
     """The members in their seats, and how critics for `subject` are trained on their views."""
-    trained = {
-        seat: folder / Path(member.critic).expanduser()
-        for seat, member in enumerate(members)
-        if isinstance(member.critic, str | Path) and str(member.critic).lower().endswith(".npz")
-    }
+    trained = critic_files(members, folder)
     members = [
         replace(
             member,

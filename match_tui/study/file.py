@@ -20,7 +20,7 @@ from match_tui.files import digest
 from match_tui.play.game import Game
 from match_tui.play.moves import key_moves
 from match_tui.scenarios import is_built_in, load_settings, store_settings
-from match_tui.scenarios.options import read_text, read_toml
+from match_tui.scenarios.options import read_text, read_toml, tidy_keys
 from match_tui.study.plan import PRACTICE, Condition, Label, Pages, Plan, Question
 from match_tui.version import VERSION
 
@@ -59,7 +59,7 @@ class Study:
 def read_study(path: Path, simulated: bool = False) -> Study:
     table, folder, modules = read_toml(path), path.parent, set(sys.modules)
     with _blaming(str(path)):
-        table = _tidy(table)
+        table = tidy_keys(table)
         own = {key: table.pop(key) for key in _Design.__struct_fields__ if key in table}
         if any(isinstance(own.get(key), list) for key in ("conditions", "questions")):
             raise UserError("give each one a table of its own: [conditions.NAME], [questions.NAME]")
@@ -73,7 +73,9 @@ def read_study(path: Path, simulated: bool = False) -> Study:
         practice = {} if design.practice is None else {PRACTICE: design.practice}
         for name, options in (practice | design.conditions).items():
             try:
-                games[name], conditions[name] = _seat(table | _tidy(options), design.seed, folder)
+                games[name], conditions[name] = _seat(
+                    table | tidy_keys(options), design.seed, folder
+                )
             except UserError as error:
                 if str(error) == _mistake_in(table, folder):
                     raise
@@ -81,9 +83,9 @@ def read_study(path: Path, simulated: bool = False) -> Study:
                 raise UserError(f"{where}: {error}") from None
         for name, question in design.questions.items():
             with _blaming(f"questions.{name}"):
-                questions[name] = _read(_tidy(question), Question)
+                questions[name] = _read(tidy_keys(question), Question)
         with _blaming("pages"):
-            pages = _read_pages(_tidy(design.pages), folder)
+            pages = _read_pages(tidy_keys(design.pages), folder)
     files = {str(file): digest(file) for game in games.values() for file in game.settings.files()}
     if not all(is_built_in(game.settings) for game in games.values()):
         files |= sources_of(sys.modules.keys() - modules, named=()).files
@@ -177,13 +179,6 @@ def _check_names(tables: Mapping[str, Table], what: str) -> None:
             raise UserError(f"bad name {name!r} under {what}: {NAME_RULE}")
         if name.lower() == PRACTICE and what == "conditions":
             raise UserError("a practice round is written as [practice], and isn't a condition")
-
-
-def _tidy(table: Table) -> Table:
-    tidy = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
-    if len(tidy) < len(table):
-        raise UserError(f"one of these keys is given twice: {', '.join(table)}")
-    return tidy
 
 
 def _relative(data: Table, folder: Path) -> Table:

@@ -52,7 +52,7 @@ class Shifts(World):
 
     def told(self, left):
         arrays = (np.full((len(left), *SEEN.shape), seat, np.uint8) for seat in (1, 2))
-        return [TimeStep.of_array(array, left > 0, left > 0) for array in arrays]
+        return [TimeStep.of_array(array, left > 0) for array in arrays]
 
 
 class Workplace(OwnPolicies, frozen=True, kw_only=True, tag="workplace"):

@@ -17,7 +17,7 @@ from match_tui.policies.kitchen import HABITS
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.base import MAX_SEATS, Settings
 from match_tui.scenarios.kitchen import Overcooked
-from match_tui.scenarios.options import read_toml
+from match_tui.scenarios.options import read_toml, tidy_keys
 
 MAX_CELLS = 10_000
 MAX_RUNS = 100_000  # cells times seeds
@@ -67,14 +67,14 @@ class CrossPlay:
 
 
 def read_grid(path: Path) -> Grid:
-    fixed, folder = _tidy(read_toml(path)), path.parent
+    fixed, folder = tidy_keys(read_toml(path)), path.parent
     episodes = _whole("episodes", fixed.pop("episodes", 5000))
     shots = _whole("shots", fixed.pop("shots", 1))
     check_trials(episodes, shots)
     varied = fixed.pop("grid", {})
     if not isinstance(varied, dict):
         raise UserError("grid must be a table: a line [grid], and below it a list for each option")
-    varied = _tidy(varied)
+    varied = tidy_keys(varied)
     if twice := fixed.keys() & {name for name in varied if not isinstance(varied[name], dict)}:
         raise UserError(f"{min(twice)} is set both above and under [grid]")
     cross = _cross_play(varied.pop("cross_play", fixed.pop("cross_play", None)), fixed)
@@ -103,13 +103,6 @@ def read_grid(path: Path) -> Grid:
     return Grid(tuple(renamed.get(axis, axis) for axis in axes), tuple(points), episodes, shots)
 
 
-def _tidy(table: Mapping[str, Any]) -> dict[str, Any]:
-    tidy = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
-    if len(tidy) < len(table):
-        raise UserError(f"one of these keys is given twice: {', '.join(table)}")
-    return tidy
-
-
 def _whole(name: str, value: Any) -> int:
     """TOML reads 1e6 as a float."""
     try:
@@ -125,7 +118,7 @@ def _cross_play(given: Any, fixed: Mapping[str, Any]) -> CrossPlay | None:
         return CrossPlay(given, "cooks" if cooks else "policy")
     if not isinstance(given, dict):
         return None if given is None else CrossPlay(given)
-    options = _tidy(given)
+    options = tidy_keys(given)
     seats = options.pop("seats", 2)
     if len(options) != 1:
         raise UserError('cross_play takes one option, as in cross_play.policy = ["a.zip", "b.zip"]')

@@ -5,6 +5,7 @@ from itertools import accumulate
 from match_tui.scenes import Cook, Cooking, Place, Pot
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
+from match_tui.ui.labels import KEY_SIGNS
 from match_tui.ui.palette import FAINT, chip
 from match_tui.ui.pictures.tiles import window
 from match_tui.ui.words import Phrase, faint, strong
@@ -12,7 +13,6 @@ from match_tui.ui.words import Phrase, faint, strong
 NARROWEST, WORDY, WIDEST = 4, 7, 10  # columns of a cell
 TALLEST = 3  # lines of a cell
 
-_ARROWS = {"up": "↑", "down": "↓", "right": "→", "left": "←"}
 _SIGNS = {"onion": "o", "dish": "u", "soup": "@"}
 _ITEM_COLOURS = {"onion": "yellow", "dish": "blue", "soup": "green"}
 _TILE_COLOURS = {"O": "yellow", "D": "blue", "S": "green", "P": "red"}
@@ -66,7 +66,7 @@ def _cells(canvas: Canvas, rows: int, columns: int, width: int, seen: Place) -> 
 
 def _draw_cook(cell: Canvas, seat: int, cook: Cook) -> None:
     """Cooks are the only solid blocks, so that the eye finds them."""
-    arrow, item = _ARROWS[cook.facing], cook.holds or ""
+    arrow, item = KEY_SIGNS[cook.facing], cook.holds or ""
     sign = _SIGNS.get(item, " ")
     head = f"{arrow}{seat + 1}" if cook.facing == "left" else f"{seat + 1}{arrow}"
     _fill(cell, " ", chip(seat))
