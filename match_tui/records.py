@@ -16,6 +16,8 @@ HUGE = 1e300  # stands for infinity, which JSON lacks
 Action = Any  # a plain value: a number, text, or nested tuples of them
 Numbers = tuple[float, ...]
 Hierarchy = tuple[tuple[int, ...], ...]  # tiers of seats, the most trusted first
+# A string for each row of a map. Each cell holds a seat as a base-36 digit, or a space for none.
+SeatMap = tuple[str, ...]
 
 
 class Move(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +55,7 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] = ()  # things a viewer should know, such as seats that can't talk
     rules: Rules | None = None
     orders: tuple[str, ...] = ()  # the standing orders that a human can give
+    regions: SeatMap = ()  # which agent knows each cell, in a team of specialists
 
 
 class Command(Struct, frozen=True):
@@ -90,6 +93,9 @@ class AgentStep(Struct, frozen=True, omit_defaults=True):
     reward: float = 0.0
     # The parts of its judgement, in order; a tuple has one number for each arm.
     terms: dict[str, float | Numbers] = {}
+    # These two are empty under a method whose trust doesn't depend on the situation.
+    trust_here: Numbers = ()  # `trust` in the present situation
+    trust_map: SeatMap = ()  # on a grid: whom it has learned to follow in each cell
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):

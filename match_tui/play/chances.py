@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import SeedSequence, default_rng
 
 from match_tui.core.adaptive.speaker import Obedience
-from match_tui.core.arrays import TINY, Bools, Floats, map_arrays
+from match_tui.core.arrays import TINY, Bools, Floats, map_arrays, take
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.sampler import Posterior
 
@@ -23,6 +23,19 @@ _erf: Any = np.frompyfunc(erf, 1, 1)
 def chance_of_gain(mean: Floats, deviation: Floats) -> Floats:
     """That a Gaussian is above 0. One that is surely 0, as an agent's own worth is, isn't."""
     return (1 + _erf(mean / (sqrt(2) * deviation + TINY)).astype(float)) / 2 * (deviation > 0)
+
+
+def trust(mind: Mind, beliefs: Beliefs, prior: Floats) -> Floats:
+    """The chance that each teammate's advice beats the agent's own actions, [arms, episodes].
+
+    Under a method with no posterior, it is the chance that the teammate would be followed rather.
+    """
+    if isinstance(mind.incoming, Posterior):
+        return chance_of_gain(*mind.incoming.estimate(beliefs.incoming, prior))
+    arms, episodes = mind.incoming.estimate(beliefs.incoming, prior)[0].shape
+    prior, everyone = np.broadcast_to(prior, (arms, episodes)), np.ones(arms, bool)
+    each = ((take(beliefs, np.array([n])), prior[:, [n]]) for n in range(episodes))
+    return np.array([listening_chances(mind, *one, everyone)[1] for one in each]).T
 
 
 def listening_chances(
