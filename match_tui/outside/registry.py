@@ -3,6 +3,7 @@
 import pkgutil
 import re
 import reprlib
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -62,6 +63,12 @@ def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[s
             f"{reprlib.repr(env)} isn't an environment's id, or a function that makes one"
         )
     return partial(factory, **args)
+
+
+def is_registered(maker: Maker) -> bool:
+    """Whether the user named the environment by its id, rather than gave code that makes it."""
+    pettingzoo_make = getattr(sys.modules.get("pettingzoo"), "make", gymnasium.make)
+    return getattr(maker, "func", None) in (gymnasium.make, gymnasium.make_vec, pettingzoo_make)
 
 
 def _successor(id: str) -> str:

@@ -115,7 +115,7 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
     def build(self) -> Scenario:
         # This imports Gymnasium, which built-in scenarios and --help shouldn't wait for.
         from match_tui.outside.environment import Environment
-        from match_tui.outside.registry import find_maker
+        from match_tui.outside.registry import find_maker, is_registered
         from match_tui.scenarios.outside_team import assemble
 
         folder, name = Path(self.folder), self.name
@@ -129,7 +129,8 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
             replace(member, actions=member.actions or self.actions)
             for member in self.members(len(environment.players))
         ]
-        return replace_field(assemble(name, environment, members, folder), critic=self.critic)
+        scenario = assemble(name, environment, members, folder)
+        return replace_field(scenario, critic=self.critic, registered=is_registered(maker))
 
 
 def _parse_arg(text: str) -> tuple[str, Any]:
