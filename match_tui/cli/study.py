@@ -49,19 +49,20 @@ def run(file: Path, out: Path, participant: str | None, count: int | None, ascii
     if (participant is None) == (count is None):
         raise UserError("give either --participant ID or --simulate N")
     from match_tui.study.file import read_study
-    from match_tui.study.folder import Folder
+    from match_tui.study.folder import Folder, check_id
 
-    with prints_to_stderr():
-        study = read_study(file, simulated=count is not None)
     if participant is not None:
-        from match_tui.ui.study.launch import open_study
+        from match_tui.ui.study.launch import prepare_study, run_course
 
-        open_study(study, Folder(out), participant, ascii)
+        check_id(participant)
+        with prints_to_stderr():
+            prepared = prepare_study(file, out)
+        run_course(prepared, participant, ascii)
     elif count is not None:
         from match_tui.study.simulate import simulate
 
         with prints_to_stderr():
-            simulate(study, Folder(out), count, progress_bar)
+            simulate(read_study(file, simulated=True), Folder(out), count, progress_bar)
         report = shlex.join(["match-tui", "study", "report", str(out)])
         click.echo(printable(f"Simulated participants: {count}. See what they did: {report}"))
 

@@ -21,7 +21,7 @@ from match_tui.play.game import Game
 from match_tui.play.moves import key_moves
 from match_tui.scenarios import is_built_in, load_settings, store_settings
 from match_tui.scenarios.options import read_text, read_toml, tidy_keys
-from match_tui.study.plan import PRACTICE, Condition, Label, Pages, Plan, Question
+from match_tui.study.plan import PRACTICE, Condition, Ending, Label, Pages, Plan, Question, Reason
 from match_tui.version import VERSION
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")  # safe as a file's name, and in a CSV cell
@@ -42,6 +42,8 @@ class _Design(Struct, forbid_unknown_fields=True):
     practice: Table | None = None
     pages: Table = {}
     questions: dict[str, Table] = {}
+    id_parameter: Label = "id"
+    endings: dict[Reason, Ending] = {}
 
 
 class _Seating(Struct):
@@ -100,6 +102,8 @@ def read_study(path: Path, simulated: bool = False) -> Study:
         pages=pages,
         questions=questions,
         files=dict(sorted(_relative(files, folder).items())),
+        id_parameter=design.id_parameter,
+        endings=design.endings,
     )
     return Study(plan, games)
 

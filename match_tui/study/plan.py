@@ -42,6 +42,16 @@ class Pages(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     thanks: str | None = None
 
 
+Reason = Literal["finished", "declined", "failed_check", "no_partner", "partner_left"]
+
+
+class Ending(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What a participant takes back to the recruiting site."""
+
+    code: Label | None = None
+    redirect: Annotated[str, Meta(pattern=r"^https?://[!-~]+\Z", max_length=2000)] | None = None
+
+
 class Condition(Struct, frozen=True):
     human: int  # the participant's seat, from 0
     tick: float | None  # steps a second, in real time
@@ -59,6 +69,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     pages: Pages
     questions: dict[str, Question]
     files: dict[str, str]  # the SHA-256 of each that the settings name, and of the user's modules
+    id_parameter: str = "id"  # the query parameter of the study's link that holds the id
+    endings: dict[Reason, Ending] = {}
 
     @property
     def compared(self) -> list[str]:

@@ -8,6 +8,7 @@ import pytest
 
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report import page
+from match_tui.study import file
 from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
 from match_tui.study.log import Answered, Timing
@@ -143,6 +144,26 @@ def test_the_kept_sample_gives_the_tables_that_it_gave(tmp_path, cli):
         in (out / "report.md").read_text()
     )
     assert (out / "figures" / "score.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_folder_of_the_old_adaptive_reports_whole_and_takes_nobody_new(
+    tmp_path, cli, no_figures, monkeypatch
+):
+    sample, out = SAMPLE.with_name("sample-adaptive"), tmp_path / "sample"
+    shutil.copytree(sample, out, ignore=shutil.ignore_patterns("*.csv"))
+    assert cli("study", "report", out).status == 0
+    for table in ("participants", "moves", "rounds", "answers"):
+        for then, now in zip(rows(sample, table), rows(out, table), strict=True):
+            assert then.items() <= now.items()
+    for row in rows(out, "rounds"):
+        with Trace.open(out / row["trace"]) as trace:
+            assert [step.step for step in trace] == [*range(int(row["steps"]) + 1)]
+    monkeypatch.setattr(file, "VERSION", "0.3.0")
+    before = contents(out)
+    for name in ("p3", "newcomer"):
+        done = cli("study", "run", out / "study.toml", "--out", out, "--participant", name)
+        assert done.status == 2 and "match-tui 0.2.0 began" in done.err
+    assert contents(out) == before
 
 
 @pytest.mark.parametrize(

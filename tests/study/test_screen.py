@@ -12,15 +12,12 @@ import pytest
 
 from benchmarks.slow_ssh import LOOPBACK, SSHD, slow_ssh
 from match_tui.experiments.report import page
-from match_tui.study.file import read_study
-from match_tui.study.folder import Folder
 from match_tui.study.simulate import simulate
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.state import UiState
-from match_tui.ui.study.course import Course
 from match_tui.ui.study.form import Form
+from match_tui.ui.study.launch import prepare_study
 from tests.study.support import QUESTIONS, SHORT, contents, rows, write_study
-from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, PATIENCE, RIGHT, UP, Terminal
+from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, RIGHT, UP, Terminal
 
 TELL_DOWN = "S"
 REAL_TIME = "tick = 20\n" + SHORT.replace("gridworld", "kitchen").replace("= 6", "= 2000")
@@ -193,17 +190,11 @@ def test_no_word_of_a_page_or_a_question_is_lost_and_a_click_chooses():
     assert form.choice == 1
 
 
-def test_all_practice_is_over_before_the_first_round_whatever_its_condition(tmp_path, out):
-    text = (
-        SHORT.replace("thompson", "adaptive").replace("gridworld", "kitchen")
-        + "[practice]\nmethod = 'none'"
+def test_the_preparation_leaves_no_practice_for_a_round(tmp_path, out, monkeypatch):
+    path = write_study(
+        tmp_path, SHORT.replace("thompson", "adaptive").replace("gridworld", "kitchen")
     )
-    study = read_study(write_study(tmp_path, text))
-    with Course(study, Folder(out), "p1") as course:
-        views = course.views(UiState())
-        _, first_round = next(views), next(views)
-        assert first_round.owner.begun.wait(PATIENCE)
-        practised = set(study.games["paper"].scenario.rehearsed)
-        views.close()
-    simulate(study, Folder(out), 1)
+    study, folder = prepare_study(path, out)
+    practised = set(study.games["paper"].scenario.rehearsed)
+    simulate(study, folder, 1)
     assert practised and set(study.games["paper"].scenario.rehearsed) == practised

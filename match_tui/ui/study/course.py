@@ -1,15 +1,13 @@
 """The pages and rounds that one participant sees, in order, and what is saved after each."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
-from threading import Thread
+from contextlib import ExitStack, closing
 
-from match_tui.core.errors import UserError
-from match_tui.records import Opening
 from match_tui.study.file import Study
 from match_tui.study.folder import Folder
 from match_tui.study.log import Answered, Read, Timing
 from match_tui.study.participant import Participant
+from match_tui.study.plan import Reason
 from match_tui.study.round import RoundSession
 from match_tui.study.schedule import Ask, Page, Round
 from match_tui.ui.state import UiState
@@ -31,17 +29,16 @@ class Course(ExitStack):
         super().__init__()
         self.study, self.plan, self.folder, self.name = study, study.plan, folder, name
         self.participant: Participant | None = None
+        self.reason: Reason | None = None  # why the course ended, once it has
         if self.plan.pages.consent is None or folder.has(name):
             self._enrol(Timing.now())
-        self._rehearsal = Thread(target=self._rehearse, name="rehearsal", daemon=True)
 
     def views(self, ui: UiState) -> Iterator[View]:
         """Ask for the next once the one before has ended."""
-        if self.participant is None or not self.participant.has_played_all:
-            self._rehearsal.start()
         if (participant := self.participant) is None:
             yield (consent := Form(self.plan.pages.consent or "", *CONSENT))
             if consent.choice:
+                self.reason = "declined"
                 yield Form(DECLINED, last=True)
                 return
             participant = self._enrol(consent.timing)
@@ -54,17 +51,12 @@ class Course(ExitStack):
                     yield from self._ask(participant, task)
                 case Round():
                     yield from self._play(participant, task, ui)
+        self.reason = "finished"
         yield Form(self.plan.pages.thanks or THANKS, last=True)
 
     def _enrol(self, timing: Timing) -> Participant:
         self.participant = self.enter_context(self.folder.visit(self.plan, self.name, timing))
         return self.participant
-
-    def _rehearse(self) -> None:
-        """Agents may practise before their first step. All do so at once, or a wait would tell."""
-        with suppress(UserError):  # the round will raise it again
-            for name, game in self.study.games.items():
-                game.begin(Opening()).prompt(self.plan.conditions[name].human)
 
     def _ask(self, participant: Participant, task: Ask) -> Iterator[View]:
         question, round = self.plan.questions[task.question], task.round
@@ -85,7 +77,6 @@ class Course(ExitStack):
             yield Form(f"# {title}\n\nThe next screen has the rules. The game {pace}.")
 
         def begin() -> RoundSession:
-            self._rehearsal.join()
             return RoundSession(self.study.games[round.condition], participant, round)
 
         ui = UiState(seat=condition.human, ascii=ui.ascii, colour=ui.colour, title=title)
