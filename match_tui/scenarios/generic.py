@@ -5,8 +5,7 @@ from typing import Annotated
 
 from match_tui.core.agent import Agent
 from match_tui.core.critic import ValueCritic
-from match_tui.envs.generic import ADVICE, OWN_WAY, Advantages
-from match_tui.envs.generic_matrix import PAPER_MATRIX, parse_matrix
+from match_tui.envs.generic import ADVICE, OWN_WAY, PAPER_MATRIX, Advantages, parse_matrix
 from match_tui.policies.generic import Adviser, expect_nothing, generic_oracle
 from match_tui.records import Command, Move, Rules, Seat, Stage
 from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, Strengths, option

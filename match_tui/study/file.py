@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from match_tui.core.errors import UserError
 from match_tui.experiments.sweep.sources import sources_of
 from match_tui.files import digest
+from match_tui.moves import key_moves
 from match_tui.play.game import Game
-from match_tui.play.moves import key_moves
 from match_tui.scenarios import is_built_in, load_settings, store_settings
 from match_tui.scenarios.options import read_text, read_toml, tidy_keys
 from match_tui.study.plan import PRACTICE, Condition, Ending, Label, Pages, Plan, Question, Reason

@@ -4,9 +4,9 @@ import time
 from random import Random
 
 from match_tui.core.override import Override
+from match_tui.moves import key_moves
 from match_tui.play import requests
 from match_tui.play.controls import KeyTime
-from match_tui.play.moves import key_moves
 from match_tui.play.visibility import take_snapshot
 from match_tui.progress import Progress, no_progress
 from match_tui.study.file import Study

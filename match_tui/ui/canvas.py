@@ -10,8 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from match_tui.text import printable
-from match_tui.ui.palette import FAINT, word_style
-from match_tui.ui.words import Phrase, Word, faint, plain
+from match_tui.ui.words import FAINT, Phrase, Word, faint, plain, word_style
 
 
 class Canvas:

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from match_tui.play.moves import by_trust, command_keys, key_moves
+from match_tui.moves import by_trust, command_keys, key_moves, worded
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
 from match_tui.records import Action, Move, Numbers, Stage, Step
 from match_tui.ui.keys import BLIND_KEYS, DEBRIEF_KEYS, KEYS
-from match_tui.ui.labels import worded
 from match_tui.ui.state import Call, UiState
 from match_tui.ui.words import Phrase, Word
 

@@ -1,6 +1,6 @@
 """What each key does. A key is its character, or else its name."""
 
-from match_tui.play.moves import ARROWS
+from match_tui.moves import ARROWS
 from match_tui.ui.state import Call
 
 PAGE = 8  # lines

@@ -5,22 +5,15 @@ from collections.abc import Callable
 from match_tui.core.errors import UserError
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
-from match_tui.ui.panels.agent import draw_agent
+from match_tui.ui.log import draw_log, draw_log_page
+from match_tui.ui.menus import draw_menu
+from match_tui.ui.panels.bandits import draw_agent, draw_team, draw_trust, team_height
 from match_tui.ui.panels.debrief import draw_debrief
 from match_tui.ui.panels.graph import draw_graph
-from match_tui.ui.panels.header import draw_header
-from match_tui.ui.panels.help import draw_footer, draw_help
-from match_tui.ui.panels.log import draw_log, draw_log_page
-from match_tui.ui.panels.menu import draw_menu
-from match_tui.ui.panels.outcomes import draw_outcomes, draw_worlds
-from match_tui.ui.panels.results import draw_results, results_fit
-from match_tui.ui.panels.rules import draw_rules
-from match_tui.ui.panels.seat import draw_seat
-from match_tui.ui.panels.team import draw_team, team_height
-from match_tui.ui.panels.teammates import draw_teammates
-from match_tui.ui.panels.timeline import draw_timeline
-from match_tui.ui.panels.trust import draw_trust
-from match_tui.ui.panels.why import draw_why
+from match_tui.ui.panels.header import draw_header, draw_timeline
+from match_tui.ui.panels.help import draw_footer, draw_help, draw_rules, draw_why
+from match_tui.ui.panels.scores import draw_outcomes, draw_results, draw_worlds, results_fit
+from match_tui.ui.panels.seat import draw_seat, draw_teammates
 from match_tui.ui.panels.world import draw_world
 from match_tui.ui.state import Page
 from match_tui.ui.words import Phrase, Word, hints, plain, strong

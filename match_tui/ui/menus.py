@@ -1,22 +1,23 @@
-"""What each dialog offers."""
+"""The dialogs: what each one offers, and how it is drawn."""
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
 from match_tui.core.override import Override
+from match_tui.moves import action_form, key_moves, spoken
 from match_tui.play.controls import Controls
 from match_tui.play.marks import next_mark
-from match_tui.play.moves import key_moves
+from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.keys import NAMED
-from match_tui.ui.labels import action_form, spoken
 from match_tui.ui.log import describe
 from match_tui.ui.state import Call, Menu, MenuItem
-from match_tui.ui.words import joined, plain
+from match_tui.ui.words import Word, faint, joined, plain, strong
 
 MOST_MARKS = 100  # on either side of the cursor
 STEP = r"^\s*(?:(\d{1,9}) ?: ?)?(\d{1,9})\s*$"
+WIDTH, ROWS = 66, 14
 
 
 def palette(frame: Frame) -> Menu:
@@ -138,3 +139,21 @@ def what_if(frame: Frame) -> Menu:
         if number != frame.branch.number
     ]
     return Menu(f"What if, for agent {me} at step {step.step}", items)
+
+
+def draw_menu(canvas: Canvas, menu: Menu) -> None:
+    canvas.on_click("close_menu")
+    shown, rows = menu.shown, min(len(menu.items), ROWS, canvas.height - 6)
+    area = canvas.centre(WIDTH, rows + 4)
+    area.clear()
+    area.on_click("type", "")
+    count = f"{(menu.row or 0) + 1} of {len(shown)}" if len(shown) > rows else ""
+    inside = area.box([strong(menu.title)], [faint(count)] if count else None, style="")
+    area.caption([faint("↑↓ enter · esc cancels")])
+    end = inside.put(1, 0, menu.text[3 - inside.width :])
+    inside.write(end, 0, [Word(" ", "badge"), faint("" if menu.text else menu.hint)])
+    first = max(min((menu.row or 0) - rows // 2, len(shown) - rows), 0)
+    for row, item in enumerate(shown[first : first + rows], first):
+        line = inside.part(1, row - first + 2, inside.width - 2, 1)
+        line.write(0, 0, [Word(f"▸ {item.text}", seat=0) if row == menu.row else f"  {item.text}"])
+        line.on_click("take", row)

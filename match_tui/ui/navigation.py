@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
+from match_tui.moves import stay_move
 from match_tui.play import requests
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.marks import next_mark
-from match_tui.play.moves import stay_move
 from match_tui.play.snapshot import Snapshot
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame

@@ -2,11 +2,10 @@
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
+from match_tui.moves import KEY_SIGNS, command_keys, key_moves, parse_action, stay_move
 from match_tui.play import requests
-from match_tui.play.moves import command_keys, key_moves, stay_move
 from match_tui.records import Action
 from match_tui.ui.branching import Branching
-from match_tui.ui.labels import KEY_SIGNS, parse_action
 from match_tui.ui.navigation import Job, unasked_move
 from match_tui.ui.state import Run
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from match_tui.events import advantage
+from match_tui.moves import quoted, spoken
 from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
-from match_tui.ui.labels import quoted, spoken
 from match_tui.ui.log import reply
 from match_tui.ui.words import Phrase, Word, faint, joined, number, shortened, signed, strong, who
 

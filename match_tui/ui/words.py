@@ -1,4 +1,8 @@
-"""Sentences whose parts know what they are, so that a screen can colour them."""
+"""Sentences whose words know what they are, and the styles that they are drawn in.
+
+Styles use the terminal's own 16 colours, so they suit a light or a dark theme. Colour never carries
+meaning alone: an agent always has its number, and each fate of a command has its own kind of line.
+"""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -6,6 +10,18 @@ from typing import Literal, NamedTuple
 from match_tui.records import Hierarchy
 
 Tone = Literal["", "strong", "faint", "good", "bad", "key", "badge", "alarm"]
+FAINT = "dim"
+_SEATS = ("cyan", "magenta", "yellow", "green", "bright_blue", "red")
+_TONES = {
+    "": "",
+    "strong": "bold",
+    "faint": FAINT,
+    "good": "green",
+    "bad": "red",
+    "key": "bold underline",
+    "badge": "bold reverse",
+    "alarm": "bold reverse red",
+}
 
 
 class Word(NamedTuple):
@@ -73,3 +89,18 @@ def ranking(hierarchy: Hierarchy) -> Phrase:
         return [faint("all equal")]
     tiers = (joined(([who(seat)] for seat in tier), " ") for tier in hierarchy)
     return joined(tiers, " ▸ ")
+
+
+def colour(seat: int) -> str:
+    return _SEATS[seat % len(_SEATS)]
+
+
+def chip(seat: int) -> str:
+    """The style of an agent itself, wherever it stands."""
+    return f"bold reverse {colour(seat)}"
+
+
+def word_style(word: Word) -> str:
+    if word.seat is None:
+        return _TONES[word.tone]
+    return f"{_TONES[word.tone] if word.tone else 'bold'} {colour(word.seat)}"

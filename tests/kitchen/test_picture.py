@@ -8,7 +8,7 @@ from match_tui.envs.kitchen import DISH, EAST, ONION, READY, SOUP, WEST
 from match_tui.envs.kitchen_layout import LAYOUTS
 from match_tui.envs.kitchen_scene import picture
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.pictures.cooking import draw_cooking
+from match_tui.ui.panels.kitchen import draw_cooking
 from match_tui.ui.words import plain
 from tests.kitchen.support import arrange
 

@@ -16,9 +16,9 @@ from pettingzoo import ParallelEnv
 
 from match_tui import Member, Team, UserError, evaluate
 from match_tui.core.override import Override
+from match_tui.moves import arrow_moves
 from match_tui.outside.batches import leaves
 from match_tui.play.episode import Episode
-from match_tui.play.moves import arrow_moves
 from match_tui.records import Turn
 from match_tui.scenarios.outside import Outside
 from tests.outside import mocks

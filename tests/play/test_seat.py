@@ -9,13 +9,12 @@ from gymnasium import spaces
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
+from match_tui.moves import arrow_moves, by_trust, label, parse_action
 from match_tui.play.game import Game
-from match_tui.play.moves import arrow_moves, by_trust
 from match_tui.records import AgentStep, Bandit, Command, Move, Seat
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.outside import Outside
 from match_tui.traces import Trace
-from match_tui.ui.labels import label, parse_action
 from tests.outside import mocks
 from tests.play.support import Person, start
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from match_tui.core.override import Override
-from match_tui.envs.generic import ADVICE, OWN_WAY
-from match_tui.envs.generic_matrix import parse_matrix
+from match_tui.envs.generic import ADVICE, OWN_WAY, parse_matrix
 from match_tui.experiments.runner import run_trials
 from match_tui.play.episode import Episode
 from match_tui.records import Turn

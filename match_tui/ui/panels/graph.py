@@ -7,12 +7,11 @@ row, and those that go up it hang below, so opposite edges never meet.
 from typing import NamedTuple
 
 from match_tui.events import advantage
+from match_tui.moves import spoken
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas, length, wrap_all
 from match_tui.ui.frame import Frame
-from match_tui.ui.labels import spoken
-from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.words import Phrase, Word, faint, ranking, signed, strong
+from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, ranking, signed, strong
 
 # Across, down, and the corners: top left, top right, bottom left, bottom right.
 _PENS = {"followed": "━┃┏┓┗┛", "ignored": "┄┆╭╮╰╯", "illegal": "┄┆╭╮╰╯", "pending": "─│╭╮╰╯"}

@@ -1,10 +1,20 @@
-"""The rules and MATCH in one screen, beside the keys; and the line of keys at the bottom."""
+"""The panels that explain: the rules, the help, the page “why”, and the footer's keys."""
 
-from match_tui.ui.canvas import Canvas, wrap
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from match_tui.records import Rules, Stage
+from match_tui.ui.canvas import Canvas, wrap, wrap_all
 from match_tui.ui.frame import Frame
-from match_tui.ui.panels.rules import rule_lines
-from match_tui.ui.words import Phrase, faint, strong
+from match_tui.ui.why import explain
+from match_tui.ui.words import Phrase, colour, faint, hints, strong
 
+UNSTATED = Rules(
+    "Earn as much reward as you can. The world's own documentation has its rules.",
+    "The picture is the world's own, or else what is observed.",
+    "The sum of the rewards.",
+)
 ABOUT = """\
 *MATCH* lets agents work out whom to command and whom to obey. Each may tell a teammate what to \
 do. One bandit rewards a voice whose step beat expectations, by its *advantage*; another, a \
@@ -52,6 +62,22 @@ FOOTER = {
 KEYS_WIDTH, WIDEST = 29, 100
 
 
+def rule_lines(stage: Stage, width: int, between: Sequence[Phrase] = ()) -> list[Phrase]:
+    parts = asdict(stage.rules or UNSTATED).items()
+    wrapped = (wrap([strong(name.title()), f" {text}"], width) for name, text in parts)
+    return [line for lines in wrapped for line in (*between, *lines)][len(between) :]
+
+
+def draw_rules(canvas: Canvas, frame: Frame) -> None:
+    inside = canvas.box([strong("Rules")], style="")
+    lines = rule_lines(frame.stage, inside.width - 2, [[]])
+    if len(lines) > inside.height:
+        lines = rule_lines(frame.stage, inside.width - 2)
+    inside.write_lines(1, 0, lines)
+    more = "has the rest" if len(lines) > inside.height else "shows them again"
+    canvas.caption([faint(f"? {more}")] if "?" in frame.keys else [])
+
+
 def draw_help(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Help")], [faint("esc closes")], style="")
     inside = inside.centre(WIDEST, inside.height)
@@ -84,3 +110,14 @@ def draw_footer(canvas: Canvas, frame: Frame) -> None:
         if key in frame.keys and key not in frame.bound:
             start, x = x, canvas.write(x, 0, [strong(f" {key} "), f"{words} "])
             canvas.part(start, 0, x - start).on_click(*frame.keys[key])
+
+
+def draw_why(canvas: Canvas, frame: Frame) -> None:
+    title = [strong("Why"), " ", *frame.title(frame.seat)]
+    hint = hints("tab", "agent", "i", "what if", "esc", "back")
+    inside = canvas.box(title, hint, colour(frame.seat))
+    text = inside.part(1, 0, inside.width - 1)
+    account = explain(frame.worded_before, frame.steps.before(frame.index), frame.step, frame.seat)
+    lines = wrap_all(account, text.width)
+    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - text.height)
+    text.write_lines(0, 0, lines[first:])

@@ -1,16 +1,71 @@
-"""A table of two scores for each player, and their difference."""
+"""Scores: at the end of an episode, and for two branches side by side."""
 
 from collections.abc import Sequence
 from math import isclose
 
+from match_tui.plot import Curve
 from match_tui.ui.canvas import Canvas, length
 from match_tui.ui.frame import Frame
-from match_tui.ui.words import Phrase, faint, number, signed, strong
+from match_tui.ui.panels.bandits import draw_curves
+from match_tui.ui.panels.world import draw_world
+from match_tui.ui.words import Phrase, faint, hints, number, ranking, signed, strong
 
+LETTERS = "AB"
 COLUMN, NARROWEST, WIDEST = 7, 25, 46
 
 
-def draw_scores(
+def results_fit(frame: Frame, width: int, height: int) -> bool:
+    rows = len(frame.players) + 4 + bool(frame.snapshot.alone_episodes)
+    return rows <= height and width >= NARROWEST + 2
+
+
+def draw_results(canvas: Canvas, frame: Frame) -> None:
+    inside = canvas.box([strong("Episode over")], hints("n", "next episode"), style="")
+    snapshot = frame.snapshot
+    alone, episodes, settled = snapshot.alone, snapshot.alone_episodes, snapshot.alone_settled
+    headings = ("score", "alone", "gain") if alone else ("score", "" if settled else "alone…", "")
+    if episodes:
+        mean = f"alone: mean of {episodes:,} episodes" if episodes > 1 else "alone: one episode"
+        inside.write_right(inside.height - 1, [faint(mean + ("" if settled else "…"))], 1)
+        inside = inside.part(0, 0, height=inside.height - 1)
+    # What the policy in a human's seat would score alone says nothing of the human.
+    pairs = zip(frame.players, alone, strict=False)
+    bots = [None if frame.is_human(seat) else score for seat, score in pairs]
+    whole = _draw_scores(inside, frame, headings, frame.scores, bots)
+    more = "" if whole else "tab shows more · "
+    canvas.caption([faint(f"{more}hierarchy "), *ranking(frame.step.hierarchy)])
+
+
+def draw_worlds(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
+    for half, letter, frame in zip(canvas.columns(2), LETTERS, frames, strict=True):
+        name = frame.branch.name
+        method = "" if name.startswith(frame.step.method) else f" · {frame.step.method}"
+        draw_world(half, frame, [strong(f"{letter} {name}"), faint(method)])
+
+
+def draw_outcomes(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
+    left, right = canvas.columns(2)
+    _draw_both_scores(left, frames)
+    inside = right.box([strong("Team score")], hints("x", "swap", "v", "B alone"))
+    for y, (letter, frame) in enumerate(zip(LETTERS, frames, strict=True)):
+        progress = faint(f" {'ended at' if frame.step.done else 'at'} {frame.step.step}: ")
+        inside.write(1, y, [strong(letter), progress, *ranking(frame.step.hierarchy)])
+    curves = [
+        Curve([(sample.step, sample.team) for sample in frame.samples], colour, tip=letter)
+        for frame, letter, colour in zip(frames, LETTERS, ("bright_blue", "yellow"), strict=True)
+    ]
+    draw_curves(inside.part(0, 2), frames[0], curves, max(frame.span for frame in frames))
+
+
+def _draw_both_scores(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
+    frame = frames[1]
+    inside = canvas.box([strong("Outcomes" if frame.step.done else "Scores so far")])
+    a, b = (side.scores for side in frames)
+    if not _draw_scores(inside, frame, ("A", "B", "B − A"), a, b, gain=-1):
+        canvas.caption([faint("tab shows more")])
+
+
+def _draw_scores(
     canvas: Canvas,
     frame: Frame,
     headings: tuple[str, str, str],

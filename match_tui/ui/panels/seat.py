@@ -1,20 +1,22 @@
-"""The human's inbox and outbox, and what their keys do."""
+"""What a person in a seat sees: their inbox, outbox and keys, and their record with teammates."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from statistics import fmean
 
 from match_tui.events import credits
-from match_tui.play.moves import ARROWS, key_moves, stay_move
+from match_tui.moves import ARROWS, KEY_SIGNS, in_a_sentence, key_moves, quoted, spoken, stay_move
 from match_tui.records import Command, Move
 from match_tui.ui.canvas import Canvas, length, pack
-from match_tui.ui.frame import Frame
-from match_tui.ui.labels import KEY_SIGNS, in_a_sentence, quoted, spoken
-from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, strong, who
+from match_tui.ui.frame import RECENT, Frame
+from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, signed, strong, who
 
 MARGIN = 9
 KEY_ROWS = 3
 CLOCK = 26  # columns that the keys leave for what the next tick does
 
 Row = tuple[str, Phrase, Phrase]  # a name, news, and a hint on the right if there is room
+COLUMN = 9
 
 
 def draw_seat(canvas: Canvas, frame: Frame) -> int:
@@ -197,3 +199,36 @@ def _reply(frame: Frame, command: Command) -> Phrase:
         "pending": faint(" has yet to get"),
     }
     return [who(command.listener), verdicts[command.fate], f" your {quoted(action)}"]
+
+
+def draw_teammates(canvas: Canvas, frame: Frame) -> None:
+    human, recent = frame.me, frame.recent
+    lately: Phrase = [faint(f"last {RECENT} steps")] if frame.step.step > RECENT else []
+    inside = canvas.box([strong("Teammates")], lately)
+    answered = [c for step in recent for c in step.commands if c.fate != "pending"]
+    sent = Counter((c.speaker, c.listener) for c in answered)
+    followed = Counter((c.speaker, c.listener) for c in answered if c.fate == "followed")
+    rewards = defaultdict(list)
+    for step in recent:
+        rewards[step.agents[human].followed].append(step.agents[human].reward)
+
+    def obeyed(speaker: int, listener: int) -> Phrase:
+        pair = speaker, listener
+        return [str(followed[pair]), faint(f"/{sent[pair]}")] if sent[pair] else []
+
+    others, room = [seat for seat in frame.seats if seat != human], max(inside.height - 2, 1)
+    first = max(sum(seat <= frame.seat for seat in others) - 1, 0) // room * room
+    if len(others) > room:
+        canvas.caption([faint("tab shows more")])
+    table = inside.centre(3 * COLUMN + 5, inside.height)
+    rows: list[list[Phrase]] = [
+        [[faint(word)] for word in line]
+        for line in (("you", "which", "obeyed"), ("obeyed", "paid", "you"))
+    ]
+    for y, seat in enumerate(others[first : first + room], len(rows)):
+        table.write(0, y, frame.title(seat)[:1])
+        earned: Phrase = [signed(fmean(rewards[seat]))] if rewards[seat] else []
+        rows.append([obeyed(seat, human), earned, obeyed(human, seat)])
+    for y, row in enumerate(rows):
+        for n, cell in enumerate(reversed(row)):
+            table.write_right(y, cell, n * (COLUMN + 1))

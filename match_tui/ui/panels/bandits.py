@@ -1,18 +1,18 @@
-"""Each agent's two bandits: a card each if they fit, and else a row each.
+"""What each agent has learned: the team at a glance, one agent in detail, and curves over time."""
 
-A bar is the chance that an arm is chosen. Where the listener has a posterior, its bars are its
-trust instead: the chance that each voice is better than its own.
-"""
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 
-from match_tui.plot import bar, intervals, thin_bar
-from match_tui.records import AgentStep, Numbers
+from match_tui.plot import Curve, bar, curves, intervals, round_extent, sparkline, thin_bar
+from match_tui.records import AgentStep, Bandit, Numbers
 from match_tui.ui.canvas import Canvas
-from match_tui.ui.frame import Frame
-from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.words import Phrase, Word, faint, number, who
+from match_tui.ui.frame import Frame, Sample
+from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, number, strong, who
 
 CARD_WIDTH, ROW_WIDTH = 20, 40
 ENTRY = 6  # a teammate's number and bar, in a row
+FIGURES = 27  # the width of an arm's name and numbers
+MOST_CURVES = 6
 
 
 def team_height(frame: Frame, width: int, room: int) -> int:
@@ -116,3 +116,78 @@ def _draw_favourites(canvas: Canvas, chances: Numbers, seat: int, frame: Frame) 
         canvas.part(n * width, 0, 2).write_right(0, [faint("me") if arm == seat else who(arm)])
         style = FAINT if arm == seat else colour(arm)
         canvas.put(n * width + 2, 0, thin_bar(chances[arm], longest, frame.ascii), style)
+
+
+def draw_agent(canvas: Canvas, frame: Frame) -> None:
+    agent = frame.step.agents[frame.seat]
+    title = [*frame.title(frame.seat), faint(f"  score {number(agent.score)}")]
+    inside = canvas.box(title, [faint("tab next agent · esc back")], colour(frame.seat))
+    rows = min(len(frame.seats), max(inside.height - 9, 2))
+    hidden = len(frame.seats) - rows
+    first = canvas.scroll(frame.ui.scroll, hidden)
+    if hidden:
+        canvas.caption([faint(f"arms {first + 1} to {first + rows} · ↑↓ scroll")])
+    arms = frame.seats[first : first + rows]
+    left, right = (half.part(1, 0, half.width - 2) for half in inside.columns(2))
+    _draw_bandit(left, frame, "incoming", "whom to obey", arms)
+    _draw_bandit(right, frame, "outgoing", "whom to command", arms)
+
+
+def _draw_bandit(canvas: Canvas, frame: Frame, name: str, meaning: str, arms: range) -> None:
+    estimates = attrgetter(name)
+    bandit: Bandit = getattr(frame.step.agents[frame.seat], name)
+    canvas.write(0, 0, [strong(f"{name.title()}: {meaning}")])
+    canvas.write(0, 1, [faint(" arm chance estimate      ±")])
+    room = canvas.width - FIGURES - 1
+    spark = room // 2 if room >= 24 else 0
+    canvas.write(FIGURES + 1 + room - spark, 1, [faint("course" if spark else "")])
+    whiskers = intervals(bandit.estimate, bandit.spread, max(room - spark - bool(spark), 1))
+    course = [estimates(sample) for sample in frame.samples]
+    low, high = min(map(min, course)), max(map(max, course))
+    for y, arm in enumerate(arms, 2):
+        figures: Phrase = [
+            Word(f"{'self' if arm == frame.seat else arm + 1:>4}", seat=arm),
+            f"{bandit.chance[arm]:7.0%}{number(bandit.estimate[arm]):>9}",
+            faint(f"{number(bandit.spread[arm]):>7}"),
+        ]
+        canvas.write(0, y, figures)
+        canvas.put(FIGURES + 1, y, whiskers[arm], colour(arm))
+        shares = [(values[arm] - low) / (high - low or 1) for values in course]
+        line = sparkline(shares, spark, frame.ascii)
+        canvas.put(FIGURES + 1 + room - spark, y, line, colour(arm))
+
+    below = canvas.part(0, len(arms) + 3)
+    below.write(0, 0, [faint(f"estimates over steps 0 to {frame.span}")])
+    draw_curves(below.part(0, 1), frame, seat_curves(frame, frame.seats, estimates), frame.span)
+
+
+def draw_trust(canvas: Canvas, frame: Frame) -> None:
+    posterior = any(agent.incoming.parts for agent in frame.step.agents)
+    meaning = "it is the better voice" if posterior else "a teammate would obey it"
+    inside = canvas.box([strong("Trust")], [faint(f"the chance that {meaning}")])
+    speakers = [seat for seat in frame.seats if frame.players != [seat]]
+    curves = seat_curves(frame, speakers, lambda sample: sample.trusted)
+    draw_curves(inside, frame, curves, frame.span, shares=True)
+    canvas.caption([faint(f"steps 0 to {frame.span}")])
+
+
+def draw_curves(
+    canvas: Canvas, frame: Frame, lines: list[Curve], steps: int, shares: bool = False
+) -> None:
+    values = [y for line in lines for _, y in line.points]
+    scale = round_extent(values) if any(values) and not shares else (0, 1)
+    ticks = [f"{f'{end:.0%}' if shares else number(end):>5}" for end in reversed(scale)]
+    curves(canvas, lines, (0, steps), scale, ticks, frame.ascii)
+
+
+def seat_curves(
+    frame: Frame, seats: Iterable[int], values: Callable[[Sample], tuple[float, ...]]
+) -> list[Curve]:
+    """For all if they are few, and else for the highest, the lowest and the chosen."""
+    order = sorted(seats, key=values(frame.samples[-1]).__getitem__)
+    if len(order) > MOST_CURVES:
+        order = [*{order[0], *order[-3:], *{frame.seat}.intersection(order)}]
+    return [
+        Curve([(s.step, values(s)[seat]) for s in frame.samples], colour(seat), tip=str(seat + 1))
+        for seat in sorted(order)
+    ]

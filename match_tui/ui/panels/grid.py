@@ -1,4 +1,4 @@
-"""Agents on a map. One that is too large shows the part around the chosen agent."""
+"""Agents on a map. A map that is too large shows the part around the chosen agent."""
 
 from collections import defaultdict
 from itertools import groupby
@@ -7,8 +7,7 @@ from string import ascii_lowercase
 from match_tui.scenes import Tiles
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
-from match_tui.ui.palette import FAINT, chip, colour
-from match_tui.ui.words import Phrase, Word, faint, joined, who
+from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, joined, who
 
 TRAIL = 5  # steps
 CROWD = 10  # agents, of whom only the chosen one leaves a trail

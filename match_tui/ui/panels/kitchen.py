@@ -1,14 +1,13 @@
-"""A kitchen. Things are named in words where its cells have room, and else in signs."""
+"""A kitchen. Things are named in words where the cells have room, and otherwise in signs."""
 
 from itertools import accumulate
 
+from match_tui.moves import KEY_SIGNS
 from match_tui.scenes import Cook, Cooking, Place, Pot
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
-from match_tui.ui.labels import KEY_SIGNS
-from match_tui.ui.palette import FAINT, chip
-from match_tui.ui.pictures.tiles import window
-from match_tui.ui.words import Phrase, faint, strong
+from match_tui.ui.panels.grid import window
+from match_tui.ui.words import FAINT, Phrase, chip, faint, strong
 
 NARROWEST, WORDY, WIDEST = 4, 7, 10  # columns of a cell
 TALLEST = 3  # lines of a cell
