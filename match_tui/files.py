@@ -61,9 +61,13 @@ class Outputs:
             draft.write_bytes(content)
 
     def write_csv(
-        self, name: str, columns: Sequence[str], rows: Iterable[Iterable[object]]
+        self,
+        name: str,
+        columns: Sequence[str],
+        rows: Iterable[Iterable[object]],
+        encoding: str = "utf-8",
     ) -> None:
-        with self.writing(name) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        with self.writing(name) as draft, draft.open("w", newline="", encoding=encoding) as file:
             write_rows(file, [columns])
             write_rows(file, rows)
 

@@ -85,7 +85,7 @@ class Terminal:
     def restored(self):
         """Whether the line modes, screen, cursor and mouse are as the program found them."""
         last = self.output.rfind
-        switched_off = (b"?1049", b"?1000", b"?1006", b"?2004")
+        switched_off = (b"?1049", b"?1000", b"?1006", b"?2004", b"?1004")
         return (
             termios.tcgetattr(self._slave) == self._modes
             and all(last(mode + b"l") >= last(mode + b"h") for mode in switched_off)

@@ -69,9 +69,11 @@ class Loop:
         beliefs: list[Beliefs] | None = None,
         max_steps: int | None = None,
         reward_scale: float = 1.0,
+        no_commands: bool = False,
     ) -> None:
         self.world, self.agents, self.reward_scale = world, agents, reward_scale
         self.max_steps = max_steps or world.max_steps
+        self.no_commands = no_commands
         self.seats = range(world.seats)
         self.world_rng, *seat_rngs = map(default_rng, seed.spawn(1 + 2 * world.seats))
         self.policy_rngs: list[Generator] = seat_rngs[0::2]
@@ -206,10 +208,13 @@ class Loop:
             outcome.replies.append(mind.learn_from_replies(beliefs, replies))
         return outcome
 
+    def links(self) -> Bools:
+        """Who may command whom. A closed channel leaves each seat only the option of silence."""
+        return self._itself if self.no_commands else self.world.links(self.batch.state)
+
     def reachable(self) -> Bools:
         """The arms of each outgoing bandit that are open now, [speakers, listeners, episodes]."""
-        world, state = self.world, self.batch.state
-        links = world.links(state) & world.speaking(state)[:, None]
+        links = self.links() & self.world.speaking(self.batch.state)[:, None]
         return links & (self.batch.playing | self._itself)
 
     def inbox(self, proposal: Proposal) -> Mail:

@@ -165,7 +165,7 @@ class Episode:
     ) -> tuple[list[AgentStep], Hierarchy]:
         loop = self._loop
         listeners = np.array([not seat.adviser for seat in self.scenario.stage.seats])
-        links = recorder.of(loop.world.links(loop.batch.state))
+        links = recorder.of(loop.links())
         links = links & (listeners | np.eye(len(links), dtype=bool))
         agents = [recorder.standing_agent(seat, links, playing, overrides) for seat in loop.seats]
         trust = np.array([agent.trust for agent in agents])

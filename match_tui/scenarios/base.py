@@ -103,6 +103,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         Annotated[float, option("e, for thompson, egreedy and ucb.", "E", ge=0, le=1e9)] | None
     ) = None
     broadcast: Annotated[bool, option("Speakers command every teammate.", "")] = False
+    no_commands: Annotated[
+        bool, option("Close the command channel: nobody, agent or person, can command.", "")
+    ] = False
     reward_scale: Annotated[
         float, option("Multiplies rewards, critics and scores.", "K", ge=1e-9, le=1e9)
     ] = 1.0

@@ -41,6 +41,7 @@ def start_loop(
         beliefs,
         settings.max_steps,
         settings.reward_scale,
+        settings.no_commands,
     )
 
 

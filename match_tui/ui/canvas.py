@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any, Self
 
-from rich.cells import cell_len
+from rich.cells import cell_len, split_graphemes
 from rich.segment import Segment
 from rich.style import Style
 
@@ -170,7 +170,6 @@ def pack(items: Iterable[Phrase], width: int, between: Word | str) -> list[Phras
 
 @lru_cache(maxsize=4096)
 def _cells(text: str) -> Sequence[str]:
-    cells: list[str] = []
-    for char in printable(text.replace("\n", " ")):
-        cells += [char, ""][: cell_len(char)]
-    return cells
+    text = printable(text.replace("\n", " "))
+    spans, _ = split_graphemes(text)
+    return [cell for start, stop, width in spans for cell in (text[start:stop], "")[:width]]

@@ -39,6 +39,7 @@ class Terminal(ExitStack):
         self.early_keys = b""
         self.early_signals: list[int] = []
         self.on_signal: Callable[[int], object] = self.early_signals.append
+        self.on_focus: Callable[[bool], object] = lambda focused: None  # called on any thread
         self.open()
 
     def open(self) -> None:

@@ -20,6 +20,7 @@ ESCAPE_SECONDS = 0.05  # to wait for the rest of an escape sequence
 # The second is from a Cyrillic layout, if another program has left kitty's key protocol on.
 CTRL_C = ("\x03", "\x1b[1089;5u", "\x1b[99;5u")
 CTRL_L, CTRL_Z = "\x0c", "\x1a"
+FOCUS_IN, FOCUS_OUT = "\x1b[I", "\x1b[O"
 
 # A paste, an escape sequence or a character. Esc and a key in one burst are two keys, not Alt.
 _KEY = re.compile(
@@ -101,6 +102,8 @@ class TerminalDriver(Driver):
     def _take_key(self, key: str) -> None:
         if key == RECEIPT:
             self.terminal.link.acknowledge()
+        elif key in (FOCUS_IN, FOCUS_OUT):
+            self.terminal.on_focus(key == FOCUS_IN)
         elif key in CTRL_C:
             self._end(0)
         elif key == CTRL_L:

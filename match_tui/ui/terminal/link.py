@@ -18,10 +18,10 @@ ASK, RECEIPT = "\x1b[5n", "\x1b[0n"
 WINDOW_BYTES = 4096
 PATIENCE_SECONDS = 2.0
 
-# The other screen, no cursor, no wrapping, clicks, and marked pastes. Nothing more is asked for,
-# since with newer protocols the keys depend on the keyboard's layout, and clicks on pixel sizes.
-ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?1000h\x1b[?1006h\x1b[?2004h"
-LEAVE = "\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l"
+# The other screen, no cursor, no wrapping, clicks, marked pastes and focus. Nothing more is asked
+# for: with newer protocols the keys depend on the keyboard's layout, and clicks on pixel sizes.
+ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?1000h\x1b[?1006h\x1b[?2004h\x1b[?1004h"
+LEAVE = "\x1b[?1004l\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l"
 
 
 class Link:
@@ -29,7 +29,9 @@ class Link:
 
     def __init__(self, fd: int, display: Display) -> None:
         self._fd, self._buffer = fd, display
-        self._unanswered: deque[int] = deque([0])  # the sizes of the frames with no receipt yet
+        # The size of each frame that has no receipt yet, and when it was sent.
+        self._unanswered: deque[tuple[int, float]] = deque([(0, 0.0)])
+        self.round_trip: float | None = None  # seconds from the latest frame to its receipt
         self._answers = False  # until it does, the only sign of a slow link is a blocked write
         self._asked_at: float | None = None  # first, since the last receipt
         self._drawn = self._closing = self._pinging = self._greeting = False
@@ -64,7 +66,8 @@ class Link:
         with self._changed:
             self._answers, self._asked_at = True, None
             with suppress(IndexError):
-                self._unanswered.popleft()
+                _, sent_at = self._unanswered.popleft()
+                self.round_trip = time.monotonic() - sent_at if sent_at else None
             self._changed.notify_all()
 
     def close(self, wait: bool) -> None:
@@ -101,9 +104,9 @@ class Link:
                 return frame + ASK
             if (frame or self._pinging) and self._answers:
                 self._pinging, self._asked_at = False, self._asked_at or time.monotonic()
-                self._unanswered.append(len(frame.encode(errors="replace")))
+                self._unanswered.append((len(frame.encode(errors="replace")), time.monotonic()))
                 return frame + ASK
             return frame
 
     def _may_send(self) -> bool:
-        return self._closing or sum(self._unanswered) < WINDOW_BYTES
+        return self._closing or sum(size for size, _ in self._unanswered) < WINDOW_BYTES
