@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.library.variant import method_name
-from match_tui.outside.member import Member
-from match_tui.outside.specs import is_instance
+from match_tui.outside.member import Member, is_instance
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.methods import Method

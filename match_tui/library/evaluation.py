@@ -7,7 +7,7 @@ from typing import Any
 from match_tui.experiments.results import Result
 from match_tui.experiments.runner import run_trials
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
-from match_tui.outside.specs import is_instance
+from match_tui.outside.member import is_instance
 from match_tui.scenarios.methods import Method
 
 

@@ -1,24 +1,313 @@
 """What is known of an environment, and how its instances are made, seeded and closed."""
 
 import pickle
+import pkgutil
+import re
+import reprlib
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal
 
 import gymnasium
+import numpy as np
+from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
+from numpy.random import default_rng
 
 from match_tui.core.errors import UserError
-from match_tui.outside import conventions
-from match_tui.outside.guard import generators_in, reseed, seeded
-from match_tui.outside.observations import width
-from match_tui.outside.players import Kind, find_players, looks_like_team
-from match_tui.outside.registry import Lent, Maker
-from match_tui.outside.views import Player
+from match_tui.naming import import_named, import_source
+from match_tui.outside.actions import actions_in
+from match_tui.outside.guard import blamed, generators_in, reseed, seeded
+from match_tui.outside.member import is_instance
+from match_tui.outside.observations import MASK, Player, part_keys, space_of, width
+from match_tui.outside.zoo import zoo_run
+
+OLD_STEP = (
+    "`step` must return (observation, reward, terminated, truncated, info), as it does since "
+    "Gym 0.26"
+)
+
+
+def reset(env: Any, seed: int) -> Sequence[Any]:
+    result = env.reset(seed=seed)
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise UserError("`reset` must return (observation, info), as it does since Gym 0.26")
+    return result
+
+
+def step(env: Any, action: Any) -> Sequence[Any]:
+    result = env.step(action)
+    if not isinstance(result, tuple | list) or len(result) != 5:
+        raise UserError(OLD_STEP)
+    return result
+
+
+def declared_space(env: Any, agent: Any) -> Any:
+    """A PettingZoo agent's observation space. Its base class warns and then fails without one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return env.observation_space(agent)
+    except (AttributeError, NotImplementedError):
+        return None
+
+
+def split_by_agent(observations: Any, actions: Any) -> bool:
+    """Whether a space of observations has a part for each part of the actions."""
+    return set(part_keys(actions)) <= set(part_keys(observations))
+
+
+def own_item(values: Any, key: Any, missing: Any = None) -> Any:
+    """An agent's own item, or the one value that stands for all."""
+    if type(values) is dict or isinstance(values, Mapping):  # the first is much faster
+        return values.get(key, missing)
+    return values[key] if isinstance(values, tuple | list) or np.ndim(values) else values
+
+
+def own_flag(flags: Any, key: Any) -> bool:
+    if type(flags) is dict or isinstance(flags, Mapping):
+        return bool(flags.get(key) or flags.get("__all__"))
+    return bool(own_item(flags, key))
+
+
+def find_mask(observation: Any, info: Any) -> Any:
+    if isinstance(observation, dict) and MASK in observation:
+        return observation[MASK]
+    return info.get(MASK) if isinstance(info, dict) else None
+
+
+def mask_method(env: Any) -> Any:
+    """sb3-contrib's way to give a mask, on the environment or on any of its wrappers; or None."""
+    found = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
+    return found if callable(found) else None
+
+
+def vector_masks(env: Any) -> Any:
+    """What that method gives in a vector environment, or in its sub-environments; or None."""
+    inner = env.unwrapped
+    if callable(getattr(inner, "action_masks", None)):
+        return inner.action_masks()
+    if hasattr(inner, "call") and all(inner.call("has_wrapper_attr", "action_masks")):
+        return inner.call("action_masks")
+    return None
+
+
+def as_reward(reward: Any) -> float:
+    if isinstance(reward, float | int):
+        return reward
+    numbers = np.asarray(reward.tolist() if hasattr(reward, "tolist") else reward)
+    if numbers.size != 1 or numbers.dtype.kind not in "biuf":
+        hint = "; a team in one Gymnasium environment needs a Tuple or Dict of actions"
+        shown = reprlib.repr(numbers.tolist())
+        raise UserError(f"the reward {shown} isn't one number{hint * (numbers.size > 1)}")
+    return float(numbers.item())
+
+
+Maker = Callable[..., Any]
+
+MAX_ENVS = 1_000_000  # of a vector environment
+
+
+@dataclass(frozen=True)
+class Lent:
+    """The user's own instance in a maker's place. It plays one batch at a time and stays open."""
+
+    env: Any
+
+    def __call__(self) -> Any:
+        return self.env
+
+    def __reduce__(self) -> Any:
+        raise UserError("the environment has just one instance")
+
+
+def find_maker(env: Any, args: Mapping[str, Any], folder: Path, also: Iterable[str] = ()) -> Maker:
+    """`env` is `[module:]id`, `module:factory`, a run of the zoo, a factory or an instance.
+
+    `also` holds other names to suggest for an id that is unknown.
+    """
+    if is_instance(env):
+        return Lent(env)
+    if run := zoo_run(env, folder):
+        trained, own = run.environment()
+        env, args = _successor(trained), {**own, **args}
+    count = args.get("num_envs", 1)
+    if not (isinstance(count, Integral) and 1 <= int(count) <= MAX_ENVS):
+        raise UserError(f"num_envs must be a whole number from 1 to {MAX_ENVS:,}, not {count!r}")
+    factory = env
+    if isinstance(env, str):
+        factory = _find_factory(env.strip(), folder, also, "num_envs" in args)
+    factory = getattr(factory, "parallel_env", factory)  # a module in PettingZoo's style
+    if not callable(factory) or is_instance(factory):
+        raise UserError(
+            f"{reprlib.repr(env)} isn't an environment's id, or a function that makes one"
+        )
+    return partial(factory, **args)
+
+
+def is_registered(maker: Maker) -> bool:
+    """Whether the user named the environment by its id, rather than gave code that makes it."""
+    pettingzoo_make = getattr(sys.modules.get("pettingzoo"), "make", gymnasium.make)
+    return getattr(maker, "func", None) in (gymnasium.make, gymnasium.make_vec, pettingzoo_make)
+
+
+def _successor(id: str) -> str:
+    """An id that Gymnasium has retired stands for its latest version."""
+    namespace, name, _ = parse_env_id(id)
+    latest = get_env_id(namespace, name, find_highest_version(namespace, name))
+    return latest if id not in gymnasium.registry and latest in gymnasium.registry else id
+
+
+def _find_factory(name: str, folder: Path, also: Iterable[str], vectorised: bool) -> Any:
+    source, _, id = name.rpartition(":")
+    module = None
+    if source:
+        with blamed(f"importing {source}"):
+            module = import_source(source, folder)
+    if id in gymnasium.registry:
+        # The checker knows of single agents only, and what matters to us is checked at each step.
+        # Nor is an instance ever stepped before it is reset.
+        spec = replace(gymnasium.registry[id], disable_env_checker=True, order_enforce=False)
+        return partial(gymnasium.make_vec if vectorised else gymnasium.make, spec)
+    if module and hasattr(module, id.partition(".")[0]):
+        return import_named(name, folder)
+
+    import pettingzoo
+    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+
+    for kind in ("parallel", "aec"):
+        with suppress(PettingZooRegistryError):
+            return partial(pettingzoo.make, kind, pettingzoo.spec(kind, id))
+    known = [*gymnasium.registry, *pettingzoo.aec_registry, *pettingzoo.parallel_registry]
+    known += [name for name in dir(module) if not name.startswith("_")] if module else also
+    raise UserError(f"unknown scenario or environment {name!r}{_hint(source, id, known)}")
+
+
+def _hint(source: str, id: str, known: Iterable[str]) -> str:
+    """Near matches, in any letter case and with or without their namespace."""
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(known):
+        for form in {name.lower(), name.lower().split("/")[-1]}:
+            spellings[form].append(name)
+    forms = get_close_matches(id.lower(), spellings, n=4)
+    near = list(dict.fromkeys(name for form in forms for name in spellings[form]))[:4]
+    prefix = f"{source}:" if source else ""
+    hint = f"; did you mean {' or '.join(prefix + name for name in near)}?" if near else "."
+    if source:
+        return hint
+    if id.endswith(".py"):
+        return f"; say what in that file you mean: {id}:NAME"
+    # Packages tend to begin their ids with their own name. Looking for one imports nothing.
+    like_id = re.compile(re.escape(re.split("[-/_]", id.lower())[0]) + r"(\d*|_py)")
+    packages = filter(like_id.fullmatch, (module.name for module in pkgutil.iter_modules()))
+    example = next((f"{package}:{id}" for package in packages), "mpe2:mpe/simple_spread-v4")
+    return f"{hint} If a package registers it, name that first: {example}"
+
+
+Kind = Literal["single", "vector", "parallel", "joint"]
+
+
+def find_players(env: Any, agents: str, policies: int) -> tuple[Kind, list[Player]]:
+    if callable(getattr(env, "action_space", None)):
+        return "parallel", _pettingzoo_players(env)
+    whole = _whole(env)
+    kind: Kind = "vector" if isinstance(env, VectorEnv) else "single"
+    space, keys = whole.actions.space, part_keys(whole.actions.space)
+    if agents == "each" and not keys:
+        raise UserError(f"--agents each needs a Tuple or Dict of actions, not {space}")
+    if not keys or agents == "one":
+        return kind, [whole]
+    said = agents == "each" or (policies == len(keys) and looks_like_team(whole))
+    if said and kind == "vector":
+        raise UserError(
+            "a vector environment can't hold a team; name the plain one, or give --agents one if "
+            "its actions are one agent's"
+        )
+    if kind == "vector" or not (said or _answers_each(env, whole)):
+        advice = "If each part is an agent's, give --agents each"
+        return kind, [replace(whole, other_reading=advice)]
+    seen: Any = whole.observations
+    split, advice = (
+        split_by_agent(seen, space),
+        "If one agent takes all the parts, give --agents one",
+    )
+    parts = [
+        Player(key, seen[key] if split else seen, actions_in(space[key]), other_reading=advice)
+        for key in keys
+    ]
+    return "joint", _sharing_actions(parts)
+
+
+def _pettingzoo_players(env: Any) -> list[Player]:
+    if not getattr(env, "possible_agents", None):
+        raise UserError("it has no `possible_agents`, and each bandit needs an arm for each")
+    seen = {key: declared_space(env, key) for key in env.possible_agents}
+    if any(space is None for space in seen.values()):
+        first, _ = reset(env, 0)
+        seen = {key: space_of(first.get(key, next(iter(first.values())))) for key in seen}
+    players = [Player(key, seen[key], actions_in(env.action_space(key))) for key in seen]
+    return _sharing_actions(players)
+
+
+def _whole(env: Any) -> Player:
+    """A Gymnasium environment as one agent."""
+    seen: Any
+    if isinstance(env, VectorEnv):
+        seen, actions = env.single_observation_space, actions_in(env.single_action_space)
+        reset(env, 0)
+        return Player("agent", seen, actions, vector_masks(env) is not None, alone=True)
+    if not isinstance(env, gymnasium.Env):
+        kind = f"{type(env).__module__}.{type(env).__name__}"
+        advice = "; name a function that makes one of its environments" * hasattr(env, "num_envs")
+        raise UserError(f"a {kind} isn't a Gymnasium or PettingZoo environment{advice}")
+    if (seen := getattr(env, "observation_space", None)) is None:
+        seen = space_of(reset(env, 0)[0])
+    actions = actions_in(env.action_space)
+    return Player("agent", seen, actions, mask_method(env) is not None, alone=True)
+
+
+def _sharing_actions(players: Sequence[Player]) -> list[Player]:
+    """Equal `Dict` spaces may list their keys in other orders, so one order serves them all."""
+    return [
+        replace(p, actions=next(o.actions for o in players if o.actions.space == p.actions.space))
+        for p in players
+    ]
+
+
+def looks_like_team(whole: Player) -> bool:
+    """The parts of its actions are all alike, or its observations have the same parts."""
+    space = whole.actions.space
+    keys = part_keys(space)
+    alike = all(space[key] == space[keys[0]] for key in keys)
+    return len(keys) > 1 and (alike or set(keys) == set(part_keys(whole.observations)))
+
+
+def _answers_each(env: Any, whole: Player) -> bool:
+    """Only a step can tell a team from one agent whose action has parts."""
+    (observation, info), actions = reset(env, 0), whole.actions
+    mask, keys = find_mask(observation, info), part_keys(actions.space)
+    if mask is None and split_by_agent(whole.observations, actions.space):
+        mask = [find_mask(observation[key], None) for key in keys]
+    allowed = actions.flags(mask)
+    action = actions.random(default_rng(0), allowed[None] if allowed.any() else None, 1)
+    _, reward, terminated, _, _ = step(env, actions.native(action)[0])
+    return _is_for_each(reward, keys) or _is_for_each(terminated, keys)
+
+
+def _is_for_each(values: Any, keys: Sequence[Any]) -> bool:
+    if isinstance(values, Mapping):
+        return any(key in values for key in keys)
+    return np.shape(values)[:1] == (len(keys),)
+
 
 # Each episode of a shard has an instance of its own, and those with many agents or with images are
 # large. These bound a shard's episodes, its agents, and the numbers that they observe.
@@ -92,7 +381,7 @@ class Environment:
     def reset(self, env: Any, seed: int) -> Sequence[Any]:
         if not self.stock:
             self.seed(env, seed)
-        return conventions.reset(env, seed)
+        return reset(env, seed)
 
     def seed(self, env: Any, seed: int) -> None:
         """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
@@ -100,7 +389,7 @@ class Environment:
             reseed(env, seed)
         if self.kind == "parallel":
             keys = [player.key for player in self.players]
-            declared = (conventions.declared_space(env, key) for key in keys)
+            declared = (declared_space(env, key) for key in keys)
             spaces = [*map(env.action_space, keys), *declared]
         else:
             spaces = [env.action_space, getattr(env, "observation_space", None)]

@@ -2,19 +2,34 @@
 
 import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import concatenate, create_empty_array
+from numpy.random import Generator, default_rng
 
 from match_tui.core.arrays import Array, Bools, Ints
 from match_tui.core.errors import UserError
-from match_tui.outside import conventions
-from match_tui.outside.batches import Listed, copied
-from match_tui.outside.conventions import as_reward, find_mask
-from match_tui.outside.environment import ONE_AT_A_TIME, Environment
+from match_tui.outside.batches import Listed, Stacked, Values, copied, leaves
+from match_tui.outside.environment import (
+    OLD_STEP,
+    ONE_AT_A_TIME,
+    Environment,
+    as_reward,
+    find_mask,
+    mask_method,
+    own_flag,
+    own_item,
+    reset,
+    split_by_agent,
+    step,
+    vector_masks,
+)
 from match_tui.outside.guard import draw_seed, reseed, seeded
-from match_tui.outside.observations import Observations, digest
+from match_tui.outside.observations import MASK, Observations, digest
 
 
 class Simulator(ABC):
@@ -92,7 +107,7 @@ class Singles(Instances):
             try:
                 seen, reward, terminated, truncated, info = result
             except (TypeError, ValueError):
-                raise UserError(conventions.OLD_STEP) from None
+                raise UserError(OLD_STEP) from None
             observations[episode] = seen if stock else copied(seen)
             rewards.append(reward if type(reward) is float else as_reward(reward))
             if terminated or truncated:
@@ -109,7 +124,7 @@ class Singles(Instances):
         self._read_mask(episode, observation, info)
 
     def _read_mask(self, episode: int, seen: Any, info: Any) -> None:
-        method = self.players[0].may_ignore_mask and conventions.mask_method(self.envs[episode])
+        method = self.players[0].may_ignore_mask and mask_method(self.envs[episode])
         self._keep_mask(0, episode, method() if method else find_mask(seen, info))
 
 
@@ -135,3 +150,185 @@ def _refuse_if_reuse_matters(environment: Environment) -> None:
             "has a new instance, so all would be the same: choose the start by `reset`'s seed. "
             f"{ONE_AT_A_TIME}"
         )
+
+
+class Teams(Instances):
+    def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
+        natives = [
+            iter(player.actions.native(own[acts]))
+            for player, own, acts in zip(self.players, actions, acting, strict=True)
+        ]
+        for episode, acts in zip(episodes.tolist(), acting.T.tolist(), strict=True):
+            turns = zip(self.players, natives, acts, strict=True)
+            given = {player.key: next(own) for player, own, act in turns if act}
+            self._read(episode, *self._step(episode, given))
+
+    @abstractmethod
+    def _step(self, episode: int, actions: dict[Any, Any]) -> Any:
+        """What the instance's own `step` returns."""
+
+    @abstractmethod
+    def _present(self, episode: int, observations: Any) -> Container[int]:
+        """The seats that play on, unless the step has ended for them."""
+
+    @abstractmethod
+    def _share(self, episode: int, seat: int, observations: Any, infos: Any) -> tuple[Any, Any]:
+        """One agent's observation and mask."""
+
+    def _begin(self, episode: int, observation: Any, info: Any) -> None:
+        self._read(episode, observation, {}, {}, {}, info)
+
+    def _read(self, episode: int, *result: Any) -> None:
+        observations, rewards, terminations, truncations, infos = result
+        present = self._present(episode, observations)
+        for seat, player in enumerate(self.players):
+            key, at = player.key, (seat, episode)
+            terminated = own_flag(terminations, key)
+            playing = seat in present and not (terminated or own_flag(truncations, key))
+            if playing or self.playing[at]:
+                seen, mask = self._share(episode, seat, observations, infos)
+                self.seen[seat][episode] = copied(seen)
+                self._keep_mask(seat, episode, None if terminated else mask)
+                self.reward[at] = as_reward(own_item(rewards, key, 0.0))
+                self.terminated[at], self.playing[at], self.joined[at] = terminated, playing, True
+
+
+class Parallel(Teams):
+    """PettingZoo's `ParallelEnv`. An agent with no legal action is left out of the actions."""
+
+    def _step(self, episode: int, actions: dict[Any, Any]) -> Any:
+        try:
+            return step(self.envs[episode], actions)
+        except KeyError as error:
+            for seat, player in enumerate(self.players):
+                left_out = self.playing[seat, episode] and player.key not in actions
+                if left_out and error.args == (player.key,):
+                    raise no_pass(seat) from None
+            raise
+
+    def _present(self, episode: int, observations: Any) -> Container[int]:
+        agents, keys = set(self.envs[episode].agents), [player.key for player in self.players]
+        if strangers := agents.difference(keys):
+            raise UserError(f"its agent {min(map(repr, strangers))} isn't in `possible_agents`")
+        return {
+            seat
+            for seat, key in enumerate(keys)
+            if key in agents and (key in observations or self.playing[seat, episode])
+        }
+
+    def _share(self, episode: int, seat: int, observations: Any, infos: Any) -> tuple[Any, Any]:
+        key = self.players[seat].key
+        seen = observations.get(key, self.seen[seat][episode])
+        return seen, find_mask(seen, own_item(infos, key))
+
+
+class Joint(Teams):
+    """A Gymnasium environment whose tuple or dict of actions has a part for each agent."""
+
+    def reset(self, rng: Generator) -> None:
+        # There is no way to leave an agent out, so one that has finished repeats itself.
+        self.last_actions: dict[int, dict[Any, Any]] = {}
+        super().reset(rng)
+
+    def _step(self, episode: int, actions: dict[Any, Any]) -> Any:
+        env = self.envs[episode]
+        self.last_actions[episode] = actions = self.last_actions.get(episode, {}) | actions
+        named = isinstance(env.action_space, spaces.Dict)
+        return step(env, copied(actions if named else tuple(actions.values())))
+
+    def _present(self, episode: int, observations: Any) -> Container[int]:
+        return (self.playing[:, episode] | ~self.joined[:, episode]).nonzero()[0].tolist()
+
+    def _share(self, episode: int, seat: int, observations: Any, infos: Any) -> tuple[Any, Any]:
+        env, key = self.envs[episode], self.players[seat].key
+        split = split_by_agent(env.observation_space, env.action_space)
+        seen, masks = observations[key] if split else observations, find_mask(observations, infos)
+        return seen, find_mask(seen, own_item(infos, key)) if masks is None else masks[key]
+
+
+class Vector(Simulator):
+    def reset(self, rng: Generator) -> None:
+        (self.player,), seed, episodes = self.players, draw_seed(rng), self.reward.shape[1]
+        with seeded(seed):
+            self.envs.append(env := self.environment.make(episodes))
+        self.env, self.rng = env, default_rng(seed)
+        if episodes > env.num_envs:
+            raise UserError(f"it has {env.num_envs} sub-environments for {episodes} episodes")
+        # The metadata of Gymnasium's own vectorisers is shared by all their instances.
+        mode = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
+        self.mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
+        with seeded(seed):
+            if self.environment.has_generators:
+                for offset, part in enumerate(getattr(env.unwrapped, "envs", [env])):
+                    reseed(part, seed + offset)
+            env.action_space.seed(seed + 1)
+            self.seen = self._read(*reset(env, seed))
+        self.allowed = self.seen.allowed  # in the episodes that are running now
+        self.actions = self.player.actions.random(self.rng, None, env.num_envs)
+        self.playing[0] = self.joined[0] = True
+
+    def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
+        given = self._for_all(episodes, actions[0])
+        seen, reward, terminated, truncated, info = step(self.env, given)
+        terminated = self._each(terminated, "terminated", bool)
+        ended = terminated | self._each(truncated, "truncated", bool)
+        self.reward[0, episodes] = self._each(reward, "reward", float)[episodes]
+        self.terminated[0, episodes] = terminated[episodes]
+        self.playing[0, ending := episodes[ended[episodes]]] = False
+
+        self.seen = self._read(seen, info)
+        self.allowed = self.seen.allowed
+        if len(ending) and (self.mode is AutoresetMode.SAME_STEP or "final_obs" in info):
+            self.seen = self._read(_with_last(seen, info, ending), info)
+        if self.mode is AutoresetMode.DISABLED and ended.any():
+            self.seen = self.seen.take(np.arange(len(ended)))  # the reset may write to its arrays
+            fresh = self._read(*self.env.reset(options={"reset_mask": ended})).allowed
+            if fresh is not None and self.allowed is not None:
+                self.allowed = np.where(ended[:, None], fresh, self.allowed)
+
+    def observations(self, player: int, episodes: Ints) -> Observations:
+        return self.seen.take(episodes)
+
+    def instance(self, episode: int) -> Any:
+        if hasattr(self.env.unwrapped, "envs"):
+            return self.env.unwrapped.envs[episode]
+        return self.env if self.env.num_envs == 1 else None  # it would draw every episode
+
+    def _for_all(self, episodes: Ints, actions: Array) -> Any:
+        """The unwatched repeat their last action, or else take a random one within their mask."""
+        space = self.player.actions
+        if self.allowed is not None:
+            idle: Any = self.allowed.any(axis=1)
+            idle[episodes] = False
+            self.actions[idle] = space.random(self.rng, self.allowed[idle], int(idle.sum()))
+        self.actions[episodes] = actions
+        if isinstance(given := space.native(self.actions), np.ndarray):
+            return given
+        out: Any = create_empty_array(space.space, len(given))
+        return concatenate(space.space, given, out)
+
+    def _read(self, seen: Any, info: Any) -> Observations:
+        if not all(isinstance(leaf, np.ndarray) for leaf in leaves(seen)):
+            raise UserError("a vector environment's observations must be NumPy arrays")
+        masks: Values | None = None
+        if self.player.may_ignore_mask:
+            masks = Stacked(np.array(vector_masks(self.env)))
+        elif (given := find_mask(seen, info)) is not None:
+            masks, present = Stacked(given), info.get(f"_{MASK}", True)
+            if not np.all(present):
+                pairs = zip(masks.items, present, strict=True)
+                masks = Listed([mask if has else None for mask, has in pairs])
+        return self.player.observes(Stacked(seen), masks)
+
+    def _each(self, values: Any, name: str, kind: type) -> Array:
+        if np.size(values) != (count := self.env.num_envs):
+            raise UserError(f"its {name} has the shape {np.shape(values)}, not ({count},)")
+        return np.asarray(values, kind).ravel()
+
+
+def _with_last(seen: Any, info: Any, rows: Ints) -> Any:
+    """A reset in the same step has moved these episodes' last observations into `info`."""
+    if "final_obs" not in info:
+        raise UserError('it resets in the same step, but gives no info["final_obs"]')
+    Stacked(seen := copied(seen)).put(rows, Listed(info["final_obs"]).take(rows).stacked)
+    return seen

@@ -11,7 +11,7 @@ from match_tui.core.agent import Agent
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
-from match_tui.outside.specs import files_in
+from match_tui.outside.member import files_in
 from match_tui.records import Action, Command, Stage
 from match_tui.scenarios.critics import Recipe
 from match_tui.scenes import Scene

@@ -17,8 +17,7 @@ from match_tui.core.arrays import Ints, one_hot
 from match_tui.core.errors import UserError
 from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import Ranked
-from match_tui.outside.member import Member
-from match_tui.outside.specs import is_word, label
+from match_tui.outside.member import Member, is_word, label
 from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, option
 from match_tui.scenarios.critics import Encoding, Recipe

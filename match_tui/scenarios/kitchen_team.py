@@ -16,9 +16,9 @@ from match_tui.core.critic import Critic
 from match_tui.core.world import Mail, Transition
 from match_tui.envs.kitchen import ACTIONS, COOKING_STEPS, Kitchen, Shift
 from match_tui.envs.kitchen_observation import observation, observation_shape
-from match_tui.outside.compound_actions import actions_in
+from match_tui.outside.actions import actions_in
 from match_tui.outside.member import Member
-from match_tui.outside.views import Player, TeamView, TimeStep
+from match_tui.outside.observations import Player, TeamView, TimeStep
 from match_tui.policies.kitchen import Cook, random_cook
 from match_tui.scenarios.critics import Recipe, load_critics
 from match_tui.scenarios.outside_team import critic_files, seat_members

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import inspect
 
 from match_tui.core.errors import UserError
-from match_tui.outside.specs import anchored
+from match_tui.outside.member import anchored
 from match_tui.scenarios.base import Settings
 
 MAX_FILE_BYTES = 1_000_000

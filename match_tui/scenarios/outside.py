@@ -12,10 +12,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec.structs import astuple, replace
 
 from match_tui.core.errors import UserError
-from match_tui.outside.formats.zoo import zoo_run
 from match_tui.outside.guard import blamed, seeded
-from match_tui.outside.member import Member
-from match_tui.outside.specs import files_in, label
+from match_tui.outside.member import Member, files_in, label
+from match_tui.outside.zoo import zoo_run
 from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, option
 
 T = TypeVar("T")
@@ -114,8 +113,7 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
 
     def build(self) -> Scenario:
         # This imports Gymnasium, which built-in scenarios and --help shouldn't wait for.
-        from match_tui.outside.environment import Environment
-        from match_tui.outside.registry import find_maker, is_registered
+        from match_tui.outside.environment import Environment, find_maker, is_registered
         from match_tui.scenarios.outside_team import assemble
 
         folder, name = Path(self.folder), self.name

@@ -9,15 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Bools
-from match_tui.outside.encoding import Encoder
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed
-from match_tui.outside.member import Member
+from match_tui.outside.member import Member, label
 from match_tui.outside.moves import list_moves
+from match_tui.outside.observations import Player
 from match_tui.outside.pictures import picture_of
-from match_tui.outside.seating import Seating
-from match_tui.outside.specs import label
-from match_tui.outside.views import Player
+from match_tui.outside.seating import Encoder, Seating
 from match_tui.outside.world import OutsideState, OutsideWorld
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario

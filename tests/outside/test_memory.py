@@ -10,7 +10,7 @@ from numpy.random import SeedSequence, default_rng
 
 from match_tui import Batched, Member, Team, UserError, evaluate
 from match_tui.core.override import Override
-from match_tui.outside import memory
+from match_tui.outside import seating as memory
 from match_tui.play.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios.outside import Outside

@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from match_tui import Batched, Member, evaluate
 from match_tui.core.world import Transition, World
-from match_tui.outside.compound_actions import actions_in
-from match_tui.outside.views import Player, TeamView, TimeStep
+from match_tui.outside.actions import actions_in
+from match_tui.outside.observations import Player, TeamView, TimeStep
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.outside import OwnPolicies

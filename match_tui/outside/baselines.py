@@ -1,9 +1,16 @@
 """Stable-Baselines3 and sb3-contrib models, with their own critic and their statistics."""
 
-from collections.abc import Sequence
+import json
+import pickle
+import sys
+import warnings
+import zipfile
+from base64 import b64decode
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from inspect import signature
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +19,174 @@ import stable_baselines3  # noqa: F401  (if both are missing, installing it brin
 import torch
 from gymnasium import spaces
 from numpy.random import Generator
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.vec_env import VecNormalize, VecTransposeImage
 
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
+from match_tui.outside.actions import FAR
 from match_tui.outside.batches import Values, map_leaves
-from match_tui.outside.formats.baselines_checks import check_observations
-from match_tui.outside.formats.baselines_file import load_model, load_statistics
-from match_tui.outside.formats.network import sampled
-from match_tui.outside.formats.zoo import ZooRun
-from match_tui.outside.functions import Function
 from match_tui.outside.guard import draw_seed, seeded
 from match_tui.outside.member import Member
-from match_tui.outside.observations import MASK, Observations
-from match_tui.outside.views import Player
+from match_tui.outside.networks import sampled
+from match_tui.outside.observations import MASK, Observations, Player, Undeclared
+from match_tui.outside.policies import Function
+from match_tui.outside.zoo import ZooRun
+
+# One algorithm for each kind of policy: PPO also loads A2C and TRPO, and TD3 loads DDPG.
+ALGORITHMS = {
+    "stable_baselines3": ("PPO", "DQN", "SAC", "TD3"),
+    "sb3_contrib": ("MaskablePPO", "RecurrentPPO", "QRDQN", "TQC", "CrossQ", "ARS"),
+}
+# What only training needs. Buffers are large, and schedules break between Python versions.
+UNUSED: dict[str, Any] = {
+    **dict.fromkeys(("buffer_size", "n_steps", "n_envs"), 1),
+    **dict.fromkeys(("learning_rate", "clip_range", "delta_std"), 0.0),
+    **dict.fromkeys(("lr_schedule", "exploration_schedule", "delta_std_schedule", "clip_range_vf")),
+    **dict.fromkeys(("replay_buffer_class", "rollout_buffer_class", "action_noise", "seed", "env")),
+    "replay_buffer_kwargs": {},
+    "rollout_buffer_kwargs": {},
+    "optimize_memory_usage": False,
+}
+
+
+def load_model(path: Path) -> tuple[Any, bool]:
+    """The model, and whether it was trained in Gym, before there was Gymnasium."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            saved = json.loads(archive.read("data"))
+        pickles = {
+            key: b64decode(saved[key][":serialized:"])
+            for key in ("policy_class", "observation_space", "action_space")
+        }
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        raise UserError("it is damaged, or isn't a Stable-Baselines3 checkpoint") from None
+    with warnings.catch_warnings(action="ignore"):  # they are about training on from an old file
+        parts = {key: _Unpickler(BytesIO(data)).load() for key, data in pickles.items()}
+        algorithm = _algorithm(parts["policy_class"])
+        model = algorithm.load(path, device="cpu", custom_objects=UNUSED | parts)
+    return model, "'gym." in saved["observation_space"][":type:"]
+
+
+def load_statistics(path: Path) -> VecNormalize:
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            statistics = _Unpickler(file).load()
+    except (pickle.UnpicklingError, EOFError):
+        statistics = None
+    if not isinstance(statistics, VecNormalize):
+        raise UserError(f"{path.name!r} doesn't hold VecNormalize statistics")
+    # Saving drops these two, and pickling for a worker would miss them.
+    statistics.class_attributes, statistics.returns = {}, np.zeros(0)
+    return statistics
+
+
+class _Unpickler(pickle.Unpickler):
+    """Reads Gym's spaces as Gymnasium's, which still knows their old forms."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("gym.spaces"):
+            module = "gymnasium.spaces"
+        return super().find_class(module, name)
+
+
+def _algorithm(policy: type) -> Any:
+    """A checkpoint names only its policy's class, which has imported sb3-contrib if it needs it."""
+    known = [
+        getattr(sys.modules[package], name)
+        for package, names in ALGORITHMS.items()
+        for name in names
+        if package in sys.modules
+    ]
+    by_policy = {kind: each for each in known for kind in each.policy_aliases.values()}
+    for kind in policy.__mro__:
+        if kind in by_policy:
+            return by_policy[kind]
+    raise UserError(
+        f"its policy, {policy.__module__}.{policy.__name__}, is of no algorithm of "
+        "Stable-Baselines3 or sb3-contrib; load it in a file of your own, and name a function"
+    )
+
+
+WRAPPERS = (
+    "If it was trained through wrappers, name a function that makes the environment with them"
+)
+
+
+def check_observations(
+    model: Any, offered: Any, statistics: Any, checked: bool, from_gym: bool
+) -> None:
+    """Unless it is `checked`, other bounds and missing statistics pass."""
+    trained = model.observation_space
+    if not _fits(trained, offered, lambda trained, offered: True):
+        raise UserError(f"it sees {_shown(trained)}, not {_shown(offered)}. {WRAPPERS}")
+    if statistics and statistics.norm_obs:
+        _check_statistics(statistics.obs_rms, offered)
+    elif checked and not statistics and _was_normalised(model):
+        raise UserError(
+            "it was trained under VecNormalize, so it needs those statistics; write their "
+            "file after it, as in model.zip:vecnormalize.pkl. If the environment normalises as in "
+            "training, write model.zip:unchecked"
+        )
+
+    def same_bounds(trained: spaces.Box, offered: spaces.Box) -> bool:
+        # Gym left open many bounds that Gymnasium states, and VecNormalize gives images its own.
+        if isinstance(offered, Undeclared) or (statistics and is_image_space(offered)):
+            return True
+        ours, theirs = (np.clip([box.low, box.high], -FAR, FAR) for box in (offered, trained))
+        return bool((np.isclose(ours, theirs) | from_gym & (np.abs(theirs) >= FAR / 2)).all())
+
+    if checked and not _fits(trained, offered, same_bounds):
+        raise UserError(
+            f"it was trained on observations with other bounds: {trained}, not {offered}. "
+            f"{WRAPPERS}. If only the declared bounds differ, name its file as model.zip:unchecked"
+        )
+
+
+def _fits(trained: Any, offered: Any, boxes_fit: Callable[[Any, Any], bool]) -> bool:
+    if isinstance(trained, spaces.Dict) and isinstance(offered, spaces.Dict):
+        same_keys = set(trained) == set(offered)
+        return same_keys and all(_fits(trained[key], offered[key], boxes_fit) for key in trained)
+    if not (isinstance(trained, spaces.Box) and isinstance(offered, spaces.Box)):
+        return bool(trained == offered)
+    if trained.shape != offered.shape and is_image_space(offered):
+        offered = VecTransposeImage.transpose_space(offered)
+    return trained.shape == offered.shape and boxes_fit(trained, offered)
+
+
+def _shown(space: Any) -> str:
+    if isinstance(space, spaces.Dict):
+        return "a Dict of " + ", ".join(f"{key} ({_shown(part)})" for key, part in space.items())
+    if isinstance(space, spaces.Box):
+        return f"a Box of shape {space.shape}"
+    return str(space) if type(space).__module__.startswith("gymnasium") else type(space).__name__
+
+
+def _check_statistics(moments: Any, space: Any) -> None:
+    if isinstance(moments, dict) and isinstance(space, spaces.Dict) and set(moments) <= set(space):
+        for key, own in moments.items():
+            _check_statistics(own, space[key])
+    elif isinstance(moments, dict) or moments.mean.shape != space.shape:
+        keyed = isinstance(moments, dict)
+        made_for = f"keys {', '.join(moments)}" if keyed else f"shape {moments.mean.shape}"
+        raise UserError(f"its statistics are for the {made_for}, not for {_shown(space)}")
+
+
+def _was_normalised(model: Any) -> bool:
+    """Only `VecNormalize` makes an on-policy algorithm keep its raw observations.
+
+    An off-policy one always does, so it shows only where normalising has left the space.
+    """
+    raw, space = getattr(model, "_last_original_obs", None), model.observation_space
+    if raw is None or not isinstance(model, OffPolicyAlgorithm):
+        return raw is not None
+    if not isinstance(space, spaces.Box) or model._last_obs is None or raw.shape[1:] != space.shape:
+        return False
+    before, after = (
+        np.maximum(space.low - x, x - space.high).max() for x in (raw, model._last_obs)
+    )
+    return bool(before <= 0 and after > 0.1)
 
 
 def load(path: Path, extras: Sequence[str], player: Player) -> "Checkpoint":
