@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,11 +14,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.sweep.sources import sources_of
-from match_tui.files import digest
 from match_tui.moves import key_moves
 from match_tui.play.game import Game
-from match_tui.scenarios import is_built_in, load_settings, store_settings
+from match_tui.scenarios import load_settings, store_settings
+from match_tui.scenarios.fingerprint import Fingerprint
 from match_tui.scenarios.options import read_text, read_toml, tidy_keys
 from match_tui.study.plan import PRACTICE, Condition, Ending, Label, Pages, Plan, Question, Reason
 from match_tui.version import VERSION
@@ -59,7 +57,7 @@ class Study:
 
 
 def read_study(path: Path, simulated: bool = False) -> Study:
-    table, folder, modules = read_toml(path), path.parent, set(sys.modules)
+    table, folder = read_toml(path), path.parent
     with _blaming(str(path)):
         table = tidy_keys(table)
         own = {key: table.pop(key) for key in _Design.__struct_fields__ if key in table}
@@ -88,9 +86,6 @@ def read_study(path: Path, simulated: bool = False) -> Study:
                 questions[name] = _read(tidy_keys(question), Question)
         with _blaming("pages"):
             pages = _read_pages(tidy_keys(design.pages), folder)
-    files = {str(file): digest(file) for game in games.values() for file in game.settings.files()}
-    if not all(is_built_in(game.settings) for game in games.values()):
-        files |= sources_of(sys.modules.keys() - modules, named=()).files
     plan = Plan(
         release=VERSION,
         simulated=simulated,
@@ -101,7 +96,7 @@ def read_study(path: Path, simulated: bool = False) -> Study:
         conditions=conditions,
         pages=pages,
         questions=questions,
-        files=dict(sorted(_relative(files, folder).items())),
+        fingerprints={name: _fingerprint(game, folder) for name, game in games.items()},
         id_parameter=design.id_parameter,
         endings=design.endings,
     )
@@ -125,6 +120,11 @@ def _seat(options: Table, seed: int, folder: Path) -> tuple[Game, Condition]:
         raise UserError("a round has no menus, so bind the seat's moves to keys under [actions]")
     stored = _relative(store_settings(game.settings), folder)
     return game, Condition(seating.human - 1, seating.tick or None, stored)
+
+
+def _fingerprint(game: Game, folder: Path) -> Fingerprint:
+    whole = Fingerprint.of(game.settings, game.scenario)
+    return replace(whole, files=_relative(whole.files, folder))
 
 
 def _mistake_in(options: Table, folder: Path) -> str | None:

@@ -17,26 +17,22 @@ from msgspec import Struct
 
 from match_tui.core.errors import UserError
 from match_tui.files import Outputs, replacing
+from match_tui.formats import Format
 from match_tui.study.file import NAME, NAME_RULE
 from match_tui.study.journal import Journal, saving
 from match_tui.study.log import Enrolled, Returned, Timing
 from match_tui.study.participant import LOG, Participant
 from match_tui.study.plan import Plan
 
-FORMAT, VERSION = "match-tui study", 1
+FORMAT = Format("study", 1)
 PLAN, PARTICIPANTS = "study.json", "participants"
 LOCK, WAITING = ".lock", ".waiting"  # the second is there while a process waits for the first
 HANGUP_SECONDS = 3  # for a process whose link has just dropped to end
 
 
-class _Label(Struct):
-    """What every version's plan has."""
-
+class _Stored(Struct):
     format: str
     version: int
-
-
-class _Stored(_Label):
     plan: Plan
 
 
@@ -48,18 +44,7 @@ class Folder:
         return repr(str(self.path))
 
     def read_plan(self) -> Plan:
-        path = self.path / PLAN
-        try:
-            label = msgspec.json.decode(data := path.read_bytes(), type=_Label)
-            if label.format != FORMAT:
-                raise UserError(f"{str(path)!r} isn't a study's")
-            if label.version > VERSION:
-                raise UserError(f"{self} has format {label.version}; upgrade match-tui to open it")
-            return msgspec.json.decode(data, type=_Stored).plan
-        except OSError as error:
-            raise UserError(f"no study in {self}: {PLAN}: {error.strerror}") from None
-        except (ValueError, RecursionError) as error:
-            raise UserError(f"{str(path)!r} is damaged: {error}") from None
+        return FORMAT.read_plan(self.path / PLAN, _Stored).plan
 
     def check(self, plan: Plan) -> None:
         """Refuse a folder that can't take this study's data. Participants may see the message."""
@@ -86,7 +71,7 @@ class Folder:
             self.check(plan)
             if not (self.path / PLAN).exists():
                 with replacing(self.path / PLAN) as draft:
-                    stored = msgspec.json.encode(_Stored(FORMAT, VERSION, plan))
+                    stored = msgspec.json.encode(_Stored(FORMAT.name, FORMAT.version, plan))
                     draft.write_bytes(msgspec.json.format(stored) + b"\n")
             folder.parent.mkdir(0o770, exist_ok=True)  # closed to the machine's other users
             folder.mkdir(exist_ok=True)
@@ -162,5 +147,11 @@ def _difference(old: Plan, new: Plan) -> str:
     # As JSON, since the order of conditions and questions matters.
     then, now = (map(msgspec.json.encode, msgspec.structs.astuple(plan)) for plan in (old, new))
     parts = zip(Plan.__struct_fields__, then, now, strict=True)
-    changed = " and ".join(key for key, before, after in parts if before != after)
-    return changed and f"the data of another study: its {changed} changed. Undo the change"
+    keys = [key for key, before, after in parts if before != after and key != "fingerprints"]
+    changes = (
+        [f"its {' and '.join(keys)} changed"]
+        if keys
+        else [earlier.change(new.fingerprints[name]) for name, earlier in old.fingerprints.items()]
+    )
+    change = next(filter(None, changes), "")
+    return change and f"the data of another study: {change}. Undo the change"

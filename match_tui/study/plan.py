@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from match_tui.core.errors import UserError
+from match_tui.scenarios.fingerprint import Fingerprint
 
 PRACTICE = "practice"  # the condition of round 0
 
@@ -68,7 +69,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     conditions: dict[str, Condition]  # with the practice, if there is one
     pages: Pages
     questions: dict[str, Question]
-    files: dict[str, str]  # the SHA-256 of each that the settings name, and of the user's modules
+    fingerprints: dict[str, Fingerprint] = {}  # of each condition
     id_parameter: str = "id"  # the query parameter of the study's link that holds the id
     endings: dict[Reason, Ending] = {}
 

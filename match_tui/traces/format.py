@@ -7,13 +7,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, force_setattr, replace
 
+from match_tui.formats import Format
 from match_tui.records import Action, Stage, Step
 from match_tui.scenarios.base import Settings
 from match_tui.text import printable
 from match_tui.traces.checks import check_stage, check_step
-from match_tui.version import VERSION as RELEASE
+from match_tui.version import VERSION
 
-FORMAT, VERSION = "match-tui trace", 1
+FORMAT = Format("trace", 1)
 MAX_ITEMS = 256  # of a list in the settings
 
 _ACTIONS = ("action", "own", "overrides")  # a rerun needs these exactly
@@ -21,8 +22,8 @@ _steps = msgspec.json.Decoder(Step)
 
 
 class Header(Struct, frozen=True, kw_only=True):
-    format: str = FORMAT
-    version: int = VERSION
+    format: str = FORMAT.name
+    version: int = FORMAT.version
     written_by: str  # the release of match-tui
     settings: dict[str, Any]  # as plain data, with the seed and the text of any map
     stage: Stage
@@ -30,18 +31,11 @@ class Header(Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, settings: Settings, stage: Stage) -> Self:
         plain = {"scenario": settings.__struct_config__.tag, **_plain(settings)}
-        return cls(written_by=RELEASE, settings=plain, stage=stage)
+        return cls(written_by=VERSION, settings=plain, stage=stage)
 
     @property
     def seed(self) -> int:
         return self.settings["seed"]
-
-
-class _Label(Struct):
-    """What every version's header has."""
-
-    format: str
-    version: int
 
 
 def encode(record: Header | Step) -> bytes:
@@ -49,19 +43,7 @@ def encode(record: Header | Step) -> bytes:
 
 
 def read_header(line: bytes) -> Header:
-    try:
-        label = msgspec.json.decode(line, type=_Label)
-    except (ValueError, RecursionError):
-        label = None
-    # A header that is damaged further on still begins with the format's name.
-    if not (label.format == FORMAT if label else FORMAT.encode() in line[:100]):
-        raise ValueError("this isn't a match-tui trace")
-    if label and label.version > VERSION:
-        raise ValueError(
-            f"its format, version {label.version}, is newer than this release's {VERSION}; "
-            "upgrade match-tui"
-        )
-    header = msgspec.json.decode(line, type=Header)
+    header = FORMAT.decode(line, Header)
     if not isinstance(header.settings.get("seed"), int):
         raise ValueError("the settings have no seed")
     stage = msgspec.convert(_spelled(msgspec.to_builtins(header.stage)), Stage)

@@ -1,6 +1,5 @@
 """Enrolment, resuming and all that must never mix, without the screen."""
 
-import hashlib
 import json
 import resource
 import shutil
@@ -225,14 +224,18 @@ def test_a_world_that_cannot_be_resumed_ends_its_round_and_no_path_is_stored(tmp
     for stored in contents(out.path).values():
         assert bytes(tmp_path) not in stored and bytes(Path.home()) not in stored
     code.write_text(UNREPEATABLE + "\n# changed")
-    with pytest.raises(UserError, match="its files changed"):
+    with pytest.raises(UserError, match=r"drifting\.py has changed"):
         enrol(read_study(path), out, "p2")
 
 
-def test_a_module_that_a_policy_imports_is_part_of_the_study(tmp_path):
-    (tmp_path / "partner.py").write_text("from partner_parts import act")
-    (parts := tmp_path / "partner_parts.py").write_text("def act(seen): return 0")
-    text = "policy = 'partner:act'\n" + SHORT.replace("gridworld", "kitchen")
-    files = read_study(write_study(tmp_path, text)).plan.files
-    assert list(files) == ["./partner.py", "./partner_parts.py"]
-    assert files["./partner_parts.py"] == hashlib.sha256(parts.read_bytes()).hexdigest()
+def test_a_file_that_a_policy_reads_is_part_of_the_study(tmp_path, out):
+    (tmp_path / "partner.py").write_text(
+        "from pathlib import Path\n"
+        "def act(seen): return int(Path(__file__).with_name('weights.json').read_text())"
+    )
+    path = write_study(tmp_path, "policy = 'partner:act'\n" + SHORT.replace("gridworld", "kitchen"))
+    (tmp_path / "weights.json").write_text("1")
+    assert [enrol(read_study(path), out, name) for name in ("p1", "p2")] == [0, 1]
+    (tmp_path / "weights.json").write_text("2")
+    with pytest.raises(UserError, match="seat 1's policy behaves differently"):
+        enrol(read_study(path), out, "p3")

@@ -169,7 +169,7 @@ def test_a_folder_of_the_old_adaptive_reports_whole_and_takes_nobody_new(
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("study.json", '"version": 1', '"version": 2', "has format 2; upgrade match-tui"),
+        ("study.json", '"version": 1', '"version": 2', "upgrade match-tui"),
         ("study.json", '"rounds"', '"round"', "study.json' is damaged"),
         ("participants/p1/log.jsonl", '"played"', '"layed"', "log.jsonl' is damaged at line"),
         ("participants/p1/round-1.jsonl", '"step":2', '"step":', "is damaged at line 4"),

@@ -153,7 +153,7 @@ def test_a_folder_of_format_1_still_opens(cli, tmp_path, without):
     ("old", "new", "cause"),
     [
         ('"version": 1', '"version": 2', "upgrade"),
-        ('"match-tui sweep"', '"other"', "isn't a sweep's"),
+        ('"match-tui sweep"', '"other"', "isn't a match-tui sweep"),
         ('"cells": [', '"cells": ', "damaged"),
         ('"number": 2', '"number": 7', "damaged"),
         ('"key": "', '"key": "../', "damaged"),

@@ -19,7 +19,7 @@ import numpy as np
 from match_tui.core.errors import UserError
 from match_tui.experiments.shards import ShardResult
 from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.plan import FORMAT, FORMAT_VERSION, Plan, ShardId
+from match_tui.experiments.sweep.plan import FORMAT, Plan, ShardId
 from match_tui.files import Outputs, replacing
 
 PLAN, SUMMARY, PAGE, LOCK = "sweep.json", "summary.json", "report.md", ".match-tui-lock"
@@ -29,11 +29,6 @@ FIGURE = "figures/sweep-"
 _OTHERS = re.compile(
     rf"{FIGURE}(mean|iqm|differences|(cross-play|curves)-\d+)\.(png|pdf)|errors/[0-9a-f]{{16}}\.txt"
 )
-
-
-class _Header(msgspec.Struct):
-    format: str
-    version: int
 
 
 class Folder:
@@ -61,19 +56,7 @@ class Folder:
             yield
 
     def read_plan(self) -> Plan:
-        path = self.path / PLAN
-        try:
-            data = path.read_bytes()
-            header = msgspec.json.decode(data, type=_Header)
-            if header.format != FORMAT:
-                raise UserError(f"{str(path)!r} isn't a sweep's")
-            if header.version > FORMAT_VERSION:
-                raise UserError(f"{self} has format {header.version}; upgrade match-tui to open it")
-            return msgspec.json.decode(data, type=Plan)
-        except OSError as error:
-            raise UserError(f"no sweep in {self}: {PLAN}: {error.strerror}") from None
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise UserError(f"{str(path)!r} is damaged: {error}") from None
+        return FORMAT.read_plan(self.path / PLAN, Plan)
 
     def write_plan(self, plan: Plan) -> None:
         self.outputs.remove(*self.claim_report())

@@ -8,8 +8,9 @@ from msgspec import Meta, Struct
 from match_tui.experiments.shards import shard_sizes
 from match_tui.experiments.sweep.grid import ROLES, SEATS, Label
 from match_tui.experiments.sweep.sources import Sources
+from match_tui.formats import Format
 
-FORMAT, FORMAT_VERSION = "match-tui sweep", 1
+FORMAT = Format("sweep", 1)
 
 Key = Annotated[str, Meta(pattern=r"\A[0-9a-f]+\Z")]
 
@@ -37,8 +38,8 @@ class ShardId(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True, kw_only=True):
-    format: str = FORMAT
-    version: int = FORMAT_VERSION
+    format: str = FORMAT.name
+    version: int = FORMAT.version
     made_with: dict[str, str]  # versions that can't change a score
     sources: Sources  # packages that can, and the user's modules that cells share
     episodes: int  # trials a run
