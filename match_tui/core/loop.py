@@ -3,7 +3,7 @@
 A step has two halves, `propose` and `resolve`, so that a person can answer in between.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator, SeedSequence, default_rng
 
 from match_tui.core.agent import Agent, Policy, Prior
-from match_tui.core.arrays import Array, Bools, Floats, one_hot, pick, take, where
+from match_tui.core.arrays import Array, Bools, Floats, one_hot, pick, put, take, where
 from match_tui.core.batch import Batch, keep_freed_memory
 from match_tui.core.evidence import Experience, Replies, Terms
 from match_tui.core.mind import Beliefs, Mind
@@ -79,6 +79,8 @@ class Loop:
         self.policy_rngs: list[Generator] = seat_rngs[0::2]
         self.bandit_rngs: list[Generator] = seat_rngs[1::2]
         self.time = 0
+        self.began: Any = 0  # the time at which each episode began, once `restart` makes it differ
+        self.until: int | None = None  # a seat whose last step ends the episode for everyone
         self.joint_steps = 0
         self.scores = np.zeros((world.seats, episodes))
         self._itself = np.eye(world.seats, dtype=bool)[:, :, None]
@@ -95,14 +97,18 @@ class Loop:
         self.minds = minds
         self.beliefs = beliefs or [mind.start(arms, episodes) for mind in minds]
         self.batch.beliefs = take(self.beliefs, self.batch.episodes)
-        self.batch.memories = [
-            mind.evidence and mind.evidence.start(view, arms, len(self.batch.episodes))
-            for mind, view in zip(minds, self.own_views, strict=True)
-        ]
+        self.batch.memories = self._new_memories()
 
     @property
     def done(self) -> bool:
         return self.time >= self.max_steps or not self.batch.playing.any()
+
+    @property
+    def over(self) -> Bools:
+        """Which episodes of the batch have ended, [episodes]."""
+        playing = self.batch.playing
+        running = playing.any(axis=0) if self.until is None else playing[self.until]
+        return ~running | (self.time - self.began >= self.max_steps)
 
     def run(self) -> None:
         """Play to the end. `scores` and `beliefs` then hold every episode's result."""
@@ -111,8 +117,11 @@ class Loop:
             self.resolve(self.propose())
             self.prune()
 
-    def propose(self) -> Proposal:
-        """Each agent picks whom to command, a command, and its own action (lines 7 to 12)."""
+    def propose(self, driven: Container[int] = ()) -> Proposal:
+        """Each agent picks whom to command, a command, and its own action (lines 7 to 12).
+
+        Nothing is wanted of a `driven` seat's policy, since an override will replace all of it.
+        """
         batch = self.batch
         reachable = self.reachable()
         sent, commands, priors, draws = [], [], [], []
@@ -122,6 +131,8 @@ class Loop:
                 batch.beliefs[seat], prior, reachable[seat], self.bandit_rngs[seat]
             )
             wanted = targets | self._itself[seat] & batch.playing
+            if seat in driven:
+                targets = wanted = np.zeros_like(wanted)
             commands.append(agent.policy(view, wanted, self.policy_rngs[seat]))
             sent.append(targets)
             priors.append(prior)
@@ -161,7 +172,7 @@ class Loop:
         batch, world = self.batch, self.world
         after = world.step(batch.state, actions, mail, self.world_rng)
         after.reward = after.reward * batch.playing * self.reward_scale
-        batch.score += world.discount**self.time * after.reward
+        batch.score += world.discount ** (self.time - self.began) * after.reward
         self.joint_steps += int(np.count_nonzero(batch.playing.any(axis=0)))
         self.time += 1
         batch.state, batch.playing = after.state, world.playing(after.state)
@@ -181,7 +192,7 @@ class Loop:
         played, own_actions = (a[self._diagonal] for a in (choices.offered, inbox.commands))
         options = where(choices.offered, inbox.commands, own_actions)
         has_future = played & ~after.terminated
-        ended = played & ~batch.playing if self.time < self.max_steps else played
+        ended = played & (~batch.playing | self.over)
         for seat, agent, mind, next_view in self._team():
             random = agent.random_policy
             draw = partial(self._ask, random, seat, views[seat], played) if random else None
@@ -237,6 +248,27 @@ class Loop:
         if batch is not self.batch:
             self.batch = batch
             self._observe()
+
+    def halt(self, episodes: Bools) -> None:
+        """Nobody plays in these episodes in the next step, after which they must be restarted."""
+        batch = self.batch
+        batch.state = self.world.halt(batch.state, episodes)
+        batch.playing = batch.playing & ~episodes
+
+    def restart(self, episodes: Bools) -> None:
+        """Begin new episodes in place of these, with the same bandits, while the others go on."""
+        batch, which = self.batch, np.flatnonzero(episodes)
+        batch.state = self.world.restart(batch.state, which, self.world_rng)
+        batch.playing, batch.score[:, which] = self.world.playing(batch.state), 0
+        self.began = np.where(episodes, self.time, self.began)
+        self._observe()
+        put(batch.memories, which, take(self._new_memories(), which))
+
+    def _new_memories(self) -> list[Any]:
+        return [
+            mind.evidence and mind.evidence.start(view, len(self.seats), len(self.batch.episodes))
+            for mind, view in zip(self.minds, self.own_views, strict=True)
+        ]
 
     def _observe(self) -> None:
         self.views = self.world.observe(self.batch.state)

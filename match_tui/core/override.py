@@ -1,4 +1,4 @@
-"""A person's say over one seat for one step: a human's move, or a debugger's what-if."""
+"""What replaces one seat's decisions for one step: a human's move, a what-if, or a user's code."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,23 +20,34 @@ class Override:
     trust: float | None = None  # multiplies its weight in teammates' priors by these odds
 
 
+@dataclass(frozen=True)
+class BatchOverride(Override):
+    """An override that differs by episode. Its values are arrays, with the episode axis last."""
+
+    follow: Any = None
+    listener: Ints | None = None  # whose item of `commands` is sent in each episode
+
+
 def overrule_mail(
     mail: Mail, overrides: Mapping[int, Override], reachable: Callable[[], Bools]
 ) -> None:
     for seat, override in overrides.items():
+        write = np.copyto if isinstance(override, BatchOverride) else _write
         if override.action is not None:
-            _write(mail.commands[seat, seat], override.action)
+            write(mail.commands[seat, seat], override.action)
         if override.commands is not None:
             mail.sent[seat] = False
             for listener, command in override.commands.items():
                 mail.sent[seat, listener] = reachable()[seat, listener] & (listener != seat)
-                _write(mail.commands[seat, listener], command)
+                write(mail.commands[seat, listener], command)
+                if isinstance(override, BatchOverride):
+                    mail.sent[seat, listener] &= override.listener == listener
 
 
 def overrule_choice(speaker: Ints, offered: Bools, override: Override | None) -> Ints:
     if override is None or override.follow is None:
         return speaker
-    return np.where(offered[override.follow], override.follow, speaker)
+    return np.where(offered[override.follow, np.arange(len(speaker))], override.follow, speaker)
 
 
 def vouch(prior: Floats, listener: int, overrides: Mapping[int, Override]) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, Generic
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Array, Bools, Floats, State
+from match_tui.core.arrays import Array, Bools, Floats, Ints, State, map_arrays, put
 
 
 @dataclass(slots=True)
@@ -56,6 +56,16 @@ class World(ABC, Generic[State]):
     @abstractmethod
     def step(self, state: State, actions: Array, mail: Mail, rng: Generator) -> Transition[State]:
         """Take `actions` [seats, ..., episodes]. `mail` is for views that show an inbox."""
+
+    def halt(self, state: State, episodes: Bools) -> State:
+        """These episodes are cut short. Only a world that must not step them needs to know."""
+        return state
+
+    def restart(self, state: State, episodes: Ints, rng: Generator) -> State:
+        """The state with new episodes in place of these."""
+        state = map_arrays(np.copy, state)
+        put(state, episodes, self.reset(len(episodes), rng))
+        return state
 
     def own_view(self, view: Any, seat: int) -> Any:
         """What a listener judges by: its view, less what it holds only to command teammates."""

@@ -1,4 +1,4 @@
-"""One episode of the loop, stepped by hand."""
+"""One episode of the loop, stepped by hand, and the record of each of its steps."""
 
 from collections.abc import Mapping
 from dataclasses import replace as replace_field
@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from match_tui.core.arrays import Bools, from_lists, take, to_lists
 from match_tui.core.errors import UserError
-from match_tui.core.loop import Loop, Proposal
-from match_tui.core.mind import Beliefs
+from match_tui.core.loop import Loop, Outcome, Proposal
+from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override
 from match_tui.play.hierarchy import Ranking
 from match_tui.play.original import follow_original
 from match_tui.play.recorder import Recorder
-from match_tui.records import Action, AgentStep, Command, Hierarchy, Opening, Prompt, Step, Turn
+from match_tui.records import Action, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import checked_scene
 from match_tui.scenarios.team import make_minds, start_loop, start_shots, unpractised
@@ -30,7 +30,6 @@ class Episode:
         self.scenario = scenario or settings.build()
         self.settings = replace(settings, method=opening.method or settings.method)
         self.opening = opening
-        self._scene = checked_scene(self.scenario)
         # The first frame doesn't wait for practice, which is left until the first step.
         self._practised = opening.episode > 0
         first = self.settings if self._practised else unpractised(self.settings)
@@ -40,21 +39,17 @@ class Episode:
         if opening.batch > 1:
             self._original = settings, replace(opening, method=None, rerun_shots=True)
         self._proposal: Proposal | None = None
-        self._ranking = Ranking()
-        recorder = self._recorder()
-        playing = recorder.of(self._loop.batch.playing)
-        agents, hierarchy = self._standing(recorder, playing, self._trusting({}, opening.humans))
-        record = self._record(recorder, agents, hierarchy)
-        self.step = replace(record, opening=opening, turn=Turn(humans=opening.humans))
+        self._records = Records(self.scenario, self._loop, opening)
+        self.step = self._records.first(self.settings.method, self._trusting({}, opening.humans))
 
     @property
     def state(self) -> Any:
         """The world's, with no episode axis."""
-        return take(self._loop.batch.state, self._recorder().column)
+        return take(self._loop.batch.state, self._records.recorder.column)
 
     def prompt(self, seat: int) -> Prompt:
         """What a person in `seat` has to go on. Asking changes nothing."""
-        proposal, recorder = self._propose(), self._recorder()
+        proposal, recorder = self._propose(), self._records.recorder
         loop = self._loop
         inbox = loop.inbox(proposal)
         legal = recorder.of(loop.world.legal(loop.batch.state, inbox))
@@ -91,26 +86,13 @@ class Episode:
         plain = {seat: self._plain(seat, override) for seat, override in turn.overrides.items()}
         turn, overrides = replace(turn, overrides=plain), self._trusting(plain, turn.humans)
 
-        recorder = self._recorder()
-        playing = recorder.of(loop.batch.playing)
-        outcome = loop.resolve(proposal, overrides)
-        self._proposal = None
-
-        standing, hierarchy = self._standing(recorder, playing, overrides)
-        agents = [
-            recorder.with_decisions(agent, seat, proposal, outcome)
-            for seat, agent in enumerate(standing)
-        ]
-        commands: list[Command] = [*recorder.commands(outcome.choices.inbox, outcome)]
-        if loop.batch.in_transit is not None:
-            commands += recorder.commands(loop.batch.in_transit)
-        record = self._record(recorder, agents, hierarchy)
-        self.step = replace(record, commands=tuple(commands), turn=turn)
+        outcome, self._proposal = loop.resolve(proposal, overrides), None
+        self.step = self._records.after(self.settings.method, proposal, outcome, turn, overrides)
         return self.step
 
     def next_opening(self, keep_bandits: bool) -> Opening:
         """How the episode after this one begins."""
-        beliefs = take(self._loop.batch.beliefs, np.array([self._recorder().column]))
+        beliefs = take(self._loop.batch.beliefs, np.array([self._records.recorder.column]))
         kept = to_lists(beliefs) if keep_bandits else None
         return Opening(self.opening.episode + 1, self.settings.method, kept)
 
@@ -136,9 +118,8 @@ class Episode:
         for loop in start_shots(self.scenario, settings, earlier, opening.batch, opening.shard):
             loop.run()
             beliefs = loop.beliefs
-        return start_loop(
-            self.scenario, settings, opening.batch, opening.shard, opening.episode, beliefs
-        )
+        minds = make_minds(self.scenario, settings)
+        return open_loop(self.scenario, settings, opening, minds, opening.batch, beliefs)
 
     def _restore(self, saved: list[object]) -> list[Beliefs]:
         minds = make_minds(self.scenario, self.settings)
@@ -156,35 +137,73 @@ class Episode:
             self._proposal = self._loop.propose()
         return self._proposal
 
-    def _recorder(self) -> Recorder:
-        column = np.searchsorted(self._loop.batch.episodes, self.opening.column)
-        return Recorder(self._loop, int(column))
 
-    def _standing(
-        self, recorder: Recorder, playing: Bools, overrides: Mapping[int, Override]
-    ) -> tuple[list[AgentStep], Hierarchy]:
-        loop = self._loop
+def open_loop(
+    scenario: Scenario,
+    settings: Settings,
+    opening: Opening,
+    minds: list[Mind],
+    episodes: int,
+    beliefs: list[Beliefs] | None,
+) -> Loop:
+    """A loop with the random streams that `opening` names."""
+    seed, shot = opening.reseeded or (settings.seed, opening.episode)
+    settings = replace(settings, seed=seed)
+    return start_loop(scenario, settings, episodes, opening.shard, shot, beliefs, minds)
+
+
+class Records:
+    """Builds the records of the episode in `opening.column`, from the loop as it stands."""
+
+    def __init__(self, scenario: Scenario, loop: Loop, opening: Opening) -> None:
+        self.scenario, self.loop, self.opening = scenario, loop, opening
+        self._scene, self._ranking = checked_scene(scenario), Ranking()
+
+    @property
+    def recorder(self) -> Recorder:
+        column = np.searchsorted(self.loop.batch.episodes, self.opening.column)
+        return Recorder(self.loop, int(column))
+
+    def first(self, method: str, overrides: Mapping[int, Override] = {}) -> Step:
+        record = self._position(method, self.loop.batch.playing, overrides)
+        return replace(record, opening=self.opening, turn=Turn(humans=self.opening.humans))
+
+    def after(
+        self,
+        method: str,
+        proposal: Proposal,
+        outcome: Outcome,
+        turn: Turn,
+        overrides: Mapping[int, Override] = {},
+    ) -> Step:
+        """The record of the step that was just played."""
+        recorder, choices, in_transit = self.recorder, outcome.choices, self.loop.batch.in_transit
+        record = self._position(method, choices.offered.diagonal().T, overrides)
+        agents = (
+            recorder.with_decisions(agent, seat, proposal, outcome)
+            for seat, agent in enumerate(record.agents)
+        )
+        commands = [*recorder.commands(choices.inbox, outcome)]
+        if in_transit is not None:
+            commands += recorder.commands(in_transit)
+        return replace(record, agents=tuple(agents), commands=tuple(commands), turn=turn)
+
+    def _position(self, method: str, acting: Bools, overrides: Mapping[int, Override]) -> Step:
+        loop, recorder = self.loop, self.recorder
         listeners = np.array([not seat.adviser for seat in self.scenario.stage.seats])
         links = recorder.of(loop.links())
-        links = links & (listeners | np.eye(len(links), dtype=bool))
-        agents = [recorder.standing_agent(seat, links, playing, overrides) for seat in loop.seats]
-        trust = np.array([agent.trust for agent in agents])
-        settled = self._over(agents) and any("returns" in each.incoming.parts for each in agents)
-        return agents, self._ranking.update(trust, links.T, settled)
-
-    def _record(self, recorder: Recorder, agents: list[AgentStep], hierarchy: Hierarchy) -> Step:
-        loop = self._loop
+        links, acting = links & (listeners | np.eye(len(links), dtype=bool)), recorder.of(acting)
+        agents = [recorder.standing_agent(seat, links, acting, overrides) for seat in loop.seats]
+        trust, done = np.array([agent.trust for agent in agents]), bool(recorder.of(loop.over))
+        settled = done and any("returns" in each.incoming.parts for each in agents)
         state = take(loop.batch.state, recorder.column)
         return Step(
             episode=self.opening.episode,
-            step=loop.time,
-            method=self.settings.method,
+            step=loop.time - int(recorder.of(np.atleast_1d(loop.began))),
+            method=method,
             scene=self._scene(state),
             digest=self.scenario.digest(state),
             agents=tuple(agents),
-            hierarchy=hierarchy,
-            done=self._over(agents),
+            hierarchy=self._ranking.update(trust, links.T, settled),
+            done=done,
         )
-
-    def _over(self, agents: list[AgentStep]) -> bool:
-        return self._loop.time >= self._loop.max_steps or not any(each.playing for each in agents)

@@ -31,11 +31,12 @@ def start_loop(
     shard: int = 0,
     shot: int = 0,
     beliefs: list[Beliefs] | None = None,
+    minds: list[Mind] | None = None,
 ) -> Loop:
     """The seed depends on the shard and the shot alone, so any episode can be had again."""
     return Loop(
         *checked_world(scenario),
-        make_minds(scenario, settings),
+        minds or make_minds(scenario, settings),
         episodes,
         SeedSequence(settings.seed, spawn_key=(shard, shot)),
         beliefs,
