@@ -25,13 +25,13 @@ def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
     Pick a cell, and open its worst, median or best episode. A sweep may still be running.
     """
     from match_tui.experiments.sweep.episodes import CellSettings
-    from match_tui.experiments.sweep.folder import Folder
-    from match_tui.experiments.sweep.report import Report
+    from match_tui.experiments.sweep.folder import SweepFolder
+    from match_tui.experiments.sweep.report import SweepReport
     from match_tui.experiments.sweep.summary import load_summary
 
-    folder = Folder(path)
+    folder = SweepFolder(path)
     plan = folder.read_plan()
-    report = Report(plan, load_summary(folder, plan, progress_bar))
+    report = SweepReport(plan, load_summary(folder, plan, progress_bar))
     if printed or not (sys.stdin.isatty() and sys.stdout.isatty()):
         print_report(report, path)
     else:

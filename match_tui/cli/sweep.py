@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from match_tui.cli.stdout import prints_to_stderr
 from match_tui.text import printable
 
 if TYPE_CHECKING:
-    from match_tui.experiments.sweep.report import Report
+    from match_tui.experiments.sweep.report import SweepReport
 
 # What the terminal gets; the folder has all of it.
 ROWS, CHARTS = 48, 4
@@ -45,25 +44,20 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
     if jobs != -1 and cluster:
         raise click.UsageError("--jobs is for this machine; a --cluster has its own workers")
     from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
-    from match_tui.experiments.sweep import engines
-    from match_tui.experiments.sweep.folder import Folder
+    from match_tui.experiments.sweep.folder import SweepFolder
     from match_tui.experiments.sweep.prepare import prepare
-    from match_tui.experiments.sweep.report import Report
-    from match_tui.experiments.sweep.runner import run_sweep
+    from match_tui.experiments.sweep.runner import SweepRun
     from match_tui.experiments.workers import count_workers
 
-    if cluster is None:
-        engine = partial(engines.on_this_machine, jobs=count_workers(jobs))
-    else:
-        engine = partial(engines.on_cluster, address=cluster, tell=_tell)
+    workers = count_workers(jobs) if cluster is None else cluster
     try:
         with prints_to_stderr():
             sweep = prepare(file, progress_bar)
-            summary = run_sweep(sweep, Folder(out), engine, progress_bar, _tell)
+            report = SweepRun(sweep, SweepFolder(out), workers, progress_bar, _tell).finish()
     except KeyboardInterrupt:
         _tell("Stopped. The same command goes on from the finished shards.")
         sys.exit(130)
-    print_report(Report(sweep.plan, summary), out)
+    print_report(report, out)
     browse = shlex.join(
         ["match-tui", "browse", str(out), *["--sweep", str(file)] * sweep.runs_code]
     )
@@ -71,11 +65,11 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
     if not can_plot():
         click.echo(PLOTS_HINT)
     click.echo(printable(f"Open its episodes: {browse}"))
-    if summary.missing:
+    if report.summary.missing:
         sys.exit(1)
 
 
-def print_report(report: "Report", folder: Path) -> None:
+def print_report(report: "SweepReport", folder: Path) -> None:
     from match_tui.experiments.report.terminal import show
 
     show(report.headline, *report.charts(CHARTS).values(), *report.parts(ROWS, folder))

@@ -46,7 +46,7 @@ class Result(Scores, frozen=True, kw_only=True, dict=True):
         return *super().__reduce__(), vars(self)  # msgspec would pickle the fields alone
 
 
-class Tally:
+class ScoreTotals:
     """Takes constant memory, unless it is to keep the scores of so many trials."""
 
     def __init__(self, keep: int = 0) -> None:

@@ -1,22 +1,26 @@
 """Plays many trials of several settings, on one core or more."""
 
 import os
-import pickle
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from itertools import starmap
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.probe import (
+from match_tui.experiments.results import Result, ScoreTotals
+from match_tui.experiments.shards import (
     KEEPS_STATE,
-    fingerprint,
-    repeated_fingerprint,
+    Shard,
+    ShardResult,
+    pack,
+    probe_packed,
+    run_packed,
+    run_shard,
+    shard_sizes,
     warn_of_one_job,
 )
-from match_tui.experiments.results import Result, Tally
-from match_tui.experiments.shards import Shard, ShardResult, run_shard, shard_sizes
 from match_tui.experiments.workers import WorkerDied, count_workers, in_workers
 from match_tui.scenarios import is_built_in
 from match_tui.scenarios.base import MAX_SHOTS, Scenario, Settings
+from match_tui.scenarios.fingerprint import differing_part, probe
 from match_tui.scenarios.team import make_minds
 
 MAX_EPISODES = 1_000_000_000
@@ -52,11 +56,11 @@ def run_trials(
     finished = _play(built, episodes, shots, count_workers(jobs), foreign)
     results = []
     for settings in runs:
-        tally = Tally(keep=episodes * keep_scores)
-        while (before := tally.count) < episodes:
-            tally.add(next(finished))
-            progress(tally.count - before)
-        results.append(tally.result(settings.method))
+        totals = ScoreTotals(keep=episodes * keep_scores)
+        while (before := totals.count) < episodes:
+            totals.add(next(finished))
+            progress(totals.count - before)
+        results.append(totals.result(settings.method))
     next(finished, None)  # joblib warns of a generator that wasn't run to its end
     return results
 
@@ -73,38 +77,24 @@ def _play(
     pool = os.urandom(8) if foreign else None
     several = len(runs) > 1 or episodes > runs[0][1].shard_size
     if jobs > 1 and several and (packed := _pack(runs, jobs, pool)):
-        return in_workers(_play_shard, ((packed[n], *rest) for n, *rest in shards), jobs, pool=pool)
-    return (_play_shard(runs[n], *rest) for n, *rest in shards)
+        return in_workers(run_packed, ((packed[n], *rest) for n, *rest in shards), jobs, pool=pool)
+    return (run_shard(Shard(runs[n][0], *rest), runs[n][1]) for n, *rest in shards)
 
 
 def _pack(runs: Sequence[Run], jobs: int, pool: bytes | None) -> list[bytes]:
     """The runs as workers take them, or nothing if workers would change a result."""
-    import cloudpickle
-
     try:
-        packed = [cloudpickle.dumps(run) for run in runs]
-        probes = list(in_workers(_probe, zip(packed), jobs, pool=pool)) if pool else []
+        packed = [pack(*run) for run in runs]
+        probes = list(in_workers(probe_packed, zip(packed), jobs, pool=pool)) if pool else []
         if not all(probes):
             cause = KEEPS_STATE
-        elif any(fingerprint(*run) != probe for run, probe in zip(runs, probes, strict=False)):
+        elif any(map(differing_part, probes, starmap(probe, runs))):
             cause = "it plays differently there, so it may have changed since its import"
         else:
             return packed
     except WorkerDied:
         raise
-    except Exception as error:  # if it is the code's own, it comes again, as with one job
+    except Exception as error:  # an error of the code's own comes again, with one job
         cause = str(error).partition("\n")[0]
     warn_of_one_job(cause)
     return []
-
-
-def _probe(run: bytes) -> bytes | None:
-    return repeated_fingerprint(*_unpack(run))
-
-
-def _play_shard(run: Run | bytes, index: int, trials: int, shots: int) -> ShardResult:
-    settings, scenario = _unpack(run) if isinstance(run, bytes) else run
-    return run_shard(Shard(settings, index, trials, shots), scenario)
-
-
-_unpack = lru_cache(maxsize=1)(pickle.loads)

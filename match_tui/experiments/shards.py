@@ -1,13 +1,32 @@
-"""Runs episodes in shards of a fixed size with a seed each, so workers can't change a result."""
+"""Plays trials in shards of a fixed size with a seed each, so workers can't change a result.
 
+`run`, `evaluate` and sweeps all send their workers a packed run, and shards of it to play.
+"""
+
+import logging
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from match_tui.core.arrays import Floats
+from match_tui.core.errors import UserError
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.fingerprint import (
+    Behaviour,
+    Fingerprint,
+    hash_files,
+    repeated_probe,
+)
 from match_tui.scenarios.team import start_shots
+from match_tui.version import VERSION
+
+RELEASES = {"match-tui": VERSION, "numpy": np.__version__}  # all that built-in code depends on
+KEEPS_STATE = "it keeps a state between episodes, such as a random generator of its own"
+
+_imported: dict[str, str] = {}  # the hash of each named module when this process first met it
 
 
 @dataclass(frozen=True)
@@ -38,4 +57,50 @@ def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
         loop.run()
         scores[shot] = loop.scores[:players]
         steps += loop.joint_steps
+    if not np.isfinite(scores).all():
+        raise UserError(f"a score isn't finite, in shard {shard.index}")
     return ShardResult(scores, steps)
+
+
+def pack(settings: Settings, source: Scenario | Fingerprint) -> bytes:
+    """A run for workers: with its scenario, or with the fingerprint of one that they build."""
+    import cloudpickle
+
+    return pickle.dumps((RELEASES, cloudpickle.dumps((settings, source))))
+
+
+def run_packed(run: bytes, index: int, trials: int, shots: int) -> ShardResult:
+    settings, scenario = _unpack_once(run)
+    return run_shard(Shard(settings, index, trials, shots), scenario)
+
+
+def probe_packed(run: bytes) -> Behaviour:
+    """Workers probe, since a probe would advance a random generator that the user's code keeps."""
+    return repeated_probe(*_unpack(run))
+
+
+def warn_of_one_job(cause: str) -> None:
+    logging.getLogger(__name__).warning("Using one job. Workers can't run this code: %r", cause)
+
+
+def _unpack(run: bytes) -> tuple[Settings, Scenario]:
+    releases, content = pickle.loads(run)
+    if releases != RELEASES:
+        raise UserError(f"a worker has {RELEASES}, where the sweep began with {releases}")
+    settings, source = pickle.loads(content)
+    if isinstance(source, Scenario):
+        return settings, source
+    scenario = settings.build()
+    here = Fingerprint(
+        hash_files(settings), source.behaviour and repeated_probe(settings, scenario)
+    )
+    if change := source.change(here):
+        raise UserError(f"a worker differs from the sweep at its start: {change}")
+    for path, digest in here.files.items():
+        if path.endswith(".py") and _imported.setdefault(path, digest) != digest:
+            raise UserError(f"a worker has imported an older {path}; restart the workers")
+    return settings, scenario
+
+
+# A run's shards come one after the other, and share the practice that its scenario keeps.
+_unpack_once = lru_cache(maxsize=1)(_unpack)

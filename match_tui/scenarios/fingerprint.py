@@ -5,8 +5,10 @@ a change in anything that the code imports or reads, and ignores how match-tui w
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from inspect import getfile
 from math import isclose
+from pathlib import Path
 from typing import Any, Self
 from zlib import crc32
 
@@ -16,7 +18,7 @@ from msgspec.structs import replace
 
 from match_tui.core.critic import QCritic
 from match_tui.files import digest
-from match_tui.scenarios import is_built_in
+from match_tui.scenarios import KINDS, is_built_in
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.team import start_loop
 
@@ -35,8 +37,8 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, settings: Settings, scenario: Scenario) -> Self:
-        files = {str(file): digest(file) for file in settings.files()}
-        return cls(files, {} if is_built_in(settings) else repeated_probe(settings, scenario))
+        behaviour = {} if is_built_in(settings) else repeated_probe(settings, scenario)
+        return cls(hash_files(settings), behaviour)
 
     def change(self, now: "Fingerprint") -> str | None:
         """The first way in which `now` differs from this earlier fingerprint, if there is one."""
@@ -46,6 +48,12 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
         if now.behaviour and (part := differing_part(self.behaviour, now.behaviour)):
             return f"{part} behaves differently, so its code or a file that it reads has changed"
         return None
+
+
+def hash_files(settings: Settings, digest: Callable[[Path], str] = digest) -> dict[str, str]:
+    """The SHA-256 of each file that the settings name, and of the one that defines their class."""
+    own_class = [] if type(settings) in KINDS else [Path(getfile(type(settings)))]
+    return {str(file): digest(file) for file in (*settings.files(), *own_class)}
 
 
 def probe(settings: Settings, scenario: Scenario) -> Behaviour:

@@ -4,8 +4,8 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
-from match_tui.experiments.sweep.folder import Folder
-from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.folder import SweepFolder
+from match_tui.experiments.sweep.report import SweepReport
 from match_tui.experiments.sweep.summary import load_summary
 from tests.terminal import MATCH_TUI, PATIENCE
 
@@ -13,8 +13,8 @@ TABLES = ("cells.csv", "differences.csv", "curves.csv", "runs.csv", "episodes.cs
 
 
 def report_of(path):
-    plan = Folder(path).read_plan()
-    return Report(plan, load_summary(Folder(path), plan))
+    plan = SweepFolder(path).read_plan()
+    return SweepReport(plan, load_summary(SweepFolder(path), plan))
 
 
 def tables(folder):

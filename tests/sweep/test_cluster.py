@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 import pandas as pd
 
 from match_tui.experiments.sweep import engines
-from match_tui.experiments.sweep.task import play
+from match_tui.experiments.sweep.folder import SweepFolder
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
@@ -50,8 +50,9 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_p
 def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed(sweep, tmp_path, monkeypatch):
     def engine(tasks, **options):
         tasks = list(tasks)
-        deadly = any(task.shard.settings.method == "ucb" for task in tasks)
-        yield from ((task.id, None) if deadly else play(task) for task in tasks)
+        ucb = SweepFolder(tmp_path / "out").read_plan().cells[0].key
+        deadly = any(shard.key == ucb for shard, _ in tasks)
+        yield from ((shard, None if deadly else task()) for shard, task in tasks)
 
     monkeypatch.setattr(engines, "on_cluster", engine)
     sweep(SMALL.replace("[0]", '[0, 1, 2]\nmethod = ["ucb", "none"]'), "--cluster", "unused")

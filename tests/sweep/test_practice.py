@@ -7,12 +7,10 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from match_tui.experiments.shards import Shard
+from match_tui.experiments.shards import pack, run_packed
 from match_tui.experiments.sweep.episodes import CellSettings, replay
-from match_tui.experiments.sweep.plan import ShardId
-from match_tui.experiments.sweep.sources import Sources
-from match_tui.experiments.sweep.task import Task, play
 from match_tui.scenarios import load_settings, rehearsal
+from match_tui.scenarios.fingerprint import Fingerprint
 from tests.sweep.support import report_of
 
 
@@ -62,6 +60,5 @@ def test_a_worker_practises_once_for_a_cell_and_seed(own, monkeypatch):
     monkeypatch.setattr(rehearsal, "practise", lambda run, *rest: practised.append(run.seed))
     settings = load_settings("kitchen", {"policy": f"{own}:wander", "max_steps": 2})
     for seed, index in (5, 0), (5, 1), (5, 2), (6, 0), (6, 1):
-        shard = Shard(replace(settings, seed=seed), index, 1)
-        assert play(Task(ShardId("b", seed, index, 1), shard, Sources()), probe=True)[1].steps == 2
+        assert run_packed(pack(replace(settings, seed=seed), Fingerprint()), index, 1, 1).steps == 2
     assert practised == [5, 5, 6, 6]  # for each of the two cooks

@@ -10,7 +10,7 @@ from scipy import stats
 from match_tui.core.errors import UserError
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.sweep.episodes import CellSettings, replay
-from match_tui.experiments.sweep.folder import Folder
+from match_tui.experiments.sweep.folder import SweepFolder
 from match_tui.experiments.sweep.report import abridge
 from match_tui.scenarios import restore_settings
 from tests.sweep.support import contents, report_of, tables
@@ -145,7 +145,7 @@ def test_a_folder_of_format_1_still_opens(cli, tmp_path, without):
     finished = cli("browse", tmp_path / "old")
     for mean in pd.read_csv(SAMPLE / "episodes.csv").groupby("cell").team.mean():
         assert f"{mean:.2f}" in finished.out
-    for cell in Folder(SAMPLE).read_plan().cells:
+    for cell in SweepFolder(SAMPLE).read_plan().cells:
         assert restore_settings(cell.settings).map == "S.o\n..E\n"
 
 

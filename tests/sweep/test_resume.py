@@ -1,18 +1,17 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pandas as pd
 import psutil
 import pytest
 
-from match_tui.experiments.shards import Shard
-from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.folder import Folder
-from match_tui.experiments.sweep.plan import ShardId
-from match_tui.experiments.sweep.sources import Sources, digest
-from match_tui.experiments.sweep.task import Task, play
-from match_tui.scenarios.gridworld import Gridworld
+from match_tui.core.errors import UserError
+from match_tui.experiments.shards import RELEASES, pack, run_packed
+from match_tui.experiments.sweep.folder import Failure, SweepFolder
+from match_tui.scenarios import load_settings
+from match_tui.scenarios.fingerprint import Fingerprint
 from tests.sweep.support import contents, shard_times, started, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "gridworld"\nepisodes = 5\nmax_steps = 5\nmap = "map.txt"\n[grid]\n'
@@ -100,7 +99,7 @@ def test_a_mended_cell_joins_the_finished_ones(sweep, tmp_path):
 
 
 def test_a_cell_that_failed_midway_starts_afresh_once_it_is_changed(sweep, tmp_path):
-    text, folder = SMALL + "seed = [0, 1]", Folder(tmp_path / "out")
+    text, folder = SMALL + "seed = [0, 1]", SweepFolder(tmp_path / "out")
     sweep(text)
     [cell] = folder.read_plan().cells
     folder.write_failure(cell.key, Failure("broke in a later shard"))
@@ -163,28 +162,70 @@ def test_changed_settings_are_refused_and_nothing_is_lost(sweep, tmp_path, file,
     assert (tables(tmp_path / "out"), shard_times(tmp_path / "out")) == before
 
 
-@pytest.mark.parametrize("changed", ["named", "imported"])
-def test_changed_code_is_refused(sweep, toy, tmp_path, changed):
+READER = """from pathlib import Path
+def act(observation):
+    return int(Path(__file__).with_name("weights.json").read_text())
+"""
+
+
+@pytest.fixture
+def reader(toy, tmp_path):
+    """A policy in a module that imports another, which reads its action from a file."""
     (tmp_path / f"{toy}_named.py").write_text(f"from {toy}_imported import act\n")
-    (tmp_path / f"{toy}_imported.py").write_text("act = lambda observation: 1\n")
-    text = f'policy = "{toy}_named:act"\n' + toy_sweep(toy, "none")
-    assert sweep(text).status == 0
-    (tmp_path / f"{toy}_{changed}.py").write_text("act = lambda observation: 0\n")
-    assert f"{changed}.py has changed" in sweep(text).err
+    (tmp_path / f"{toy}_imported.py").write_text(READER)
+    (tmp_path / "weights.json").write_text("1")
+    return f"{toy}_named:act"
 
 
-def test_a_worker_refuses_other_code_than_the_sweep_began_with(tmp_path):
-    module = tmp_path / "policy.py"
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("*_named.py", READER, "named.py has changed"),
+        ("weights.json", "0", "in cell 1, seat 1's policy behaves differently"),
+    ],
+)
+def test_a_changed_policy_is_never_pooled(sweep, toy, reader, tmp_path, file, text, cause):
+    grid = f'policy = "{reader}"\n' + toy_sweep(toy, "none")
+    assert sweep(grid).status == 0
+    before = contents(tmp_path / "out")
+    next(tmp_path.glob(file)).write_text(text)
+    finished = sweep(grid.replace("[0, 1]", "[0, 1, 2]"))
+    assert finished.status == 2 and cause in finished.err
+    assert contents(tmp_path / "out") == before
 
-    def task(code):
-        module.write_text(code)
-        shard = Shard(Gridworld(max_steps=1), 0, 1)
-        return Task(ShardId("a", 0, 0, 1), shard, Sources({str(module): digest(module)}))
 
-    first, second = task("one"), task("two")
-    assert "policy.py has changed" in play(first)[1].cause
-    assert play(second)[1].steps == 1
-    assert "restart the workers" in play(task("three"))[1].cause
+def test_another_launcher_goes_on_and_notices_an_imported_module(sweep, toy, reader, tmp_path):
+    grid = f'policy = "{reader}"\n' + toy_sweep(toy, "none")
+    sweep(grid)
+    command = [sys.executable, "-Bm", "match_tui", "sweep", "sweep.toml", "--out=out", "--jobs=1"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+    (tmp_path / f"{toy}_imported.py").write_text("act = lambda observation: 0")
+    assert (
+        b"behaves differently" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
+    )
+
+
+def test_a_worker_refuses_other_code_than_the_sweep_began_with(toy, reader, tmp_path):
+    settings = load_settings(f"{toy}:Toy", {"policy": reader, "method": "none"}, tmp_path)
+
+    def packed():
+        return pack(settings, Fingerprint.of(settings, settings.build()))
+
+    first = packed()
+    (tmp_path / "weights.json").write_text("0")
+    with pytest.raises(UserError, match=r"a worker differs.*policy behaves differently"):
+        run_packed(first, 0, 1, 1)
+    assert run_packed(packed(), 0, 1, 1).steps == 3
+    (tmp_path / f"{toy}_named.py").write_text(READER)
+    with pytest.raises(UserError, match="restart the workers"):
+        run_packed(packed(), 0, 1, 1)
+
+
+def test_a_worker_refuses_another_release(monkeypatch):
+    run = pack(load_settings("generic", {}), Fingerprint())
+    monkeypatch.setitem(RELEASES, "match-tui", "9.9")
+    with pytest.raises(UserError, match=r"a worker has .*9\.9"):
+        run_packed(run, 0, 1, 1)
 
 
 def test_a_folder_of_other_files_is_left_alone(sweep, tmp_path):

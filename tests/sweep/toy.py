@@ -6,17 +6,20 @@ from pathlib import Path
 
 import gymnasium
 
+from match_tui.scenarios.fingerprint import PROBE_STEPS
+
 GATE = Path(__file__).with_name("gate")
 
 
 class Toy(gymnasium.Env):
-    """Three steps, each worth the action and some noise."""
+    """Three steps, each worth the action and some noise. It waits only where no probe gets."""
 
     observation_space = gymnasium.spaces.Discrete(4)
     action_space = gymnasium.spaces.Discrete(2)
 
     def __init__(self, fault="none", bonus=0.0, cap=99.0):
         self.fault, self.bonus, self.cap = fault, bonus, cap
+        self.steps = PROBE_STEPS + 1 if fault == "wait" else 3
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -28,12 +31,12 @@ class Toy(gymnasium.Env):
             raise RuntimeError("the toy broke")
         if self.fault == "crash":
             os._exit(1)
-        while self.fault == "wait" and GATE.exists():
+        while self.time == PROBE_STEPS and GATE.exists():
             GATE.with_name(f"waiting-{os.getpid()}").touch()
             time.sleep(0.02)
         self.time += 1
         reward = float(action) + self.bonus + self.np_random.normal(scale=0.1)
-        return self.time, min(reward, self.cap), self.time == 3, False, {}
+        return self.time, min(reward, self.cap), self.time == self.steps, False, {}
 
 
 def good(observation):

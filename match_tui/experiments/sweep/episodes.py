@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
+from match_tui.experiments.sweep.folder import Cell, SweepPlan
 from match_tui.experiments.sweep.grid import read_grid
-from match_tui.experiments.sweep.plan import Cell, Plan
-from match_tui.experiments.sweep.sources import Sources
 from match_tui.experiments.sweep.summary import Counted
 from match_tui.play.episode import Episode
 from match_tui.scenarios import restore_settings, store_settings
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.fingerprint import Fingerprint, hash_files
 from match_tui.version import replaced_method
 
 TOLERANCE = 1e-6  # a cluster's processors may round the last digits differently
@@ -45,7 +45,7 @@ class CellSettings:
 
 
 def replay(
-    plan: Plan, cell: Cell, settings: Settings, counted: Counted
+    plan: SweepPlan, cell: Cell, settings: Settings, counted: Counted
 ) -> tuple[Settings, Scenario]:
     """What opens the counted episode, once that has ended with its stored scores again."""
     if method := replaced_method(plan.played_by, settings.method):
@@ -53,7 +53,7 @@ def replay(
             f"the method {method} has changed since match-tui {plan.played_by} played this "
             "episode, so it can't be had again; the sweep's numbers are as recorded"
         )
-    if change := Sources((plan.sources | cell.sources).files).change():
+    if change := cell.fingerprint.change(Fingerprint(hash_files(settings))):
         raise UserError(f"the episode can't be had again, since {change}")
     settings = replace(settings, seed=counted.seed)
     episode = Episode(settings, opening=counted.opening)
@@ -61,9 +61,9 @@ def replay(
         episode.advance()
     scores = [agent.score for agent in episode.step.agents[: len(counted.scores)]]
     if not np.allclose(scores, counted.scores, rtol=TOLERANCE, atol=0):
-        cause = plan.sources.change() or "its code has changed, or doesn't repeat for one seed"
         raise UserError(
             f"played again, the episode scores {np.mean(scores):.6g}, "
-            f"not the {counted.team:.6g} that was counted: {cause}"
+            f"not the {counted.team:.6g} that was counted: its code or a package has changed, "
+            "or it doesn't repeat for one seed"
         )
     return settings, episode.scenario

@@ -9,10 +9,17 @@ import numpy as np
 
 from match_tui.experiments.report.page import save_page
 from match_tui.experiments.report.tables import Value
-from match_tui.experiments.results import Scores, Tally
-from match_tui.experiments.sweep.folder import FIGURE, PAGE, SUMMARY, TABLES, Folder
-from match_tui.experiments.sweep.plan import Cell, Plan
-from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.results import Scores, ScoreTotals
+from match_tui.experiments.sweep.folder import (
+    FIGURE,
+    PAGE,
+    SUMMARY,
+    TABLES,
+    Cell,
+    SweepFolder,
+    SweepPlan,
+)
+from match_tui.experiments.sweep.report import SweepReport
 from match_tui.experiments.sweep.summary import RANKS, Averages, Summary
 from match_tui.files import write_rows
 from match_tui.progress import Progress
@@ -23,12 +30,12 @@ AVERAGES = [f"{name}{end}" for name in ("mean", "iqm") for end in ("", "_low", "
 Rows = Iterator[tuple[Cell, list[Value]]]  # what follows a cell's number and its labels
 
 
-def export(folder: Folder, plan: Plan, summary: Summary, progress: Progress) -> None:
+def export(folder: SweepFolder, plan: SweepPlan, summary: Summary, progress: Progress) -> None:
     """Files that are there already are current, since any change clears them."""
     if folder.lacks(SUMMARY):
         folder.outputs.write(SUMMARY, msgspec.json.encode(summary))
     _write_tables(folder, plan, summary, progress)
-    report = Report(plan, summary)
+    report = SweepReport(plan, summary)
     versions = ", ".join(map(" ".join, (plan.sources.packages | plan.made_with).items()))
     opening = f"{report.headline}. The settings are in sweep.json. Made with {versions}."
     charts = report.bars() | report.charts(MAX_FIGURES)
@@ -37,7 +44,9 @@ def export(folder: Folder, plan: Plan, summary: Summary, progress: Progress) -> 
     save_page(folder.outputs, PAGE, "Sweep", parts, figures, progress, wanted=folder.lacks)
 
 
-def _write_tables(folder: Folder, plan: Plan, summary: Summary, progress: Progress) -> None:
+def _write_tables(
+    folder: SweepFolder, plan: SweepPlan, summary: Summary, progress: Progress
+) -> None:
     finished = [cell for cell in plan.cells if cell.number in summary.finished]
     players = max((len(each.result.agent_means) for each in summary.finished.values()), default=0)
     agents = [f"agent_{seat + 1}" for seat in range(players)]
@@ -64,7 +73,7 @@ def _write_tables(folder: Folder, plan: Plan, summary: Summary, progress: Progre
                     advance(1)
 
 
-def _cells(plan: Plan, summary: Summary) -> Rows:
+def _cells(plan: SweepPlan, summary: Summary) -> Rows:
     for cell in plan.cells:
         failure = summary.missing.get(cell.number)
         row: list[Value] = [summary.status(cell), failure.cause if failure else None]
@@ -74,7 +83,7 @@ def _cells(plan: Plan, summary: Summary) -> Rows:
         yield cell, row
 
 
-def _differences(plan: Plan, summary: Summary) -> Rows:
+def _differences(plan: SweepPlan, summary: Summary) -> Rows:
     for each in summary.differences:
         baseline = plan.cells[each.baseline - 1].labels[-1]
         yield plan.cells[each.cell - 1], [baseline, *_averages(each.team)]
@@ -86,16 +95,16 @@ def _curves(cells: Iterable[Cell], summary: Summary) -> Rows:
             yield cell, [shot, *_scores(scores)]
 
 
-def _runs(folder: Folder, plan: Plan, cells: Iterable[Cell]) -> Rows:
+def _runs(folder: SweepFolder, plan: SweepPlan, cells: Iterable[Cell]) -> Rows:
     for cell in cells:
         for seed, shards in groupby(plan.shards(cell), lambda shard: shard.seed):
-            tally = Tally()
+            totals = ScoreTotals()
             for shard in shards:
-                tally.add(folder.finished_shard(shard))
-            yield cell, [seed, tally.count, tally.steps, *_scores(tally.result(""))]
+                totals.add(folder.finished_shard(shard))
+            yield cell, [seed, totals.count, totals.steps, *_scores(totals.result(""))]
 
 
-def _episodes(folder: Folder, plan: Plan, cell: Cell, players: int) -> Iterator[bytes]:
+def _episodes(folder: SweepFolder, plan: SweepPlan, cell: Cell, players: int) -> Iterator[bytes]:
     """The numbers go through msgspec, which writes them ten times as fast as `csv`."""
     for shard in plan.shards(cell):
         start = _line([cell.number, *cell.labels, shard.seed]).replace(b"\n", b",")

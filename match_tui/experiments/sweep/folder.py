@@ -4,24 +4,31 @@
     shards/KEY/SEED-INDEX.npz     `scores` [shots, players, trials] and `steps`
     errors/KEY.txt                why a cell failed: a line, then the traceback
 
-All else is made from these.
+All other files are made from these.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import format_exception
+from typing import Annotated, Any, Self, TypeVar
 from zipfile import BadZipFile
 
-import msgspec
 import numpy as np
+from msgspec import Meta, Struct, field, json
+from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.shards import ShardResult
-from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.plan import FORMAT, Plan, ShardId
+from match_tui.experiments.shards import ShardResult, shard_sizes
+from match_tui.experiments.sweep.grid import ROLES, SEATS, Label
 from match_tui.files import Outputs, replacing
+from match_tui.formats import Format
+from match_tui.scenarios.fingerprint import Fingerprint
 
+T = TypeVar("T")
+
+FORMAT = Format("sweep", 1)
 PLAN, SUMMARY, PAGE, LOCK = "sweep.json", "summary.json", "report.md", ".match-tui-lock"
 TABLES = ("cells.csv", "differences.csv", "curves.csv", "runs.csv", "episodes.csv")
 DERIVED = (SUMMARY, PAGE, *TABLES)
@@ -31,7 +38,111 @@ _OTHERS = re.compile(
 )
 
 
-class Folder:
+class Cell(Struct, frozen=True):
+    """One combination of options. Each of its seeds is a run, as `match-tui run` would play it."""
+
+    number: int  # from 1
+    key: Annotated[str, Meta(pattern=r"\A[0-9a-f]+\Z")]  # a hash of the settings and their files
+    labels: tuple[Label, ...]  # its value on each axis
+    seeds: tuple[int, ...]
+    settings: dict[str, Any]  # with seed 0
+    fingerprint: Fingerprint = field(name="sources")
+    shard_size: int  # 0 if its scenario couldn't be built
+    practises: bool = False  # whether its agents first play alone
+
+
+class ShardId(Struct, frozen=True):
+    """Which shard of a plan. Cells with equal settings share theirs."""
+
+    key: str
+    seed: int
+    index: int
+    trials: int
+
+
+class Sources(Struct, frozen=True):
+    packages: dict[str, str] = {}  # the versions of match-tui and NumPy, which no probe checks
+
+
+class SweepPlan(Struct, frozen=True, kw_only=True):
+    """All that a sweep is to play."""
+
+    format: str = FORMAT.name
+    version: int = FORMAT.version
+    made_with: dict[str, str]  # the versions of Python and of other packages, for the record
+    sources: Sources
+    episodes: int  # trials a run
+    shots: int
+    axes: tuple[str, ...]
+    cells: tuple[Cell, ...]
+
+    def __post_init__(self) -> None:
+        shapes = [(cell.number, len(cell.labels)) for cell in self.cells]
+        if not shapes or shapes != [(n + 1, len(self.axes)) for n in range(len(shapes))]:
+            raise ValueError("its cells don't fit its grid")
+
+    @property
+    def played_by(self) -> str:
+        """The version of match-tui."""
+        return self.sources.packages.get("match-tui", "")
+
+    @property
+    def crossed(self) -> tuple[str, ...]:
+        """The two axes of cross-play, if it has them."""
+        return next((pair for pair in (ROLES, SEATS) if set(pair) <= set(self.axes)), ())
+
+    def name(self, cell: Cell) -> str:
+        return describe(self.axes, cell.labels) or "all seeds"
+
+    def with_fingerprints(self, by_key: Mapping[str, Fingerprint]) -> Self:
+        cells = (replace(c, fingerprint=by_key.get(c.key, c.fingerprint)) for c in self.cells)
+        return replace(self, cells=tuple(cells))
+
+    def shards(self, cell: Cell) -> Iterator[ShardId]:
+        for seed in cell.seeds if cell.shard_size else ():
+            for index, trials in enumerate(shard_sizes(cell.shard_size, self.episodes)):
+                yield ShardId(cell.key, seed, index, trials)
+
+    def groups(self, *axes: str) -> dict[str, list[Cell]]:
+        """The cells that differ only on `axes`, by what they have in common."""
+        others = [index for index, axis in enumerate(self.axes) if axis not in axes]
+        names = [self.axes[index] for index in others]
+        groups: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            shared = describe(names, [cell.labels[index] for index in others])
+            groups.setdefault(shared, []).append(cell)
+        return groups
+
+
+def describe(axes: Sequence[str], labels: Sequence[Label]) -> str:
+    return ", ".join(f"{axis} {label}" for axis, label in zip(axes, labels, strict=True))
+
+
+class Failure(Struct, frozen=True):
+    """Why a cell has no result."""
+
+    cause: str  # one line
+    details: str = ""  # a traceback
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n{self.details}".strip()
+
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        cause, _, details = str(error).partition("\n")
+        if isinstance(error, UserError):
+            return cls(cause, details)
+        return cls(f"{type(error).__name__}: {cause}", "".join(format_exception(error)))
+
+    @classmethod
+    def catching(cls, work: Callable[[], T]) -> T | Self:
+        try:
+            return work()
+        except (Exception, SystemExit) as error:
+            return cls.of(error)
+
+
+class SweepFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.outputs = path, Outputs(path, "sweep")
 
@@ -55,12 +166,12 @@ class Folder:
         with lock:
             yield
 
-    def read_plan(self) -> Plan:
-        return FORMAT.read_plan(self.path / PLAN, Plan)
+    def read_plan(self) -> SweepPlan:
+        return FORMAT.read_plan(self.path / PLAN, SweepPlan)
 
-    def write_plan(self, plan: Plan) -> None:
+    def write_plan(self, plan: SweepPlan) -> None:
         self.outputs.remove(*self.claim_report())
-        self.outputs.write(PLAN, msgspec.json.format(msgspec.json.encode(plan)))
+        self.outputs.write(PLAN, json.format(json.encode(plan)))
 
     def claim_report(self) -> list[str]:
         """The files that describe the present state, and must go before that changes."""

@@ -1,27 +1,27 @@
-"""From a sweep file to a plan: every cell is built once, so that mistakes show before work."""
+"""Makes a plan from a sweep file, and decides whether a folder's results belong to that plan."""
 
 import hashlib
-import inspect
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as replace_field
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.sweep.failure import Failure
+from match_tui.experiments.shards import RELEASES
+from match_tui.experiments.sweep.folder import PLAN, Cell, Failure, Sources, SweepFolder, SweepPlan
 from match_tui.experiments.sweep.grid import read_grid
-from match_tui.experiments.sweep.plan import Cell, Plan
-from match_tui.experiments.sweep.sources import Sources, sources_of, version
 from match_tui.files import digest
 from match_tui.progress import Progress, no_progress
-from match_tui.scenarios import KINDS, is_built_in, store_settings
+from match_tui.scenarios import is_built_in, store_settings
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.fingerprint import Fingerprint, hash_files
 from match_tui.scenarios.methods import silent
 from match_tui.scenarios.rehearsal import practice_note
 from match_tui.scenarios.team import make_minds, methods_of, unpractised
@@ -31,24 +31,32 @@ from match_tui.scenarios.team import make_minds, methods_of, unpractised
 class Sweep:
     """A plan, and what it takes to play it. The mappings are by a cell's key."""
 
-    plan: Plan
-    settings: dict[str, Settings]
+    plan: SweepPlan
+    settings: dict[str, Settings]  # what workers are given, with seed 0
     unbuilt: dict[str, Failure]
-    runs_code: bool  # whether any cell names the user's code
+
+    @property
+    def runs_code(self) -> bool:
+        return not all(map(is_built_in, self.settings.values()))
 
 
 def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
-    """A bad key, value or method refuses the whole file. A cell that can't be built fails alone."""
+    """Build each cell's scenario once, before any worker gets the cell.
+
+    A bad key, value or method refuses the whole file. A cell that can't be built fails alone.
+    """
     modules = set(sys.modules)
-    grid, hashed, built = read_grid(path), cache(digest), None
+    grid, digest_once, built = read_grid(path), cache(digest), None
     cells, settings, unbuilt = [], {}, {}
     with progress("Checking", len(grid.points)) as advance:
         for number, point in enumerate(grid.points, 1):
-            key, sources = _identify(point.settings, hashed)
+            files = Fingerprint(hash_files(point.settings, digest_once))
+            content = msgspec.msgpack.encode([point.settings, files], order="sorted")
+            key = hashlib.sha256(content).hexdigest()[:16]
             settings[key] = point.settings
-            # Neighbours that differ only in method share a build.
+            # Neighbours that differ only in method share a scenario.
             if (rest := replace(point.settings, method="")) != built:
-                built, scenario = rest, _build(point.settings)
+                built, scenario = rest, Failure.catching(point.settings.build)
             if isinstance(scenario, Failure):
                 unbuilt[key], size, practises = scenario, 0, False
             else:
@@ -56,46 +64,92 @@ def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
                 size, practises = scenario.shard_size, bool(practice_note(scenario, point.settings))
             stored = store_settings(point.settings)
             cells.append(
-                Cell(number, key, point.labels, point.seeds, stored, sources, size, practises)
+                Cell(number, key, point.labels, point.seeds, stored, files, size, practises)
             )
             advance(1)
     if len(unbuilt) == len(settings):
         raise UserError(str(unbuilt[cells[0].key]))
 
-    shared = Sources(packages={name: version(name) for name in ("match-tui", "numpy")})
-    runs_code = not all(map(is_built_in, settings.values()))
-    if runs_code:
-        named = {path for cell in cells for path in cell.sources.files}
-        shared |= sources_of(sys.modules.keys() - modules, named)
-    plan = Plan(
-        made_with={"python": platform.python_version(), "scipy": version("scipy")},
-        sources=shared,
+    built_in = all(map(is_built_in, settings.values()))
+    imported = {} if built_in else _versions(sys.modules.keys() - modules)
+    plan = SweepPlan(
+        made_with={"python": platform.python_version(), "scipy": metadata.version("scipy")}
+        | imported,
+        sources=Sources(RELEASES),
         episodes=grid.episodes,
         shots=grid.shots,
         axes=grid.axes,
         cells=tuple(cells),
     )
-    return Sweep(plan, settings, unbuilt, runs_code)
+    return Sweep(plan, settings, unbuilt)
 
 
 def _check_methods(scenario: Scenario, settings: Settings) -> None:
-    """Nothing is played for it: neither practice, nor the oracle's look at each agent."""
+    """Refuse a bad method without playing: agents don't practise, and the oracle doesn't look."""
     if "oracle" in methods_of(scenario, settings):
         scenario = replace_field(scenario, methods={**scenario.methods, "oracle": silent})
     make_minds(scenario, unpractised(settings))
 
 
-def _identify(settings: Settings, hashed: Callable[[Path], str]) -> tuple[str, Sources]:
-    """The key of a cell with these settings, and the files that went into it."""
-    kind = type(settings)
-    files = [*settings.files(), *([] if kind in KINDS else [Path(inspect.getfile(kind))])]
-    sources = Sources({str(file): hashed(file) for file in files})
-    content = msgspec.msgpack.encode([settings, sources], order="sorted")
-    return hashlib.sha256(content).hexdigest()[:16], sources
+def _versions(modules: Iterable[str]) -> dict[str, str]:
+    """The version of each installed package that provides one of these modules."""
+    providers = metadata.packages_distributions()
+    packages = {name for module in modules for name in providers.get(module, ())}
+    return {name: metadata.version(name) for name in sorted(packages)}
 
 
-def _build(settings: Settings) -> Scenario | Failure:
-    try:
-        return settings.build()
-    except (Exception, SystemExit) as error:
-        return Failure.of(error)
+def adopt(folder: SweepFolder, plan: SweepPlan) -> SweepPlan:
+    """Give the folder this plan, or refuse. The grid may grow, and a failed cell may change or go.
+
+    In the plan that is returned, a cell with results keeps the fingerprint that it played under.
+    """
+    if folder.lacks(PLAN):
+        folder.write_plan(plan)
+        return plan
+    old, now = folder.read_plan(), {cell.key: cell.fingerprint for cell in plan.cells}
+    played = [cell for cell in old.cells if folder.shard_files(cell.key)]
+    changed = {c.key for c in played if c.key not in now or c.fingerprint.change(now[c.key])}
+    mended = set(filter(folder.read_failure, changed))
+    kept = [cell for cell in played if cell.key not in mended]
+    if change := next(_changes(old, kept, plan), None):
+        raise UserError(f"{folder} holds the results of another sweep: {change}. Give a new --out")
+    plan = plan.with_fingerprints({cell.key: cell.fingerprint for cell in kept})
+    if plan != old:
+        folder.outputs.claim(PLAN, *folder.claim_report())
+        for file in (file for key in mended for file in folder.shard_files(key)):
+            file.unlink()
+        folder.write_plan(plan)
+    return plan
+
+
+def _changes(old: SweepPlan, kept: Sequence[Cell], new: SweepPlan) -> Iterator[str]:
+    """Why the `kept` cells of the old plan can't stand beside the new one's, the plainest first."""
+    if old.played_by != new.played_by:
+        yield (
+            f"match-tui {old.played_by} played it, and the methods of {new.played_by} may differ. "
+            "`match-tui browse` still opens it"
+        )
+    runs = {(cell.key, seed): cell for cell in new.cells for seed in cell.seeds}
+    twins = {cell.labels: cell for cell in new.cells}
+    for cell in kept:
+        if all((cell.key, seed) in runs for seed in cell.seeds):
+            if change := cell.fingerprint.change(runs[cell.key, cell.seeds[0]].fingerprint):
+                yield f"in cell {cell.number}, {change}"
+            continue
+        if twin := twins.get(cell.labels):
+            for name in cell.settings | twin.settings:
+                then, now = cell.settings.get(name), twin.settings.get(name)
+                if then != now:
+                    told = f"{name} was {then!r} and is now {now!r}"
+                    yield told if len(told) < 90 else f"{name} has changed"
+            if dropped := set(cell.seeds) - set(twin.seeds):
+                yield f"this grid lacks its seed {min(dropped)}"
+            if change := cell.fingerprint.change(twin.fingerprint):
+                yield change
+        yield f"this grid lacks its cell {cell.number} ({old.name(cell)})"
+    if kept and old.episodes != new.episodes:
+        yield f"episodes was {old.episodes} and is now {new.episodes} (for more trials, add seeds)"
+    if kept and old.shots != new.shots:
+        yield f"shots was {old.shots} and is now {new.shots}"
+    if kept and (then := old.sources.packages.get("numpy")) != RELEASES["numpy"]:
+        yield f"numpy is {RELEASES['numpy']} here, not {then}"

@@ -14,9 +14,8 @@ from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Chart, Point
 from match_tui.experiments.report.tables import Missing, Table, Value
 from match_tui.experiments.results import describe_trials
-from match_tui.experiments.sweep.folder import error_file
+from match_tui.experiments.sweep.folder import Cell, SweepPlan, describe, error_file
 from match_tui.experiments.sweep.grid import ROLES, Label
-from match_tui.experiments.sweep.plan import Cell, Plan, describe
 from match_tui.experiments.sweep.summary import Difference, Summary
 from match_tui.plot import Scale, extent
 from match_tui.scenarios import KINDS
@@ -29,10 +28,10 @@ LONG = 14  # characters of a path
 Groups = list[tuple[str, list[Cell]]]  # what some cells have in common, and those cells
 
 
-class Report:
+class SweepReport:
     """Long paths are shortened here. The tidy files keep them whole."""
 
-    def __init__(self, plan: Plan, summary: Summary) -> None:
+    def __init__(self, plan: SweepPlan, summary: Summary) -> None:
         options = (option for kind in KINDS for option in options_of(kind))
         paths = {*plan.crossed, *(option.name for option in options if option.file or option.path)}
         columns = zip(

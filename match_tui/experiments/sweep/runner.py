@@ -1,90 +1,125 @@
-"""Runs a sweep: plays the shards that its folder lacks, then writes what its report lacks."""
+"""Runs a sweep: probes its cells, plays the shards that its folder lacks, and reports."""
 
 from collections.abc import Callable
-from contextlib import closing
+from functools import partial
 
 from msgspec.structs import replace
 
-from match_tui.experiments.shards import Shard
-from match_tui.experiments.sweep.engines import Engine
+from match_tui.experiments.shards import (
+    KEEPS_STATE,
+    ShardResult,
+    pack,
+    probe_packed,
+    run_packed,
+    warn_of_one_job,
+)
+from match_tui.experiments.sweep import engines
+from match_tui.experiments.sweep.engines import Engine, perform
 from match_tui.experiments.sweep.export import export
-from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.folder import Folder
-from match_tui.experiments.sweep.plan import ShardId
-from match_tui.experiments.sweep.prepare import Sweep
-from match_tui.experiments.sweep.resume import adopt
-from match_tui.experiments.sweep.summary import Summary, load_summary
-from match_tui.experiments.sweep.task import Task
-from match_tui.progress import Advance, Progress
-
-Tell = Callable[[str], None]
-
-DIED = Failure("its worker died each time, from a crash or for lack of memory")
+from match_tui.experiments.sweep.folder import Failure, ShardId, SweepFolder
+from match_tui.experiments.sweep.prepare import Sweep, adopt
+from match_tui.experiments.sweep.report import SweepReport
+from match_tui.experiments.sweep.summary import load_summary
+from match_tui.progress import Progress
+from match_tui.scenarios import is_built_in
+from match_tui.scenarios.fingerprint import Behaviour
 
 
-def run_sweep(
-    sweep: Sweep, folder: Folder, engine: Engine, progress: Progress, tell: Tell
-) -> Summary:
-    plan = sweep.plan
-    with folder.locked():
-        adopt(folder, plan)
-        shards = dict.fromkeys(shard for cell in plan.cells for shard in plan.shards(cell))
-        missing = [shard for shard in shards if not folder.read_shard(shard)]
-        if missing or sweep.unbuilt or any(map(folder.read_failure, sweep.settings)):
-            folder.outputs.remove(*folder.claim_report())
-            if saved := len(shards) - len(missing):
-                tell(f"Going on from {saved:,} finished shards of {len(shards):,}")
-            with progress("Playing", sum(shard.trials for shard in missing)) as advance:
-                _play(sweep, missing, folder, engine, advance, tell)
-        summary = load_summary(folder, plan, progress)
-        export(folder, plan, summary, progress)
-    return summary
+class SweepRun:
+    """One command's work on a folder. `workers` is a number of processes, or Dask's address."""
 
+    def __init__(
+        self,
+        sweep: Sweep,
+        folder: SweepFolder,
+        workers: int | str,
+        progress: Progress,
+        tell: Callable[[str], None],
+    ) -> None:
+        self.sweep, self.folder, self.progress, self.tell = sweep, folder, progress, tell
+        self.is_local = isinstance(workers, int)
+        self.engine: Engine = (
+            partial(engines.on_this_machine, jobs=workers)
+            if isinstance(workers, int)
+            else partial(engines.on_cluster, address=workers, tell=tell)
+        )
+        self.cells = {cell.key: cell for cell in sweep.plan.cells}
+        self.probes: dict[str, Behaviour | Failure] = {}  # by the key of a cell with users' code
+        self.causes: set[str] = set()  # of the failures that have been told
 
-def _play(
-    sweep: Sweep,
-    shards: list[ShardId],
-    folder: Folder,
-    engine: Engine,
-    advance: Advance,
-    tell: Tell,
-) -> None:
-    plan, cells = sweep.plan, {cell.key: cell for cell in sweep.plan.cells}
-    left = dict.fromkeys(shards)
-    causes: dict[str, str] = {}  # by the key of each failed cell
+    def finish(self) -> SweepReport:
+        folder, sweep = self.folder, self.sweep
+        with folder.locked():
+            self._probe()
+            probed = {
+                key: replace(self.cells[key].fingerprint, behaviour=found)
+                for key, found in self.probes.items()
+                if not isinstance(found, Failure)
+            }
+            plan = adopt(folder, sweep.plan.with_fingerprints(probed))
+            self.cells = {cell.key: cell for cell in plan.cells}
+            shards = dict.fromkeys(shard for cell in plan.cells for shard in plan.shards(cell))
+            missing = [shard for shard in shards if not folder.read_shard(shard)]
+            if missing or sweep.unbuilt or any(map(folder.read_failure, self.cells)):
+                folder.outputs.remove(*folder.claim_report())
+                if saved := len(shards) - len(missing):
+                    self.tell(f"Going on from {saved:,} finished shards of {len(shards):,}")
+                self._play(missing)
+            summary = load_summary(folder, plan, self.progress)
+            export(folder, plan, summary, self.progress)
+        return SweepReport(plan, summary)
 
-    def fail(key: str, failure: Failure) -> None:
-        if failure.cause not in causes.values():
-            tell(f"Cell {cells[key].number} ({plan.name(cells[key])}) failed: {failure.cause}")
-        causes[key] = failure.cause
-        folder.write_failure(key, failure)
+    def _probe(self) -> None:
+        """Find out what the user's code does now, in each cell that runs any."""
+        plan, settings = self.sweep.plan, self.sweep.settings
+        cells = [
+            c for c in self.cells.values() if c.shard_size and not is_built_in(settings[c.key])
+        ]
 
-    def task(shard: ShardId) -> Task:
-        settings = replace(sweep.settings[shard.key], seed=shard.seed)
-        sources = plan.sources | cells[shard.key].sources
-        return Task(shard, Shard(settings, shard.index, shard.trials, plan.shots), sources)
+        def task(shard: ShardId) -> Callable[[], Behaviour]:
+            return partial(probe_packed, self._pack(shard))
 
-    def attempt(batch: list[ShardId]) -> list[ShardId]:
-        """Returns the shards that were lost with a worker. The rest of their cells wait."""
-        lost, suspects = [], set()
-        tasks = (task(s) for s in batch if s.key not in causes and s.key not in suspects)
-        with closing(engine(tasks)) as outcomes:
-            for shard, result in outcomes:
-                if result is None:
-                    lost.append(shard)
-                    suspects.add(shard.key)
-                elif not isinstance(result, Failure):
-                    folder.write_shard(shard, result)
-                    advance(shard.trials)
-                    del left[shard]
-                elif shard.key not in causes:
-                    fail(shard.key, result)
-        return lost
+        def deliver(shard: ShardId, result: Behaviour | Failure) -> None:
+            self.probes[shard.key] = result
+            advance(1)
 
-    for key, failure in sweep.unbuilt.items():
-        fail(key, failure)
-    while batch := [shard for shard in left if shard.key not in causes]:
-        # A shard is to blame only if it kills its worker while nothing else runs.
-        for shard in attempt(batch):
-            if shard.key not in causes and attempt([shard]):
-                fail(shard.key, DIED)
+        with self.progress("Probing", len(cells)) as advance:
+            perform(self.engine, (next(plan.shards(cell)) for cell in cells), task, deliver)
+
+    def _play(self, shards: list[ShardId]) -> None:
+        """On this machine, code that doesn't repeat is played last, in order, by one process."""
+        for key, failure in self.sweep.unbuilt.items():
+            self._fail(key, failure)
+        for key in dict.fromkeys(shard.key for shard in shards):
+            if isinstance(found := self.probes.get(key), Failure):
+                self._fail(key, found)
+        shards = [s for s in shards if not isinstance(self.probes.get(s.key), Failure)]
+        alone = {key for key, found in self.probes.items() if self.is_local and not found}
+
+        def task(shard: ShardId) -> Callable[[], ShardResult]:
+            shots = self.sweep.plan.shots
+            return partial(run_packed, self._pack(shard), shard.index, shard.trials, shots)
+
+        def deliver(shard: ShardId, result: ShardResult | Failure) -> None:
+            if isinstance(result, Failure):
+                self._fail(shard.key, result)
+            else:
+                self.folder.write_shard(shard, result)
+                advance(shard.trials)
+
+        with self.progress("Playing", sum(shard.trials for shard in shards)) as advance:
+            perform(self.engine, (s for s in shards if s.key not in alone), task, deliver)
+            if last := [shard for shard in shards if shard.key in alone]:
+                warn_of_one_job(KEEPS_STATE)
+                perform(engines.in_this_process, last, task, deliver)
+
+    def _pack(self, shard: ShardId) -> bytes:
+        settings = replace(self.sweep.settings[shard.key], seed=shard.seed)
+        return pack(settings, self.cells[shard.key].fingerprint)
+
+    def _fail(self, key: str, failure: Failure) -> None:
+        cell = self.cells[key]
+        if failure.cause not in self.causes:
+            self.tell(f"Cell {cell.number} ({self.sweep.plan.name(cell)}) failed: {failure.cause}")
+        self.causes.add(failure.cause)
+        self.folder.write_failure(key, failure)

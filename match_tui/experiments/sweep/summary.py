@@ -11,10 +11,15 @@ from msgspec import Struct
 
 from match_tui.core.arrays import Floats
 from match_tui.experiments.estimate import Estimate, Moments, iqm_scores
-from match_tui.experiments.results import Result, Tally
-from match_tui.experiments.sweep.failure import Failure
-from match_tui.experiments.sweep.folder import SUMMARY, Folder
-from match_tui.experiments.sweep.plan import Cell, Plan, ShardId
+from match_tui.experiments.results import Result, ScoreTotals
+from match_tui.experiments.sweep.folder import (
+    SUMMARY,
+    Cell,
+    Failure,
+    ShardId,
+    SweepFolder,
+    SweepPlan,
+)
 from match_tui.progress import Progress, no_progress
 from match_tui.records import Opening
 
@@ -86,7 +91,7 @@ class Summary(Struct, frozen=True):
         return "failed" if self.missing.get(cell.number) else "unfinished"
 
 
-def load_summary(folder: Folder, plan: Plan, progress: Progress = no_progress) -> Summary:
+def load_summary(folder: SweepFolder, plan: SweepPlan, progress: Progress = no_progress) -> Summary:
     """The summary that a sweep left, or else one of the cells that are finished so far."""
     try:
         return msgspec.json.decode((folder.path / SUMMARY).read_bytes(), type=Summary)
@@ -94,7 +99,7 @@ def load_summary(folder: Folder, plan: Plan, progress: Progress = no_progress) -
         return summarise(folder, plan, progress)
 
 
-def summarise(folder: Folder, plan: Plan, progress: Progress = no_progress) -> Summary:
+def summarise(folder: SweepFolder, plan: SweepPlan, progress: Progress = no_progress) -> Summary:
     summary = Summary()
     with progress("Summing up", len(plan.cells)) as advance:
         for group in plan.groups("method").values():
@@ -118,21 +123,23 @@ class _Gathered(NamedTuple):
     iqm_scores: Callable[[Floats], Floats]
 
 
-def _gather(folder: Folder, plan: Plan, cell: Cell) -> _Gathered | None:
-    shards, tally = list(plan.shards(cell)), Tally()
+def _gather(folder: SweepFolder, plan: SweepPlan, cell: Cell) -> _Gathered | None:
+    shards, totals = list(plan.shards(cell)), ScoreTotals()
     team = np.empty((plan.shots, sum(shard.trials for shard in shards)))
     for shard in shards:
         if not (result := folder.read_shard(shard)):
             return None
-        team[:, tally.count : tally.count + shard.trials] = result.scores.mean(axis=1)
-        tally.add(result)
+        team[:, totals.count : totals.count + shard.trials] = result.scores.mean(axis=1)
+        totals.add(result)
     if not shards:
         return None
-    total = tally.result(str(cell.settings.get("method")))
+    total = totals.result(str(cell.settings.get("method")))
     return _Gathered(total, _spread(folder, cell, shards, team), iqm_scores(team.mean(axis=0)))
 
 
-def _compare(summary: Summary, folder: Folder, plan: Plan, cells: dict[int, _Gathered]) -> None:
+def _compare(
+    summary: Summary, folder: SweepFolder, plan: SweepPlan, cells: dict[int, _Gathered]
+) -> None:
     """Add cells that differ only in method, and their differences, trial by trial."""
     limit = len(cells) - 1 if len(cells) > ALL_PAIRS_UP_TO else None
     pairs, moments = list(islice(combinations(cells, 2), limit)), Moments()
@@ -153,7 +160,7 @@ def _compare(summary: Summary, folder: Folder, plan: Plan, cells: dict[int, _Gat
         summary.differences.append(Difference(later, earlier, Averages(*paired)))
 
 
-def _cross(folder: Folder, plan: Plan, pairs: Sequence[Cell]) -> Iterator[Crossed]:
+def _cross(folder: SweepFolder, plan: SweepPlan, pairs: Sequence[Cell]) -> Iterator[Crossed]:
     """The pairs share their seeds, so they are averaged trial by trial. Both kinds must occur."""
     row, column = map(plan.axes.index, plan.crossed)
     alike = [cell for cell in pairs if cell.labels[row] == cell.labels[column]]
@@ -168,7 +175,7 @@ def _cross(folder: Folder, plan: Plan, pairs: Sequence[Cell]) -> Iterator[Crosse
         yield Crossed(pairs[0].number, Estimate.of(own), Estimate.of(cross))
 
 
-def _spread(folder: Folder, cell: Cell, shards: Sequence[ShardId], team: Floats) -> Spread:
+def _spread(folder: SweepFolder, cell: Cell, shards: Sequence[ShardId], team: Floats) -> Spread:
     """`team` is [shots, trials]. Of equal episodes, the first is taken."""
     middle = (team.size - 1) // 2
     worst, median, best = team.min(), np.partition(team, middle, axis=None)[middle], team.max()

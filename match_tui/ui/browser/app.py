@@ -14,7 +14,7 @@ from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import shown
 from match_tui.experiments.report.terminal import Drawn
 from match_tui.experiments.sweep.episodes import CellSettings
-from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.report import SweepReport
 from match_tui.text import printable
 from match_tui.ui.browser.consent import Consent
 from match_tui.ui.browser.detail import Detail, named
@@ -44,7 +44,12 @@ class Browser(TerminalApp[Selection]):
     ]
 
     def __init__(
-        self, report: Report, name: str, settings: CellSettings, last: Selection, problem: str = ""
+        self,
+        report: SweepReport,
+        name: str,
+        settings: CellSettings,
+        last: Selection,
+        problem: str = "",
     ) -> None:
         super().__init__()
         self.report, self.settings, self.problem = report, settings, problem

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.tables import alike, shown, with_interval
-from match_tui.experiments.sweep.plan import Cell
-from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.folder import Cell
+from match_tui.experiments.sweep.report import SweepReport
 from match_tui.experiments.sweep.summary import Spread
 from match_tui.plot import histogram
 from match_tui.text import printable
@@ -19,7 +19,7 @@ TEXT_ROWS = 6  # the episodes and two differences; the histogram has the rest
 
 @dataclass(frozen=True)
 class Detail:
-    report: Report
+    report: SweepReport
     cell: Cell
     height: int
 

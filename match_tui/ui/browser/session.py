@@ -6,13 +6,13 @@ from pathlib import Path
 from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import shown
 from match_tui.experiments.sweep.episodes import CellSettings, replay
-from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.report import SweepReport
 from match_tui.ui.browser.app import Browser, Selection
 from match_tui.ui.launch import ScreenOptions, open_screen
 from match_tui.ui.terminal.device import Terminal
 
 
-def browse(report: Report, folder: Path, settings: CellSettings, ascii: bool = False) -> None:
+def browse(report: SweepReport, folder: Path, settings: CellSettings, ascii: bool = False) -> None:
     last, problem = Selection(), ""
     while True:
         with Terminal(ascii) as terminal:
@@ -28,7 +28,7 @@ def browse(report: Report, folder: Path, settings: CellSettings, ascii: bool = F
             pass
 
 
-def _debug(report: Report, settings: CellSettings, selection: Selection, ascii: bool) -> None:
+def _debug(report: SweepReport, settings: CellSettings, selection: Selection, ascii: bool) -> None:
     cell = report.cell(selection.cell)
     counted = report.summary.finished[cell.number].spread.episodes[selection.rank]
     name = f"{selection.rank} episode of cell {cell.number}"

@@ -15,8 +15,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from match_tui.experiments.report.tables import shown
-from match_tui.experiments.sweep.plan import Cell
-from match_tui.experiments.sweep.report import Report
+from match_tui.experiments.sweep.folder import Cell
+from match_tui.experiments.sweep.report import SweepReport
 from match_tui.experiments.sweep.summary import Finished
 from match_tui.ui.words import shortened
 
@@ -42,7 +42,7 @@ class CellTable(ScrollView, can_focus=True):
     class Moved(Message):
         pass
 
-    def __init__(self, report: Report, cell: int, order: int) -> None:
+    def __init__(self, report: SweepReport, cell: int, order: int) -> None:
         super().__init__()
         self.report, self.order = report, order
         table = report.team_scores().printed()
