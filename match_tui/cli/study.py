@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from match_tui.cli.progress import progress_bar
+from match_tui.cli.serve import serve_study
 from match_tui.cli.stdout import prints_to_stderr
 from match_tui.core.errors import UserError
 from match_tui.text import printable
@@ -24,6 +25,9 @@ FILE is TOML. It may add rounds, pages, a practice round and questions to this:
 @click.group("study")
 def command() -> None:
     """Run a study with people, and report it."""
+
+
+command.add_command(serve_study)
 
 
 @command.command(epilog=EXAMPLE)

@@ -1,0 +1,118 @@
+"""`match-tui serve` and `match-tui study serve`: the screen in a browser."""
+
+import secrets
+from collections.abc import Callable
+from functools import partial, wraps
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import click
+
+from match_tui.cli.stdout import prints_to_stderr
+from match_tui.core.errors import UserError
+from match_tui.files import replacing
+from match_tui.text import printable
+from match_tui.web.processes import Ending, Screen, Visitor, WarmParent
+
+if TYPE_CHECKING:
+    from match_tui.ui.study.launch import Prepared
+    from match_tui.web.server import ServerOptions
+
+TOKEN_FILE = ".link-token"  # in a study's folder, so that its link survives a restart
+
+_OPTIONS = (
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        default=8000,
+        metavar="N",
+        help="The port to listen on, or 0 for any free one.  [default: 8000]",
+    ),
+    click.option(
+        "--host",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help="The address to listen on. By default only this machine can connect.",
+    ),
+    click.option("--url", metavar="URL", help="The public address of a proxy, such as nginx."),
+    click.option(
+        "--max-visitors",
+        type=click.IntRange(1),
+        default=60,
+        metavar="N",
+        help="Ask newcomers to come back later while this many are connected.  [default: 60]",
+    ),
+)
+
+
+def server_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the server's options, which it gets as one: `server`."""
+
+    @wraps(function)
+    def gathered(port: int, host: str, url: str | None, max_visitors: int, **given: Any) -> None:
+        if not (find_spec("aiohttp") and find_spec("textual_serve")):
+            raise UserError('serving needs the extra `web`: run pip install ".[web]" in the clone')
+        from match_tui.web.server import ServerOptions
+
+        if url and not url.startswith(("http://", "https://")):
+            raise UserError(f"bad --url {url!r}: it must start with https:// or http://")
+        server = ServerOptions(host, port, url and url.rstrip("/"), max_visitors)
+        function(**given, server=server)
+
+    for option in reversed(_OPTIONS):
+        option(gathered)
+    return gathered
+
+
+def _warm_parent(screen: Screen) -> WarmParent:
+    import_module("match_tui.ui.app")
+    return WarmParent(screen)
+
+
+@click.command("serve")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The folder for everyone's data. The same command later serves the same link.",
+)
+@server_options
+def serve_study(file: Path, out: Path, server: "ServerOptions") -> None:
+    """Take participants through the study in their browsers."""
+    from match_tui.ui.study.launch import prepare_study
+    from match_tui.web.server import serve
+
+    with prints_to_stderr():
+        prepared = prepare_study(file, out)
+    token, parameter = _stored_token(out / TOKEN_FILE), quote(prepared.study.plan.id_parameter)
+
+    def announce(address: str) -> None:
+        click.echo(printable(f"The study's link: {address}/{token}/?{parameter}=ID"))
+        click.echo("Put each participant's own id in place of ID. Ctrl-C stops the server.")
+
+    serve(_warm_parent(partial(_take_part, prepared)), {token: "study"}, server, announce)
+
+
+def _stored_token(path: Path) -> str:
+    if not path.exists():
+        with replacing(path) as draft:
+            draft.touch(0o600)
+            draft.write_text(secrets.token_urlsafe(16))
+    return path.read_text().strip()
+
+
+def _take_part(prepared: "Prepared", visitor: Visitor) -> Ending:
+    from match_tui.ui.study.launch import run_course
+
+    parameter = prepared.study.plan.id_parameter
+    if not (name := visitor.query.get(parameter)):
+        return Ending(f"This link lacks your participant id. It should end in ?{parameter}=ID.")
+    if (outcome := run_course(prepared, name)) is None:
+        return Ending("Your progress is saved. Reload the page to go on.")
+    text = "Thank you. Your code is:" if outcome.code else "Thank you. You can close this tab."
+    return Ending(text, outcome.code, outcome.redirect)
