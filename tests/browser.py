@@ -1,8 +1,10 @@
 """A server in a process of its own, and a scripted stand-in for a browser."""
 
+import asyncio
 import os
 import re
 import subprocess
+from functools import wraps
 from tempfile import TemporaryFile
 
 import aiohttp
@@ -10,6 +12,11 @@ import pyte
 from yarl import URL
 
 from tests.terminal import MATCH_TUI, PATIENCE
+
+
+def synchronous(test):
+    """Lets pytest run an `async def` test."""
+    return wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
 
 
 class Server:

@@ -56,10 +56,14 @@ class Process(NamedTuple):
     async def read(self) -> bytes:
         """The next output, which is empty once the process has ended."""
         loop = asyncio.get_running_loop()
-        await self._ready(loop.add_reader, loop.remove_reader)
-        with suppress(OSError):  # Linux reports the end as an error
-            return os.read(self.pty, 1 << 16)
-        return b""
+        while True:
+            await self._ready(loop.add_reader, loop.remove_reader)
+            try:
+                return os.read(self.pty, 1 << 16)
+            except BlockingIOError:
+                continue
+            except OSError:  # Linux reports the end as an error
+                return b""
 
     async def write(self, keys: bytes) -> None:
         loop = asyncio.get_running_loop()
@@ -68,6 +72,8 @@ class Process(NamedTuple):
                 keys = keys[os.write(self.pty, keys) :]
             except BlockingIOError:
                 await self._ready(loop.add_writer, loop.remove_writer)
+            except OSError:  # the process has ended, which `read` reports
+                return
 
     def resize(self, width: int, height: int) -> None:
         termios.tcsetwinsize(self.pty, (height, width))

@@ -130,6 +130,8 @@ class _Server:
                 if ending:
                     await socket.send_json(["ending", ending._asdict()])
                 await socket.close()
+        if request.transport and request.transport.get_write_buffer_size():
+            request.transport.abort()  # closing would wait for a browser that no longer reads
         return socket
 
     async def _visit(self, socket: web.WebSocketResponse, visitor: Visitor) -> Ending | None:
