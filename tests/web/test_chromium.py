@@ -4,6 +4,9 @@ import csv
 import io
 import time
 from shutil import which
+from socketserver import ThreadingMixIn
+from threading import Thread
+from wsgiref.simple_server import WSGIServer, make_server
 
 import numpy as np
 import pyte
@@ -35,6 +38,23 @@ endings.declined.redirect = "{redirect}"
 def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=which("chromium"), args=["--disable-gpu"])
+
+
+@pytest.fixture
+def recruiter():
+    """The address of another site, which shows what it was told about the page before."""
+
+    def site(request, respond):
+        respond("200 OK", [("Content-Type", "text/html")])
+        return [f"Referer: {request.get('HTTP_REFERER')}".encode()]
+
+    class Site(ThreadingMixIn, WSGIServer):
+        daemon_threads = True
+
+    with make_server("127.0.0.1", 0, site, Site) as server:
+        Thread(target=server.serve_forever, args=[0.05]).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
 
 
 class Window:
@@ -74,9 +94,9 @@ class Window:
         return rows.size and 4 < rows[0] < 30 and 4 < len(pixels) - rows[-1] < 50
 
 
-def test_a_participant_from_consent_to_the_code(chromium, tmp_path, cli):
+def test_a_participant_from_consent_to_the_code(chromium, recruiter, tmp_path, cli):
     (tmp_path / "consent.md").write_text("# Welcome")
-    (tmp_path / "study.toml").write_text(STUDY.format(redirect="http://127.0.0.1:1/declined"))
+    (tmp_path / "study.toml").write_text(STUDY.format(redirect=recruiter))
     with Server("study", "serve", tmp_path / "study.toml", "--out", tmp_path / "out") as server:
         window = Window(chromium, server.link_of("p1"))
         page = window.page
@@ -106,11 +126,10 @@ def test_a_participant_from_consent_to_the_code(chromium, tmp_path, cli):
         assert window.errors == []
 
         declining = Window(chromium, server.link_of("p2"))
-        declining.context.route("**/declined", lambda route: route.fulfill(body="Goodbye"))
         declining.press(then="Do you agree")
         declining.press("2", "Enter", then="Thank you")
         declining.page.keyboard.press("Enter")
-        expect(declining.page.locator("body")).to_have_text("Goodbye")
+        expect(declining.page.locator("body")).to_have_text("Referer: None")
         assert server.errors == ""
 
     assert cli("study", "report", tmp_path / "out").status == 0
@@ -120,5 +139,5 @@ def test_a_participant_from_consent_to_the_code(chromium, tmp_path, cli):
             return [row[name] for row in csv.DictReader(file)]
 
     assert column("answers.csv", "answer") == ["A?naïve <i>cook"]
-    assert column("moves.csv", "action") == ["↑", "↓", "↓"]
-    assert column("moves.csv", "commands") == ["2:←", "", ""]
+    assert column("moves.csv", "action") == ["go up", "go down", "go down"]
+    assert column("moves.csv", "commands") == ["2:go left", "", ""]
