@@ -27,11 +27,13 @@ class GridEnv(WorldEnv):
     ) -> None:
         super().__init__(Grid(parse_map(map), agents, pits), max_steps, render_mode)
 
-    def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
-        return Discrete(len(self.world.lands)), Discrete(len(ARROWS))
+    @staticmethod
+    def make_spaces(world: Grid) -> tuple[Space[Any], Space[Any]]:
+        return Discrete(len(world.lands)), Discrete(len(ARROWS))
 
-    def observation(self, seat: int, cells: Ints) -> Any:
-        return cells[seat, 0]
+    @staticmethod
+    def observations(world: Grid, seat: int, cells: Ints) -> Ints:
+        return cells[seat]
 
     def inputs(self, actions: list[Any]) -> tuple[Ints, Any]:
         for action in actions:

@@ -23,12 +23,14 @@ class KitchenEnv(WorldEnv):
     ) -> None:
         super().__init__(Kitchen(Layout(layout), max_steps), max_steps, render_mode)
 
-    def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
-        shape = observation_shape(self.world.layout)
+    @staticmethod
+    def make_spaces(world: Kitchen) -> tuple[Space[Any], Space[Any]]:
+        shape = observation_shape(world.layout)
         return Box(0, COOKING_STEPS, shape, np.uint8), Discrete(len(ACTIONS))
 
-    def observation(self, seat: int, shift: Shift) -> Ints:
-        return observation(self.world, shift, seat)[..., 0]
+    @staticmethod
+    def observations(world: Kitchen, seat: int, shift: Shift) -> Ints:
+        return observation(world, shift, seat)
 
     def inputs(self, actions: list[Any]) -> tuple[Ints, Any]:
         for action in actions:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Space
 from pettingzoo import ParallelEnv
 
-from match_tui.core.arrays import Array
+from match_tui.core.arrays import Array, take
 from match_tui.core.world import Mail, World
 
 ByName = dict[str, Any]
@@ -21,18 +21,20 @@ class WorldEnv(ParallelEnv, ABC):  # type: ignore[misc]
     ) -> None:
         self.world, self.render_mode = world, render_mode
         self.max_steps = max_steps or world.max_steps
-        self.possible_agents = [f"agent_{seat + 1}" for seat in range(world.players)]
+        self.possible_agents = world.names
         self.agents: list[str] = []
-        self._spaces = {name: self.make_spaces() for name in self.possible_agents}
+        self._spaces = {name: self.make_spaces(world) for name in self.possible_agents}
         self._rng = np.random.default_rng()
 
+    @staticmethod
     @abstractmethod
-    def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
+    def make_spaces(world: Any) -> tuple[Space[Any], Space[Any]]:
         """A new observation space and action space for one agent."""
 
+    @staticmethod
     @abstractmethod
-    def observation(self, seat: int, view: Any) -> Any:
-        """A seat's view of the one episode, as a member of its observation space."""
+    def observations(world: Any, seat: int, view: Any) -> Array:
+        """A seat's view as members of its observation space, with the episode axis last."""
 
     @abstractmethod
     def inputs(self, actions: list[Any]) -> tuple[Array, Mail]:
@@ -64,8 +66,8 @@ class WorldEnv(ParallelEnv, ABC):  # type: ignore[misc]
         return observations, rewards, terminated, truncated, infos
 
     def _observations(self) -> ByName:
-        views = self.world.observe(self._state)
-        return self._by_name([self.observation(*pair) for pair in enumerate(views)])
+        views = enumerate(self.world.observe(self._state))
+        return self._by_name([take(self.observations(self.world, *each), 0) for each in views])
 
     def _by_name(self, values: list[Any]) -> ByName:
         pairs = zip(self.possible_agents, values, strict=False)

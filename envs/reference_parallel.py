@@ -24,11 +24,13 @@ class ReferenceEnv(WorldEnv):
     def __init__(self, max_steps: int | None = None, render_mode: str | None = None) -> None:
         super().__init__(Landmarks(), max_steps, render_mode)
 
-    def make_spaces(self) -> tuple[Space[Any], Space[Any]]:
+    @staticmethod
+    def make_spaces(world: Landmarks) -> tuple[Space[Any], Space[Any]]:
         return Box(-np.inf, np.inf, (20,)), Box(-1, 1, (AGENTS, 2))
 
-    def observation(self, seat: int, view: View) -> Floats:
-        return view.flat()[:, 0]
+    @staticmethod
+    def observations(world: Landmarks, seat: int, view: View) -> Floats:
+        return view.flat()
 
     def inputs(self, actions: list[Any]) -> tuple[Floats, Mail]:
         for action in actions:

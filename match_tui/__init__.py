@@ -1,10 +1,11 @@
 """MATCH: agents that learn whom to command and whom to obey.
 
-Three levels, each a view of the same loop:
+Each of these runs the same method:
 
-1. `Bandits`: one agent's two bandits, for a loop of your own.
-2. `Team` and `watch`: a team in any environment, stepped by your code or shown on screen.
-3. `evaluate`: many episodes, with the results of `match-tui run`.
+- `parallel_env` and `gym_env`: a team as a PettingZoo or Gymnasium environment, for your own loop.
+- `Team` and `watch`: a team that your code steps record by record, or that the screen shows.
+- `evaluate`: many episodes, with the results of `match-tui run`.
+- `Bandits`: one agent's two bandits, with no environment.
 
 All that a world or a sampler of your own needs is here too.
 
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from match_tui.core.world import World as World
     from match_tui.experiments.results import Result as Result
     from match_tui.library.bandits import Bandits as Bandits
+    from match_tui.library.environments import gym_env as gym_env
+    from match_tui.library.environments import parallel_env as parallel_env
     from match_tui.library.evaluation import evaluate as evaluate
     from match_tui.library.team import Team as Team
     from match_tui.library.team import watch as watch
@@ -70,6 +73,7 @@ _HOMES = {
     "core.world": "Mail Transition World",
     "experiments.results": "Result",
     "library.bandits": "Bandits",
+    "library.environments": "gym_env parallel_env",
     "library.evaluation": "evaluate",
     "library.team": "Team watch",
     "library.variant": "Variant",

@@ -122,7 +122,7 @@ class Opening(Struct, frozen=True, omit_defaults=True):
     reseeded: tuple[int, int] | None = None
 
 
-class Step(Struct, frozen=True, omit_defaults=True):
+class Step(Struct, frozen=True, omit_defaults=True, dict=True):
     """The game after `step` steps of an episode. Step 0 is the opening position."""
 
     episode: int  # from 0

@@ -19,13 +19,26 @@ class Override:
     commands: Mapping[int, Any] | None = None  # by listener; empty for silence
     trust: float | None = None  # multiplies its weight in teammates' priors by these odds
 
+    def first(self) -> "Override":
+        """What applies to the first episode, as a trace stores it."""
+        return self
+
 
 @dataclass(frozen=True)
 class BatchOverride(Override):
     """An override that differs by episode. Its values are arrays, with the episode axis last."""
 
     follow: Any = None
-    listener: Ints | None = None  # whose item of `commands` is sent in each episode
+    listener: Any = None  # whose item of `commands` is sent in each episode
+
+    def first(self) -> Override:
+        action, follow = _as_tuples(self.action[..., 0].tolist()), int(self.follow[0])
+        commands = self.commands and {
+            listener: _as_tuples(command[..., 0].tolist())
+            for listener, command in self.commands.items()
+            if listener == self.listener[0]
+        }
+        return Override(action, follow, commands)
 
 
 def overrule_mail(

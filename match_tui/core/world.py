@@ -42,6 +42,11 @@ class World(ABC, Generic[State]):
     def players(self) -> int:
         return self.seats - self.advisers
 
+    @property
+    def names(self) -> list[Any]:
+        """What PettingZoo's interface calls the players."""
+        return [f"agent_{seat + 1}" for seat in range(self.players)]
+
     @abstractmethod
     def reset(self, episodes: int, rng: Generator) -> State: ...
 

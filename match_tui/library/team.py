@@ -1,39 +1,38 @@
-"""Level 2: a team in an environment, one episode at a time."""
+"""A team that a user's code steps, one episode at a time, or that the screen shows."""
 
-import warnings
-import weakref
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from match_tui.core.arrays import take
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
-from match_tui.play.episode import Episode
-from match_tui.records import Action, Step, Turn
+from match_tui.library.driver import Driver, find_seat
+from match_tui.library.notebook import as_html, in_notebook, showing_itself
+from match_tui.records import Action, Step
 from match_tui.scenarios.methods import Method
-from match_tui.scenes import Text
 from match_tui.text import printable
-from match_tui.traces import Header, Trace
 
 
 class Team:
-    """Agents that run MATCH in an environment. Your code steps it.
+    """Agents that run MATCH in an environment, which your code steps.
 
     Args:
         env: A name as on the command line, a function that makes a Gymnasium or PettingZoo
             environment, or an instance of one.
-        policies: One for all seats, or a list with one a seat; random by default. Each is a
-            callable, anything that `--policy` takes, or a `Member`. In an environment with one
-            agent, those after the first are advisers.
+        policies: One for all seats, or a list with one for each seat; random by default. Each is
+            a callable, anything that `--policy` takes, or a `Member`. In an environment with one
+            agent, the policies after the first are advisers.
         method: A method's name, or a `Variant`.
         pictures: Whether each `Step` holds the world's picture, which can be slow to draw. By
-            default only if the team records.
+            default it does only in a notebook, or if the team records.
         record: A file for a trace that `match-tui replay` opens, or True for the usual folder.
-        options: Any of the command line's, such as `seed=3` or `broadcast=True`, and `args`, a
-            dict of arguments for the environment.
+        record_every: Record only every so many episodes, starting with the first.
+        options: Any option of the command line, such as `seed=3` or `broadcast=True`, and `args`,
+            a dict of arguments for the environment.
     """
 
     def __init__(
@@ -44,47 +43,41 @@ class Team:
         method: str | Method | None = None,
         pictures: bool | None = None,
         record: str | Path | bool = False,
+        record_every: int = 1,
         **options: Any,
     ) -> None:
-        (settings,), scenario = prepare(env, policies, [method] if method else [], options)
-        if not (record if pictures is None else pictures):
-            scenario = replace(scenario, scene=lambda state: Text(()))
-        self.names: tuple[str, ...] = tuple(seat.name for seat in scenario.stage.seats)
-        self._episode = Episode(settings, scenario)
-        self._fates: Counter[tuple[int, int, str]] = Counter()
-        self._trace: Trace | None = None
-        if record:
-            place = record if isinstance(record, bool) else Path(record).expanduser()
-            self._trace = Trace.create(Header.of(settings, scenario.stage), place)
-            weakref.finalize(self, self._trace.close)
-            self._record()
+        pictures = bool(record or in_notebook()) if pictures is None else pictures
+        options |= {"method": method, "record": record, "record_every": record_every}
+        self._driver = Driver(env, policies, pictures=pictures, **options)
+        self.names = tuple(seat.name for seat in self._driver.scenario.stage.seats)
+        self.reset(keep_bandits=False)
 
     @property
     def trace_path(self) -> Path | None:
         """Where the team records. Each step is in the file as soon as it is played."""
-        return None if self._trace is None else self._trace.path
+        return self._driver.trace_path
 
     @property
     def last(self) -> Step:
         """The record of the latest step, with each agent's score and beliefs."""
-        return self._episode.step
+        return showing_itself(self._driver.last, self._driver.scenario.stage)
 
     @property
     def done(self) -> bool:
-        return self.last.done
+        return self._driver.loop.done
 
-    def step(self, actions: Mapping[int, Action] = {}) -> Step:
-        """Play one step. A seat in `actions` makes that move, whatever it is told."""
+    def step(self, actions: Mapping[int | str, Action] = {}) -> Step:
+        """Play one step. Each seat or named agent in `actions` makes that move."""
         if self.done:
             raise UserError("the episode is over; call reset() for the next")
-        for seat, action in actions.items():
-            if seat not in range(len(self.names)) or not self._episode.allows(seat, action):
-                raise UserError(f"actions[{seat!r}] = {action!r} isn't a legal move")
-        overrides = {seat: Override(action, follow=seat) for seat, action in actions.items()}
-        step = self._episode.advance(Turn(overrides))
-        self._fates.update((each.speaker, each.listener, each.fate) for each in step.commands)
-        self._record()
-        return step
+        scenario, overrides = self._driver.scenario, {}
+        for agent, action in actions.items():
+            seat = find_seat(agent, scenario)
+            if not scenario.allows(take(self._driver.loop.batch.state, 0), seat, action):
+                raise UserError(f"actions[{agent!r}] = {action!r} isn't a legal move")
+            overrides[seat] = Override(scenario.plain(seat, action), follow=seat)
+        self._play(overrides)
+        return self.last
 
     def __iter__(self) -> Iterator[Step]:
         """Play the rest of the episode."""
@@ -92,50 +85,43 @@ class Team:
             yield self.step()
 
     def play(self, episodes: int = 1) -> list[Step]:
-        """Play episodes to their end with the bandits kept, and give the last record of each."""
+        """Play episodes to their end with the bandits kept, and return the last record of each."""
         ends = []
         for _ in range(episodes):
             if self.done:
-                self.reset()
+                self._driver.reset()
             while not self.done:
-                self.step()
+                self._play({})
             ends.append(self.last)
         return ends
 
-    def reset(self, keep_bandits: bool = True) -> Step:
-        """Begin the next episode."""
-        last = self._episode
-        self._episode = Episode(last.settings, last.scenario, last.next_opening(keep_bandits))
-        if not keep_bandits:
-            self._fates.clear()
-        self._record()
+    def reset(self, keep_bandits: bool = True, *, seed: int | None = None) -> Step:
+        """Begin the next episode. A seed starts all randomness and the bandits afresh."""
+        self._driver.reset(seed, keep_bandits)
+        if seed is not None or not keep_bandits:
+            self._sent, self._followed = np.zeros((2, len(self.names), len(self.names)), int)
         return self.last
 
     def graph(self) -> str:
         """The command graph as text: each edge since the bandits were new, and the hierarchy."""
         names = [f"{seat} {printable(name)}" for seat, name in enumerate(self.names, 1)]
-        width, lines = max(map(len, names)), []
-        for speaker, listener in sorted(
-            {(speaker, listener) for speaker, listener, _ in self._fates}
-        ):
-            followed, *refused = (
-                self._fates[speaker, listener, fate] for fate in ("followed", "ignored", "illegal")
-            )
-            lines.append(
-                f"{names[speaker]:{width}} -> {names[listener]:{width}}  "
-                f"trust {self.last.agents[listener].trust[speaker]:4.0%}  "
-                f"followed {followed} of {followed + sum(refused)}"
-            )
-        tiers = (" = ".join(names[seat] for seat in tier) for tier in self.last.hierarchy)
-        return "\n".join([*lines, "hierarchy: " + " > ".join(tiers)])
+        width, last = max(map(len, names)), self.last
+        edges = (
+            f"{names[speaker]:{width}} -> {names[listener]:{width}}  "
+            f"trust {last.agents[listener].trust[speaker]:4.0%}  "
+            f"followed {self._followed[speaker, listener]} of {self._sent[speaker, listener]}"
+            for speaker, listener in np.argwhere(self._sent)
+        )
+        tiers = (" = ".join(names[seat] for seat in tier) for tier in last.hierarchy)
+        return "\n".join([*edges, "hierarchy: " + " > ".join(tiers)])
 
-    def _record(self) -> None:
-        """A full disk ends the recording, but not the user's loop."""
-        if self._trace is not None:
-            self._trace.append(self.last)
-            if self._trace.stopped:
-                warnings.warn(f"recording stopped: {self._trace.stopped}", stacklevel=3)
-                self._trace = None
+    def _play(self, overrides: Mapping[int, Override]) -> None:
+        choices = self._driver.step(overrides).choices
+        self._sent += choices.inbox.sent[..., 0]
+        self._followed += (choices.inbox.sent & choices.chosen)[..., 0]
+
+    def _repr_html_(self) -> str:
+        return as_html(self.last, self._driver.scenario.stage)
 
 
 def watch(
@@ -166,6 +152,12 @@ def watch(
     """
     from match_tui.ui.launch import ScreenOptions, open_screen, with_fresh_seed
 
+    if in_notebook():
+        raise UserError(
+            "`watch` needs a terminal, and a notebook has none. A `Team` and each of its steps "
+            "draw themselves as the last line of a cell. For the debugger, give `Team` "
+            "record=True, and run `match-tui replay --follow` in a terminal"
+        )
     refuse_instance(env)
     (settings,), scenario = prepare(env, policies, [method] if method else [], options)
     if blind and "seed" not in options:

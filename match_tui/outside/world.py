@@ -111,6 +111,10 @@ class OutsideWorld(World[OutsideState]):
         self._independent = environment.stock or environment.kind == "vector"
         self._borrower: Simulator | None = None  # of a lent instance
 
+    @property
+    def names(self) -> list[Any]:
+        return [player.key for player in self.environment.players]
+
     def reset(self, episodes: int, rng: Generator) -> OutsideState:
         simulator = self._simulator(episodes)
         self._borrower = simulator if self.environment.lent else None

@@ -7,6 +7,7 @@ import pytest
 from numpy.random import default_rng
 
 from match_tui import Bandits, Feedback, Team, UserError, Variant
+from match_tui.core.arrays import to_lists
 from match_tui.scenarios.base import Strengths
 from match_tui.scenarios.methods import METHODS, Brief
 from tests.library.own import Totals
@@ -77,7 +78,7 @@ def test_observe_learns_what_a_team_learns_from_the_same_steps(method):
         bandits.choose_speaker([1, 2])
         bandits._choice[0][0] = agent.followed
         bandits.observe(agent.reward, {0: np.array([agent.own]), 1: [2], 2: [0]}, done=record.done)
-    ours, theirs = json.loads(bandits.save())["beliefs"], team._episode.next_opening(True).beliefs
+    ours, theirs = json.loads(bandits.save())["beliefs"], to_lists(team._driver.loop.batch.beliefs)
     assert np.any(ours[0]) and ours[0] == theirs[0]
 
 

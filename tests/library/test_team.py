@@ -105,7 +105,7 @@ def test_your_code_may_make_a_seats_move():
     ("misuse", "cause"),
     [
         (lambda: Team(Counter).step({0: 7}), "isn't a legal move"),
-        (lambda: Team(Counter).step({5: 0}), "isn't a legal move"),
+        (lambda: Team(Counter).step({5: 0}), "isn't one seat"),
         (lambda: [team.step() for team in [Team(Counter)] * 4], "call reset"),
         (lambda: Team("gridworld", "random"), "has its own agents"),
         (lambda: Team(Counter, sed=1), "did you mean 'seed'"),

@@ -1,0 +1,371 @@
+"""A team under MATCH as a PettingZoo or Gymnasium environment."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+from pettingzoo import ParallelEnv
+
+from match_tui.core.arrays import Array, Bools, same_action
+from match_tui.core.errors import UserError
+from match_tui.core.override import BatchOverride, overrule_mail
+from match_tui.library.arguments import Env, Instance, Policies
+from match_tui.library.driver import Driver, check_count, find_seat
+from match_tui.library.interface import Interface
+from match_tui.library.notebook import as_html
+from match_tui.outside.batches import Stacked, objects
+from match_tui.outside.guard import blamed
+from match_tui.play.chances import trust
+
+Info = dict[str, Any]
+
+
+def parallel_env(
+    env: Env | Instance, policies: Policies = None, *, driven: Iterable[Any] = (), **options: Any
+) -> "TeamParallelEnv":
+    """A PettingZoo `ParallelEnv`. An agent that `step` gives no action plays under MATCH.
+
+    Args:
+        env, policies: As for `Team`.
+        driven: The agents that you will give an action in every step. Their policies neither act
+            nor command.
+        options: Those of `Team`, and `inbox`, `commands` and `render_mode` as for `gym_env`.
+    """
+    return TeamParallelEnv(env, policies, driven, **options)
+
+
+def gym_env(
+    env: Env | Instance,
+    policies: Policies = None,
+    seat: Any = 0,
+    num_envs: int | None = None,
+    **options: Any,
+) -> Any:
+    """A Gymnasium `Env` in which you drive one seat, while its teammates play under MATCH.
+
+    Args:
+        env, policies: As for `Team`. The policy in your seat neither acts nor commands.
+        seat: Its number from 0, or its agent's name.
+        num_envs: Return a `VectorEnv` of so many sub-environments, each with its own bandits.
+        options: Those of `Team`, and these three. With `inbox=True`, the observation holds the
+            commands on offer. With `commands=True`, an action is `(action, listener, command)`.
+            `render_mode` is passed to the environment; a built-in world takes "ansi".
+    """
+    if num_envs is None:
+        return TeamEnv(env, policies, seat, **options)
+    return TeamVectorEnv(env, policies, seat, check_count("num_envs", num_envs, 1), **options)
+
+
+class TeamFace:
+    """What the three kinds of environment share. Its methods deal in batches of episodes."""
+
+    def __init__(
+        self,
+        env: Env | Instance,
+        policies: Policies,
+        driven: Iterable[Any],
+        *,
+        inbox: bool = False,
+        commands: bool = False,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._driver = driver = Driver(env, policies, **options)
+        self._interface, world = Interface(driver.scenario), driver.scenario.world
+        self._inbox, self._commands, self._seeded = inbox, commands, "seed" in options
+        self._names = [*map(str, world.names), *(f"adviser_{n + 1}" for n in range(world.advisers))]
+        self.render_mode: str | None = render_mode
+        self.metadata: Any = {"name": "match_team_v0", "render_modes": ["ansi"]}
+        driver.driven = [find_seat(agent, driver.scenario) for agent in driven]
+        if advisers := [seat for seat in driver.driven if seat >= world.players]:
+            raise UserError(f"seat {advisers[0] + 1} is an adviser, so it has no action to drive")
+        if commands and any(a.space != self._action_space(0) for a in self._interface.actions):
+            raise UserError("commands=True needs all agents to have the same action space")
+
+    @property
+    def trace_path(self) -> Path | None:
+        """Where it records, from the first `reset`."""
+        return self._driver.trace_path
+
+    def render(self) -> Any:
+        return self.render_mode and self._interface.render(self._driver)
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def _repr_html_(self) -> str | None:
+        driver = self._driver
+        return as_html(driver.last, driver.scenario.stage) if driver.episode >= 0 else None
+
+    def _action_space(self, seat: int) -> Any:
+        return self._interface.actions[seat].space
+
+    def _spaces(self, seat: int) -> tuple[Any, Any]:
+        """New objects, so that seeding them can't change the environment's own."""
+        seen, action = deepcopy(
+            (self._interface.observation_spaces[seat], self._action_space(seat))
+        )
+        if self._inbox:
+            row = spaces.flatten_space(action)
+            low, high = np.append(0, np.minimum(row.low, 0)), np.append(1, np.maximum(row.high, 0))
+            bounds = (np.tile(each, len(self._names)).astype(row.dtype) for each in (low, high))
+            seen = spaces.Dict(self._with_inbox(seat, seen, spaces.Box(*bounds, dtype=row.dtype)))
+        if self._commands:
+            action = spaces.Tuple([action, spaces.Discrete(len(self._names)), deepcopy(action)])
+            if isinstance(action[0], spaces.Discrete):  # which, unlike a Tuple, most trainers take
+                action = spaces.MultiDiscrete(
+                    [a.n for a in action], start=[a.start for a in action]
+                )
+        return seen, action
+
+    def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
+        if seed is None and not self._seeded:  # or copies of one environment would all play alike
+            seed = secrets.randbits(31)
+        self._driver.reset(seed, (options or {}).get("keep_bandits", True))
+        self._seeded = True
+        self._read_offers()
+
+    def _step(self, actions: Mapping[int, Sequence[Any]]) -> None:
+        """`actions` has, for some seats, a member of the action space for each episode."""
+        driver = self._driver
+        if driver.episode < 0 or driver.loop.over.all():
+            raise UserError("no episode is under way; call reset()")
+        overrides = {seat: self._override(seat, given) for seat, given in actions.items()}
+        if self._inbox:
+            # An action that was commanded counts as obedience, or teammates would stop commanding.
+            overrule_mail(driver.proposal.mail, overrides, driver.loop.reachable)
+            self._read_offers()
+            for seat, override in overrides.items():
+                same = self._offered[:, seat] & same_action(self._offers[:, seat], override.action)
+                override.follow[:] = np.where(same.any(axis=0), same.argmax(axis=0), seat)
+        driver.step(overrides)
+        self._read_offers()
+
+    def _override(self, seat: int, given: Sequence[Any]) -> BatchOverride:
+        to_loop, itself = self._interface.to_loop, np.full(len(given), seat)
+        with blamed(f"the action of {self._names[seat]}"):
+            if not self._commands:
+                silence: Any = {} if seat in self._driver.driven else None
+                return BatchOverride(to_loop(seat, given), itself, silence)
+            if any(not hasattr(each, "__len__") or len(each) != 3 for each in given):
+                raise UserError("with commands=True, it must be (action, listener, command)")
+            action, listener, command = zip(*given, strict=True)
+            seats = range(len(self._names))
+            if any(each not in seats for each in listener):
+                raise UserError(f"the listener must be a seat from 0 to {seats[-1]}")
+            commands = dict.fromkeys(set(seats) - {seat}, to_loop(seat, command))
+            return BatchOverride(to_loop(seat, action), itself, commands, None, np.array(listener))
+
+    def _read_offers(self) -> None:
+        """Find the legal commands that each listener can follow in the next step."""
+        driver, loop = self._driver, self._driver.loop
+        self._offered: Bools = np.zeros((len(self._names), len(self._names), driver.width), bool)
+        if not loop.over.all():
+            inbox = loop.inbox(driver.proposal)
+            self._offered, self._offers = loop.world.legal(loop.batch.state, inbox), inbox.commands
+
+    def _commands_to(self, seat: int) -> Iterator[tuple[int, Bools, Any]]:
+        """Each speaker, the episodes in which it commands the seat, and its commands in those."""
+        for speaker in np.flatnonzero(self._offered[:, seat].any(axis=1)).tolist():
+            sent = self._offered[speaker, seat]
+            commands = self._offers[speaker, seat][..., sent]
+            yield speaker, sent, self._interface.from_loop(seat, commands)
+
+    def _inboxes(self, seat: int) -> Array:
+        """For each episode and speaker: 1 and its flattened command, or else zeros."""
+        space, width = self._action_space(seat), self._driver.width
+        row = spaces.flatten_space(space)
+        inboxes = np.zeros((width, len(self._names), 1 + row.shape[0]), row.dtype)
+        for speaker, sent, commands in self._commands_to(seat):
+            inboxes[sent, speaker] = [[1, *spaces.flatten(space, each)] for each in commands]
+        return inboxes.reshape(width, -1)
+
+    def _with_inbox(self, seat: int, seen: Any, inbox: Any) -> dict[str, Any]:
+        """A Dict gains a key and isn't nested, which few trainers could read."""
+        space = self._interface.observation_spaces[seat]
+        is_dict = isinstance(space, spaces.Dict) and "inbox" not in space.spaces
+        return {**(seen if is_dict else {"observation": seen}), "inbox": inbox}
+
+    def _match_info(self, seat: int) -> Info:
+        """What MATCH adds to a seat's info, with a mask for each key as in a vector environment."""
+        loop, outcome, names = self._driver.loop, self._driver.outcome, self._names
+        always, prior = np.ones(self._driver.width, bool), loop.agents[seat].follow_prior
+        trusted = trust(loop.minds[seat], loop.batch.beliefs[seat], loop.prior(prior, seat))
+        others = (other for other in loop.seats if other != seat)
+        commands = {
+            names[speaker]: (_spread(given, sent), sent)
+            for speaker, sent, given in self._commands_to(seat)
+        }
+        info: Info = {
+            "commands": (_masked(commands), always),
+            "trust": (
+                _masked({names[other]: (trusted[other], always) for other in others}),
+                always,
+            ),
+        }
+        if outcome and (acted := outcome.steps[seat].offered[seat]).any():
+            step = outcome.steps[seat]
+            actions = self._interface.from_loop(seat, step.action[..., acted])
+            info["followed"] = np.array(names, object)[step.chosen.argmax(axis=0)], acted
+            info["action"] = _spread(actions, acted), acted
+        return _masked({"match": (_masked(info), always)})
+
+    def _first_answer(self, seat: int) -> tuple[Any, Any, bool, bool, Info]:
+        """What `step` returns to one seat, where there is only one episode."""
+        told = self._interface.answers(self._driver.loop, self._driver.outcome, seat)
+        seen = told.observations.items[0]
+        if self._inbox:
+            seen = self._with_inbox(seat, seen, self._inboxes(seat)[0])
+        info = {**next(iter(told.infos), {}), **_first(self._match_info(seat))}
+        return seen, told.rewards[0], bool(told.terminated[0]), bool(told.truncated[0]), info
+
+
+class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.possible_agents, self.agents = self._driver.scenario.world.names, list[Any]()
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces, self.action_spaces = {}, {}
+        for agent, seat in self._seats.items():
+            self.observation_spaces[agent], self.action_spaces[agent] = self._spaces(seat)
+
+    def observation_space(self, agent: Any) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: Any) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Any, Any]:
+        self._reset(seed, options)
+        self.agents = []
+        observations, *_, infos = self._answer_all()
+        return observations, infos
+
+    def step(self, actions: Mapping[Any, Any]) -> tuple[Any, ...]:
+        if unknown := [agent for agent in actions if agent not in self._seats]:
+            raise UserError(f"there is no agent {unknown[0]!r}; they are {self.possible_agents}")
+        for agent in self.agents:
+            if self._seats[agent] in self._driver.driven and agent not in actions:
+                raise UserError(f"{agent} is driven, so `step` needs its action")
+        self._step({self._seats[a]: [actions[a]] for a in self.agents if a in actions})
+        return self._answer_all()
+
+    def _answer_all(self) -> tuple[Any, ...]:
+        loop, before = self._driver.loop, self.agents
+        playing = loop.batch.playing[:, 0] & ~loop.over
+        self.agents = [agent for agent, seat in self._seats.items() if playing[seat]]
+        told = {
+            agent: self._first_answer(seat)
+            for agent, seat in self._seats.items()
+            if playing[seat] or agent in before
+        }
+        return tuple({agent: each[part] for agent, each in told.items()} for part in range(5))
+
+
+class OneSeat(TeamFace):
+    """An episode ends for the whole team when it ends for the driven seat."""
+
+    def __init__(self, env: Env | Instance, policies: Policies, seat: Any, **options: Any) -> None:
+        super().__init__(env, policies, [seat], **options)
+        self._seat = self._driver.until = self._driver.driven[0]
+
+    def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
+        super()._reset(seed, options)
+        if self._driver.loop.over.any():
+            name = self._names[self._seat]
+            raise UserError(f"{name} doesn't play from the first step, so use parallel_env")
+
+
+class TeamEnv(OneSeat, gymnasium.Env[Any, Any]):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.observation_space, self.action_space = self._spaces(self._seat)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        self._reset(seed, options)
+        super().reset(seed=seed and int(seed))
+        seen, *_, info = self._first_answer(self._seat)
+        return seen, info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
+        self._step({self._seat: [action]})
+        return self._first_answer(self._seat)
+
+
+class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
+    """A sub-environment that has ended ignores its next action, and is reset in that step."""
+
+    def __init__(
+        self, env: Env | Instance, policies: Policies, seat: Any, num_envs: int, **options: Any
+    ) -> None:
+        super().__init__(env, policies, seat, **options)
+        self.num_envs = self._driver.width = num_envs
+        self.metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
+        self.single_observation_space, self.single_action_space = self._spaces(self._seat)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        if "reset_mask" in (options or {}):
+            raise UserError("sub-environments reset themselves, so `reset_mask` isn't supported")
+        self._reset(seed, options)
+        seen, *_, infos = self._answer_all()
+        return seen, infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        if self._driver.episode >= 0 and self._driver.loop.over.all():
+            self._reset(None, None)
+        else:
+            given = [*iterate(self.action_space, actions)]
+            if len(given) != self.num_envs:
+                raise UserError(f"there are {len(given)} actions for {self.num_envs} environments")
+            self._step({self._seat: given})
+        return self._answer_all()
+
+    def render(self) -> Any:
+        """Only the first sub-environment is drawn."""
+        return self.render_mode and (super().render(),)
+
+    def _answer_all(self) -> tuple[Any, Any, Any, Any, Info]:
+        seat = self._seat
+        told = self._interface.answers(self._driver.loop, self._driver.outcome, seat)
+        if isinstance(told.observations, Stacked):
+            seen = told.observations.stacked
+        else:
+            space = self._interface.observation_spaces[seat]
+            out = create_empty_array(space, self.num_envs)
+            seen = concatenate(space, told.observations.items, out)
+        if self._inbox:
+            seen = self._with_inbox(seat, seen, self._inboxes(seat))
+        infos: Info = {}
+        for index, info in enumerate(told.infos):
+            self._add_info(infos, info, index)
+        rewards = np.array(told.rewards, float)
+        return seen, rewards, told.terminated, told.truncated, infos | self._match_info(seat)
+
+
+def _masked(items: Mapping[str, tuple[Any, Bools]]) -> Info:
+    """Gymnasium's form for a vector environment's info: `_key` says who has a value for `key`."""
+    masks = {f"_{key}": mask.copy() for key, (_, mask) in items.items()}
+    return {key: values for key, (values, _) in items.items()} | masks
+
+
+def _first(info: Info) -> Info:
+    """The first sub-environment's info, from one in which it has a value for every key."""
+    keys = (key for key in info if f"_{key}" in info)
+    return {key: _first(info[key]) if isinstance(info[key], dict) else info[key][0] for key in keys}
+
+
+def _spread(values: Any, mask: Bools) -> Array:
+    """An item for each episode, from `values`, which has one for each that the mask sets."""
+    values = values if isinstance(values, np.ndarray) else objects(values)
+    spread = np.zeros((len(mask), *values.shape[1:]), values.dtype)
+    spread[mask] = values
+    return spread
