@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from match_tui.envs.kitchen import ACTIONS, FULL, INTERACT, NOTHING, READY, STAY, Shift, interact
 from match_tui.envs.kitchen_layout import COUNTER, FLOOR, HATCH, POT, Layout, beside
-from match_tui.scenes import Cook, Cooking, Direction, Item, Laid, Pot
+from match_tui.scenes import DIRECTIONS, Cook, Cooking, Item, Laid, Pot
 
-DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 _ITEMS: tuple[Item | None, ...] = (None, *get_args(Item))
 _GIVING = {COUNTER: "put the {} down", POT: "add the {}", HATCH: "serve the {}"}
 

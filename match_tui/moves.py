@@ -11,16 +11,21 @@ from match_tui.scenes import Scene
 from match_tui.text import printable
 
 ARROWS = ("left", "right", "up", "down")
-STAYING = ("stay", "wait", "noop", "coast")
-# Shift and a move's key tells a teammate to make it. Not every terminal has shifted arrows.
+KEY_SIGNS = dict(zip(ARROWS, "←→↑↓", strict=True))
+STAY_KEY = "."  # the move with this key is the no-op, which real time makes if no key is pressed
+# Shift and a move's key tells a teammate to make that move. Not every terminal has shifted arrows.
 _SHIFTED = {"up": "W", "left": "A", "down": "S", "right": "D", "space": "E"}
-KEY_SIGNS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
 _HEADINGS = ("→", "↑→", "↑", "←↑", "←", "←↓", "↓", "↓→")  # ASCII has no diagonal arrows
 
 
 def key_moves(seat: Seat) -> dict[str, Move]:
-    """The move of each key: those that the seat names, or else the arrows'."""
-    return {move.key: move for move in seat.moves if move.key} or arrow_moves(seat)
+    """The move of each key, apart from the no-op. A seat that binds no key gets the arrows."""
+    bound = {move.key: move for move in seat.moves if move.key and move.key != STAY_KEY}
+    return bound or arrow_moves(seat)
+
+
+def stay_move(seat: Seat) -> Move | None:
+    return next((move for move in seat.moves if move.key == STAY_KEY), None)
 
 
 def command_keys(seat: Seat) -> dict[str, Move]:
@@ -31,15 +36,16 @@ def command_keys(seat: Seat) -> dict[str, Move]:
     return keys | ({">": stay} if stay else {})
 
 
-def stay_move(seat: Seat) -> Move | None:
-    """The move that does nothing, which is known by its name."""
-    return next((move for move in seat.moves if move.label.lower() in STAYING), None)
+def order_keys(stage: Stage) -> dict[str, str]:
+    """Standing orders take the digits that are no seat's."""
+    return dict(zip("123456789"[len(stage.seats) :], stage.orders, strict=False))
 
 
 def arrow_moves(seat: Seat) -> dict[str, Move]:
-    """Its first four moves, or a push of the first two numbers of its action to each bound."""
-    if seat.moves or seat.bounds is None:
-        return dict(zip(ARROWS, seat.moves, strict=False))
+    """The seat's first four moves, or pushes of its action's first two numbers to each bound."""
+    moves = [move for move in seat.moves if move.key != STAY_KEY]
+    if moves or seat.bounds is None:
+        return dict(zip(ARROWS, moves, strict=False))
     low, high = (
         tuple(end if math.isfinite(end) else math.copysign(1, end) for end in ends)
         for ends in seat.bounds
@@ -54,7 +60,11 @@ def arrow_moves(seat: Seat) -> dict[str, Move]:
 
 def by_trust(listener: AgentStep, inbox: Iterable[Command]) -> list[Command]:
     """Legal commands first, the most trusted first. Trust is rounded, so it often ties at 100%."""
-    figures = listener.trust, listener.incoming.chance, listener.incoming.estimate
+    figures = (
+        listener.trust_here or listener.trust,
+        listener.incoming.chance,
+        listener.incoming.estimate,
+    )
     return sorted(inbox, key=lambda c: (c.fate == "illegal", *(-f[c.speaker] for f in figures)))
 
 
@@ -80,12 +90,12 @@ def spoken(stage: Stage, seat: int, action: Action) -> str:
 
 
 def in_a_sentence(label: str) -> str:
-    """There a bare number would be taken for an agent."""
+    """In a sentence, a bare number would be taken for an agent."""
     return f"action {label}" if label.isdigit() else label
 
 
 def quoted(label: str) -> str:
-    """So that a name such as "go left" doesn't read as a part of the sentence around it."""
+    """Quotes keep a name such as "go left" apart from the sentence around it."""
     return f"“{label}”" if label[:1].isalpha() and not label.startswith("action ") else label
 
 
@@ -98,9 +108,9 @@ def parse_action(seat: Seat, text: str) -> Action:
     except ValueError:
         numbers = ()
     if len(numbers) != len(low) or not all(map(math.isfinite, numbers)):
-        raise UserError(f"an action here is {action_form(seat)}")
+        raise UserError(f"type the action as {action_form(seat)}")
     if not all(a <= number <= b for a, number, b in zip(low, numbers, high, strict=True)):
-        raise UserError(f"that is out of bounds: an action here is {action_form(seat)}")
+        raise UserError(f"that action is out of bounds; type {action_form(seat)}")
     return numbers
 
 

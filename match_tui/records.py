@@ -21,7 +21,7 @@ SeatMap = tuple[str, ...]
 
 
 class Move(Struct, frozen=True, omit_defaults=True):
-    """An action with a name. `key` makes it: an arrow such as "left", "space" or a character."""
+    """An action with a name. Its `key` is an arrow, "space" or a character; "." marks the no-op."""
 
     label: str
     action: Action

@@ -1,12 +1,13 @@
 """Pictures of a world as plain data, so that a trace can be drawn without its environment."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 Point = tuple[float, float]
 Place = tuple[int, int]  # row and column
 Direction = Literal["up", "down", "right", "left"]
+DIRECTIONS: tuple[Direction, ...] = get_args(Direction)  # in the order of a cook's actions
 Item = Literal["onion", "dish", "soup"]
 
 

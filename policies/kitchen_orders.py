@@ -3,10 +3,10 @@
 import numpy as np
 
 from match_tui.core.arrays import Bools, map_arrays
-from match_tui.envs.kitchen import DISH, NOTHING, ONION, SOUP, Kitchen, Shift
+from match_tui.envs.kitchen import DISH, NOTHING, ONION, SOUP, STAY, Kitchen, Shift
 from match_tui.envs.kitchen_layout import NOWHERE, beside
 from match_tui.policies.kitchen import Cook, Habit
-from match_tui.policies.kitchen_errands import Supply
+from match_tui.policies.kitchen_errands import Chores, Supply
 
 FETCH_ONION, FETCH_DISH, FILL_POT, SERVE_SOUP, PUT_DOWN, MAKE_WAY = ORDERS = (
     "fetch an onion",
@@ -16,6 +16,7 @@ FETCH_ONION, FETCH_DISH, FILL_POT, SERVE_SOUP, PUT_DOWN, MAKE_WAY = ORDERS = (
     "put it down",
     "get out of the way",
 )
+_FETCHED = {FETCH_ONION: ONION, FETCH_DISH: DISH}
 
 
 class Orders:
@@ -30,14 +31,17 @@ class Orders:
             return self._make_way(shift, seat)
         # The one who gave the order isn't counted on to help, or to step aside.
         giver = (np.arange(2) != seat)[:, None]
-        stations = self.cook.errands.best(shift, *self._choices(order, shift, giver)) * ~giver
-        if stations[seat, 0] == NOWHERE:
-            return None
-        return int(self.cook.actions(shift, stations, stalled=giver)[seat, 0])
+        chores = self.cook.errands.chores(shift, absent=giver)
+        stations = self.cook.errands.best(shift, *self._choices(order, shift, chores)) * ~giver
+        if stations[seat, 0] != NOWHERE:
+            return int(self.cook.actions(shift, stations, stalled=giver)[seat, 0])
+        # Left to itself, a cook puts down what no pot needs, so a fetch stands until one does.
+        if shift.held[seat, 0] == _FETCHED.get(order) and not chores.destinations[:, seat].any():
+            return STAY if (action := self._make_way(shift, seat)) is None else action
+        return None
 
-    def _choices(self, order: str, shift: Shift, giver: Bools) -> list[Bools]:
+    def _choices(self, order: str, shift: Shift, chores: Chores) -> list[Bools]:
         errands, held = self.cook.errands, shift.held
-        chores = errands.chores(shift, absent=giver)
         onions, dishes, soups = chores.onions, chores.dishes, chores.soups
         free = errands.counters & (shift.contents[:, None] == NOTHING) & (held != NOTHING)
 

@@ -51,7 +51,7 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
             values = planner.values(skill) if self.critic == "own" else planner.optimal_values
             critic = ValueCritic(CellValue(values, seat), world.discount)
             agents.append(Agent(f"{skill:.0%}", SkilledPolicy(planner.best, skill), critic))
-        seats = tuple(Seat(agent.name, MOVES) for agent in agents)
+        seats = tuple(Seat(f"skill {round(skill, 2):g}", MOVES) for skill in self.skills)
 
         def worth(scene: Tiles, command: Command) -> float:
             row, column = scene.cells[command.listener]

@@ -17,6 +17,7 @@ from match_tui.core.arrays import Ints, one_hot
 from match_tui.core.errors import UserError
 from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import Ranked
+from match_tui.moves import STAY_KEY
 from match_tui.outside.member import Member, is_word, label
 from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, option
@@ -35,7 +36,7 @@ MOVES = (
     Move("go down", 1, "down"),
     Move("go right", 2, "right"),
     Move("go left", 3, "left"),
-    Move("stay", 4),
+    Move("stay", 4, STAY_KEY),
     Move("interact", 5, "space"),
 )
 
@@ -99,7 +100,8 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
         checksum = zlib.crc32("\n".join(layout.rows).encode())
         subject = f"kitchen, layout {checksum:08x}, cooks {' and '.join(names)}"
         recipe = Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True)
-        seats, rules = tuple(Seat(name, MOVES) for name in names), self._rules(kitchen.max_steps)
+        seats = tuple(Seat(_shown_name(member), MOVES) for member in team)
+        rules = self._rules(kitchen.max_steps)
         scenario = Scenario(
             kitchen,
             [Agent(names[seat], cook, random_policy=random_cook) for seat, cook in cooks.items()],
@@ -128,10 +130,10 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
 
     def _rules(self, steps: int) -> Rules:
         return Rules(
-            "Serve soup together. Three onions in a pot cook in 20 steps; take the soup with a "
-            "dish, and serve it. Face a thing to use it.",
-            "1→ is a cook and where it faces. A pot shows its onions, \\oo/, then its timer. A "
-            "counter holds one item. In small cells, ooo is onions and out is serve.",
+            "Put three onions in a pot and let them cook for 20 steps. Take the soup with a dish, "
+            "and serve it. Face a thing to use it.",
+            "1→ is a cook and the way it faces. “pot 2/3” has two onions, and “soup in 8” is "
+            "ready in 8 steps. A counter holds one item.",
             f"Each soup pays both cooks {20 * self.reward_scale:g}. You have {steps} steps.",
         )
 
@@ -157,6 +159,14 @@ def _seated(member: Member, default: NamedCook) -> Member:
     if member.command:
         raise UserError(f"the cook {policy.name} gives its own commands, and takes no `command`")
     return replace(member, policy=policy, name=member.name or policy.name)
+
+
+def _shown_name(member: Member) -> str:
+    """On the screen a percentage means trust, so a skill is spelled out."""
+    cook = member.policy
+    if isinstance(cook, NamedCook) and member.name == cook.name and cook.skill < 1:
+        return f"{cook.habit}, skill {cook.skill:g}"
+    return str(member.name)
 
 
 def _read_cook(text: str, others: str = "") -> NamedCook:

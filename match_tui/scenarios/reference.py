@@ -10,6 +10,7 @@ from numpy.random import Generator
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Floats
 from match_tui.envs.reference import AGENTS, LANDMARK_NAMES, Field, Landmarks, View
+from match_tui.moves import STAY_KEY
 from match_tui.policies.reference import Guide, reference_oracle
 from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings, Strengths, option
@@ -21,7 +22,7 @@ MOVES = (
     Move("→", (1.0, 0.0), "right"),
     Move("↓", (0.0, -1.0), "down"),
     Move("←", (-1.0, 0.0), "left"),
-    Move("coast", (0.0, 0.0)),
+    Move("coast", (0.0, 0.0), STAY_KEY),
 )
 BOUNDS = (-1.0, -1.0), (1.0, 1.0)
 

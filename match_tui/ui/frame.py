@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from match_tui.moves import by_trust, command_keys, key_moves, worded
+from match_tui.moves import by_trust, command_keys, key_moves, order_keys, worded
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
 from match_tui.records import Action, Move, Numbers, Stage, Step
 from match_tui.ui.keys import BLIND_KEYS, DEBRIEF_KEYS, KEYS
@@ -77,9 +77,7 @@ class Frame:
 
     @cached_property
     def order_keys(self) -> dict[str, str]:
-        """Standing orders take the digits that are no seat's."""
-        digits = "123456789"[len(self.seats) :] if self.seated and self.prompt else ""
-        return dict(zip(digits, self.stage.orders, strict=False))
+        return order_keys(self.stage) if self.seated and self.prompt else {}
 
     @property
     def can_choose(self) -> bool:

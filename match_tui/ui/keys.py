@@ -19,6 +19,7 @@ NAMED: dict[str, tuple[Call, str]] = {
     "-": (("speed", -1), "Slower"),
     "tab": (("next_agent", 1), "Next agent"),
     "d": (("page", "agent"), "The chosen agent in detail"),
+    "T": (("page", "trust"), "Show the trust map of a grid"),
     "l": (("page", "log"), "The whole log"),
     "z": (("page", "world"), "Zoom: the world alone"),
     "n": (("new_episode", True), "New episode, bandits kept"),

@@ -1,15 +1,17 @@
 """Shares the screen out among the panels."""
 
 from collections.abc import Callable
+from functools import partial
 
 from match_tui.core.errors import UserError
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
 from match_tui.ui.log import draw_log, draw_log_page
 from match_tui.ui.menus import draw_menu
-from match_tui.ui.panels.bandits import draw_agent, draw_team, draw_trust, team_height
+from match_tui.ui.panels.bandits import card_height, draw_agent, draw_team, draw_trust, team_height
 from match_tui.ui.panels.debrief import draw_debrief
 from match_tui.ui.panels.graph import draw_graph
+from match_tui.ui.panels.grid import draw_regions, draw_trust_map
 from match_tui.ui.panels.header import draw_header, draw_timeline
 from match_tui.ui.panels.help import draw_footer, draw_help, draw_rules, draw_why
 from match_tui.ui.panels.scores import draw_outcomes, draw_results, draw_worlds, results_fit
@@ -17,6 +19,8 @@ from match_tui.ui.panels.seat import draw_seat, draw_teammates
 from match_tui.ui.panels.world import draw_world
 from match_tui.ui.state import Page
 from match_tui.ui.words import Phrase, Word, hints, plain, strong
+
+Panel = Callable[[Canvas, Frame], None]
 
 SMALLEST = 60, 20
 WHY_HEIGHT = 20
@@ -35,13 +39,12 @@ def draw_start(canvas: Canvas) -> Canvas:
 
 def draw_screen(canvas: Canvas, frame: Frame) -> None:
     if canvas.width < SMALLEST[0] or canvas.height < SMALLEST[1]:
-        note = "Too small: needs {}x{}, and 80x24 is better. At step {}."
+        note = "The game needs a terminal of {}x{}, and 80x24 is better. It is at step {}."
         canvas.write_lines(0, 0, wrap([note.format(*SMALLEST, frame.step.step)], canvas.width))
         return
     ui, notice = frame.ui, frame.ui.notice
     if ui.size_is_assumed and not notice:
-        notice = "No terminal size: needs {}x{}. Resize it, or run: stty cols 80 rows 24"
-        notice = notice.format(*SMALLEST)
+        notice = "The terminal reports no size. Resize it, or run: stty cols 80 rows 24"
     timeline = not (frame.snapshot.blind or (frame.debriefing and ui.page == "game"))
     page = canvas.part(0, 1, height=canvas.height - 2 - timeline)
     try:
@@ -65,46 +68,37 @@ def draw_screen(canvas: Canvas, frame: Frame) -> None:
 
 
 def _draw_game(canvas: Canvas, frame: Frame) -> None:
+    beside = frame.beside() if frame.ui.side_by_side else None
+    cramped = frame.seated and not frame.step.done and canvas.height < ROOMY
     if frame.debriefing:
         draw_debrief(canvas, frame)
-    elif frame.briefing or frame.snapshot.blind:
+    elif beside and not frame.briefing:
+        _draw_branches(canvas, (beside, frame))
+    elif cramped or frame.snapshot.blind:
         _draw_players_page(canvas, frame)
     else:
-        _draw_debugger(canvas, frame)
+        _draw_debugger(canvas, frame, _draw_top)
 
 
 def _draw_players_page(canvas: Canvas, frame: Frame) -> None:
-    """The world beside its rules, and from the first move on beside what has been said."""
-    split = canvas.width * 55 // 100
+    """The world has the page's full height. The rules stand beside it until the first move."""
+    split = canvas.width * 3 // 5
     draw_world(canvas.part(0, 0, split), frame)
     right = canvas.part(split, 0)
     if frame.briefing:
         draw_rules(right, frame)
         return
-    top = min(len(frame.seats) + 3, right.height - 4)
-    draw_teammates(right.part(0, 0, height=top), frame)
+    top = min(card_height(frame), right.height - 4)
+    (draw_teammates if frame.snapshot.blind else draw_team)(right.part(0, 0, height=top), frame)
     draw_log(right.part(0, top).box([strong("Log")]), frame)
 
 
-def _draw_debugger(canvas: Canvas, frame: Frame) -> None:
-    roomy = canvas.height >= ROOMY
-    top = max(canvas.height // 2, min(LARGE_MAP, canvas.height * 5 // 9))
-    log = min(canvas.height // 4, (canvas.height - top) // 2)
-    if not roomy:  # the paper's map fits, with a line for those of a crowd who share cells
-        top, log = min(10 + (len(frame.seats) > 9), canvas.height // 2 + 2), 1
-    if frame.ui.side_by_side and (beside := frame.beside()):
-        frames = beside, frame
-        top = max(top, canvas.height // 2)
-        middle = canvas.height - top - (log * 2 // 3 if roomy else 2)
-        middle = min(max(middle, len(frame.players) + 4), canvas.height - top - 1)
-        draw_worlds(canvas.part(0, 0, height=top), frames)
-        draw_outcomes(canvas.part(0, top, height=middle), frames)
-        draw_log(canvas.part(0, top + middle), frame)
-        return
+def _draw_debugger(canvas: Canvas, frame: Frame, draw_top: Panel) -> None:
+    top, log = _heights(canvas, frame)
     middle = team_height(frame, canvas.width, canvas.height - top - log)
-    spare = canvas.height - top - middle - log
+    spare, roomy = canvas.height - top - middle - log, canvas.height >= ROOMY
     top += spare // 3 if roomy else max(spare - 4, 0)
-    _draw_top(canvas.part(0, 0, height=top), frame)
+    draw_top(canvas.part(0, 0, height=top), frame)
     draw_team(canvas.part(0, top, height=middle), frame)
     bottom = canvas.part(0, top + middle)
     if roomy:
@@ -113,6 +107,24 @@ def _draw_debugger(canvas: Canvas, frame: Frame) -> None:
         draw_trust(bottom.part(split, 0), frame)
     else:
         draw_log(bottom, frame)
+
+
+def _draw_branches(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
+    top, log = _heights(canvas, frames[1])
+    top = max(top, canvas.height // 2)
+    middle = canvas.height - top - max(log * 2 // 3, 2)
+    middle = min(max(middle, len(frames[1].players) + 4), canvas.height - top - 1)
+    draw_worlds(canvas.part(0, 0, height=top), frames)
+    draw_outcomes(canvas.part(0, top, height=middle), frames)
+    draw_log(canvas.part(0, top + middle), frames[1])
+
+
+def _heights(canvas: Canvas, frame: Frame) -> tuple[int, int]:
+    """The fewest rows that the world gets, and the log."""
+    if canvas.height < ROOMY:  # the paper's map fits, with a line for agents who share cells
+        return min(10 + (len(frame.seats) > 9), canvas.height // 2 + 2), 1
+    top = max(canvas.height // 2, min(LARGE_MAP, canvas.height * 5 // 9))
+    return top, min(canvas.height // 4, (canvas.height - top) // 2)
 
 
 def _draw_why(canvas: Canvas, frame: Frame) -> None:
@@ -132,13 +144,22 @@ def _draw_top(canvas: Canvas, frame: Frame) -> None:
         draw_results(canvas, frame)
         return
     draw_world(canvas.part(0, 0, split), frame)
-    (draw_results if frame.step.done else draw_graph)(right, frame)
+    beside = draw_results if frame.step.done else draw_rules if frame.briefing else draw_graph
+    beside(right, frame)
 
 
-PAGES: dict[Page, Callable[[Canvas, Frame], None]] = {
+def _draw_trust_maps(canvas: Canvas, frame: Frame) -> None:
+    """The specialists' regions are the right answer, so they stand beside what was learned."""
+    left, right = canvas.columns(2)
+    draw_trust_map(left, frame)
+    (draw_regions if frame.stage.regions else draw_world)(right, frame)
+
+
+PAGES: dict[Page, Panel] = {
     "game": _draw_game,
     "why": _draw_why,
     "agent": draw_agent,
+    "trust": partial(_draw_debugger, draw_top=_draw_trust_maps),
     "log": draw_log_page,
     "world": draw_world,
     "help": draw_help,

@@ -1,44 +1,35 @@
 """The log: what happened in each step, in plain words."""
 
-from collections.abc import Iterator
-from itertools import groupby, islice
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from match_tui.events import advantage, finishers, hierarchy_changed
 from match_tui.moves import spoken, worded
 from match_tui.records import Command, Stage, Step
-from match_tui.scenes import Cooking
 from match_tui.ui.canvas import Canvas, pack, wrap_all
-from match_tui.ui.frame import Frame
+from match_tui.ui.frame import RECENT, Frame
+from match_tui.ui.panels.world import PICTURES
 from match_tui.ui.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
 BETWEEN = faint(" · ")
-SHORTEST = 12  # of an item and the gap after it
-_ORDER = ("illegal", "followed", "ignored", "pending")
+_FATES = ("illegal", "followed", "ignored", "pending")  # the most notable first
 
 
 def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
-    """Earlier steps get one line each, unless they are wanted `whole`."""
-    margin = max(len(str(frame.step.step)), 3) + 3
+    """The latest step is at the bottom, in detail. Earlier ones are summarised, unless `whole`."""
+    margin = 2 * max(len(str(frame.step.step)), 2) + 4
     room, skipped = canvas.width - margin, max(frame.ui.scroll, 0) if whole else 0
-    rows: list[tuple[str, Phrase]] = []
-    for index in range(frame.index, -1, -1):
+    rows: list[tuple[Word, Phrase]] = []
+    for steps, news, detailed in _entries(frame, whole):
+        lines = pack(wrap_all(news, room), room, BETWEEN) if detailed else [joined(news, BETWEEN)]
+        lines = lines[: None if whole else canvas.height]
+        rows[:0] = zip([steps, *[Word("")] * (len(lines) - 1)], lines, strict=True)
         if len(rows) >= canvas.height + skipped:
             break
-        step, brief = frame.steps[index], not whole and index < frame.index
-        news = [*describe(frame.stage, frame.steps.before(index), step, brief)]
-        if index == 0 and frame.snapshot.practice:
-            news.append([frame.snapshot.practice])
-        if brief:
-            lines = [joined(islice(news, room // SHORTEST + 1), BETWEEN)]
-        else:
-            lines = pack(wrap_all(news, room), room, BETWEEN)[: None if whole else canvas.height]
-        rows[:0] = [("" if n else str(step.step), line) for n, line in enumerate(lines)]
     if whole:
         skipped = canvas.scroll(skipped, len(rows) - canvas.height)
-    for y, (number, line) in enumerate(rows[: len(rows) - skipped][-canvas.height :]):
-        now = number == str(frame.step.step)
-        gutter: Phrase = [strong(number) if now else faint(number), faint(" │")]
-        canvas.part(0, y, margin - 1).write_right(0, gutter)
+    for y, (steps, line) in enumerate(rows[: len(rows) - skipped][-canvas.height :]):
+        canvas.part(0, y, margin - 1).write_right(0, [steps, faint(" │")])
         canvas.write(margin, y, line)
 
 
@@ -46,71 +37,88 @@ def draw_log_page(canvas: Canvas, frame: Frame) -> None:
     draw_log(canvas.box([strong("Log")], [faint("↑↓ scroll · esc back")]), frame, whole=True)
 
 
-def describe(stage: Stage, before: Step, step: Step, brief: bool = False) -> Iterator[Phrase]:
-    """What happened, the most notable first."""
-    if step.opening is not None:
-        kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
-        bandits = ", with the bandits kept" if kept else ", with new bandits"
-        yield [f"Episode {step.episode + 1} begins{bandits if step.method else ''}"]
-        for note in stage.notes:
-            yield [note]
-        return
-    if step.turn.method is not None:
-        yield [strong(f"method changed to {step.method}")]
-    for seat in finishers(before, step):
-        yield [who(seat), strong(" finished")]
-    if hierarchy_changed(before, step):
-        yield [strong("hierarchy now "), *ranking(step.hierarchy)]
+def _entries(frame: Frame, whole: bool) -> Iterator[tuple[Word, list[Phrase], bool]]:
+    """From the latest step back. Steps in a row that would read the same share one entry."""
+
+    def news(index: int) -> tuple[list[Phrase], bool]:
+        detailed = whole or index == frame.index
+        tell = describe if detailed else summarise
+        phrases = [*tell(frame.stage, frame.steps.before(index), frame.steps[index])]
+        practice = frame.snapshot.practice if index == 0 else ""
+        return phrases + [[practice]] * bool(practice), detailed
+
+    oldest = 0 if whole else max(frame.index - RECENT, 0)
+    for (phrases, detailed), run in groupby(range(frame.index, oldest - 1, -1), news):
+        indices = [*run]
+        first, last = frame.steps[indices[-1]].step, frame.steps[indices[0]].step
+        style = strong if indices[0] == frame.index else faint
+        yield style(f"{first}-{last}" if first < last else str(last)), phrases, detailed
+
+
+def describe(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
+    """A step's events, and then what came of each command."""
+    yield from _events(stage, before, step)
     stage = worded(stage, before.scene)
-    if _collided(stage, before, step):
-        yield [who(0), " and ", who(1), Word(" collide", "bad")]
-    commands = sorted(step.commands, key=lambda c: (_ORDER.index(c.fate), c.listener))
+    commands = sorted(step.commands, key=lambda c: (_FATES.index(c.fate), c.listener))
     for (fate, _), alike in groupby(commands, lambda c: (c.fate, c.listener)):
         if fate == "ignored":
-            yield _ignoring(stage, [*alike], brief)
+            yield _ignoring(stage, [*alike])
         else:
-            yield from (reply(stage, step, command, brief) for command in alike)
-    if not step.commands:
+            yield from (reply(stage, step, command) for command in alike)
+    if not (step.commands or step.opening):
         yield [faint("no commands")]
 
 
-def reply(stage: Stage, step: Step, command: Command, brief: bool = False) -> Phrase:
+def summarise(stage: Stage, before: Step, step: Step) -> Iterable[Phrase]:
+    """A step's events, and who followed whom."""
+    news = [*_events(stage, before, step)]
+    followed = sorted((c.speaker, c.listener) for c in step.commands if c.fate == "followed")
+    for speaker, pairs in groupby(followed, lambda pair: pair[0]):
+        listeners = joined(([who(listener)] for _, listener in pairs), faint(", "))
+        news.append([*listeners, faint(" followed "), who(speaker)])
+    return news or [[faint("no command followed")]]
+
+
+def reply(stage: Stage, step: Step, command: Command) -> Phrase:
     """What came of one command."""
     speaker, listener = who(command.speaker), who(command.listener)
     action = spoken(stage, command.listener, command.action)
     match command.fate:
         case "followed":
             value = advantage(step.agents[command.listener])
-            result: Phrase = []
-            if value is not None and (value or not brief):
-                result = [faint(" " if brief else " advantage "), signed(value)]
+            result: Phrase = [] if value is None else [faint(" advantage "), signed(value)]
             return [listener, " followed ", speaker, f" {_bracketed(action)}", *result]
         case "ignored":
-            return _ignoring(stage, [command], brief)
+            return _ignoring(stage, [command])
         case "illegal":
             reason = Word(f"its action mask forbids {action} here", "bad")
             return [listener, " couldn't follow ", speaker, ": ", reason]
     return [speaker, faint(f" sent {action} to "), listener]
 
 
-def _collided(stage: Stage, before: Step, step: Step) -> bool:
-    """Whether a cook who went for a cell of the floor is where it was."""
-    if not (isinstance(before.scene, Cooking) and isinstance(step.scene, Cooking)):
-        return False
-    cooks = enumerate(zip(before.scene.cooks, step.scene.cooks, step.agents, strict=False))
-    return any(
-        then.place == now.place and spoken(stage, seat, agent.action).startswith("go ")
-        for seat, (then, now, agent) in cooks
-    )
+def _events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
+    if step.opening is not None:
+        kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
+        bandits = ", with the bandits kept" if kept else ", with new bandits"
+        yield [strong(f"Episode {step.episode + 1} begins"), bandits if step.method else ""]
+        yield from ([note] for note in stage.notes)
+        return
+    if step.turn.method is not None:
+        yield [strong(f"method changed to {step.method}")]
+    for seat in finishers(before, step):
+        yield [who(seat), strong(" finished")]
+    yield from PICTURES[type(step.scene)].events(stage, before, step)
+    if hierarchy_changed(before, step):
+        yield [strong("hierarchy now "), *ranking(step.hierarchy)]
 
 
-def _ignoring(stage: Stage, commands: list[Command], brief: bool) -> Phrase:
+def _ignoring(stage: Stage, commands: list[Command]) -> Phrase:
     """One listener, and all whom it ignored."""
     listener = commands[0].listener
-    speakers: list[Phrase] = []
-    for command in commands:
-        action = _bracketed(spoken(stage, listener, command.action))
-        speakers.append([who(command.speaker), faint("" if brief else f" {action}")])
+    speakers: list[Phrase] = [
+        [who(c.speaker), faint(f" {_bracketed(spoken(stage, listener, c.action))}")]
+        for c in commands
+    ]
     return [who(listener), faint(" ignored "), *joined(speakers, faint(", "))]
 
 

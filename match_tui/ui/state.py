@@ -11,7 +11,7 @@ from match_tui.play.breakpoints import Breakpoint
 from match_tui.play.controls import KeyTime
 from match_tui.records import Action
 
-Page = Literal["game", "why", "agent", "log", "world", "help"]
+Page = Literal["game", "why", "agent", "trust", "log", "world", "help"]
 Call = tuple[Any, ...]  # the name of a method of `KeyActions`, then its arguments
 
 

@@ -36,16 +36,19 @@ def obey(order, kitchen, shift, seat=0, patience=150):
 
 def test_a_fetch_takes_the_shortest_way():
     assert obey("fetch an onion", *arrange("cramped"))[0] == [NORTH, WEST, INTERACT]
-    assert obey("fetch a dish", *arrange("cramped"))[0] == [SOUTH, INTERACT]
+    assert obey("fetch a dish", *arrange("cramped", contents={(0, 2): READY}))[0] == [
+        SOUTH,
+        INTERACT,
+    ]
 
 
 def test_full_hands_are_emptied_before_a_fetch():
-    _, shift = obey("fetch a dish", *arrange("cramped", held=(ONION, 0)))
+    _, shift = obey("fetch a dish", *arrange("cramped", held=(ONION, 0), contents={(0, 2): READY}))
     assert shift.held[0] == DISH and ONION in shift.contents
 
 
 def test_the_cook_walks_round_the_one_who_gave_the_order():
-    actions, _ = obey("fetch a dish", *arrange("circuit", [(1, 3), (1, 2)]))
+    actions, _ = obey("fetch a dish", *arrange("circuit", [(1, 3), (1, 2)], contents={(0, 3): 4}))
     assert actions == [EAST] * 3 + [SOUTH] * 2 + [WEST] * 5 + [NORTH, WEST, INTERACT]
 
 
@@ -85,7 +88,7 @@ def test_an_order_with_nothing_to_do_is_done(layout, order):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_every_order_ends_unless_its_giver_is_in_the_way(layout):
+def test_every_order_ends_unless_its_giver_is_in_the_way_or_nothing_needs_the_item(layout):
     kitchen, shift = arrange(layout)
     cook, rng = Cook(kitchen, HABITS["passer"], 0.7), np.random.default_rng(0)
     for seat in 0, 1:
@@ -94,7 +97,10 @@ def test_every_order_ends_unless_its_giver_is_in_the_way(layout):
         for order in ORDERS:
             actions, end = obey(order, kitchen, shift, seat)
             ahead = kitchen.lands[end.cells[seat], end.facing[seat]]
-            assert actions is not None or ahead == end.cells[1 - seat], order
+            waits = order.startswith("fetch") and end.held[seat] == (
+                DISH if "dish" in order else ONION
+            )
+            assert actions is not None or waits or ahead == end.cells[1 - seat], order
 
 
 @pytest.mark.parametrize(

@@ -29,9 +29,9 @@ def test_the_ring_in_words():
     kitchen, shift = arrange("ring", None, (EAST, WEST), (ONION, SOUP), contents)
     shift.served[:] = 3
     assert drawn(kitchen, shift) == (
-        "::::::::::::::::::::::::pot \\oo/::::::::\n"
-        "::::::::           1>           ::pot:::\n"
-        "::::::::         onion          ::\\07/::\n"
+        "::::::::::::::::::::::::pot 2/3:::::::::\n"
+        "::::::::           1>           ::soup::\n"
+        "::::::::         onion          ::in 7::\n"
         "::::::::   <2   ::::::::        ::::::::\n"
         ":dishes:  soup  :(dish):        ::::::::\n"
         "::::::::                        ::::::::\n"
@@ -47,7 +47,7 @@ def test_every_classic_layout_shows_both_cooks_and_a_pot(name, size):
     kitchen, shift = arrange(name, facing=(EAST, WEST))
     shift.contents[1] = READY - 12
     text = drawn(kitchen, shift, size)
-    assert "1>" in text and "<2" in text and "\\12/" in text
+    assert "1>" in text and "<2" in text and "in12" in text.replace(" ", "")
 
 
 def test_a_narrow_cell_has_signs_which_the_caption_explains():

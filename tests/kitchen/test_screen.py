@@ -1,5 +1,7 @@
 """A human in the kitchen, and the debugger after them."""
 
+import pytest
+
 from match_tui.envs.kitchen import EAST, INTERACT, STAY, WEST
 from match_tui.play.game import Game
 from match_tui.traces import Trace
@@ -31,9 +33,9 @@ def test_the_inbox_and_the_keys_say_what_a_move_would_do_now():
 
 def test_a_standing_order_is_one_command_a_step_until_it_is_done():
     person = cook().press("3")
-    assert "2 is to fetch an onion" in person.text
+    assert "order to 2: fetch an onion" in person.text
     assert told(person.press(*"...")) == [EAST, INTERACT, None]
-    assert "is to" not in person.text and "no need" in person.press("3").ui.notice
+    assert "order to" not in person.text and "no need" in person.press("3").ui.notice
 
 
 def test_an_order_that_is_ignored_stands_until_it_is_withdrawn():
@@ -53,3 +55,28 @@ def test_a_game_with_orders_replays_and_branches(tmp_path):
         again = Person(Game(person.game.settings, record=False), trace, at=12)
         assert "(add the onion)" in again.press("l").text
         assert again.press("p").ui.notice.startswith("The rerun matches")
+
+
+def test_a_fetched_dish_is_held_until_a_pot_needs_it():
+    person = cook().press("up", "4", *"." * 20)
+    assert person.step.scene.cooks[1].holds == "dish" and person.step.scene.laid == ()
+    assert "order to 2: fetch a dish" in person.text
+    person.press("4", *"....", "l")
+    assert "2 put down the dish, which no pot can use yet" in person.text
+
+
+@pytest.mark.parametrize("options", [{}, {"tick": 6}, {"blind": True}])
+@pytest.mark.parametrize("size", [(80, 24), (140, 40)])
+def test_the_world_keeps_its_size_from_the_rules_on(options, size):
+    def border():
+        lines = person.text.splitlines()
+        bottom = next(y for y, line in enumerate(lines) if line.startswith("╰"))
+        return lines[bottom].index("╯"), bottom
+
+    person = cook(**options)
+    person.ui.size = size
+    first = border()
+    assert "Rules" in person.text and first[1] >= 15
+    for key in ("up", "left", "space", "c", "escape", "4", "right", "p", ","):
+        person.press(key).until(lambda: person.step.step > 0)
+        assert border() == first, key

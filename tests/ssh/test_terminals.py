@@ -123,6 +123,13 @@ def test_keys_and_clicks_depend_on_no_newer_protocol():
         assert terminal.wait_for_exit() == 0
 
 
+def test_the_application_keypad_and_rxvts_keys_work():
+    with Terminal(*PAUSED) as terminal:
+        play_until(terminal, 0)
+        terminal.press("\x1bOq\x1b[11^\x1b[3$\x1bOng\x1bOq\x1bOr\r")  # 1, two others, then .g12
+        terminal.wait_for("step 12 ")
+
+
 def test_escape_and_the_next_key_in_one_burst_are_two_keys_and_a_paste_is_none():
     with Terminal(*PAUSED) as terminal:
         play_until(terminal, 0)

@@ -4,6 +4,7 @@ import ast
 import inspect
 from pathlib import Path
 
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
 from textual.driver import Driver
 from textual.screen import Screen
@@ -11,6 +12,7 @@ from textual.scroll_view import ScrollView
 
 import match_tui.ui
 from match_tui.ui.terminal.app import TerminalApp
+from match_tui.ui.terminal.driver import split_keys
 
 UI = Path(match_tui.ui.__file__).parent
 OVERRIDDEN = ("_display", "_handle_exception")
@@ -31,7 +33,8 @@ def test_they_are_all_in_one_file():
     used = {
         (str(path.relative_to(UI)), n) for path in UI.rglob("*.py") for n in private_names(path)
     }
-    expected = ("textual._compositor", "textual._xterm_parser", *OVERRIDDEN)
+    modules = ("textual._ansi_sequences", "textual._compositor", "textual._xterm_parser")
+    expected = (*modules, *OVERRIDDEN)
     assert used == {("terminal/app.py", name) for name in expected}
 
 
@@ -39,3 +42,11 @@ def test_the_overridden_methods_still_take_the_same_arguments():
     for name in OVERRIDDEN:
         ours, theirs = (inspect.signature(getattr(app, name)) for app in (TerminalApp, App))
         assert [*ours.parameters] == [*theirs.parameters]
+
+
+def test_every_sequence_that_textual_knows_is_one_key():
+    for sequence in ANSI_SEQUENCES_KEYS.keys() - {"\x1b\x1b"}:
+        assert split_keys(sequence, TerminalApp.ESCAPE_PAIRS) == [sequence]
+        if len(sequence) > 2:
+            burst = [sequence, "y", sequence, "\x1b", "b"]
+            assert split_keys("".join(burst), TerminalApp.ESCAPE_PAIRS) == burst

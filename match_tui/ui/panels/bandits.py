@@ -11,21 +11,29 @@ from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, number,
 
 CARD_WIDTH, ROW_WIDTH = 20, 40
 ENTRY = 6  # a teammate's number and bar, in a row
+_SHORT = {"trust overall": "trust", "trust here": "here", "command": "tell"}
 FIGURES = 27  # the width of an arm's name and numbers
 MOST_CURVES = 6
 
 
 def team_height(frame: Frame, width: int, room: int) -> int:
     seats = len(frame.seats)
-    if _cards_fit(seats, width, room):
-        return seats + 3
+    if seats * CARD_WIDTH <= width and card_height(frame) <= room:
+        return card_height(frame)
     return min(-(-seats // _columns(seats, width, room)) + 1, room)
 
 
+def card_height(frame: Frame) -> int:
+    return len(frame.seats) + 3 + _situational(frame)
+
+
 def draw_team(canvas: Canvas, frame: Frame) -> None:
+    """Each agent gets a card if there is the height, and otherwise a row. Tab turns the page."""
     seats = len(frame.seats)
-    if _cards_fit(seats, canvas.width, canvas.height):
-        for seat, card in enumerate(canvas.columns(seats)):
+    if card_height(frame) <= canvas.height:
+        count = max(min(canvas.width // CARD_WIDTH, seats), 1)
+        first = min(frame.seat // count * count, seats - count)
+        for seat, card in enumerate(canvas.columns(count), first):
             _draw_card(card, seat, frame)
         return
     columns, rows = canvas.columns(_columns(seats, canvas.width, canvas.height)), canvas.height - 1
@@ -37,74 +45,79 @@ def draw_team(canvas: Canvas, frame: Frame) -> None:
         canvas.write(1, 0, [faint(f" {first + 1}-{min(first + page, seats)} of {seats} ")])
 
 
-def _cards_fit(seats: int, width: int, height: int) -> bool:
-    return seats * CARD_WIDTH <= width and seats + 3 <= height
-
-
 def _columns(seats: int, width: int, height: int) -> int:
     return max(min(-(-seats // max(height - 1, 1)), width // ROW_WIDTH), 1)
 
 
-def _standing(frame: Frame, seat: int) -> Phrase:
-    agent = frame.step.agents[seat]
-    return [faint("adviser") if frame.stage.seats[seat].adviser else number(agent.score)]
+def _situational(frame: Frame) -> bool:
+    return any(agent.trust_here for agent in frame.step.agents)
 
 
-def _listening(agent: AgentStep) -> tuple[str, Numbers]:
-    return ("trust", agent.trust) if agent.incoming.parts else ("obey", agent.incoming.chance)
+def _listening(agent: AgentStep) -> dict[str, Numbers]:
+    """Under a heading each: an agent's trust, or else the chance that it obeys each teammate."""
+    if agent.trust_here:
+        return {"trust overall": agent.trust, "trust here": agent.trust_here}
+    return {"trust": agent.trust} if agent.incoming.parts else {"obey": agent.incoming.chance}
 
 
 def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
+    """A card has a row for each arm, and three columns. Trust here takes the belief's column."""
     agent, adviser = frame.step.agents[seat], frame.stage.seats[seat].adviser
-    border = colour(seat) if seat == frame.seat else FAINT
-    inside = canvas.box(frame.title(seat), _standing(frame, seat), border)
+    inside = canvas.box(frame.title(seat), style=colour(seat) if seat == frame.seat else FAINT)
     canvas.on_click("choose", seat)
-    if seat in frame.branch.controls.muted:
-        canvas.caption([Word("muted", "bad")])
-    elif not (agent.playing or adviser):
-        canvas.caption([faint("finished")])
+    state = faint("adviser" if adviser else "score" if agent.playing else "finished")
+    state = Word("muted", "bad") if seat in frame.branch.controls.muted else state
+    canvas.caption([state] if adviser else [state, f" {number(agent.score)}"])
 
-    room = inside.width - 4
-    bars = room * 3 // 10 if room < 20 else room * 3 // 8
-    belief, command = 3 + bars, inside.width - bars
-    figures = 4 if bars >= 8 else 0  # a percentage beside each bar
-    inside.put(command, 0, "command" if bars >= 7 else "tell", FAINT)
-    heading = "" if adviser else _listening(agent)[0]
-    inside.put(2 - (len(heading) > bars), 0, heading, FAINT)
-    inside.put(belief, 0, "belief", FAINT)
-    main = agent.outgoing if adviser else agent.incoming
-    beliefs = intervals(main.estimate, main.spread, room - 2 * bars)
-    for arm in frame.seats:
-        y, style = arm + 1, FAINT if arm == seat else colour(arm)
-        inside.put(0, y, str(arm + 1), f"bold {colour(arm)}")
-        shown = (2, _listening(agent)[1]), (command, agent.outgoing.chance)
-        for x, chances in shown[adviser or (arm == seat and bool(agent.incoming.parts)) :]:
-            if figures:
-                inside.put(x, y, f"{chances[arm]:4.0%}", FAINT)
-            inside.put(x + figures, y, bar(chances[arm], bars - figures, frame.ascii), style)
-        inside.put(belief, y, beliefs[arm], style)
+    room, top = inside.width - 4, 1 + _situational(frame)
+    listening = {} if adviser else _listening(agent)
+    bars = room // 3 if room >= 24 else room * 3 // 10
+    second = inside.width - 2 * bars - 1 if len(listening) > 1 else 3 + bars
+    columns = [*zip((2, second), listening.items(), strict=False)]
+    columns.append(
+        (inside.width - bars, ("command" if bars > 6 else "tell", agent.outgoing.chance))
+    )
+    for x, (heading, chances) in columns:
+        for y, word in enumerate(heading.split(), top - len(heading.split())):
+            inside.put(x - (x == 2 and len(word) > bars), y, word, FAINT)
+        figures = 4 * (bars >= 8 or " " in heading)  # where only one fits, two trusts need figures
+        for arm, chance in enumerate(chances):
+            if arm != seat or not heading.startswith("trust"):
+                cell = inside.part(x, top + arm, bars, 1)
+                style = FAINT if arm == seat else colour(arm)
+                cell.put(0, 0, f"{chance:4.0%}"[:figures], FAINT if chance < 0.5 else "")
+                if bars > figures:
+                    cell.put(figures, 0, bar(chance, bars - figures, frame.ascii), style)
+    inside.write_lines(0, top, ([who(arm)] for arm in frame.seats))
+    if len(listening) < 2:
+        main = agent.outgoing if adviser else agent.incoming
+        inside.put(second, top - 1, "belief", FAINT)
+        for arm, belief in enumerate(intervals(main.estimate, main.spread, room - 2 * bars)):
+            inside.put(second, top + arm, belief, FAINT if arm == seat else colour(arm))
 
 
 def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
-    """Each agent's favourite arms, since all of them don't fit."""
-    names = min(max(len(frame.name(seat)) for seat in frame.seats), canvas.width // 8)
-    obey = names + 11
-    half = (canvas.width - obey) // 2
+    """Each agent's favourite arms, since there is no room for all of them."""
+    names = min(max(len(frame.name(seat)) for seat in frame.seats), canvas.width // 4)
+    headings = [*_listening(frame.step.agents[frame.players[0]]), "command"]
     canvas.put(0, 0, "─" * canvas.width, FAINT)
-    canvas.put(obey - 1, 0, f" {_listening(frame.step.agents[frame.players[0]])[0]} ", FAINT)
-    canvas.put(obey + half - 1, 0, " command ", FAINT)
+    columns = canvas.part(names + 11, 0).columns(len(headings))
+    for column, heading in zip(columns, headings, strict=True):
+        column.put(
+            0, 0, heading if len(heading) < column.width else _SHORT.get(heading, heading), FAINT
+        )
     for y, seat in enumerate(seats, 1):
         agent, row = frame.step.agents[seat], canvas.part(0, y, height=1)
         row.on_click("choose", seat)
         row.put(0, 0, "▸" * (seat == frame.seat), "bold")
         row.put(1, 0, f"{seat + 1:2}", chip(seat))
-        muted = seat in frame.branch.controls.muted
-        name = "muted" if muted else frame.name(seat)
+        name = "muted" if seat in frame.branch.controls.muted else frame.name(seat)
         row.part(4, 0, names).put(0, 0, name, colour(seat) if agent.playing else FAINT)
         if not frame.stage.seats[seat].adviser:
-            row.part(0, 0, obey - 1).write_right(0, _standing(frame, seat))
-            _draw_favourites(row.part(obey, 0, half), _listening(agent)[1], seat, frame)
-        _draw_favourites(row.part(obey + half, 0, half), agent.outgoing.chance, seat, frame)
+            row.part(0, 0, names + 10).write_right(0, [number(agent.score)])
+            for column, chances in zip(columns, _listening(agent).values(), strict=False):
+                _draw_favourites(column.part(0, y), chances, seat, frame)
+        _draw_favourites(columns[-1].part(0, y), agent.outgoing.chance, seat, frame)
 
 
 def _draw_favourites(canvas: Canvas, chances: Numbers, seat: int, frame: Frame) -> None:
@@ -140,7 +153,7 @@ def _draw_bandit(canvas: Canvas, frame: Frame, name: str, meaning: str, arms: ra
     canvas.write(0, 1, [faint(" arm chance estimate      ±")])
     room = canvas.width - FIGURES - 1
     spark = room // 2 if room >= 24 else 0
-    canvas.write(FIGURES + 1 + room - spark, 1, [faint("course" if spark else "")])
+    canvas.write(FIGURES + 1 + room - spark, 1, [faint("history" if spark else "")])
     whiskers = intervals(bandit.estimate, bandit.spread, max(room - spark - bool(spark), 1))
     course = [estimates(sample) for sample in frame.samples]
     low, high = min(map(min, course)), max(map(max, course))

@@ -11,7 +11,7 @@ from match_tui.moves import spoken
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas, length, wrap_all
 from match_tui.ui.frame import Frame
-from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, ranking, signed, strong
+from match_tui.ui.words import FAINT, Phrase, Word, colour, faint, ranking, signed, strong
 
 # Across, down, and the corners: top left, top right, bottom left, bottom right.
 _PENS = {"followed": "━┃┏┓┗┛", "ignored": "┄┆╭╮╰╯", "illegal": "┄┆╭╮╰╯", "pending": "─│╭╮╰╯"}
@@ -35,7 +35,7 @@ def draw_graph(canvas: Canvas, frame: Frame) -> None:
     step = frame.step
     inside = canvas.box([strong("Command graph")], _legend(frame, canvas.width))
     seats = _seats_in_sight(frame, inside.width // 3)
-    width = min(inside.width // len(seats), 22)
+    width = min(inside.width // len(seats), 26)
     row = inside.centre(width * len(seats), inside.height)
     nodes = _draw_nodes(row, seats, frame)
     middle, rim = row.height // 2, nodes[seats[0]].rim
@@ -80,31 +80,28 @@ def _seats_in_sight(frame: Frame, room: int) -> list[int]:
 
 
 def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> Nodes:
-    """Each takes as much as there is room for: a number, a name beside it, or a border."""
+    """Each agent is a number. Its name and a border are added if there is room for them all."""
     tiers = {seat: n for n, tier in enumerate(frame.step.hierarchy) for seat in tier}
     width, y = row.width // len(seats), row.height // 2
-    boxed = width >= 12 and row.height >= 13
+    widest = max(length(frame.title(seat)) for seat in seats)
     nodes = {}
     for n, seat in enumerate(seats):
-        area, title = row.part(n * width, y, width, 1), frame.title(seat)
+        left, size = n * width, 3 if width > 4 else 2
         if n and tiers[seat] != tiers[seats[n - 1]]:
-            row.put(n * width - (width < 9), y, "▸", "bold")
-        if boxed:
-            inside = row.part(n * width + 2, y - 1, width - 3, 3).box([], style=colour(seat))
-            inside.write_centred(0, title)
-            centre = n * width + (width + 1) // 2
-            nodes[seat] = Node(centre - 2, centre + 1, 1)
-        elif width >= 9:
-            x = max((width - length(title)) // 2, 2)
-            if x + length(title) > width:
-                x, title = 1, [title[0], Word(frame.name(seat), seat=seat)]
-            area.write(x, 0, title)
-            nodes[seat] = Node(n * width + x, n * width + x + 2)
+            row.put(left - 1, y, "▸", "bold")
+        if width >= widest + 4 and row.height >= 13:
+            inside = row.part(left + 1, y - 1, width - 2, 3).box([], style=colour(seat))
+            inside.write_centred(0, frame.title(seat))
+            nodes[seat] = Node(left + width // 2 - 2, left + width // 2 + 1, 1)
         else:
-            size = 3 if width > 4 else 2
-            x = (width - 1 - size) // 2
-            area.put(x, 0, f"{seat + 1:^{size}}", chip(seat))
-            nodes[seat] = Node(n * width + x, n * width + x + size - 1)
+            title = (
+                frame.title(seat)
+                if width > widest
+                else [Word(f"{seat + 1:^{size}}", "badge", seat)]
+            )
+            x = left + (width - 1 - length(title)) // 2
+            row.write(x, y, title)
+            nodes[seat] = Node(x, x + size - 1)
     return nodes
 
 

@@ -1,53 +1,42 @@
 """Agents on a map. A map that is too large shows the part around the chosen agent."""
 
 from collections import defaultdict
-from itertools import groupby
-from string import ascii_lowercase
+from itertools import groupby, product
+from string import ascii_lowercase, digits
 
-from match_tui.scenes import Tiles
+from match_tui.records import SeatMap
+from match_tui.scenes import Place, Tiles
 from match_tui.ui.canvas import Canvas, wrap
 from match_tui.ui.frame import Frame
-from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, joined, who
+from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, hints, joined, strong, who
 
 TRAIL = 5  # steps
 CROWD = 10  # agents, of whom only the chosen one leaves a trail
 _FILLED = {"o": ("░", "red"), "#": ("█", FAINT)}
 _ASCII_FILLED = {"o": ("o", "red"), "#": ("#", FAINT)}
+_SEATS = {digit: seat for seat, digit in enumerate(digits + ascii_lowercase)}
 _LETTERED = {".": ("·", FAINT), "S": ("S", "bold"), "E": ("E", "bold green")}
 
 
 def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
-    rows = frame.stage.tiles
-    height = min(max(canvas.height // len(rows), 1), 3)
-    width = min(max(canvas.width // len(rows[0]), 2), (4, 6, 8)[height - 1])
-    height = min(height, max(width // 2, 1))
-    row, column = scene.cells[frame.focus]
-    down = window(row, len(rows), canvas.height // height)
-    across = window(column, len(rows[0]), canvas.width // width)
-    board = canvas.centre(len(across) * width, len(down) * height)
+    rows, cells = frame.stage.tiles, _draw_ground(canvas, scene.cells[frame.focus], frame)
+    for seat, (row, column) in _trails(frame):
+        if (cell := cells.get((row, column))) and cell.width > 2 and rows[row][column] == ".":
+            _centre(cell, "•", colour(seat))
 
-    def area(row: int, column: int) -> Canvas:
-        x, y = (column - across.start) * width, (row - down.start) * height
-        return board.part(x, y, width, height)
-
-    _draw_ground(board, [rows[n][across.start : across.stop] for n in down], width, height, frame)
-    for seat, (row, column) in _trails(frame) if width > 2 else ():
-        if row in down and column in across and rows[row][column] == ".":
-            area(row, column).put((width - 1) // 2, (height - 1) // 2, "•", colour(seat))
-
-    stacks: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for seat, cell in enumerate(scene.cells):
-        stacks[cell].append(seat)
+    stacks: dict[Place, list[int]] = defaultdict(list)
+    for seat, place in enumerate(scene.cells):
+        stacks[place].append(seat)
     notes: list[Phrase] = []
     away: list[int] = []
-    for (row, column), seats in stacks.items():
-        if row not in down or column not in across:
+    for place, seats in stacks.items():
+        if place not in cells:
             away += seats
-        elif not _draw_agents(area(row, column), seats, len(scene.cells)):
+        elif not _draw_agents(cells[place], seats, len(scene.cells)):
             letter = ascii_lowercase[len(notes) % 26]
-            _fill(area(row, column), letter, "bold reverse")
-            notes.append([Word(letter, "badge"), *_runs(seats)])
-    if len(down) < len(rows) or len(across) < len(rows[0]):
+            _fill(cells[place], letter, "bold reverse")
+            notes.append([Word(letter, "badge"), " is ", *_runs(seats)])
+    if len(cells) < len(rows) * len(rows[0]):
         row, column = scene.cells[frame.focus]
         notes.append([who(frame.focus), faint(f" at {row + 1},{column + 1}")])
     if away:
@@ -58,28 +47,73 @@ def draw_tiles(canvas: Canvas, scene: Tiles, frame: Frame) -> Phrase:
     return caption
 
 
+def draw_trust_map(canvas: Canvas, frame: Frame) -> None:
+    me, learned = frame.seat, frame.step.agents[frame.seat].trust_map
+    inside = canvas.box([strong("Whom "), who(me), strong(" follows")], hints("tab", "next agent"))
+    if learned:
+        _draw_seat_map(inside, learned, frame)
+        canvas.caption([who(me), faint(" its own way · [ ] where it is")])
+    else:
+        note = "There is no trust map. It needs a grid, and a method that learns where to trust."
+        inside.write_lines(1, 0, wrap([note], inside.width - 2))
+
+
+def draw_regions(canvas: Canvas, frame: Frame) -> None:
+    regions, learned = frame.stage.regions, frame.step.agents[frame.seat].trust_map
+    _draw_seat_map(canvas.box([strong("Who knows the way")], hints("esc", "back")), regions, frame)
+    cells = zip("".join(regions), "".join(learned), strict=False)
+    if matches := [true == guess for true, guess in cells if true in _SEATS and guess in _SEATS]:
+        canvas.caption([faint(f"the maps agree in {sum(matches)} of {len(matches)} cells")])
+
+
+def _draw_seat_map(canvas: Canvas, seats: SeatMap, frame: Frame) -> None:
+    """Each cell shows a seat's number. Only the chosen agent's teammates are solid blocks."""
+    if not isinstance(scene := frame.step.scene, Tiles):
+        return
+    cells = _draw_ground(canvas, here := scene.cells[frame.seat], frame)
+    for (row, column), cell in cells.items():
+        seat = _SEATS.get("".join(seats[row : row + 1])[column : column + 1])
+        if seat is not None:
+            style = colour(seat) if seat == frame.seat else chip(seat)
+            _fill(cell, str(seat + 1), style, cell.width)
+    cell, y = cells[here], (cells[here].height - 1) // 2
+    cell.put(0, y, "[" * (cell.width > 2), "bold")
+    cell.put(max(_body(cell), 2) - 1, y, "]", "bold")
+
+
 def window(position: int, size: int, room: int) -> range:
-    """It moves in strides, since each move draws the whole picture afresh."""
+    """The rows or columns in view. They move in strides, since each move redraws them all."""
     stride = max(room // 2, 1)
     start = (position - room // 4) // stride * stride
     start = max(min(start, size - room), 0)
     return range(start, min(start + room, size))
 
 
-def _draw_ground(board: Canvas, rows: list[str], width: int, height: int, frame: Frame) -> None:
-    filled = _ASCII_FILLED if frame.ascii else _FILLED
-    for n, row in enumerate(rows):
-        for m, tile in enumerate(row):
-            if tile in filled:
-                char, style = filled[tile]
-                for y in range(n * height, (n + 1) * height):
-                    board.put(m * width, y, char * (width - (tile == "o" and width > 3)), style)
-            else:
-                char, style = _LETTERED.get(tile, (tile, ""))
-                board.put(m * width + (width - 1) // 2, n * height + (height - 1) // 2, char, style)
+def _draw_ground(canvas: Canvas, seen: Place, frame: Frame) -> dict[Place, Canvas]:
+    """Draw the part of the map around `seen`, and return the cells that are in view."""
+    rows, filled = frame.stage.tiles, _ASCII_FILLED if frame.ascii else _FILLED
+    height = min(max(canvas.height // len(rows), 1), 3)
+    width = min(max(canvas.width // len(rows[0]), 2), (4, 6, 8)[height - 1])
+    height = min(height, width // 2)
+    down = window(seen[0], len(rows), canvas.height // height)
+    across = window(seen[1], len(rows[0]), canvas.width // width)
+    board, cells = canvas.centre(len(across) * width, len(down) * height), {}
+    for (y, row), (x, column) in product(enumerate(down), enumerate(across)):
+        cell = cells[row, column] = board.part(x * width, y * height, width, height)
+        if (tile := rows[row][column]) in filled:
+            char, style = filled[tile]
+            for line in range(height):
+                cell.put(0, line, char * (_body(cell) if tile == "o" else width), style)
+        else:
+            _centre(cell, *_LETTERED.get(tile, (tile, "")))
+    return cells
 
 
-def _trails(frame: Frame) -> list[tuple[int, tuple[int, int]]]:
+def _centre(cell: Canvas, char: str, style: str) -> None:
+    cell.put((cell.width - 1) // 2, (cell.height - 1) // 2, char, style)
+
+
+def _trails(frame: Frame) -> list[tuple[int, Place]]:
     recent = frame.steps[frame.index - min(frame.step.step, TRAIL) : frame.index]
     scenes = [step.scene for step in recent if isinstance(step.scene, Tiles)]
     seats = frame.seats if len(frame.seats) < CROWD else [frame.focus]
@@ -103,9 +137,10 @@ def _draw_agents(cell: Canvas, seats: list[int], team: int) -> bool:
     return True
 
 
-def _fill(cell: Canvas, text: str, style: str) -> None:
+def _fill(cell: Canvas, text: str, style: str, width: int = 0) -> None:
     for y in range(cell.height):
-        cell.put(0, y, f"{text if y == (cell.height - 1) // 2 else '':^{_body(cell)}}", style)
+        line = text if y == (cell.height - 1) // 2 else ""
+        cell.put(0, y, f"{line:^{width or _body(cell)}}", style)
 
 
 def _body(cell: Canvas) -> int:

@@ -1,13 +1,16 @@
 """A kitchen. Things are named in words where the cells have room, and otherwise in signs."""
 
+from collections.abc import Iterator
 from itertools import accumulate
 
+from match_tui.envs.kitchen_layout import COUNTER, FLOOR, beside
 from match_tui.moves import KEY_SIGNS
-from match_tui.scenes import Cook, Cooking, Place, Pot
+from match_tui.records import Stage, Step
+from match_tui.scenes import DIRECTIONS, Cook, Cooking, Place, Pot
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.grid import window
-from match_tui.ui.words import FAINT, Phrase, chip, faint, strong
+from match_tui.ui.words import FAINT, Phrase, Word, chip, faint, strong, who
 
 NARROWEST, WORDY, WIDEST = 4, 7, 10  # columns of a cell
 TALLEST = 3  # lines of a cell
@@ -15,7 +18,7 @@ TALLEST = 3  # lines of a cell
 _SIGNS = {"onion": "o", "dish": "u", "soup": "@"}
 _ITEM_COLOURS = {"onion": "yellow", "dish": "blue", "soup": "green"}
 _TILE_COLOURS = {"O": "yellow", "D": "blue", "S": "green", "P": "red"}
-_NAMES = {"O": ("onions", "ooo"), "D": ("dishes", "dish"), "S": ("serve", "out")}
+_NAMES = {"O": ("onions", "onion", "oooo"), "D": ("dishes", "dish"), "S": ("serve", "serv")}
 
 
 def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
@@ -24,7 +27,7 @@ def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
     cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[frame.focus].place)
     for (row, column), cell in cells.items():
         tile = rows[row][column]
-        if tile != " ":
+        if tile != FLOOR:
             _fill(cell, ":" if frame.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
         if tile in _NAMES:
             _label(cell, [_fitting(cell, *_NAMES[tile])], f"bold {_TILE_COLOURS[tile]}")
@@ -45,6 +48,29 @@ def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
         return [count, " soup served" if scene.served == 1 else " soups served"]
     legend = ", ".join(f"{sign} {item}" for item, sign in _SIGNS.items())
     return [count, " served", faint(f" · {legend}")]
+
+
+def cooking_events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
+    then, now = before.scene, step.scene
+    assert isinstance(then, Cooking) and isinstance(now, Cooking)
+    if now.served > then.served:
+        yield [Word(" soup served ", "badge")]
+    for old, pot in zip(then.pots, now.pots, strict=False):
+        if pot.steps_left == 0 != old.steps_left:
+            yield [strong("a soup is ready")]
+        elif pot.steps_left and old.steps_left is None:
+            yield [strong("a pot is cooking")]
+    needed = {"soup", *("onion" if pot.steps_left is None else "dish" for pot in now.pots)}
+    blocked = False
+    for seat, (old_cook, cook) in enumerate(zip(then.cooks, now.cooks, strict=True)):
+        row, column = beside(cook.place)[DIRECTIONS.index(cook.facing)]
+        faced, item = stage.tiles[row][column], old_cook.holds
+        walked = step.agents[seat].action == DIRECTIONS.index(cook.facing)
+        blocked |= walked and faced == FLOOR and cook.place == old_cook.place
+        if item and not cook.holds and faced == COUNTER and item not in needed:
+            yield [who(seat), strong(f" put down the {item}"), ", which no pot can use yet"]
+    if blocked:
+        yield [who(0), " and ", who(1), Word(" collided", "bad")]
 
 
 def _cells(canvas: Canvas, rows: int, columns: int, width: int, seen: Place) -> dict[Place, Canvas]:
@@ -74,14 +100,14 @@ def _draw_cook(cell: Canvas, seat: int, cook: Cook) -> None:
 
 
 def _draw_pot(cell: Canvas, pot: Pot) -> None:
-    """Its onions; the third starts the timer, which shows instead."""
+    """A pot shows how many of its three onions it has, and then the steps that the soup needs."""
+    name, states, style = "pot", [f"{pot.onions}/3"], "bold red"
     if pot.steps_left == 0:
-        _label(cell, [_fitting(cell, "@ ready", "ready", "done")], "bold green")
-        return
-    content = f"{pot.steps_left:02}" if pot.steps_left else ("o" * pot.onions).ljust(2, "_")
-    drawn = f"\\{content}/"
-    one_line = _fitting(cell, f"pot {drawn}", f"pot{drawn}", drawn if pot.onions else "pot")
-    _label(cell, ["pot", drawn] if cell.height > 1 else [one_line], "bold red")
+        name, states, style = "soup", ["ready", "done"], "bold green"
+    elif pot.steps_left is not None:
+        name, states, style = "soup", [f"in {pot.steps_left}", f"in{pot.steps_left}"], "bold yellow"
+    lines = [name, _fitting(cell, *states)]
+    _label(cell, lines if cell.height > 1 else [_fitting(cell, " ".join(lines), *states)], style)
 
 
 def _fitting(cell: Canvas, *texts: str) -> str:

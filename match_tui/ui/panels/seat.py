@@ -4,9 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from match_tui.events import credits
-from match_tui.moves import ARROWS, KEY_SIGNS, in_a_sentence, key_moves, quoted, spoken, stay_move
-from match_tui.records import Command, Move
+from match_tui.moves import (
+    ARROWS,
+    KEY_SIGNS,
+    STAY_KEY,
+    command_keys,
+    in_a_sentence,
+    key_moves,
+    order_keys,
+    quoted,
+    spoken,
+    stay_move,
+)
+from match_tui.records import Command, Move, Seat
 from match_tui.ui.canvas import Canvas, length, pack
 from match_tui.ui.frame import RECENT, Frame
 from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, signed, strong, who
@@ -16,37 +29,40 @@ KEY_ROWS = 3
 CLOCK = 26  # columns that the keys leave for what the next tick does
 
 Row = tuple[str, Phrase, Phrase]  # a name, news, and a hint on the right if there is room
-COLUMN = 9
+COLUMN = 8
 
 
 def draw_seat(canvas: Canvas, frame: Frame) -> int:
-    """Draws at the bottom of the canvas, and returns the height that it took.
+    """Draw at the bottom of the canvas, and return the height that was taken.
 
-    Arrows that do what they show are only hinted at. Any other key gets a row.
+    The height depends on the stage alone, so that the world above it never changes size.
     """
-    room, seats = canvas.width - MARGIN, frame.stage.seats
-    own = {} if frame.actor is None else key_moves(seats[frame.actor])
-    arrows, keys = _explained(own, frame.bound)
-    has_keys = bool(keys) or frame.ui.real_time
-    if frame.prompt and frame.actor == frame.human:
-        _, keys = _explained(own, {k: m for k, m in frame.bound.items() if frame.allows(m.action)})
+    room, stage = canvas.width - MARGIN, frame.stage
+    key_room = room - CLOCK * frame.ui.real_time
+    key_rows = max(
+        len(pack(_moving(frame, seat, key_moves(seat)), key_room, "  ")[:KEY_ROWS])
+        * (frame.ui.real_time or len(_arrows(seat)) < len(key_moves(seat)))
+        for seat in {replace(seat, name="") for seat in stage.seats}
+    )
+    actor = frame.own_seat if frame.actor is None else stage.seats[frame.actor]
+    own = frame.actor == frame.human
+    moves = {key: m for key, m in frame.bound.items() if not own or frame.allows(m.action)}
+    keys = _moving(frame, actor, moves, own)
     rows: list[Row] = [("Inbox", [], []), ("Outbox", [], [])]
     if not frame.at_front:
         rows = [
-            ("Inbox", ["You are looking back."], hints("End", "returns")),
+            ("Inbox", ["You are looking at an earlier step."], hints("End", "returns")),
             ("Outbox", ["A move here starts a what-if."], []),
         ]
     elif frame.prompt is not None:
-        rows = [
-            _inbox(frame, [] if has_keys else _moving(frame, arrows), room),
-            _outbox(frame, arrows),
-        ]
-    if has_keys:
-        lines = pack(_moving(frame, arrows, keys), room - CLOCK * frame.ui.real_time, "  ")
-        lines = lines[:KEY_ROWS] or [[]]
-        rows += [("" if n else "Keys", line, []) for n, line in enumerate(lines)]
+        rows = [_inbox(frame, [] if key_rows else keys, room), _outbox(frame, _arrows(actor))]
+    if key_rows:
+        rows += _rows("Keys", (pack(keys, key_room, "  ") + [[]] * key_rows)[:key_rows])
         rows[-1] = (*rows[-1][:2], _next_move(frame))
-    rows += _order_rows(frame, room)
+    if stage.orders:
+        lines = pack(_ordering(frame), room, "  ")[:KEY_ROWS]
+        name = "Tell" if frame.addressee is None else f"Tell {frame.addressee + 1}"
+        rows += _rows(name, lines if frame.order_keys else [[]] * len(lines))
     area = canvas.part(0, canvas.height - len(rows))
     for y, (name, news, hint) in enumerate(rows):
         area.write(0, y, [Word(f" {name:{MARGIN - 2}}" if name else "", "badge", frame.human)])
@@ -56,14 +72,15 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     return len(rows)
 
 
-def _explained(moves: Mapping[str, Move], worded: Mapping[str, Move]) -> tuple[str, list[Phrase]]:
-    """The arrows, if they do what they show; and the other keys, with their words."""
-    arrows = [name for name in moves if name in ARROWS]
-    if not all(moves[name].label.split()[-1] in (name, KEY_SIGNS[name]) for name in arrows):
-        arrows = []
-    others = ((name, move.label) for name, move in worded.items() if name not in arrows)
-    keys = [hints(KEY_SIGNS.get(name, name), in_a_sentence(label)) for name, label in others]
-    return "".join(KEY_SIGNS[name] for name in arrows), keys
+def _rows(name: str, lines: list[Phrase]) -> list[Row]:
+    return [("" if n else name, line, []) for n, line in enumerate(lines)]
+
+
+def _arrows(seat: Seat) -> str:
+    """The seat's arrow keys, if each does what it shows. Such keys need no explanation."""
+    arrows = {key: move.label.split()[-1] for key, move in key_moves(seat).items() if key in ARROWS}
+    plain = all(word in (key, KEY_SIGNS[key]) for key, word in arrows.items())
+    return "".join(KEY_SIGNS[key] for key in arrows) if plain else ""
 
 
 def _hints(frame: Frame, *pairs: str) -> list[Phrase]:
@@ -75,16 +92,18 @@ def _hints(frame: Frame, *pairs: str) -> list[Phrase]:
     ]
 
 
-def _moving(frame: Frame, arrows: str, keys: list[Phrase] | None = None) -> list[Phrase]:
-    """The keys of a move; while a command is being chosen, of that."""
-    moving = frame.has_move and not frame.ui.commanding
-    parts = [hints(arrows, "move")] * bool(arrows and moving) + (keys or [])
-    if moving:
-        own = frame.own_seat
-        stay, keyed = stay_move(own), key_moves(own).values()
-        parts += _hints(frame, ".", stay.label) if stay and stay not in keyed else []
-        if own.bounds or not own.moves or any(m not in (*keyed, stay) for m in own.moves):
-            parts += _hints(frame, "a", "more")
+def _moving(frame: Frame, seat: Seat, moves: Mapping[str, Move], own: bool = True) -> list[Phrase]:
+    """The keys that make `moves`: the person's `own`, or those of a teammate that they command."""
+    arrows, stay = _arrows(seat), stay_move(seat)
+    parts = [hints(arrows, "move")] * bool(arrows and own) + [
+        hints(KEY_SIGNS.get(key, key), in_a_sentence(move.label))
+        for key, move in moves.items()
+        if not (arrows and key in ARROWS)
+    ]
+    if own:
+        parts += _hints(frame, STAY_KEY, stay.label) if stay else []
+        if seat.bounds or len(key_moves(seat)) + bool(stay) < max(len(seat.moves), 1):
+            parts += _hints(frame, "a", "other moves")
     return parts
 
 
@@ -95,8 +114,10 @@ def _next_move(frame: Frame) -> Phrase:
         return []
     if ui.run is None:
         return [strong("a move starts the clock")]
-    if move is None or not frame.has_move:
+    if not frame.has_move:
         return []
+    if move is None:
+        return [] if stay_move(frame.own_seat) else [faint("no key: your policy moves")]
     if move.follow != frame.human:
         return [faint("next: "), strong("obey "), who(move.follow or 0)]
     action = (
@@ -108,7 +129,7 @@ def _next_move(frame: Frame) -> Phrase:
 def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
     inbox, run = frame.inbox, frame.ui.run
     if not frame.has_move:
-        news: Phrase = ["You advise." if frame.own_seat.adviser else "You have finished."]
+        news: Phrase = ["You only give advice." if frame.own_seat.adviser else "You have finished."]
         waits = _hints(frame, ".", "passes", "space", "lets the rest play out")
         return "Inbox", news, [] if frame.ui.real_time else joined(waits, "  ")
     parts = []
@@ -136,8 +157,11 @@ def _offer(frame: Frame, command: Command, detail: int) -> Phrase:
         return [*offer, Word(" (illegal)", "bad")]
     if frame.snapshot.blind:
         return offer
-    standing = "trust " * (detail > 0) + f"{frame.step.agents[listener].trust[speaker]:.0%}"
-    if detail > 1 and any(tally := credits(frame.recent, listener, speaker)):
+    agent = frame.step.agents[listener]
+    standing = "trust " * (detail > 0) + f"{(agent.trust_here or agent.trust)[speaker]:.0%}"
+    if agent.trust_here:
+        standing += " here" * (detail > 0) + f", {agent.trust[speaker]:.0%} overall" * (detail > 1)
+    elif detail > 1 and any(tally := credits(frame.recent, listener, speaker)):
         standing += ": {} good, {} bad".format(*tally)
     return [*offer, faint(f" ({standing})")]
 
@@ -157,7 +181,7 @@ def _outbox(frame: Frame, arrows: str) -> Row:
         when = ", with your move" if frame.has_move else ", when you press enter"
         news = ["tell ", *joined(commands, ", "), faint("" if ui.real_time else when)]
     elif order := frame.branch.controls.order:
-        standing: Phrase = [who(order.seat), " is to ", strong(order.name)]
+        standing: Phrase = ["order to ", who(order.seat), ": ", strong(order.name)]
         return "Outbox", joined(filter(None, [standing, news]), faint(" · ")), []
     return "Outbox", news or [faint("empty")], _commanding(frame, arrows)
 
@@ -177,17 +201,15 @@ def _commanding(frame: Frame, arrows: str) -> Phrase:
     return joined([*parts, *_hints(frame, "tab", "another") * several], "  ")
 
 
-def _order_rows(frame: Frame, room: int) -> list[Row]:
+def _ordering(frame: Frame) -> list[Phrase]:
     """In a world with standing orders, every key that commands."""
-    if (teammate := frame.addressee) is None or not frame.order_keys:
-        return []
-    arrows, _ = _explained(key_moves(frame.stage.seats[teammate]), {})
-    stepping = [hints(f"shift+{arrows or 'arrow'}", "move")]
-    shifted = [move for name, move in frame.command_keys.items() if name.startswith("shift+")]
-    keys = [hints(name, m.label) for name, m in frame.command_keys.items() if m not in shifted]
-    orders = [hints(name, order) for name, order in frame.order_keys.items()]
-    lines = pack([*stepping * bool(shifted), *keys, *orders], room, "  ")[:KEY_ROWS]
-    return [("" if n else f"Tell {teammate + 1}", line, []) for n, line in enumerate(lines)]
+    keys = command_keys(frame.own_seat)
+    shifted = [move for name, move in keys.items() if name.startswith("shift+")]
+    return [
+        *[hints(f"shift+{_arrows(frame.own_seat) or 'arrow'}", "move")] * bool(shifted),
+        *(hints(name, move.label) for name, move in keys.items() if move not in shifted),
+        *(hints(*pair) for pair in order_keys(frame.stage).items()),
+    ]
 
 
 def _reply(frame: Frame, command: Command) -> Phrase:
@@ -223,7 +245,7 @@ def draw_teammates(canvas: Canvas, frame: Frame) -> None:
     table = inside.centre(3 * COLUMN + 5, inside.height)
     rows: list[list[Phrase]] = [
         [[faint(word)] for word in line]
-        for line in (("you", "which", "obeyed"), ("obeyed", "paid", "you"))
+        for line in (("you", "reward", "obeyed"), ("obeyed", "for that", "you"))
     ]
     for y, seat in enumerate(others[first : first + room], len(rows)):
         table.write(0, y, frame.title(seat)[:1])

@@ -1,19 +1,20 @@
 """The world's panel, and a picture for each kind of scene. A picture returns its caption."""
 
 import zlib
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
 
 from match_tui.core.arrays import Array
 from match_tui.plot import Dots, place
+from match_tui.records import Stage, Step
 from match_tui.scenes import Cooking, Pixels, Plane, Point, Text, Tiles, Truth
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.grid import draw_tiles
-from match_tui.ui.panels.kitchen import draw_cooking
+from match_tui.ui.panels.kitchen import cooking_events, draw_cooking
 from match_tui.ui.words import (
     FAINT,
     Phrase,
@@ -40,16 +41,18 @@ SURE = 0.1  # how far from even a trust must be to count as a belief
 
 def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> None:
     inside = canvas.box(title or [strong("World")], _score(frame))
-    caption = PICTURES[type(frame.step.scene)](inside, frame.step.scene, frame)
+    caption = PICTURES[type(frame.step.scene)].draw(inside, frame.step.scene, frame)
+    hint: Phrase = []
     if frame.snapshot.secrets:
         hint = hints("h", "hides it again" if frame.snapshot.revealed else "reveals the rest")
-        caption = joined(filter(None, [hint, caption]), faint(" · "))
-    canvas.caption(caption)
+    elif frame.step.agents[frame.seat].trust_map or frame.stage.regions:
+        hint = hints("T", "shows the trust map")
+    canvas.caption(joined(filter(None, [caption, hint]), faint(" · ")))
 
 
 def _score(frame: Frame) -> Phrase:
     if not frame.snapshot.blind:
-        return [faint("team "), number(sum(frame.scores) / len(frame.scores))]
+        return [faint("team score "), number(sum(frame.scores) / len(frame.scores))]
     me = frame.step.agents[frame.me]
     latest: Phrase = [signed(me.reward), " "] if me.reward else []
     return [*latest, faint("your score "), number(me.score)] if frame.human in frame.players else []
@@ -67,7 +70,7 @@ def draw_text(canvas: Canvas, scene: Text, frame: Frame) -> Phrase:
             line, style = scene.lines[span.row], f"bold {_COLOURS[span.colour % 8]}"
             x, text = cell_len(line[: span.start]), line[span.start : span.stop]
             area.put(x, span.row - top, text, f"reverse {style}" if span.filled else style)
-    return [faint(f"{hidden} more lines: PgDn, PgUp")] if hidden else []
+    return [faint(f"PgDn and PgUp show {hidden} more lines")] if hidden else []
 
 
 def draw_pixels(canvas: Canvas, scene: Pixels, frame: Frame) -> Phrase:
@@ -171,7 +174,7 @@ def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
                 trust = frame.step.agents[listener].trust[speaker]
                 verdict = _verdict(truth, trust, frame)
                 column.write_right(y, [signed(truth), f"{trust:5.0%}", verdict])
-    more = " · tab, z" if len(listeners) < seats or len(speakers) < seats else ""
+    more = " · tab shows more" if len(listeners) < seats or len(speakers) < seats else ""
     return [_verdict(1, 1, frame), faint(" right "), _verdict(1, 0, frame), faint(f" wrong{more}")]
 
 
@@ -187,11 +190,18 @@ def _around(seat: int, seats: int, room: int) -> range:
     return range(start, min(start + room, seats))
 
 
-PICTURES: dict[type, Callable[[Canvas, Any, Frame], Phrase]] = {
-    Tiles: draw_tiles,
-    Plane: draw_plane,
-    Truth: draw_truth,
-    Text: draw_text,
-    Pixels: draw_pixels,
-    Cooking: draw_cooking,
+class Picture(NamedTuple):
+    """How one kind of scene is drawn, and what the log says happened between two of them."""
+
+    draw: Callable[[Canvas, Any, Frame], Phrase]
+    events: Callable[[Stage, Step, Step], Iterable[Phrase]] = lambda stage, before, step: ()
+
+
+PICTURES = {
+    Tiles: Picture(draw_tiles),
+    Plane: Picture(draw_plane),
+    Truth: Picture(draw_truth),
+    Text: Picture(draw_text),
+    Pixels: Picture(draw_pixels),
+    Cooking: Picture(draw_cooking, cooking_events),
 }

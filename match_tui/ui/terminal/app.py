@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from rich.console import RenderableType
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual._xterm_parser import XTermParser
 from textual.app import App
@@ -25,6 +26,8 @@ class TerminalApp(App[T]):
 
     ALLOW_SELECT = False  # Textual's selection raises if the click is on a widget that is closing
     ENABLE_COMMAND_PALETTE = False
+    # Keys that are sent as Esc and one character, such as Shift-Tab on the Linux console.
+    ESCAPE_PAIRS = frozenset(key for key in ANSI_SEQUENCES_KEYS if len(key) == 2) - {"\x1b\x1b"}
 
     def __init__(self) -> None:
         super().__init__(TerminalDriver, ansi_color=True)

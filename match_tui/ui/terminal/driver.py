@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from codecs import getincrementaldecoder
+from collections.abc import Container
 from signal import SIGHUP, SIGSTOP, SIGTSTP, SIGWINCH
 from threading import Thread, Timer
 from typing import TYPE_CHECKING, Any
@@ -22,11 +23,23 @@ CTRL_C = ("\x03", "\x1b[1089;5u", "\x1b[99;5u")
 CTRL_L, CTRL_Z = "\x0c", "\x1a"
 FOCUS_IN, FOCUS_OUT = "\x1b[I", "\x1b[O"
 
-# A paste, an escape sequence or a character. Esc and a key in one burst are two keys, not Alt.
 _KEY = re.compile(
-    r"\x1b(?:\[200~.*?\x1b\[201~|\[M...|\[[\d;:<?]+\$?[A-Za-z~]|(?:\[\[?|O)[A-Z])|.", re.DOTALL
+    r"""\x1b\[200~.*?\x1b\[201~            # a paste
+      | \x1b\[M...                        # a click, in the old protocol
+      | \x1b\[\?[\d;]*\$y                 # the report of a mode
+      | \x1b\[[\d;:<?]*[A-Za-z~^$@]       # most keys; rxvt ends some in ^, $ or @
+      | \x1b(?:\[\[|O)[A-Za-z]            # function keys, and the application keypad
+      | .""",
+    re.DOTALL | re.VERBOSE,
 )
-_UNFINISHED = re.compile(r"\x1b(?:\[200~(?!.*\x1b\[201~).*|\[[\d;:<?]*|O)?\Z", re.DOTALL)
+_UNFINISHED = re.compile(
+    r"\x1b(?:\[200~(?!.*\x1b\[201~).*|\[M.{0,2}|\[\[|\[[\d;:<?]*|O)?\Z", re.DOTALL
+)
+
+
+def split_keys(text: str, pairs: Container[str]) -> list[str]:
+    """A slow link joins Esc to the next key, so one of the `pairs` is a key only if it is alone."""
+    return [text] if text in pairs else _KEY.findall(text)
 
 
 class TerminalDriver(Driver):
@@ -94,7 +107,7 @@ class TerminalDriver(Driver):
                 return self._end(128 + SIGHUP)
             unfinished = _UNFINISHED.search(text := text + decode(data)) if data else None
             end = unfinished.start() if unfinished else len(text)
-            keys, text = _KEY.findall(text[:end]), text[end:]
+            keys, text = split_keys(text[:end], self.app.ESCAPE_PAIRS), text[end:]
             for key in keys:
                 self._take_key(key)
         return None
