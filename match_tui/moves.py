@@ -1,7 +1,8 @@
 """Actions as a person knows them: their names, their keys, and how they are typed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -141,3 +142,45 @@ def _written(action: Action) -> str:
     if isinstance(action, str):
         return f'"{printable(action)}"'.replace("\n", r"\n")
     return f"{action:.2f}" if isinstance(action, float) else str(action)
+
+
+def list_moves(
+    listed: Iterable[Action], named: Mapping[str, Any], read: Callable[[Any], Action]
+) -> tuple[Move, ...]:
+    """A seat's moves: the `listed` actions, and those that a team's file has `named`.
+
+    Each name stands for an action, or for a table with an `action` and a `key`. `read` checks it.
+    """
+    moves: dict[Action, Move] = {}
+    for name, entry in named.items():
+        try:
+            move = _named_move(
+                name, entry if isinstance(entry, Mapping) else {"action": entry}, read
+            )
+        except UserError as error:
+            raise UserError(f"the action named {name!r}: {error}") from None
+        for other in moves.values():
+            both = f"{other.label!r} and {move.label!r}"
+            if move.key and move.key == other.key:
+                raise UserError(f"the key {move.key!r} is bound twice: to {both}")
+            if move.action == other.action:
+                raise UserError(f"the action {_written(move.action)} is named twice: {both}")
+        moves[move.action] = move
+    return tuple(({action: Move(_written(action), action) for action in listed} | moves).values())
+
+
+def _named_move(name: str, entry: Mapping[str, Any], read: Callable[[Any], Action]) -> Move:
+    if "action" not in entry or entry.keys() - {"action", "key"}:
+        raise UserError('write it as name = 5, or as name = { action = 5, key = "space" }')
+    if not (label := " ".join(str(name).split())):
+        raise UserError("its name is empty")
+    key = _key(str(entry["key"])) if "key" in entry else None
+    return Move(printable(label), read(entry["action"]), key)
+
+
+def _key(text: str) -> str:
+    names = {sign: name for name, sign in KEY_SIGNS.items()} | {" ": "space"}
+    key = names.get(text, text if len(text) == 1 else text.strip().lower())
+    if key not in names.values() and not (len(key) == 1 and key.isprintable()):
+        raise UserError(f"its key {text!r} should be {', '.join(names.values())} or one character")
+    return key

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Bools
+from match_tui.moves import list_moves
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed
 from match_tui.outside.member import Member, label
-from match_tui.outside.moves import list_moves
 from match_tui.outside.observations import Player
 from match_tui.outside.pictures import picture_of
 from match_tui.outside.seating import Encoder, Seating
@@ -71,7 +71,7 @@ def assemble(
         actions, adviser = seating.player(seat).actions, seat >= len(players)
         with blamed(f"seat {seat + 1}"):
             named = members[seat].actions or (members[0].actions if adviser else None)
-            moves = list_moves(actions, named or {})
+            moves = list_moves(actions.listed, named or {}, actions.given)
         seats.append(Seat(agent.name, moves, actions.bounds(), adviser))
     notes = _notes(seating.links[:, : len(players)]) + (ONE_AGENT,) * environment.may_be_team
     notes += (ONE_INSTANCE,) * environment.lent

@@ -31,7 +31,7 @@ def test_under_the_oracle_the_better_cook_plays_as_beside_its_copy(cooks):
 @pytest.mark.parametrize("cooks", [" Passer , clockwise:.8", ["passer:1", "clockwise: 0.8"]])
 def test_cooks_are_named_in_one_text_or_in_a_list(cooks):
     scenario = load_settings("kitchen", {"cooks": cooks, "layout": " Forced"}).build()
-    assert [seat.name for seat in scenario.stage.seats] == ["passer", "clockwise 80%"]
+    assert [seat.name for seat in scenario.stage.seats] == ["passer", "clockwise, skill 0.8"]
 
 
 def test_the_help_names_every_layout_and_cook():

@@ -1,5 +1,7 @@
 """A human in the kitchen, and the debugger after them."""
 
+from itertools import takewhile
+
 import pytest
 
 from match_tui.envs.kitchen import EAST, INTERACT, STAY, WEST
@@ -70,13 +72,12 @@ def test_a_fetched_dish_is_held_until_a_pot_needs_it():
 def test_the_world_keeps_its_size_from_the_rules_on(options, size):
     def border():
         lines = person.text.splitlines()
-        bottom = next(y for y, line in enumerate(lines) if line.startswith("╰"))
-        return lines[bottom].index("╯"), bottom
+        return lines[1].index("╮"), len([*takewhile(lambda line: line[:1] == "│", lines[2:])])
 
     person = cook(**options)
     person.ui.size = size
     first = border()
-    assert "Rules" in person.text and first[1] >= 15
+    assert "Rules" in person.text and first[1] >= 14
     for key in ("up", "left", "space", "c", "escape", "4", "right", "p", ","):
-        person.press(key).until(lambda: person.step.step > 0)
+        person.press(key).until(lambda: len(person.steps) > 1)
         assert border() == first, key

@@ -52,10 +52,10 @@ def test_one_key_opens_the_debugger_where_alone_is_not_said_of_the_human():
     person = start(human=0, blind=True, max_steps=3).press(
         *["up"] * 3, "left", "enter", "space", "D"
     )
-    assert "Who was who" in person.text and "100%" in person.text
+    assert "Who was who" in person.text and "skill 1" in person.text
     rows = person.press("d").sees("gain").text.splitlines()
-    you, other = (next(row for row in rows if name in row) for name in ("1  you", "2  20%"))
-    assert [len(row.rpartition("││")[2].split()) for row in (you, other)] == [4, 6]
+    you, other = (next(row for row in rows if name in row) for name in ("1  you", "2  skill"))
+    assert [len(row.rpartition("││")[2].split()) for row in (you, other)] == [4, 7]
     assert "Why" in person.press(",", "w").text and "Who was who" in person.press("D").text
 
 

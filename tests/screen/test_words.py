@@ -67,7 +67,7 @@ def test_the_log_names_a_listener_once_for_all_whom_it_ignored():
 
 
 def test_steps_that_read_the_same_share_a_line_of_the_log():
-    person = start("cartpole", method="obey/always", listener=4, speaker=4).press(*"." * 9)
+    person = start("cartpole", method="obey", listener=4, speaker=4).press(*"." * 9)
     assert " 1-8 │ 1 followed 2\n" in person.text and " 9 │ 1 followed 2 (" in person.text
     assert " 1-9 │ no commands" in start("cartpole", method="none").press(*"." * 9, "l").text
 

@@ -77,7 +77,7 @@ def test_a_whole_study_is_blind_and_all_of_it_reaches_the_tables(tmp_path, out, 
         terminal.wait_for("Goodbye")
         terminal.press(ENTER)
         assert terminal.wait_for_exit() == 0 and terminal.restored
-        assert not re.search(rb"zebra|quiet|thompson|none|seed|[27]0%|\x07", terminal.output)
+        assert not re.search(rb"zebra|quiet|thompson|none|seed|skill|\x07", terminal.output)
     cli("study", "report", out)
     moves = rows(out, "moves")
     assert [move["action"] for move in moves] == [*"↑←→"] * 2

@@ -52,7 +52,7 @@ def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> Non
 
 def _score(frame: Frame) -> Phrase:
     if not frame.snapshot.blind:
-        return [faint("team score "), number(sum(frame.scores) / len(frame.scores))]
+        return [faint("team "), number(sum(frame.scores) / len(frame.scores))]
     me = frame.step.agents[frame.me]
     latest: Phrase = [signed(me.reward), " "] if me.reward else []
     return [*latest, faint("your score "), number(me.score)] if frame.human in frame.players else []
