@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from match_tui.core.world import Transition as Transition
     from match_tui.core.world import World as World
     from match_tui.experiments.results import Result as Result
+    from match_tui.experiments.sweep.results import SweepResults as SweepResults
     from match_tui.library.bandits import Bandits as Bandits
     from match_tui.library.environments import gym_env as gym_env
     from match_tui.library.environments import parallel_env as parallel_env
@@ -72,6 +73,7 @@ _HOMES = {
     "core.sampler": "Feedback Sampler",
     "core.world": "Mail Transition World",
     "experiments.results": "Result",
+    "experiments.sweep.results": "SweepResults",
     "library.bandits": "Bandits",
     "library.environments": "gym_env parallel_env",
     "library.evaluation": "evaluate",

@@ -7,14 +7,16 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from numbers import Number
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, TypeVar
 
 from match_tui.core.errors import UserError
+
+T = TypeVar("T")
 
 RECORD = ".match-tui-outputs"  # a line for each file written: its command, SHA-256 and name
 DRAFT = ".match-tui-draft"
@@ -117,6 +119,23 @@ class Outputs:
             with (self.folder / RECORD).open("ab", buffering=0) as file:
                 file.write(f"\n{line}".encode())  # an earlier line may be torn
                 os.fsync(file.fileno())
+
+
+def pick_table(tables: Mapping[str, T], name: str) -> T:
+    if name not in tables:
+        raise UserError(f"unknown table {name!r}; choose from {', '.join(tables)}")
+    return tables[name]
+
+
+def as_columns(names: Sequence[str], rows: Iterable[Sequence[object]]) -> dict[str, list[Any]]:
+    """Rows as `pandas.DataFrame` takes them. A repeated name gets `.1`, as from `read_csv`."""
+    columns: dict[str, list[Any]] = {
+        f"{name}.1" if name in names[:at] else name: [] for at, name in enumerate(names)
+    }
+    for row in rows:
+        for column, value in zip(columns.values(), row, strict=True):
+            column.append(value)
+    return columns
 
 
 def write_rows(file: TextIO, rows: Iterable[Iterable[object]]) -> None:

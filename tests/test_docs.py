@@ -1,4 +1,7 @@
-"""Runs the commands and the code of every page, in order, in an empty folder."""
+"""Runs the commands and the code of every page, in order, in an empty folder.
+
+A `text` block that directly follows such a block shows what it prints, or some lines of that.
+"""
 
 import os
 import re
@@ -10,7 +13,10 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```$(?:\n+```text\n(.*?)^```$)?",
+    re.MULTILINE | re.DOTALL,
+)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
@@ -23,12 +29,12 @@ def name(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(kind in RUNNERS for _, kind, _ in blocks(p))], ids=name
+    "page", [p for p in PAGES if any(kind in RUNNERS for _, kind, *_ in blocks(p))], ids=name
 )
 def test_the_commands_and_code_of_a_page_run(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    for file, kind, text in blocks(page):
+    for file, kind, text, output in blocks(page):
         if file:
             (tmp_path / file).write_text(text, encoding="utf-8")
         elif kind in RUNNERS:
@@ -40,6 +46,20 @@ def test_the_commands_and_code_of_a_page_run(page, tmp_path):
                 text=True,
             )
             assert finished.returncode == 0, f"{text}\n{finished.stderr}"
+            assert "Traceback" not in finished.stderr
+            assert not lines_missing(output, finished.stdout), finished.stdout
+
+
+def lines_missing(shown, printed):
+    """The lines of `shown` that weren't printed in that order. Blank space doesn't matter."""
+    printed = (line.split() for line in printed.splitlines())
+    return [line for line in shown.splitlines() if line.strip() and line.split() not in printed]
+
+
+def test_shown_output_must_have_been_printed():
+    [(_, _, code, shown)] = BLOCK.findall("```sh\nseq 3\n```\n\n```text\n1\n  3\n```")
+    assert (code, lines_missing(shown, "1\n2\n3")) == ("seq 3\n", [])
+    assert lines_missing(shown, "3\n1") == lines_missing(shown, "1\n30") == ["  3"]
 
 
 def anchors(page):

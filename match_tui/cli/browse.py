@@ -25,13 +25,9 @@ def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
     Pick a cell, and open its worst, median or best episode. A sweep may still be running.
     """
     from match_tui.experiments.sweep.episodes import CellSettings
-    from match_tui.experiments.sweep.folder import SweepFolder
-    from match_tui.experiments.sweep.report import SweepReport
-    from match_tui.experiments.sweep.summary import load_summary
+    from match_tui.experiments.sweep.results import SweepResults
 
-    folder = SweepFolder(path)
-    plan = folder.read_plan()
-    report = SweepReport(plan, load_summary(folder, plan, progress_bar))
+    report = SweepResults.open(path, progress_bar).report
     if printed or not (sys.stdin.isatty() and sys.stdout.isatty()):
         print_report(report, path)
     else:

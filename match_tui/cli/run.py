@@ -1,6 +1,5 @@
 """`match-tui run`: many episodes, and their statistics."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -10,9 +9,7 @@ from msgspec.structs import replace
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
-from match_tui.experiments.results import Result, describe_trials
 from match_tui.experiments.runner import run_trials
-from match_tui.scenarios.base import Settings
 from match_tui.scenarios.methods import METHODS
 from match_tui.scenarios.rehearsal import practice_note
 from match_tui.text import printable
@@ -53,26 +50,10 @@ def command(
         with progress_bar(printable(settings.name), episodes * len(runs)) as advance:
             results = run_trials(runs, episodes, shots, jobs, advance, built, keep_scores=False)
     if as_json:
-        report = {"scenario": settings.name, "seed": settings.seed, "results": results}
+        report = {"scenario": settings.name, "seed": settings.seed, "results": list(results)}
         click.echo(msgspec.json.encode(report))
     else:
-        _print_table(
-            settings, results, [*built.stage.notes, *filter(None, [practice_note(built, runs[-1])])]
-        )
+        from match_tui.experiments.report.terminal import show
 
-
-def _print_table(settings: Settings, results: Sequence[Result], notes: Sequence[str]) -> None:
-    from match_tui.experiments.report.tables import Table, Value, decimals_for
-    from match_tui.experiments.report.terminal import show
-
-    first = results[0]
-    rows: list[list[Value]] = []
-    for result in results:
-        shots = enumerate(result.by_shot if len(result.by_shot) > 1 else (), 1)
-        for name, scores in [(result.method, result), *((f"  shot {n}", s) for n, s in shots)]:
-            rows.append([name, scores.team, *scores.agent_means])
-    trials = describe_trials(first.episodes, len(first.by_shot))
-    title = f"{settings.name}, seed {settings.seed}: mean scores over {trials}"
-    agents = (f"agent {seat + 1}" for seat in range(len(first.agent_means)))
-    decimals = decimals_for([mean for result in results for mean in result.agent_means])
-    show(Table(title, ("method", "team", *agents), rows, decimals=decimals), *notes)
+        table = results.table(f"{settings.name}, seed {settings.seed}: mean scores")
+        show(table, *built.stage.notes, *filter(None, [practice_note(built, runs[-1])]))

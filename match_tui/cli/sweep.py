@@ -14,8 +14,7 @@ from match_tui.text import printable
 if TYPE_CHECKING:
     from match_tui.experiments.sweep.report import SweepReport
 
-# What the terminal gets; the folder has all of it.
-ROWS, CHARTS = 48, 4
+CHARTS = 4  # of each kind, in the terminal
 
 EXAMPLE = """\b
 FILE is TOML. Any option of `run` may be fixed above [grid], or listed below it:
@@ -71,6 +70,7 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
 
 def print_report(report: "SweepReport", folder: Path) -> None:
     from match_tui.experiments.report.terminal import show
+    from match_tui.experiments.sweep.report import ROWS
 
     show(report.headline, *report.charts(CHARTS).values(), *report.parts(ROWS, folder))
 

@@ -1,6 +1,6 @@
 """A mean with its 95% interval. Every interval that match-tui shows comes from here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -12,20 +12,16 @@ from match_tui.core.arrays import Array, Floats
 Interval = tuple[float, float]
 
 NORMAL_FROM = 1000  # trials; Student's t is then within 0.2% of the normal, which needs no scipy
-DIFFERING = 3  # trials that must differ from the best score, and from the worst
 # Few trials mostly miss a rare outcome, and so understate both the spread and the skewness.
 SPREAD_ALLOWANCE, SKEW_ALLOWANCE = 3, 3
-FEW = 100  # trials; beyond, an outcome that none had is too rare to shift a difference
-
-NO_INTERVAL = (
-    "No interval (-) where the trials can't support one: they are too few, or nearly all score the"
-    " same, so a rarer outcome may have been missed."
-)
+ROUNDING = 1e-12  # scores that differ by less than this share of their size are the same
 
 
-class Estimate(Struct, frozen=True):
+class Estimate(Struct, frozen=True, omit_defaults=True):
     value: float
-    ci95: Interval | None = None  # None where the trials can't support one
+    ci95: Interval | None = None  # None unless the trials vary
+    constant: int = 0  # the number of trials, if there are several and all gave `value`
+    is_difference: bool = False
 
     @classmethod
     def of(cls, trials: Array) -> "Estimate":
@@ -33,13 +29,17 @@ class Estimate(Struct, frozen=True):
         return Moments.of(np.asarray(trials, float)[None]).estimates()[0]
 
     @classmethod
+    def over(
+        cls, trials: int, value: float, ci95: Interval | None, is_difference: bool = False
+    ) -> "Estimate":
+        """Several trials have no interval only if they all gave `value`."""
+        return cls(value, ci95, trials if trials > 1 and not ci95 else 0, is_difference)
+
+    @classmethod
     def paired(cls, first: Array, second: Array) -> "Estimate":
         """The mean of `first - second`, where each trial gave one of each."""
-        return cls.of(np.subtract(first, second)).between(cls.of(first), cls.of(second), len(first))
-
-    def between(self, first: "Estimate", second: "Estimate", trials: int) -> "Estimate":
-        """This as their difference, in which one side's noise hides what the other has missed."""
-        return self if trials >= FEW or (first.ci95 and second.ci95) else Estimate(self.value)
+        rows = np.array([first, second, np.subtract(first, second)], float)
+        return Moments.of(rows).estimates(differences={2: (0, 1)})[2]
 
     @property
     def numbers(self) -> tuple[float, float | None, float | None]:
@@ -54,23 +54,22 @@ class Moments:
     mean: Floats | float = 0.0
     squares: Floats | float = 0.0  # the sums of the deviations' squares and cubes
     cubes: Floats | float = 0.0
-    ends: Floats | float = -np.inf  # [2, scores]: the best score, and minus the worst
-    ties: Array | int = 0  # how many trials have each of those
+    lowest: Floats | float = np.inf
+    highest: Floats | float = -np.inf
 
     @classmethod
     def of(cls, trials: Floats) -> "Moments":
         """From [scores, trials]."""
-        mean, ends = trials.mean(axis=1), np.array([trials.max(axis=1), -trials.min(axis=1)])
-        ties = np.array([trials == ends[0, :, None], trials == -ends[1, :, None]]).sum(axis=2)
+        mean = trials.mean(axis=1)
         deviations = trials - mean[:, None]
         squares = deviations * deviations
-        cubes = (squares * deviations).sum(axis=1)
-        return cls(trials.shape[1], mean, squares.sum(axis=1), cubes, ends, ties)
+        sums = squares.sum(axis=1), (squares * deviations).sum(axis=1)
+        return cls(trials.shape[1], mean, *sums, trials.min(axis=1), trials.max(axis=1))
 
     def __add__(self, other: "Moments") -> "Moments":
         """Chan's and Pébay's update, which stays exact where sums of powers would cancel."""
         a, b, shift = self.count, other.count, other.mean - self.mean
-        total, ends = a + b, np.maximum(self.ends, other.ends)
+        total = a + b
         spread = shift**2 * a * b / total
         skew = spread * (a - b) + 3 * (a * other.squares - b * self.squares)
         return Moments(
@@ -78,39 +77,59 @@ class Moments:
             self.mean + shift * b / total,
             self.squares + (other.squares + spread),
             self.cubes + other.cubes + skew * shift / total,
-            ends,
-            self.ties * (self.ends == ends) + other.ties * (other.ends == ends),
+            np.minimum(self.lowest, other.lowest),
+            np.maximum(self.highest, other.highest),
         )
 
     @property
     def deviation(self) -> Floats:
         return np.sqrt(np.asarray(self.squares) / max(self.count - 1, 1))
 
-    def estimates(self) -> list[Estimate]:
-        """Student's intervals, widened, and more towards a long tail by Johnson's (1978) term."""
+    def estimates(self, differences: Mapping[int, tuple[int, int]] = {}) -> list[Estimate]:
+        """Student's intervals, widened, and more towards a long tail by Johnson's (1978) term.
+
+        `differences` maps each score that is one score less another to those two.
+        """
         n, t = self.count, _student(self.count)
+        mean, lowest, highest = np.array([self.mean, self.lowest, self.highest])
+        size = np.maximum(highest, -lowest)
+        for row, sides in differences.items():
+            size[row] = size[list(sides)].max()
+        varies = highest - lowest > ROUNDING * size
         error = self.deviation / n**0.5
-        supported = (error > 0) & (n - np.max(self.ties, axis=0) >= min(DIFFERING, n - 1))
-        skewness = self.cubes * n**0.5 / np.where(supported, self.squares, 1) ** 1.5
+        skewness = self.cubes * n**0.5 / np.where(varies, self.squares, 1) ** 1.5
         tail = SKEW_ALLOWANCE * skewness * (2 * t * t + 1) / (6 * n**0.5)
         reach = t * (1 + SPREAD_ALLOWANCE / n)
         below, above = error * (reach - np.minimum(tail, 0)), error * (reach + np.maximum(tail, 0))
-        numbers = np.transpose([self.mean, self.mean - below, self.mean + above]).tolist()
+
+        # A constant side of a difference may have missed outcomes that the other side had. At 95%,
+        # an outcome that none of n trials had has a chance of at most `unseen`, about 3/n.
+        unseen = 1 - 0.05 ** (1 / n)
+        for row, (first, second) in differences.items():
+            if not (varies[first] and varies[second]):
+                below[row] += unseen * max(highest[first] - lowest[second], 0)
+                above[row] += unseen * max(highest[second] - lowest[first], 0)
+
+        numbers = np.transpose([mean, mean - below, mean + above]).tolist()
         return [
-            Estimate(mean, (low, high) if has_interval else None)
-            for (mean, low, high), has_interval in zip(numbers, supported, strict=True)
+            Estimate.over(n, value, (low, high) if varies[row] else None, row in differences)
+            for row, (value, low, high) in enumerate(numbers)
         ]
 
 
 def iqm_scores(trials: Floats) -> Callable[[Floats], Floats]:
     """Maps `trials` to scores whose mean and interval are those of their interquartile mean.
 
-    Its error is that of the winsorised trials (Yuen, 1974). This reorders `trials` in place.
+    Its error is that of the winsorised trials (Yuen, 1974). If those don't vary, it takes the
+    error of the mean, which is larger. This reorders `trials` in place.
     """
     n, cut = len(trials), len(trials) // 4  # as `scipy.stats.trim_mean` rounds
     trials.partition([cut, n - cut - 1])
     middle, kept = trials[cut : n - cut], n - 2 * cut
     low, high, iqm = float(middle[0]), float(middle[-1]), float(middle.mean())
+    if low == high:
+        shift = iqm - float(trials.mean())
+        return lambda scores: scores + shift
     winsorised = iqm + cut * (low + high - 2 * iqm) / n
     stretch = (n * (n - 1) / max(kept * (kept - 1), 1)) ** 0.5 * _student(kept) / _student(n)
     return lambda scores: iqm + stretch * (scores.clip(low, high) - winsorised)

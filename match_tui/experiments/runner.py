@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import starmap
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.results import Result, ScoreTotals
+from match_tui.experiments.results import Results, ScoreTotals
 from match_tui.experiments.shards import (
     KEEPS_STATE,
     Shard,
@@ -43,7 +43,7 @@ def run_trials(
     progress: Callable[[int], None] = lambda trials: None,
     scenario: Scenario | None = None,
     keep_scores: bool = True,
-) -> list[Result]:
+) -> Results:
     """A result for each of `runs`, which build their own scenarios unless one is given.
 
     `progress` is told of each batch of finished trials.
@@ -54,7 +54,7 @@ def run_trials(
         make_minds(its_scenario, settings)  # so that a bad method is refused before any work
     foreign = scenario is not None and (bool(scenario.methods) or not is_built_in(runs[0]))
     finished = _play(built, episodes, shots, count_workers(jobs), foreign)
-    results = []
+    results = Results()
     for settings in runs:
         totals = ScoreTotals(keep=episodes * keep_scores)
         while (before := totals.count) < episodes:

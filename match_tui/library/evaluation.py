@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from match_tui.experiments.results import Result
+from match_tui.experiments.results import Results
 from match_tui.experiments.runner import run_trials
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
 from match_tui.outside.member import is_instance
@@ -20,7 +20,7 @@ def evaluate(
     shots: int = 1,
     jobs: int = 1,
     **options: Any,
-) -> list[Result]:
+) -> Results:
     """A result for each method, the same as from `match-tui run`.
 
     Args:

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from match_tui.experiments.estimate import Estimate, Interval
 from match_tui.study.participant import Participant
@@ -90,4 +91,4 @@ def _chose(choice: str) -> Parts:
 
 def _within(estimate: Estimate, low: float, high: float) -> Estimate:
     ends = estimate.ci95
-    return Estimate(estimate.value, ends and (max(ends[0], low), min(ends[1], high)))
+    return replace(estimate, ci95=ends and (max(ends[0], low), min(ends[1], high)))

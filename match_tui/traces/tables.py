@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import permutations
 
-from match_tui.core.errors import UserError
 from match_tui.events import advantage
+from match_tui.files import pick_table
 from match_tui.records import Stage, Step
 
 Row = tuple[object, ...]
@@ -37,8 +37,6 @@ TABLES = {"agents": (_AGENTS, _agents), "pairs": (_PAIRS, _pairs)}
 
 def tabulate(stage: Stage, steps: Iterable[Step], table: str) -> tuple[list[str], Iterator[Row]]:
     """A table's column names and its rows."""
-    if table not in TABLES:
-        raise UserError(f"unknown table {table!r}; choose from {', '.join(TABLES)}")
-    names, rows_of = TABLES[table]
+    names, rows_of = pick_table(TABLES, table)
     rows = ((step.episode, step.step, *row) for step in steps for row in rows_of(stage, step))
     return ["episode", "step", *names.split()], rows

@@ -11,6 +11,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from match_tui.events import Outline
+from match_tui.files import as_columns
 from match_tui.records import Step
 from match_tui.traces.folder import create_at, create_in_folder, create_like, remember
 from match_tui.traces.format import Header, encode, read_step
@@ -71,12 +72,7 @@ class Trace(Sequence[Step]):
 
     def columns(self, table: str = "agents") -> dict[str, list[Any]]:
         """A tidy table for `pandas.DataFrame`: "agents", or "pairs" of speaker and listener."""
-        names, rows = tabulate(self.header.stage, self, table)
-        columns: dict[str, list[Any]] = {name: [] for name in names}
-        for row in rows:
-            for column, value in zip(columns.values(), row, strict=True):
-                column.append(value)
-        return columns
+        return as_columns(*tabulate(self.header.stage, self, table))
 
     def beside(self) -> Self:
         """An empty trace for another branch of the same game, recorded if this one is."""

@@ -199,7 +199,7 @@ def test_only_paths_are_shortened_and_infinity_is_a_value(sweep, cli, toy, tmp_p
     assert settings.args["cap"] == np.inf
 
 
-def test_a_difference_has_no_interval_where_one_side_has_none(sweep, tmp_path):
+def test_a_gain_over_a_side_that_does_not_vary_has_an_interval(sweep, tmp_path):
     finished = sweep(
         'scenario = "cartpole"\nepisodes = 6\nmax_steps = 60\n[grid]\nmethod = ["none", "obey"]'
     )
@@ -208,10 +208,9 @@ def test_a_difference_has_no_interval_where_one_side_has_none(sweep, tmp_path):
         pd.read_csv(tmp_path / "out/differences.csv").itertuples(),
     )
     assert (cells["mean"][1], cells.mean_low.isna().tolist()) == (60, [False, True])
-    assert np.isnan(difference.mean_low)
-    assert (
-        "No interval" in finished.out and "No interval" in (tmp_path / "out/report.md").read_text()
-    )
+    assert 0 < difference.mean_low < 60 - cells.mean_high[0]
+    assert "all 6 scored 60" in finished.out
+    assert "all 6 scored 60" in (tmp_path / "out/report.md").read_text()
 
 
 RELEASED_SWEEP = (

@@ -3,14 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from math import floor, isfinite, log10
 from typing import Any
 
-from match_tui.experiments.estimate import NO_INTERVAL, Estimate
+from match_tui.experiments.estimate import Estimate
 from match_tui.files import NUMBER
 from match_tui.text import printable
 
 INTERVAL = "95% interval"
+NO_INTERVAL = "No interval (-) is given where the trials are too few, or too much alike."
+ALL_ALIKE = (
+    "Where all N trials gave the same score there is no interval. An outcome with a chance of up "
+    "to 3 in N may have been missed."
+)
 
 Value = str | int | float | Estimate | None
 
@@ -51,7 +57,26 @@ class Table:
     @property
     def notes(self) -> list[str]:
         found = (row[at] for row in self.rows for at in self._estimated)
-        return [NO_INTERVAL] * any(isinstance(each, Estimate) and not each.ci95 for each in found)
+        bare = (each for each in found if isinstance(each, Estimate) and not each.ci95)
+        return sorted({ALL_ALIKE if each.constant else NO_INTERVAL for each in bare})
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows the table. All text is escaped."""
+        table = self.printed()
+        sides = ["right" if table.is_numeric(at) else "left" for at in range(len(table.columns))]
+
+        def line(tag: str, row: Sequence[Value]) -> str:
+            cells = (
+                f'<{tag} style="text-align: {side}">{escape(str(text))}</{tag}>'
+                for side, text in zip(sides, row, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "".join(line("td", row) for row in table.rows)
+        return (
+            f"<table><caption>{escape(shown(self.title))}</caption>"
+            f"<thead>{line('th', table.columns)}</thead><tbody>{body}</tbody></table>"
+        ) + "".join(f"<p>{note}</p>" for note in self.notes)
 
     def is_numeric(self, column: int) -> bool:
         """Whether the column holds numbers, or intervals such as "1.5 to 2"."""
@@ -90,6 +115,9 @@ def shown(value: Value, decimals: int | None = None) -> str:
 
 def with_interval(estimate: Estimate, decimals: int | None = None) -> tuple[str, str]:
     value, *ends = alike(estimate.value, *(estimate.ci95 or ()), decimals=decimals)
+    if estimate.constant:
+        verb = "differed by" if estimate.is_difference else "scored"
+        return value, f"all {estimate.constant:,} {verb} {value}"
     return value, " to ".join(ends) or "-"
 
 

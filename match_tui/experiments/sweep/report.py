@@ -21,6 +21,7 @@ from match_tui.plot import Scale, extent
 from match_tui.scenarios import KINDS
 from match_tui.scenarios.options import options_of
 
+ROWS = 48  # of each table, in a terminal or a notebook
 MAX_SERIES = 8  # lines in one chart
 MAX_BARS = 40
 LONG = 14  # characters of a path

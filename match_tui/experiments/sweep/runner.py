@@ -15,11 +15,10 @@ from match_tui.experiments.shards import (
 )
 from match_tui.experiments.sweep import engines
 from match_tui.experiments.sweep.engines import Engine, perform
-from match_tui.experiments.sweep.export import export
 from match_tui.experiments.sweep.folder import Failure, ShardId, SweepFolder
 from match_tui.experiments.sweep.prepare import Sweep, adopt
 from match_tui.experiments.sweep.report import SweepReport
-from match_tui.experiments.sweep.summary import load_summary
+from match_tui.experiments.sweep.results import SweepResults
 from match_tui.progress import Progress
 from match_tui.scenarios import is_built_in
 from match_tui.scenarios.fingerprint import Behaviour
@@ -65,9 +64,9 @@ class SweepRun:
                 if saved := len(shards) - len(missing):
                     self.tell(f"Going on from {saved:,} finished shards of {len(shards):,}")
                 self._play(missing)
-            summary = load_summary(folder, plan, self.progress)
-            export(folder, plan, summary, self.progress)
-        return SweepReport(plan, summary)
+            results = SweepResults(folder, plan, self.progress)
+            results.save(self.progress)
+        return results.report
 
     def _probe(self) -> None:
         """Find out what the user's code does now, in each cell that runs any."""

@@ -32,6 +32,10 @@ class Averages(Struct, frozen=True):
     mean: Estimate
     iqm: Estimate  # the mean of the middle half
 
+    @property
+    def numbers(self) -> tuple[float | None, ...]:
+        return *self.mean.numbers, *self.iqm.numbers
+
 
 class Counted(Struct, frozen=True):
     """One episode among those that a cell counted."""
@@ -150,14 +154,13 @@ def _compare(
             scores[number] = np.array([team, cells[number].iqm_scores(team)])
         gaps = (scores[later] - scores[earlier] for earlier, later in pairs)
         moments += Moments.of(np.concatenate([*scores.values(), *gaps]))
-    estimates = iter(moments.estimates())
-    own = {number: (next(estimates), next(estimates)) for number in cells}
+    first = {number: 2 * place for place, number in enumerate(cells)}  # each cell's first score
+    sides = [(first[later] + k, first[earlier] + k) for earlier, later in pairs for k in (0, 1)]
+    estimates = moments.estimates(dict(enumerate(sides, 2 * len(cells))))
+    averages = map(Averages, estimates[::2], estimates[1::2])
     for number, cell in cells.items():
-        summary.finished[number] = Finished(Averages(*own[number]), cell.result, cell.spread)
-    for earlier, later in pairs:
-        sides = zip(own[later], own[earlier], strict=True)
-        paired = (next(estimates).between(*both, moments.count) for both in sides)
-        summary.differences.append(Difference(later, earlier, Averages(*paired)))
+        summary.finished[number] = Finished(next(averages), cell.result, cell.spread)
+    summary.differences.extend(Difference(b, a, next(averages)) for a, b in pairs)
 
 
 def _cross(folder: SweepFolder, plan: SweepPlan, pairs: Sequence[Cell]) -> Iterator[Crossed]:
