@@ -63,6 +63,7 @@ class Text(_Scene, frozen=True):
 
     lines: tuple[str, ...]
     highlights: tuple[Highlight, ...] = ()
+    wraps: bool = False  # the lines are words and numbers rather than a drawing
 
 
 class Pixels(_Scene, frozen=True):

@@ -1,16 +1,19 @@
-"""One episode as a scene: the environment's own picture, or else what its agents see and do."""
+"""One episode as a scene: the user's picture, the environment's, or what its agents observe."""
 
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import StringIO
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from match_tui.core.arrays import Array
-from match_tui.outside.guard import seeded
+from match_tui.core.errors import UserError
+from match_tui.moves import in_a_sentence, label
+from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.observations import describe, describe_parts
 from match_tui.outside.world import OutsideState
 from match_tui.records import Seat
@@ -20,37 +23,56 @@ from match_tui.text import printable
 MODES = ("ansi", "rgb_array")  # text first: it stays sharp in a terminal
 MAX_SIDE = 96  # pixels; every step of a trace holds a picture
 MAX_LINES, MAX_COLUMNS = 64, 160
+MAX_NUMBERS, MAX_WRAPPED = 256, 2000  # of an array, and characters of a line, in an observation
 
 # Renderers not to try again in this process: with no display, MuJoCo raises once and then aborts.
 _failed: set[tuple[object, str]] = set()
 
 
-def picture_of(seats: Sequence[Seat], episode: OutsideState) -> Scene:
-    """`seats` are the players'."""
+def picture_of(
+    seats: Sequence[Seat], draw: Callable[[Any], Any] | None, episode: OutsideState
+) -> Scene:
+    """`seats` are the players', and `draw` is the user's function for a picture, if any."""
     env = episode.simulator.instance(int(episode.view.episodes))
+    if draw is not None:
+        with blamed("the picture"), seeded(0):
+            if env is None:
+                raise UserError("this vector environment has no single instance to draw")
+            if (scene := _as_scene(drawn := draw(env.unwrapped))) is None:
+                raise UserError(
+                    f"it must return text or an image array, not {describe(drawn)[:60]!r}"
+                )
+            return scene
     for mode in MODES if env is not None else ():
         attempt = type(env.unwrapped).render, mode
         try:
-            if attempt not in _failed and (scene := _render(env, mode)):
+            if attempt not in _failed and (scene := _render(env, mode)) and scene != Text(()):
                 return scene
-        except Exception:  # a picture is a nicety, and many need a display or a package
+        except Exception:  # many renderers need a display or a package, and the game can do without
             _failed.add(attempt)
-    return _describe(seats, episode)
+    return as_observations(_describe(seats, episode))
 
 
-def _describe(seats: Sequence[Seat], episode: OutsideState) -> Text:
-    lines = []
-    for seat, shown in enumerate(seats):
-        joined = episode.view.steps[seat].joined[episode.view.rows]
-        status = "" if episode.playing[seat] else " (done)" if joined else " (not in yet)"
-        action = episode.actions[seat]
-        named = (move.label for move in shown.moves if move.action == action)
-        did = f" did {next(named, describe(action))}" if episode.acted[seat] else ""
-        lines.append(f"{seat + 1} {shown.name}{status}{did}")
-        if joined:
-            parts = describe_parts(episode.observation(seat))
-            lines += (f"  {line}" for part in parts for line in part.splitlines())
-    return Text(tuple(printable(line[:MAX_COLUMNS]) for line in lines[:MAX_LINES]))
+def observation_lines(observation: Any) -> Iterator[str]:
+    for part in describe_parts(observation, MAX_NUMBERS):
+        yield from (f"  {line}" for line in part.splitlines())
+
+
+def as_observations(lines: Iterable[str]) -> Text:
+    kept = (printable(line[:MAX_WRAPPED]) for line in islice(lines, MAX_LINES))
+    return Text(tuple(kept), wraps=True)
+
+
+def _describe(seats: Sequence[Seat], episode: OutsideState) -> Iterator[str]:
+    for number, seat in enumerate(seats):
+        title = f"Seat {number + 1} ({seat.name})"
+        if not episode.view.steps[number].joined[episode.view.rows]:
+            yield f"{title} has yet to join"
+            continue
+        did = f"did {in_a_sentence(label(seat, episode.actions[number]))} and "
+        state = "observes:" if episode.playing[number] else "has finished:"
+        yield f"{title} {did if episode.acted[number] else ''}{state}"
+        yield from observation_lines(episode.observation(number))
 
 
 def _render(env: Any, mode: str) -> Scene | None:
@@ -58,19 +80,23 @@ def _render(env: Any, mode: str) -> Scene | None:
         return None
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no display for an array
     with _rendering(env.unwrapped, mode), seeded(0):
-        picture = env.render()
+        return _as_scene(env.render())
+
+
+def _as_scene(picture: Any) -> Scene | None:
     if isinstance(picture, list | tuple) and len(picture) == 1:  # from a vector environment
         picture = picture[0]
     if isinstance(picture, StringIO):
         picture = picture.getvalue()
     if isinstance(picture, str):
-        return _text(picture) if picture.strip() else None
-    return as_pixels(picture) if isinstance(picture, np.ndarray) else None
+        return _text(picture)
+    is_image = isinstance(picture, np.ndarray) and picture.ndim in (2, 3)
+    return as_pixels(picture) if is_image else None
 
 
 @contextmanager
 def _rendering(env: Any, mode: str) -> Iterator[None]:
-    """Sets the mode only for now, so a watched instance is made just like one in an experiment."""
+    """Set the mode only while drawing, so that a watched instance is made like any other."""
     # Some environments leave the drawing to a game inside them, which has a mode of its own.
     layers = [env, *(part for part in vars(env).values() if hasattr(part, "render_mode"))]
     usual = [getattr(layer, "render_mode", None) for layer in layers]

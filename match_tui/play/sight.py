@@ -1,20 +1,15 @@
 """A seat's own observation as a scene, for a blind seat whose world's picture shows too much."""
 
 from dataclasses import asdict, is_dataclass
-from textwrap import wrap
 from typing import Any
 
 import numpy as np
 
 from match_tui.core.arrays import map_arrays, take
 from match_tui.core.world import World
-from match_tui.outside.observations import describe_parts
-from match_tui.outside.pictures import MAX_LINES, as_pixels
+from match_tui.outside.pictures import as_observations, as_pixels, observation_lines
 from match_tui.outside.world import OutsideState
-from match_tui.scenes import Scene, Text
-from match_tui.text import printable
-
-WIDTH, MOST_NUMBERS = 40, 256
+from match_tui.scenes import Scene
 
 
 def own_sight(world: World[Any], state: Any, seat: int) -> Scene:
@@ -28,5 +23,4 @@ def own_sight(world: World[Any], state: Any, seat: int) -> Scene:
         return as_pixels(seen)
     if is_dataclass(seen) and not isinstance(seen, type):
         seen = asdict(seen)
-    lines = (line for part in describe_parts(seen, MOST_NUMBERS) for line in wrap(part, WIDTH))
-    return Text(("Your seat observes:", *map(printable, lines))[:MAX_LINES])
+    return as_observations(["Your seat observes:", *observation_lines(seen)])

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec.structs import astuple, replace
 
 from match_tui.core.errors import UserError
+from match_tui.naming import import_named
 from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.member import Member, files_in, label
 from match_tui.outside.zoo import zoo_run
@@ -94,6 +95,10 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
         Literal["auto", "one", "each"],
         option("Whether a Tuple or Dict of actions is one agent's, or each part is.", "one|each"),
     ] = "auto"
+    picture: Annotated[
+        Any,  # in Python, also the function itself
+        option("A function from the environment to text or an image.", "FILE.py:NAME", path=True),
+    ] = None
 
     @property
     def name(self) -> str:
@@ -127,7 +132,10 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
             replace(member, actions=member.actions or self.actions)
             for member in self.members(len(environment.players))
         ]
-        scenario = assemble(name, environment, members, folder)
+        with blamed("the picture"):
+            named = isinstance(self.picture, str)
+            draw = import_named(self.picture, folder) if named else self.picture
+        scenario = assemble(name, environment, members, folder, draw)
         return replace_field(scenario, critic=self.critic, registered=is_registered(maker))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace as replace_field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -61,7 +62,7 @@ def seat_members(
 
 
 def assemble(
-    name: str, environment: Environment, members: Sequence[Member], folder: Path
+    name: str, environment: Environment, members: Sequence[Member], folder: Path, draw: Any = None
 ) -> Scenario:
     """Members beyond the environment's agents are advisers."""
     players, may_pass = environment.players, environment.may_pass
@@ -80,7 +81,7 @@ def assemble(
         world,
         seating.agents,
         Stage(name, tuple(seats), notes=notes),
-        scene=partial(picture_of, seats[: len(players)]),
+        scene=partial(picture_of, seats[: len(players)], draw),
         allows=world.allows,
         plain=world.plain,
         digest=OutsideState.digest,

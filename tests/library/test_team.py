@@ -124,7 +124,7 @@ def test_a_team_records_a_trace_that_holds_every_step_and_is_never_overwritten(t
     steps = [team.last, team.step({0: 0}), *team, team.reset(), team.step()]
     with Trace.open(team.trace_path) as trace:
         assert list(trace) == steps
-        assert trace[1].scene.lines[0] == "1 lambda did 0"
+        assert trace[1].scene.lines[0] == "Seat 1 (lambda) did action 0 and observes:"
     with pytest.raises(UserError, match="never overwritten"):
         Team(Counter, record=tmp_path / "mine.jsonl")
     with Trace.open(tmp_path / "mine.jsonl") as trace:

@@ -40,9 +40,7 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     room, stage = canvas.width - MARGIN, frame.stage
     key_room = room - CLOCK * frame.ui.real_time
     key_rows = max(
-        len(pack(_moving(frame, seat, key_moves(seat)), key_room, "  ")[:KEY_ROWS])
-        * (frame.ui.real_time or len(_arrows(seat)) < len(key_moves(seat)))
-        for seat in {replace(seat, name="") for seat in stage.seats}
+        _key_rows(frame, seat, key_room) for seat in {replace(s, name="") for s in stage.seats}
     )
     actor = frame.own_seat if frame.actor is None else stage.seats[frame.actor]
     own = frame.actor == frame.human
@@ -70,6 +68,13 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
         if length(hint) + 3 <= room - length(news):
             area.write_right(y, hint, 1)
     return len(rows)
+
+
+def _key_rows(frame: Frame, seat: Seat, room: int) -> int:
+    """A seat that has only arrows needs no row of keys, unless the clock does."""
+    keys = _moving(frame, seat, key_moves(seat))
+    needed = frame.ui.real_time or len(keys) > bool(_arrows(seat))
+    return min(len(pack(keys, room, "  ")), KEY_ROWS) if needed else 0
 
 
 def _rows(name: str, lines: list[Phrase]) -> list[Row]:
@@ -245,7 +250,7 @@ def draw_teammates(canvas: Canvas, frame: Frame) -> None:
     table = inside.centre(3 * COLUMN + 5, inside.height)
     rows: list[list[Phrase]] = [
         [[faint(word)] for word in line]
-        for line in (("you", "reward", "obeyed"), ("obeyed", "for that", "you"))
+        for line in (("you", "mean", "obeyed"), ("obeyed", "reward", "you"))
     ]
     for y, seat in enumerate(others[first : first + room], len(rows)):
         table.write(0, y, frame.title(seat)[:1])

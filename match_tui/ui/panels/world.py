@@ -1,7 +1,8 @@
 """The world's panel, and a picture for each kind of scene. A picture returns its caption."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,18 +60,23 @@ def _score(frame: Frame) -> Phrase:
 
 
 def draw_text(canvas: Canvas, scene: Text, frame: Frame) -> Phrase:
-    hidden = max(len(scene.lines) - canvas.height, 0)
-    top = canvas.scroll(frame.ui.scroll, hidden)
+    lines: Sequence[str] = scene.lines
     # Centring is coarse, so that lines whose length changes don't shake the picture.
-    width = -(-max(map(cell_len, scene.lines), default=0) // 16) * 16
-    area = canvas.centre(width, len(scene.lines))
-    area.write_lines(0, 0, ([line] for line in scene.lines[top:]))
+    area = canvas.centre(-(-max(map(cell_len, lines), default=0) // 16) * 16, len(lines))
+    if scene.wraps:
+        area = canvas.part(1, 0, canvas.width - 2)
+        lines = [part for line in lines for part in wrap(line, area.width, subsequent_indent="   ")]
+    hidden = max(len(lines) - canvas.height, 0)
+    top = canvas.scroll(frame.ui.scroll, hidden)
+    area.write_lines(0, 0, ([line] for line in lines[top:]))
     for span in scene.highlights:
         if 0 <= span.row < len(scene.lines):
             line, style = scene.lines[span.row], f"bold {_COLOURS[span.colour % 8]}"
             x, text = cell_len(line[: span.start]), line[span.start : span.stop]
             area.put(x, span.row - top, text, f"reverse {style}" if span.filled else style)
-    return [faint(f"PgDn and PgUp show {hidden} more lines")] if hidden else []
+    if hidden:
+        return [faint(f"PgDn and PgUp show {hidden} more lines")]
+    return [faint("--picture draws it your way")] * (scene.wraps and not frame.snapshot.blind)
 
 
 def draw_pixels(canvas: Canvas, scene: Pixels, frame: Frame) -> Phrase:
