@@ -322,7 +322,7 @@ def test_mpe2_gets_the_same_actions_as_from_a_bare_loop():
     [
         ("buffer", ("in a", "buffer")),
         ("\x1b[41mX\x1b[0m [b]\x1b]0;title\x1b\\\x00", ("X [b] ",)),
-        (None, ("1 random", "  (0)")),
+        (None, ("Seat 1 (random) observes:", "  (0)")),
     ],
 )
 def test_text_pictures_become_plain_lines(picture, lines):
