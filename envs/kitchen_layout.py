@@ -1,7 +1,9 @@
 """Layouts of the kitchen: as users type them, and what each cook can reach in one."""
 
+import ast
 from collections.abc import Collection
 from textwrap import dedent
+from typing import Any
 
 import numpy as np
 
@@ -23,20 +25,45 @@ LAYOUTS = {
     "forced": "XXXPX\nO X1P\nO2X X\nD X X\nXXXSX",
     "circuit": "XXXPPXXX\nX  2   X\nD XXXX S\nX  1   X\nXXXOOXXX",
 }
+# The benchmark's own names for them.
+ALIASES = {
+    "cramped_room": "cramped",
+    "asymmetric_advantages": "asymmetric",
+    "coordination_ring": "ring",
+    "forced_coordination": "forced",
+    "counter_circuit": "circuit",
+    "counter_circuit_o_1order": "circuit",
+}
+
+# The keys of a `.layout` file that set the rules, each with the value that this kitchen plays by.
+_RULES = {
+    "start_all_orders": [{"ingredients": ["onion"] * 3}],
+    "start_order_list": None,
+    "start_bonus_orders": [],
+    "num_items_for_soup": 3,
+    "cook_time": 20,
+    "recipe_times": [20],
+    "delivery_reward": 20,
+    "recipe_values": [20],
+    "start_state": None,
+    "random_terrain": False,
+    "old_dynamics": True,
+}
+_NO_RULES = "grid", "layout_name", "rew_shaping_params", "order_bonus", "valid_grid"
 
 _NAMES = {POT: "pot", ONIONS: "onions", DISHES: "dishes", HATCH: "serving hatch"}
 _AS_TYPED = str.maketrans("pxods.\N{NO-BREAK SPACE}", "PXODS  ")
 
 
 class Layout:
-    """A playable kitchen, from a classic layout's name or from rows of tiles.
+    """A playable kitchen, from a classic layout's name, rows of tiles or a `.layout` file's text.
 
     Cooks stand on numbered cells of floor, and face numbered stations: `NOWHERE`, the pots, the
     counters, and then the rest. Tiles that no cook can reach are not stations.
     """
 
     def __init__(self, text: str) -> None:
-        marked = _read_rows(LAYOUTS.get(text, text))
+        marked = _read_rows(_grid_of(text))
         _check_tiles(marked)
         self.rows = tuple(row.translate(str.maketrans(STARTS, FLOOR * 2)) for row in marked)
         starts = [_find(marked, start)[0] for start in STARTS]
@@ -122,6 +149,46 @@ class Layout:
 def beside(place: Place) -> list[Place]:
     """The four neighbours, in the order of `HEADINGS`."""
     return [(place[0] + down, place[1] + right) for down, right in HEADINGS]
+
+
+def _grid_of(text: str) -> str:
+    """The rows of tiles that a name or a file stands for."""
+    if "{" not in text:
+        return LAYOUTS.get(ALIASES.get(text, text), text)
+    entries = _read_dictionary(text)
+    if not isinstance(grid := entries.get("grid"), str):
+        raise UserError('the layout file has no "grid" with its rows as text')
+    grid = "\n".join(row.strip() for row in grid.splitlines())
+    if "T" in grid.upper():
+        raise UserError("the layout has tomatoes, and this kitchen makes only onion soup")
+    if (cooks := sum(map(str.isdigit, grid))) != len(STARTS):
+        raise UserError(f"this kitchen has 2 cooks, and the layout is for {cooks}")
+    for key, value in entries.items():
+        if key not in _NO_RULES and (key not in _RULES or value != _RULES[key]):
+            raise UserError(
+                f"the layout has other recipes, times or rules: it sets {key:.40}. "
+                "In this kitchen, three onions cook for 20 steps and make a soup worth 20"
+            )
+    return grid
+
+
+def _read_dictionary(text: str) -> dict[str, Any]:
+    """A `.layout` file is a Python dictionary. It is parsed, and never run."""
+
+    def value_of(node: ast.expr | None) -> Any:
+        try:
+            return ast.literal_eval(node or "None")
+        except (ValueError, TypeError):  # such as float("inf"), which matches no rule of ours
+            return NotImplemented
+
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise UserError(f"the layout file isn't a valid Python dictionary: {error}") from None
+    if not isinstance(tree, ast.Dict):
+        raise UserError("the layout file must hold one Python dictionary, and nothing else")
+    pairs = zip(tree.keys, tree.values, strict=True)
+    return {str(value_of(key)).strip().lower(): value_of(value) for key, value in pairs}
 
 
 def _read_rows(text: str) -> tuple[str, ...]:

@@ -1,9 +1,15 @@
 """Pictures of a world as plain data, so that a trace can be drawn without its environment."""
 
-from typing import Literal, get_args
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+MAX_SIDE = 1024  # of a map or an image
+
+Map = tuple[str, ...]
 Point = tuple[float, float]
 Place = tuple[int, int]  # row and column
 Direction = Literal["up", "down", "right", "left"]
@@ -17,11 +23,18 @@ class _Scene(
     # For each seat, what its moves are called in the next step, if that depends on the scene.
     labels: tuple[tuple[str, ...], ...] = ()
 
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        """Why a scene from a trace can't be drawn for so many seats on this map, if it can't."""
+        return None
+
 
 class Tiles(_Scene, frozen=True):
     """Agents on the stage's map: each seat's (row, column)."""
 
     cells: tuple[Place, ...]
+
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        return _misplaced(self.cells, seats, tiles, margin=0)
 
 
 class Shape(Struct, frozen=True, omit_defaults=True):
@@ -41,11 +54,25 @@ class Plane(_Scene, frozen=True):
     shapes: tuple[Shape, ...]
     caption: str = ""
 
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        for shape in self.shapes:
+            fewest, most = {"marker": (1, 1), "box": (2, 2), "line": (1, 10_000)}[shape.form]
+            if not fewest <= len(shape.points) <= most:
+                return f"a {shape.form} has the wrong number of `points`"
+            if not {shape.seat, shape.hidden_from} <= {None, *range(seats)}:
+                return "a shape names a seat that doesn't exist"
+        (left, bottom), (right, top) = self.corners
+        return None if left < right and bottom < top else "the plane's `corners` enclose nothing"
+
 
 class Truth(_Scene, frozen=True):
     """The true mean advantage of each speaker (row) for each listener (column)."""
 
     advantages: tuple[tuple[float, ...], ...]
+
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        square = [*map(len, self.advantages)] == [seats] * seats
+        return None if square else f"`advantages` isn't {seats}×{seats}"
 
 
 class Highlight(Struct, frozen=True, array_like=True):
@@ -54,7 +81,7 @@ class Highlight(Struct, frozen=True, array_like=True):
     row: int
     start: int
     stop: int
-    colour: int
+    colour: Annotated[int, Meta(ge=0, le=7)]
     filled: bool
 
 
@@ -65,13 +92,24 @@ class Text(_Scene, frozen=True):
     highlights: tuple[Highlight, ...] = ()
     wraps: bool = False  # the lines are words and numbers rather than a drawing
 
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        fit = (0 <= h.row < len(self.lines) and 0 <= h.start <= h.stop for h in self.highlights)
+        return None if all(fit) else "one of the `highlights` is out of range"
+
 
 class Pixels(_Scene, frozen=True):
     """A small image: zlib-compressed RGB bytes, row by row."""
 
-    width: int
-    height: int
+    width: Annotated[int, Meta(ge=1, le=MAX_SIDE)]
+    height: Annotated[int, Meta(ge=1, le=MAX_SIDE)]
     data: bytes
+
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        size, stream = 3 * self.width * self.height, zlib.decompressobj()
+        with suppress(zlib.error):
+            if len(stream.decompress(self.data, size + 1)) == size and stream.eof:
+                return None
+        return f"the image's `data` isn't {self.width}×{self.height} compressed pixels"
 
 
 class Cook(Struct, frozen=True, array_like=True):
@@ -82,7 +120,7 @@ class Cook(Struct, frozen=True, array_like=True):
 
 class Pot(Struct, frozen=True, array_like=True):
     place: Place
-    onions: int
+    onions: Annotated[int, Meta(ge=0, le=3)]
     steps_left: int | None  # None until it is full, and 0 once the soup is ready
 
 
@@ -100,6 +138,20 @@ class Cooking(_Scene, frozen=True):
     pots: tuple[Pot, ...]
     laid: tuple[Laid, ...] = ()
     served: int = 0  # soups
+
+    def problem(self, seats: int, tiles: Map) -> str | None:
+        return _misplaced([cook.place for cook in self.cooks], seats, tiles, margin=1)
+
+
+def _misplaced(places: Sequence[Place], seats: int, tiles: Map, margin: int) -> str | None:
+    """Each seat needs one place, at least `margin` cells from the map's edge."""
+    if len(places) != seats:
+        return f"the scene places {len(places)} agents for {seats} seats"
+    inside = (
+        margin <= row < len(tiles) - margin and margin <= column < len(tiles[row]) - margin
+        for row, column in places
+    )
+    return None if all(inside) else "an agent is off the map"
 
 
 Scene = Tiles | Plane | Truth | Text | Pixels | Cooking

@@ -27,6 +27,7 @@ def option(
     *,
     file: bool = False,
     path: bool = False,
+    inert: bool = False,
     names: Sequence[str] = (),
     **limits: Any,
 ) -> Meta:
@@ -36,8 +37,9 @@ def option(
     In place of a path it may take one of `names`, and then holds that.
     A `path` setting may name a file, as in `critic.npz` or `mine.py:name`; the path is made
     absolute, so that it holds in any folder.
+    An `inert` setting never names code or a file, so its value may be taken from a trace.
     """
-    extra = {"metavar": metavar, "file": file, "path": path, "names": tuple(names)}
+    extra = {"metavar": metavar, "file": file, "path": path, "inert": inert, "names": tuple(names)}
     return Meta(description=help, extra=extra, **limits)
 
 
@@ -87,10 +89,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     """The options of every scenario. Each adds its own in a subclass tagged with its name."""
 
     summary: ClassVar[str]  # one line for --help
+    roles: ClassVar[tuple[str, str]] = "listener", "speaker"  # the axes of cross-play in a sweep
 
     seed: Annotated[int, option("Seed of all randomness.", "N", ge=0)] = 0
     method: Annotated[
-        str, option("How agents choose, for all seats or one each: thompson/none/ucb.", "NAME")
+        str,
+        option(
+            "How agents choose, for all seats or one each: thompson/none/ucb.", "NAME", inert=True
+        ),
     ] = "adaptive"
     add_method: Annotated[
         tuple[str, ...],
@@ -128,6 +134,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     def runs_code(self) -> bool:
         """Whether these settings name code. Stored ones that do are never used unasked."""
         return bool(self.add_method)
+
+    @classmethod
+    def option_for(cls, entrants: Sequence[object]) -> str | None:
+        """The option that seats the entrants of cross-play, unless each role is an option."""
+        return None
 
     def files(self) -> list[Path]:
         """The files that these settings name but don't hold."""

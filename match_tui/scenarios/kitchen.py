@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace as replace_field
 from functools import cache, partial
 from math import nan
@@ -29,6 +30,14 @@ from match_tui.scenarios.outside import OwnPolicies
 CookSpec = Annotated[str, Meta(description="NAME or NAME:SKILL")]
 
 CLASSIC = "cramped", "asymmetric", "ring", "forced", "circuit"
+BENCHMARK_NAMES = (
+    "cramped_room",
+    "asymmetric_advantages",
+    "coordination_ring",
+    "forced_coordination",
+    "counter_circuit",
+    "counter_circuit_o_1order",
+)
 DEFAULT_COOKS = "clockwise", "anticlockwise"
 COOK = re.compile(r"[\w\s-]*(:\s*[\d.-].*)?")
 MOVES = (
@@ -52,11 +61,15 @@ class NamedCook(NamedTuple):
 
 class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
     summary = "Two cooks whose habits clash make soup together."
+    roles = "seat_1", "seat_2"
 
     layout: Annotated[
         str,
         option(
-            f"{', '.join(CLASSIC)} or a file.  [default: ring]", "NAME", file=True, names=CLASSIC
+            f"{', '.join(CLASSIC)}, or a file of tiles or a .layout file.  [default: ring]",
+            "NAME",
+            file=True,
+            names=CLASSIC + BENCHMARK_NAMES,
         ),
     ] = "ring"
     cooks: Annotated[
@@ -66,6 +79,7 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
             "skill if you like: passer,clockwise:0.8. --policy takes these too, beside one of your "
             f"own.  [default: {','.join(DEFAULT_COOKS)}]",
             "LIST",
+            inert=True,
         ),
     ] = ()
 
@@ -75,6 +89,14 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
 
         Layout(self.layout)
         self._team()
+
+    @classmethod
+    def option_for(cls, entrants: Sequence[object]) -> str:
+        """As policies, the built-in cooks would count as code, which `browse` must ask about."""
+        from match_tui.policies.kitchen import HABITS
+
+        built_in = all(str(each).partition(":")[0] in HABITS for each in entrants)
+        return "cooks" if built_in else "policy"
 
     def unnamed(self) -> Member:
         """The seat is left to `cooks`."""

@@ -24,14 +24,17 @@ S = TypeVar("S", bound=Settings)
 
 @dataclass(frozen=True)
 class Option:
+    """A field of a settings class, with what `option` said of it."""
+
     name: str
     help: str
-    metavar: str
     default: Any
+    type: inspect.Type
+    metavar: str
     file: bool
     path: bool
+    inert: bool
     names: tuple[str, ...]
-    type: inspect.Type
 
     @property
     def flag(self) -> str:
@@ -53,17 +56,8 @@ def options_of(kind: type[Settings]) -> Iterator[Option]:
     for field in info.fields:
         meta = field.type.types[0] if isinstance(field.type, inspect.UnionType) else field.type
         if isinstance(meta, inspect.Metadata) and meta.extra and meta.extra_json_schema:
-            help, extra = meta.extra_json_schema["description"], meta.extra
-            yield Option(
-                field.name,
-                help,
-                extra["metavar"],
-                field.default,
-                extra["file"],
-                extra["path"],
-                extra["names"],
-                meta.type,
-            )
+            help = meta.extra_json_schema["description"]
+            yield Option(field.name, help, field.default, meta.type, **meta.extra)
 
 
 def read_text(path: Path) -> str:

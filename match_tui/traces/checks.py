@@ -1,16 +1,12 @@
 """What types can't say of a record: that its parts fit each other. Raises `ValueError`."""
 
-import zlib
 from collections.abc import Iterable, Sized
 
 from match_tui.records import HUGE, Action, AgentStep, Opening, Seat, Stage, Step
 from match_tui.scenarios.base import MAX_SEATS, MAX_SHOTS
-from match_tui.scenes import Cooking, Pixels, Plane, Scene, Text, Tiles, Truth
+from match_tui.scenes import MAX_SIDE
 
-MAX_SIDE = 1024  # of a map or an image
 MAX_BATCH = 1 << 17  # above any scenario's shard size
-
-_POINTS = {"marker": (1, 1), "box": (2, 2), "line": (1, 10_000)}
 
 
 def check_stage(stage: Stage) -> None:
@@ -38,7 +34,10 @@ def check_step(step: Step, stage: Stage) -> None:
         _seats_exist("commands", (command.speaker, command.listener), seats)
     _require(len(step.commands) <= 2 * seats**2, "there are more `commands` than seats can send")
     _check_turn(step, stage)
-    _check_scene(step.scene, stage)
+    named = [*map(len, step.scene.labels)]
+    _require(named in ([], [len(s.moves) for s in stage.seats]), "`labels` must name every move")
+    if problem := step.scene.problem(seats, stage.tiles):
+        raise ValueError(problem)
     _require((step.opening is not None) == (step.step == 0), "`opening` belongs to step 0, always")
     if step.opening is not None:
         _require(step.opening.episode == step.episode, "`opening` is another episode's")
@@ -92,49 +91,6 @@ def _check_opening(opening: Opening) -> None:
     _require(opening.batch <= MAX_BATCH, f"`batch` is over {MAX_BATCH:,}")
     shots = opening.episode if opening.rerun_shots else 0
     _require(shots < MAX_SHOTS, f"a trial has at most {MAX_SHOTS:,} shots")
-
-
-def _check_scene(scene: Scene, stage: Stage) -> None:
-    seats, named = len(stage.seats), [*map(len, scene.labels)]
-    _require(named in ([], [len(s.moves) for s in stage.seats]), "`labels` must name every move")
-    match scene:
-        case Tiles(cells):
-            _one_each("cells", cells, seats)
-            for row, column in cells:
-                on_map = 0 <= row < len(stage.tiles) and 0 <= column < len(stage.tiles[row])
-                _require(on_map, "a cell is off the map")
-        case Plane(((left, bottom), (right, top)), shapes):
-            _require(left < right and bottom < top, "the plane's `corners` enclose nothing")
-            for shape in shapes:
-                fewest, most = _POINTS[shape.form]
-                _require(fewest <= len(shape.points) <= most, f"wrong `points` for a {shape.form}")
-                _seats_exist("shapes", (shape.seat, shape.hidden_from), seats)
-        case Truth(advantages):
-            for values in (advantages, *advantages):
-                _one_each("advantages", values, seats)
-        case Text(lines, highlights):
-            for span in highlights:
-                fits = 0 <= span.row < len(lines) and 0 <= span.start <= span.stop
-                _require(fits and 0 <= span.colour < 8, "one of the `highlights` is out of range")
-        case Pixels():
-            _check_pixels(scene)
-        case Cooking(cooks, pots):
-            _one_each("cooks", cooks, seats)
-            rows, columns = len(stage.tiles), max(map(len, stage.tiles), default=0)
-            inside = (0 < y < rows - 1 and 0 < x < columns - 1 for y, x in (c.place for c in cooks))
-            _require(all(inside), "a cook is outside the kitchen")
-            _require(all(0 <= pot.onions <= 3 for pot in pots), "a pot holds 0 to 3 `onions`")
-
-
-def _check_pixels(image: Pixels) -> None:
-    sides = image.width, image.height
-    _require(min(sides) >= 1 and max(sides) <= MAX_SIDE, f"an image is 1 to {MAX_SIDE} a side")
-    size, stream = 3 * image.width * image.height, zlib.decompressobj()
-    try:
-        fits = len(stream.decompress(image.data, size + 1)) == size and stream.eof
-    except zlib.error:
-        fits = False
-    _require(fits, f"the image's `data` isn't {image.width}×{image.height} compressed pixels")
 
 
 def _one_each(name: str, values: Sized, seats: int) -> None:

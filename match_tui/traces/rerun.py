@@ -37,13 +37,9 @@ def settings_to_play_on(
 
 
 def _is_plain(option: Option, value: Any) -> bool:
-    """Whether a value can name no code or file: numbers, a file's text, or a method or word."""
+    """Whether a value can name no code or file, as numbers, a file's text and one word can't."""
     if isinstance(value, str):
-        return (
-            option.file
-            or option.name in ("method", "cooks")
-            or bool(re.fullmatch(r"[\w-]*", value))
-        )
+        return option.file or option.inert or bool(re.fullmatch(r"[\w-]*", value))
     if isinstance(value, list):
         return bool(value) and not option.repeats and all(_is_plain(option, v) for v in value)
     return not isinstance(value, dict)

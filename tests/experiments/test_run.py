@@ -95,15 +95,7 @@ def test_an_unknown_command_gets_a_hint(cli, word, hint):
 
 def test_equal_scores_get_no_interval_but_the_reason(cli):
     printed = cli("run", "cartpole", "--method", "obey", "--episodes", 20, "--max-steps", 9).out
-    assert printed.splitlines()[3].split() == [
-        "obey",
-        "9.00",
-        "all",
-        "20",
-        "scored",
-        "9.00",
-        "9.00",
-    ]
+    assert " ".join(printed.splitlines()[3].split()) == "obey 9.00 all 20 scored 9.00 9.00"
     assert "may have been missed" in " ".join(printed.split())
 
 

@@ -90,9 +90,9 @@ def test_the_random_policy_takes_all_six_actions_in_both_seats():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        ({"cooks": [[[1, 1], "up", None]]}, "`cooks` has 1 items"),
-        ({"cooks": [[[1, 1], "up", None], [[4, 1], "up", None]]}, "outside the kitchen"),
-        ({"pots": [[[0, 3], 10**12, None]]}, "0 to 3 `onions`"),
+        ({"cooks": [[[1, 1], "up", None]]}, "places 1 agents"),
+        ({"cooks": [[[1, 1], "up", None], [[4, 1], "up", None]]}, "off the map"),
+        ({"pots": [[[0, 3], 10**12, None]]}, "<= 3.*pots"),
     ],
 )
 def test_a_damaged_scene_is_refused(damage, cause):
@@ -101,6 +101,6 @@ def test_a_damaged_scene_is_refused(damage, cause):
         Overcooked().build().stage,
     )
     check_step(step, stage)
-    scene = msgspec.convert(msgspec.to_builtins(step.scene) | damage, type(step.scene))
     with pytest.raises(ValueError, match=cause):
+        scene = msgspec.convert(msgspec.to_builtins(step.scene) | damage, type(step.scene))
         check_step(msgspec.structs.replace(step, scene=scene), stage)

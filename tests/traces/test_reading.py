@@ -117,7 +117,7 @@ def test_a_damaged_line_is_named(path, change, message):
         (5, "scene", plane({"form": "box", "points": [[0, 0]]}), "`points`"),
         (5, "scene", plane({"form": "marker", "points": [[0, 0]]}, [[0, 0], [0, 1]]), "corners"),
         (5, "scene", {"kind": "text", "lines": [], "highlights": [[0, 0, 1, 1, True]]}, "range"),
-        (5, "scene", image(10**6, 10**6, 3), "1 to 1024"),
+        (5, "scene", image(10**6, 10**6, 3), "<= 1024.*width"),
         (5, "scene", image(2, 2, 11), "isn't 2×2"),
         (5, "episode", 1, "out of order"),
         (13, "agents", [], "0 items for 4 seats"),

@@ -21,9 +21,10 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.shards import ShardResult, shard_sizes
-from match_tui.experiments.sweep.grid import ROLES, SEATS, Label
+from match_tui.experiments.sweep.grid import Label
 from match_tui.files import Outputs, replacing
 from match_tui.formats import Format
+from match_tui.scenarios import KINDS
 from match_tui.scenarios.fingerprint import Fingerprint
 
 T = TypeVar("T")
@@ -89,7 +90,7 @@ class SweepPlan(Struct, frozen=True, kw_only=True):
     @property
     def crossed(self) -> tuple[str, ...]:
         """The two axes of cross-play, if it has them."""
-        return next((pair for pair in (ROLES, SEATS) if set(pair) <= set(self.axes)), ())
+        return next((kind.roles for kind in KINDS if set(kind.roles) <= set(self.axes)), ())
 
     def name(self, cell: Cell) -> str:
         return describe(self.axes, cell.labels) or "all seeds"

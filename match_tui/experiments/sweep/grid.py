@@ -13,10 +13,8 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.runner import MAX_EPISODES, check_trials
-from match_tui.policies.kitchen import HABITS
-from match_tui.scenarios import load_settings
+from match_tui.scenarios import BUILT_IN, load_settings
 from match_tui.scenarios.base import MAX_SEATS, Settings
-from match_tui.scenarios.kitchen import Overcooked
 from match_tui.scenarios.options import read_toml, tidy_keys
 
 MAX_CELLS = 10_000
@@ -24,7 +22,7 @@ MAX_RUNS = 100_000  # cells times seeds
 MAX_CELL_EPISODES = 20_000_000  # the report holds one cell's team scores in memory
 
 OWN_KEYS = ("scenario", "episodes", "shots", "grid", "cross_play")
-ROLES, SEATS = ("listener", "speaker"), ("seat_1", "seat_2")  # the axes of cross-play
+ROLES = Settings.roles
 HINTS = {
     "got array": "to vary an option, list it under [grid]",
     "Expected array": "under [grid], each value is a whole list, as in [[0, 1], [0, 0.5, 1]]",
@@ -98,8 +96,8 @@ def read_grid(path: Path) -> Grid:
         settings = _settings(fixed, cross.seat(choice) if cross else choice, folder)
         labels = tuple(map(_label, values))
         points.append(Point(labels, replace(settings, seed=0), seeds or (settings.seed,)))
-    partners = all(isinstance(point.settings, Overcooked) for point in points)
-    renamed = dict(zip(ROLES, SEATS if partners else ROLES, strict=True))
+    roles = {point.settings.roles for point in points}
+    renamed = dict(zip(ROLES, roles.pop(), strict=True)) if len(roles) == 1 else {}
     return Grid(tuple(renamed.get(axis, axis) for axis in axes), tuple(points), episodes, shots)
 
 
@@ -112,12 +110,11 @@ def _whole(name: str, value: Any) -> int:
 
 
 def _cross_play(given: Any, fixed: Mapping[str, Any]) -> CrossPlay | None:
-    if isinstance(given, list) and fixed.get("scenario") == "kitchen":
-        # As policies they would count as code, which `browse` must ask about.
-        cooks = all(str(each).partition(":")[0] in HABITS for each in given)
-        return CrossPlay(given, "cooks" if cooks else "policy")
+    if given is None:
+        return None
     if not isinstance(given, dict):
-        return None if given is None else CrossPlay(given)
+        kind = BUILT_IN.get(str(fixed.get("scenario")), Settings)
+        return CrossPlay(given, kind.option_for(_values("cross_play", given)))
     options = tidy_keys(given)
     seats = options.pop("seats", 2)
     if len(options) != 1:
