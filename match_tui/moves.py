@@ -1,7 +1,7 @@
 """Actions as a person knows them: their names, their keys, and how they are typed."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -40,6 +40,12 @@ def command_keys(seat: Seat) -> dict[str, Move]:
 def order_keys(stage: Stage) -> dict[str, str]:
     """Standing orders take the digits that are no seat's."""
     return dict(zip("123456789"[len(stage.seats) :], stage.orders, strict=False))
+
+
+def stay_action(seat: Seat, legal: Container[Action]) -> Action:
+    """The action that does nothing, or None if the seat has none that is legal."""
+    stay = stay_move(seat)
+    return stay.action if stay and stay.action in legal else None
 
 
 def arrow_moves(seat: Seat) -> dict[str, Move]:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -22,6 +22,9 @@ class _Scene(
 ):
     # For each seat, what its moves are called in the next step, if that depends on the scene.
     labels: tuple[tuple[str, ...], ...] = ()
+    # If only one field tells the seats apart, with an item for each: its name. A blind game
+    # shuffles that field.
+    by_seat: ClassVar[str | None] = None
 
     def problem(self, seats: int, tiles: Map) -> str | None:
         """Why a scene from a trace can't be drawn for so many seats on this map, if it can't."""
@@ -31,6 +34,7 @@ class _Scene(
 class Tiles(_Scene, frozen=True):
     """Agents on the stage's map: each seat's (row, column)."""
 
+    by_seat: ClassVar[str] = "cells"
     cells: tuple[Place, ...]
 
     def problem(self, seats: int, tiles: Map) -> str | None:
@@ -134,6 +138,7 @@ class Laid(Struct, frozen=True, array_like=True):
 class Cooking(_Scene, frozen=True):
     """A kitchen, whose layout is the stage's map."""
 
+    by_seat: ClassVar[str] = "cooks"
     cooks: tuple[Cook, ...]
     pots: tuple[Pot, ...]
     laid: tuple[Laid, ...] = ()

@@ -27,6 +27,9 @@ class Finished:
 def private_data_folder(tmp_path_factory, monkeypatch):
     """No test writes to the real user's data folder."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    monkeypatch.setenv(
+        "XDG_STATE_HOME", str(tmp_path_factory.mktemp("s"))
+    )  # sockets' paths are short
 
 
 @pytest.fixture

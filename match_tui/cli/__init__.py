@@ -15,6 +15,7 @@ from match_tui.version import VERSION
 # Each module has a `command`. The built-in scenarios are short for `watch NAME`.
 COMMANDS = (
     "watch",
+    "join",
     "run",
     "replay",
     "recordings",

@@ -26,7 +26,14 @@ def _once(context: click.Context, option: click.Parameter, values: tuple[Any, ..
 _single = partial(click.option, multiple=True, callback=_once)
 _flag = partial(click.option, is_flag=True)
 _OPTIONS = (
-    _single("--human", type=int, metavar="SEAT", help="Play this seat, from 1."),
+    click.option(
+        "--human",
+        "humans",
+        type=int,
+        multiple=True,
+        metavar="SEAT",
+        help="Play this seat, from 1. Repeat it for other people, who run `match-tui join`.",
+    ),
     _flag(
         "--blind", help="See only what your seat may, until the debrief. Teammates are shuffled."
     ),
@@ -78,7 +85,7 @@ def screen_options(function: Callable[..., None]) -> Callable[..., None]:
     def gathered(**given: Any) -> None:
         from match_tui.ui.launch import ScreenOptions
 
-        names = (field.name for field in fields(ScreenOptions) if field.name != "note")
+        names = [field.name for field in fields(ScreenOptions) if field.name in given]
         options = ScreenOptions(**{name: given.pop(name) for name in names})
         function(**given, options=options)
 

@@ -163,7 +163,7 @@ def watch(
     if blind and "seed" not in options:
         settings = with_fresh_seed(settings)
     screen = ScreenOptions(
-        human=None if human is None else human + 1,
+        humans=() if human is None else (human + 1,),
         blind=blind,
         tick=tick,
         paused=paused,

@@ -1,8 +1,7 @@
 """What a blind seat may see and ask. Each record is built anew from what is allowed."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace as replace_field
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import Self, TypeVar
@@ -11,11 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.random import SeedSequence, default_rng
 
+from match_tui.core.override import Override
 from match_tui.play import requests
-from match_tui.play.controls import Controls
 from match_tui.play.game import Refused
 from match_tui.records import AgentStep, Bandit, Command, Opening, Prompt, Stage, Step, Turn
-from match_tui.scenes import Cooking, Plane, Scene, Shape, Text, Tiles, Truth
+from match_tui.scenes import Plane, Scene, Shape, Text, Truth
 
 REFUSAL = "that can't be done here"  # in place of any cause, which might name a seat or a file
 
@@ -46,25 +45,22 @@ class Blindfold(Struct, frozen=True):
                 seats[number] = seat
         return cls(stage, human, tuple(seats))
 
-    def __hash__(self) -> int:
-        return hash(self.seats)
-
     def number(self, seat: int) -> int:
         return self.seats.index(seat)
 
     def request(self, request: requests.Request, debriefed: bool) -> requests.Request:
         """The request with true seats in it. Only playing is allowed until the debrief."""
         match request:
-            case requests.Advance(move):
-                commands = {self.seats[n]: action for n, action in (move.commands or {}).items()}
-                follow = None if move.follow is None else self.seats[move.follow]
-                return replace(request, move=replace_field(move, follow=follow, commands=commands))
-            case requests.CheckAction(seat) | requests.GiveOrder(seat):
-                return replace(request, seat=self.seats[seat])
+            case requests.Submit(move=move):
+                return replace(request, move=_renumbered(move, self._seat))
+            case requests.GiveOrder(seat):
+                return replace(request, seat=self._seat(seat))
             case requests.NewEpisode() | requests.Unblind() if debriefed:
                 return request
-        if type(request) in (requests.Request, requests.WorkOutAlone):
-            return requests.Request()
+            case requests.Advance() | requests.SetClock() | requests.HandOver():
+                return request
+            case requests.Refresh() | requests.WorkOutAlone():
+                return requests.Refresh()
         raise Refused(REFUSAL)
 
     def stage(self) -> Stage:
@@ -72,9 +68,8 @@ class Blindfold(Struct, frozen=True):
         seats = tuple(replace(seat, name="teammate") for seat in self._arranged(stage.seats))
         return Stage("", seats, stage.tiles, stage.delayed, rules=stage.rules, orders=stage.orders)
 
-    def controls(self, controls: Controls) -> Controls:
-        order = controls.order
-        return Controls(self.human, order=order and order._replace(seat=self.number(order.seat)))
+    def move(self, move: Override) -> Override:
+        return _renumbered(move, self.number)
 
     def prompt(self, prompt: Prompt) -> Prompt:
         return Prompt(
@@ -112,11 +107,9 @@ class Blindfold(Struct, frozen=True):
     def scene(self, scene: Scene) -> Scene | None:
         """None for a picture that can't be made anonymous: text or pixels of several players."""
         scene = replace(scene, labels=scene.labels and self._arranged(scene.labels))
+        if field := scene.by_seat:
+            return replace(scene, **{field: self._arranged(getattr(scene, field))})
         match scene:
-            case Tiles(cells):
-                return replace(scene, cells=self._arranged(cells))
-            case Cooking(cooks):
-                return replace(scene, cooks=self._arranged(cooks))
             case Plane(_, shapes, caption):
                 return replace(scene, shapes=self._shapes(shapes), caption=self._words(caption))
             case Truth():
@@ -124,6 +117,11 @@ class Blindfold(Struct, frozen=True):
             case Text(lines) if not all(self._words(line) == line for line in lines):
                 return None
         return None if self._several_players() else scene
+
+    def _seat(self, number: int) -> int:
+        if number not in range(len(self.seats)):
+            raise Refused(REFUSAL)
+        return self.seats[number]
 
     def _arranged(self, by_seat: Sequence[T]) -> tuple[T, ...]:
         return tuple(by_seat[seat] for seat in self.seats)
@@ -159,6 +157,11 @@ class Blindfold(Struct, frozen=True):
 
     def _several_players(self) -> bool:
         return sum(not seat.adviser for seat in self.true_stage.seats) > 1
+
+
+def _renumbered(move: Override, renumber: Callable[[int], int]) -> Override:
+    commands = move.commands and {renumber(n): action for n, action in move.commands.items()}
+    return Override(move.action, None if move.follow is None else renumber(move.follow), commands)
 
 
 @lru_cache(maxsize=1)

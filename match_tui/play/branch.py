@@ -1,14 +1,13 @@
 """The game as it went, or a what-if that left it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct, field
 
 from match_tui.play.controls import Controls
 from match_tui.play.episode import Episode
-from match_tui.play.history import History
 from match_tui.play.marks import Marker
-from match_tui.play.snapshot import Debrief
+from match_tui.play.snapshot import Debrief, History
 from match_tui.records import Step, Turn
 from match_tui.traces import Trace
 
@@ -21,8 +20,11 @@ class Branch(Struct, eq=False):
     other: "Branch | None" = None  # the branch to show beside it
     repeats: "Branch | None" = None  # whose turns it takes, until a person changes one
     marker: Marker = field(default_factory=Marker)
-    debrief: Debrief | None = None  # if a human has just ended an episode
-    debriefing: Iterator[Debrief] | None = None  # gives better ones, until one is settled
+    # By seat, for the people who have just ended an episode.
+    debriefs: dict[int, Debrief] = field(default_factory=dict)
+    debriefing: dict[int, Iterator[Debrief]] = field(default_factory=dict)  # gives better ones
+    # Each way to read the steps that a viewer has needed. visibility.py keeps them.
+    readers: dict[object, Callable[[int], Step]] = field(default_factory=dict)
 
     @property
     def steps(self) -> History:
@@ -41,8 +43,7 @@ class Branch(Struct, eq=False):
         if self.episode and index == len(self.trace) - 1:
             return self.controls
         recorded = Controls.behind(self.trace[min(index + 1, self.steps.extent(index)[-1])].turn)
-        human = self.controls.human
-        return recorded if human is None else recorded._replace(human=human)
+        return recorded._replace(humans=self.controls.humans or recorded.humans)
 
     def repeated(self, ahead: int = 0) -> int | None:
         """Where its last step, or one `ahead`, lies in the branch that it repeats, if it does."""

@@ -1,5 +1,6 @@
-"""The say that a person has over a game from step to step."""
+"""The settings that people keep over a game from step to step."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -22,23 +23,20 @@ class Order(NamedTuple):
 
 
 class Controls(NamedTuple):
-    human: int | None = None  # the seat that the person holds
+    humans: tuple[int, ...] = ()  # the seats that people hold
     muted: frozenset[int] = frozenset()
     method: str | None = None  # to change to, at the next step
-    order: Order | None = None
 
     @classmethod
     def behind(cls, turn: Turn) -> Self:
-        """The controls that made a recorded turn, and outlast it."""
+        """The controls that made a recorded turn. Whoever plays on alone gets the first seat."""
         silent = {seat for seat, override in turn.overrides.items() if override.commands == {}}
-        return cls(next(iter(turn.humans), None), frozenset(silent.difference(turn.humans)))
+        return cls(turn.humans[:1], frozenset(silent.difference(turn.humans)))
 
-    def turn(self, move: Override = SILENT) -> Turn:
-        """The next turn, in which the human, if there is one, makes `move`."""
-        overrides = dict.fromkeys(sorted(self.muted), SILENT)
-        if self.human is None:
-            return Turn(overrides, method=self.method)
-        return Turn(overrides | {self.human: move}, (self.human,), self.method)
+    def turn(self, moves: Mapping[int, Override] = {}) -> Turn:
+        """The next turn, in which the people make `moves`."""
+        overrides = dict.fromkeys(sorted(self.muted), SILENT) | dict(moves)
+        return Turn(overrides, self.humans, self.method)
 
 
 def overruled(turn: Turn, seat: int, other: Override) -> Turn:

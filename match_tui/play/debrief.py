@@ -17,8 +17,7 @@ from match_tui.core.samplers.fixed import NEVER, Fixed
 from match_tui.play.alone import simulate
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game
-from match_tui.play.history import History
-from match_tui.play.snapshot import Advice, Debrief, Scores, Teammate
+from match_tui.play.snapshot import Advice, Debrief, History, Scores, Teammate
 from match_tui.records import Command, Opening, Stage, Step
 from match_tui.scenarios.base import Scenario
 from match_tui.scenes import Scene, Text
@@ -74,7 +73,7 @@ def _from_the_record(game: Game, history: History, human: int, seats: Sequence[i
         Teammate(
             seat,
             number,
-            stage.seats[seat].name,
+            "a person" if seat in last.turn.humans else stage.seats[seat].name,
             None if stage.seats[seat].adviser else last.agents[seat].score,
             Advice(**counts[seat, human]),
             Advice(**counts[human, seat]),

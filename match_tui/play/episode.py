@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from match_tui.core.arrays import Bools, from_lists, take, to_lists
+from match_tui.core.arrays import Bools, from_lists, map_arrays, take, to_lists
 from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop, Outcome, Proposal
 from match_tui.core.mind import Beliefs, Mind
-from match_tui.core.override import Override
+from match_tui.core.override import Override, overrule_mail
 from match_tui.play.hierarchy import Ranking
 from match_tui.play.original import follow_original
 from match_tui.play.recorder import Recorder
@@ -34,6 +34,7 @@ class Episode:
         self._practised = opening.episode > 0
         first = self.settings if self._practised else unpractised(self.settings)
         self._loop = self._start(first, opening)
+        self.max_steps = self._loop.max_steps
         # How an experiment began this episode, until there is a change from that.
         self._original: tuple[Settings, Opening] | None = None
         if opening.batch > 1:
@@ -47,11 +48,13 @@ class Episode:
         """The world's, with no episode axis."""
         return take(self._loop.batch.state, self._records.recorder.column)
 
-    def prompt(self, seat: int) -> Prompt:
-        """What a person in `seat` has to go on. Asking changes nothing."""
+    def prompt(self, seat: int, said: Mapping[int, Override] = {}) -> Prompt:
+        """What a person in `seat` has to go on, given what others have `said`. Nothing changes."""
         proposal, recorder = self._propose(), self._records.recorder
         loop = self._loop
-        inbox = loop.inbox(proposal)
+        mail = map_arrays(np.copy, proposal.mail)
+        overrule_mail(mail, {n: self._plain(n, each) for n, each in said.items()}, loop.reachable)
+        inbox = loop.inbox(replace_field(proposal, mail=mail))
         legal = recorder.of(loop.world.legal(loop.batch.state, inbox))
         commands = (
             command if legal[command.speaker, seat] else replace(command, fate="illegal")

@@ -1,16 +1,18 @@
-"""The thread that owns a game: requests go in, and snapshots come out, both in order."""
+"""The thread that owns a game: requests go in, and each viewer's snapshots come out, in order."""
 
+import math
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 
 from msgspec.structs import replace
 
+from match_tui.core.errors import UserError
 from match_tui.play.game import Refused
-from match_tui.play.requests import Request
-from match_tui.play.session import Session
+from match_tui.play.requests import Connection, Request
+from match_tui.play.session import HOST, Late, Session, Viewer
 from match_tui.play.snapshot import Snapshot
 from match_tui.play.visibility import take_snapshot
 from match_tui.traces import TraceError
@@ -19,66 +21,132 @@ from match_tui.traces import TraceError
 # between pieces, so that other threads get the interpreter.
 QUIET_SECONDS, REST_SECONDS = 0.1, 0.0001
 
+Task = Callable[[Session], object]
+
 
 class Owner:
-    """`begin` makes the session, which no other thread ever holds."""
+    """`begin` makes the session, which no other thread ever holds.
+
+    An error of the world or a policy ends the game, and is kept as `failure`. Only the host's
+    connection raises it; other viewers are told that the game has ended.
+    """
 
     def __init__(self, begin: Callable[[], Session]) -> None:
-        # An error of the world or a policy comes last, in place of a snapshot.
-        self.updates: SimpleQueue[Snapshot | BaseException] = SimpleQueue()
-        self.notify: Callable[[], object] = lambda: None  # called on this thread after each update
-        self.begun = Event()  # there has been an update
-        self._requests: SimpleQueue[Request | None] = SimpleQueue()
-        self._cancelled, self._closed = Event(), Event()
+        self.failure: BaseException | None = None
+        self.join_command = ""
+        self.cancelled = Event()  # the rerun that is under way
+        self._tasks: SimpleQueue[tuple[Task, _Local | None]] = SimpleQueue()
+        self._connections: list[_Local] = []
+        self._closed, self._lock = False, Lock()
         # A daemon, since a world that hangs must not keep the program from ending.
         Thread(target=self._run, args=(begin,), name="game", daemon=True).start()
 
-    def send(self, request: Request) -> None:
-        self._cancelled.clear()
-        self._requests.put(request)
+    def connect(self, viewer: Viewer = HOST) -> Connection:
+        """The game ends when its host's connection is closed."""
+        connection = _Local(self, viewer)
+        with self._lock:
+            self._connections = [*self._connections, connection]
+        self.do(partial(self._admit, connection))
+        if self._closed:
+            self.close()
+        return connection
 
-    def cancel(self) -> None:
-        """Give up a rerun that is under way."""
-        self._cancelled.set()
+    def do(self, task: Task, asker: "_Local | None" = None) -> None:
+        """Run a task on the game's thread, and then send each viewer what has changed."""
+        self._tasks.put((task, asker))
 
     def close(self) -> None:
-        self._closed.set()
-        self.cancel()
-        self._requests.put(None)
+        self._closed = True
+        self.cancelled.set()
+        self.do(lambda session: None)
+        for connection in self._connections:
+            failure = self.failure if connection.viewer.role == "host" else None
+            connection.receive(failure or UserError("the game has ended"))
+
+    def apply(self, request: Request, connection: "_Local", session: Session) -> None:
+        def rerunning(done: int, steps: int) -> None:
+            if self.cancelled.is_set():
+                raise Refused("the rerun was cancelled")
+            snapshot = take_snapshot(session, connection.viewer)
+            connection.receive(replace(snapshot, rerunning=(done, steps)))
+
+        if connection in self._connections:
+            session.apply(request, connection.viewer, rerunning)
+
+    def disconnect(self, connection: "_Local", reason: str, session: Session) -> None:
+        with self._lock:
+            self._connections = [each for each in self._connections if each is not connection]
+        connection.receive(UserError(reason))
+        session.leave(connection.viewer)
 
     def _run(self, begin: Callable[[], Session]) -> None:
         try:
-            self._session = session = begin()
-            self._publish(take_snapshot(session))
-            wait: float | None = None
-            while not self._closed.is_set():
+            session, rest = begin(), math.inf
+            while not self._closed:
+                wait = min(rest, max(session.due - time.monotonic(), 0))
                 try:
-                    request = self._requests.get(timeout=wait)
+                    task, asker = self._tasks.get(timeout=None if wait == math.inf else wait)
                 except Empty:
-                    wait = REST_SECONDS if session.has_work() else None
-                    self._attempt(session.work, answer=False)
+                    rest = REST_SECONDS if session.has_work() else math.inf
+                    if session.has_work():
+                        self._attempt(session, lambda session: session.work(), None)
                 else:
-                    wait = QUIET_SECONDS
-                    if request is not None:
-                        self._attempt(partial(session.apply, request, self._rerunning), answer=True)
+                    rest = QUIET_SECONDS
+                    self._attempt(session, task, asker)
+                if session.due <= time.monotonic() and not self._closed:
+                    rest = QUIET_SECONDS
+                    self._attempt(session, lambda session: session.play_tick(), None)
         except BaseException as error:
-            self._publish(error)
+            self.failure = error
+            self.close()
 
-    def _attempt(self, work: Callable[[], bool | None], answer: bool) -> None:
+    def _attempt(self, session: Session, task: Task, asker: "_Local | None") -> None:
+        """A task that returns False has changed nothing. A refusal goes to whoever asked."""
+        refusal: UserError | None = None
         try:
-            news, refusal = work(), ""
+            if task(session) is False:
+                return
         except (Refused, TraceError) as error:
-            news, refusal = True, str(error)
-        if news or answer:
-            self._publish(replace(take_snapshot(self._session, refusal), answer=answer))
+            refusal = error
+        for connection in [each for each in self._connections if each.admitted]:
+            viewer, asked = connection.viewer, connection is asker
+            holder = session.seated.get(viewer.seat, viewer) if viewer.seat is not None else viewer
+            if holder is not viewer:
+                who = "another screen" if holder else "its policy"
+                self.disconnect(connection, f"your seat has gone to {who}", session)
+                continue
+            told = str(refusal) if refusal and (asked or not session.shared) else ""
+            snapshot = take_snapshot(session, viewer, told, self.join_command)
+            # Even an unchanged snapshot would tell a blind seat that someone has pressed a key.
+            if asked or told or snapshot != connection.sent:
+                late = asked and isinstance(refusal, Late)
+                connection.sent = replace(snapshot, refusal="")
+                connection.receive(replace(snapshot, answer=asked, late=late))
 
-    def _rerunning(self, done: int, steps: int) -> None:
-        if self._cancelled.is_set():
-            raise Refused("the rerun was cancelled")
-        self._publish(replace(take_snapshot(self._session), rerunning=(done, steps)))
+    def _admit(self, connection: "_Local", session: Session) -> None:
+        try:
+            if session.shared:
+                session.admit(connection.viewer)
+            connection.admitted = True
+        except Refused as refusal:
+            self.disconnect(connection, str(refusal), session)
 
-    def _publish(self, update: Snapshot | BaseException) -> None:
-        self.updates.put(update)
-        self.begun.set()
-        with suppress(RuntimeError):  # the viewer's event loop has ended
-            self.notify()
+
+class _Local(Connection):
+    def __init__(self, owner: Owner, viewer: Viewer) -> None:
+        super().__init__()
+        self.owner, self.viewer, self.admitted = owner, viewer, False
+        self.sent: Snapshot | None = None
+
+    def send(self, request: Request) -> None:
+        self.owner.cancelled.clear()
+        self.owner.do(partial(self.owner.apply, request, self), self)
+
+    def cancel(self) -> None:
+        self.owner.cancelled.set()
+
+    def close(self) -> None:
+        if self.viewer.role == "host":
+            self.owner.close()
+        else:
+            self.owner.do(partial(self.owner.disconnect, self, "the connection is closed"))

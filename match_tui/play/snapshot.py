@@ -1,13 +1,59 @@
-"""All that a viewer knows of a game. Nothing in it changes, or leads back to the game.
+"""All that a viewer knows of a game. Nothing in it changes, or leads back to the game."""
 
-A field that has a default is left at it for a blind seat.
-"""
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import overload
 
 from msgspec import Struct
 
-from match_tui.play.controls import Controls
-from match_tui.play.history import History
-from match_tui.records import Numbers, Prompt, Stage
+from match_tui.core.override import Override
+from match_tui.play.controls import SILENT, Controls, Order
+from match_tui.records import Numbers, Prompt, Stage, Step
+from match_tui.scenes import Scene
+
+
+class History:
+    """The first `length` steps of a branch, which never change. They are read when needed."""
+
+    def __init__(self, read: Callable[[int], Step], length: int) -> None:
+        self.read, self.length = read, length
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, History) and (self.read, self.length) == (other.read, other.length)
+
+    def __len__(self) -> int:
+        return self.length
+
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
+        chosen = range(self.length)[index]
+        return self.read(chosen) if isinstance(chosen, int) else list(map(self.read, chosen))
+
+    def before(self, index: int) -> Step:
+        """The step before this one in its episode. An opening stands for its own."""
+        step = self[index]
+        return self[index - 1] if step.step else step
+
+    def extent(self, index: int) -> range:
+        """The indices of the episode that holds this one."""
+        step = self[index]
+        return range(index - step.step, self._first_from(step.episode + 1))
+
+    def find(self, episode: int, step: int) -> int | None:
+        """The index of a step, or of the last one before it in its episode."""
+        start = self._first_from(episode)
+        if start == self.length or self[start].episode != episode:
+            return None
+        return min(start + step, self.extent(start)[-1])
+
+    def _first_from(self, episode: int) -> int:
+        last = self[-1]
+        if last.episode <= episode:
+            return self.length - (last.step + 1) * (last.episode == episode)
+        return bisect_left(self, episode, key=lambda step: step.episode)
 
 
 class Advice(Struct, frozen=True):
@@ -57,6 +103,7 @@ class Debrief(Struct, frozen=True):
 class BranchSnapshot(Struct, frozen=True):
     steps: History
     controls: Controls
+    human: int | None  # the viewer's seat
     stopped: str | None  # why recording stopped, if it did
     number: int = 0  # 0 for the original
     name: str = ""
@@ -65,23 +112,45 @@ class BranchSnapshot(Struct, frozen=True):
     scripted: bool = False  # its next turn is its original's
 
 
-class Snapshot(Struct, frozen=True):
+class Company(Struct, frozen=True):
+    """The other people of a shared game. For a blind seat, None stands in for each number."""
+
+    awaited: tuple[int | None, ...]  # those whose move, or wish for a new episode, is missing
+    unjoined: tuple[int | None, ...]  # those who have yet to join
+    dropped: tuple[int | None, ...]
+    join: str = ""  # the command that joins the game; a visitor isn't told
+    seats: tuple[int, ...] = ()  # for the host only: the true seats that it can hand over
+
+
+class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     stage: Stage
     broadcast: bool
     branch: BranchSnapshot
-    prompt: Prompt | None  # for the human's next turn
-    debrief: Debrief | None  # of the episode that the human has just ended
-    refusal: str
+    prompt: Prompt | None = None  # for the person's next turn
+    move: Override = SILENT  # what the person has put into that turn; no `follow` until they move
+    order: Order | None = None
+    debrief: Debrief | None = None  # of the episode that the person has just ended
+    company: Company | None = None  # None if the viewer has the game to itself
+    tick: float | None = None  # steps a second, in a real-time game
+    ticking: bool = False  # its clock is running
+    steps_left: int | None = None  # until the episode is cut off
     blind: bool = False
+    sight: Scene | None = None  # replaces a picture that a blind seat may not see
+    alone: Numbers = ()  # each player's expected score with no commands, by true seat
+
+    # A blind seat gets the defaults of these.
+    branching: bool = False  # the viewer may start what-ifs, and change seats and methods
     seed: int | None = None
     other: BranchSnapshot | None = None  # to show beside it
     names: tuple[str, ...] = ()  # of all branches
     methods: tuple[str, ...] = ()
-    alone: Numbers = ()  # each player's expected score with no commands, by true seat
-    alone_episodes: int = 0  # that they are the mean of; 0 if they are exact
+    alone_episodes: int = 0  # that `alone` is the mean of; 0 if it is exact
     alone_settled: bool = False
     practice: str = ""  # what the agents did, or will do, before the first step
-    secrets: bool = False  # the human's seat may not see everything
+    secrets: bool = False  # the person's seat may not see everything
     revealed: bool = False  # and is shown it all the same
     rerunning: tuple[int, int] | None = None  # steps done, and steps to do
-    answer: bool = False  # the latest request has been dealt with
+
+    answer: bool = False  # the viewer's latest request has been dealt with
+    refusal: str = ""
+    late: bool = False  # that request was a move for a past step, and was dropped

@@ -13,7 +13,7 @@ from match_tui.study.file import Study
 from match_tui.study.folder import Folder
 from match_tui.study.log import Answered, Read, Timing
 from match_tui.study.participant import Participant
-from match_tui.study.round import NoteCommand, RoundSession
+from match_tui.study.round import RoundSession
 from match_tui.study.schedule import Ask, Page, Round
 
 OBEYS, COMMANDS = 0.5, 0.2  # the chances in each turn
@@ -53,7 +53,9 @@ def take_turn(session: RoundSession, chance: Random) -> None:
         listener = chance.choice(prompt.reachable)
         if moves := list(key_moves(snapshot.stage.seats[listener]).values()):
             commands[listener] = chance.choice(moves).action
-            session.apply(NoteCommand(listener, commands[listener], key))
     speakers = [command.speaker for command in prompt.inbox if command.fate != "illegal"]
     follow = chance.choice(speakers) if speakers and chance.random() < OBEYS else session.human
-    session.apply(requests.Advance(Override(None, follow, commands), key))
+    step = session.branch.last.step
+    session.apply(requests.Submit(step, Override(None, follow, commands), key))
+    if session.branch.last.step == step:  # a real-time round needn't wait for its tick
+        session.play_tick()

@@ -3,24 +3,50 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from contextvars import copy_context
+from typing import Protocol
 
 from textual import events
 from textual.app import ComposeResult
 
 from match_tui.ui.board import Board
-from match_tui.ui.state import Call
+from match_tui.ui.canvas import Canvas
+from match_tui.ui.state import Call, UiState
 from match_tui.ui.terminal.app import TerminalApp
-from match_tui.ui.viewer import Viewer
 
 FRAME_SECONDS = 1 / 30  # between frames that nobody is waiting for
 DRAWING_SHARE = 1 / 8  # of the time, at most, since drawing holds the simulation up
 
 
+class Content(Protocol):
+    """What the app shows: a game, or a study's pages and rounds."""
+
+    ui: UiState
+    changed: bool  # there is a new frame to draw
+
+    @property
+    def awaited(self) -> bool:
+        """Whether a person is waiting for that frame."""
+
+    @property
+    def due(self) -> float:
+        """When `work` is next needed, by the monotonic clock."""
+
+    def listen(self, notify: Callable[[], object]) -> None:
+        """`notify` is called, on any thread, when `work` is needed sooner."""
+
+    def press(self, event: str | Call) -> None: ...
+
+    def work(self) -> None: ...
+
+    def draw(self) -> Canvas: ...
+
+
 class MatchApp(TerminalApp[None]):
     TITLE = "MATCH"
 
-    def __init__(self, controller: Viewer) -> None:
+    def __init__(self, controller: Content) -> None:
         super().__init__()
         self.controller, self.board = controller, Board()
         self._alarm: asyncio.TimerHandle | None = None

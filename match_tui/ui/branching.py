@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.ui.navigation import Job, Navigation
@@ -13,13 +14,15 @@ class Branching(Navigation):
         ended = self.frame.step.done
         yield requests.NewEpisode(keep_bandits)
         self._seek(len(self.frame.steps) - 1)
-        self.ui.outbox, self.ui.move, self.ui.scroll = {}, None, 0
+        self.ui.scroll = 0
         if self.frame.human is not None:
             self.ui.run = None
         elif ended:
             self.ui.run = Run()
 
     def fork(self, name: str) -> Job:
+        if not self.snapshot.branching:
+            raise UserError("you are looking back; End returns to the game")
         yield requests.Fork(self.ui.index, name)
 
     def play_on(self) -> Job:
@@ -56,16 +59,20 @@ class Branching(Navigation):
 
     def take_seat(self, seat: int, fork: bool = False) -> Job:
         yield from self._to_front(f"you play {seat + 1}", fork)
-        yield from self._set_controls(human=seat)
+        yield from self._set_controls(humans=(seat,))
 
     def toggle_seat(self) -> Job:
         self.escape()
-        self.ui.run, self.ui.outbox, self.ui.move = None, {}, None
+        self.ui.run = None
         if self.frame.human is None:
             yield from self.take_seat(self.ui.seat)
         else:
-            yield from self._set_controls(human=None)
+            yield from self._set_controls(humans=())
             self.ui.notice = "The seat's own policy has it again. Space plays."
+
+    def hand_over(self, seat: int) -> Job:
+        yield requests.HandOver(seat)
+        self.ui.notice = f"Seat {seat + 1}'s policy has it. `join --seat {seat + 1}` takes it back."
 
     def _to_front(self, change: str, fork: bool = False) -> Job:
         if fork or not self.frame.at_front:

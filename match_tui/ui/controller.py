@@ -9,7 +9,6 @@ from inspect import isgeneratorfunction
 from match_tui.core.errors import UserError
 from match_tui.play import requests
 from match_tui.play.controls import KeyTime
-from match_tui.play.owner import Owner
 from match_tui.play.snapshot import Snapshot
 from match_tui.ui.actions import KeyActions
 from match_tui.ui.canvas import Canvas
@@ -29,8 +28,9 @@ class Controller:
 
     actions_class = KeyActions
 
-    def __init__(self, owner: Owner, ui: UiState) -> None:
-        self.owner, self.ui = owner, ui
+    def __init__(self, connection: requests.Connection, ui: UiState) -> None:
+        self.connection, self.ui = connection, ui
+        self.held = False  # the person can't see the screen, so their own real-time game waits
         # Keys by name, and what the mouse did.
         self.events: deque[tuple[str | Call, KeyTime]] = deque()
         self.actions: KeyActions | None = None  # once the game has begun
@@ -52,14 +52,14 @@ class Controller:
 
     @property
     def due(self) -> float:
-        if not self.idle:
+        if self.actions is None or self._job is not None:
             return math.inf if self.ui.busy else self._started + SLOW
-        if self.ui.run is None:
-            return -math.inf if self.events else math.inf
-        return self._last_tick + (0 if self.ui.run.hurried else 1 / self.ui.speed)
+        if (pause := self.actions.pause) < math.inf:
+            return self._last_tick + pause
+        return -math.inf if self.events else math.inf
 
     def listen(self, notify: Callable[[], object]) -> None:
-        self.owner.notify = notify
+        self.connection.notify = notify
 
     def press(self, event: str | Call) -> None:
         """A q waits for no other key if the game is seen to be busy, unless it may be text."""
@@ -69,10 +69,8 @@ class Controller:
         self.events.append((event, KeyTime(time.time(), time.monotonic() - self._shown_at)))
 
     def work(self) -> None:
-        while not self.owner.updates.empty():
-            if isinstance(update := self.owner.updates.get(), BaseException):
-                raise update
-            self._receive(update)
+        while snapshot := self.connection.take():
+            self._receive(snapshot)
         now, ui = time.monotonic(), self.ui
         if ui.busy != (not self.idle and now >= self._started + SLOW):
             ui.busy, self.changed = not ui.busy, True
@@ -81,11 +79,13 @@ class Controller:
         while self.events and not ui.ended and self._may_start(actions, self.events[0][0]):
             (event, ui.pressed), ui.notice = self.events.popleft(), ""
             if event == "escape":
-                self.owner.cancel()
+                self.connection.cancel()
             if not ui.run:
                 self._run_started = now
             self._start(actions.do(*actions.meaning(event)))
-        if self.idle and ui.run and (late := now - self.due) >= 0:
+        if self.idle and (clock := actions.clock_change(self.held)):
+            self._start(_ask(clock), ticking=True)
+        if self.idle and ui.run and actions.pause < math.inf and (late := now - self.due) >= 0:
             # Keep the pace, but don't make up for a pause.
             self._last_tick = now - late if late < 1 / ui.speed else now
             self._start(actions.tick(ui.run.direction), ticking=True)
@@ -104,12 +104,14 @@ class Controller:
     def _receive(self, snapshot: Snapshot) -> None:
         if self.actions is None:
             self.actions = self.actions_class(snapshot, self.ui)
-            self._start(_ask(requests.Request()))
+            self._start(_ask(requests.Refresh()))
             self.urgent = True
         self.actions.receive(snapshot)
-        self.changed = self.changed or not snapshot.answer
+        if not snapshot.answer:
+            self.changed = True
+            self.urgent |= snapshot.ticking or snapshot.company is not None
         if snapshot.refusal:
-            self._refuse(snapshot.refusal, self._ticking)
+            self._refuse(snapshot.refusal, self._ticking or not snapshot.answer)
         if snapshot.answer and (job := self._job):
             if snapshot.refusal:
                 job.close()
@@ -140,7 +142,7 @@ class Controller:
         try:
             if request := next(job, None):
                 self._job = job
-                self.owner.send(request)
+                self.connection.send(request)
                 return
         except UserError as error:
             self._refuse(str(error), ticking)

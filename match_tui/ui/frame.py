@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from match_tui.moves import by_trust, command_keys, key_moves, order_keys, worded
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
 from match_tui.records import Action, Move, Numbers, Stage, Step
@@ -30,12 +32,14 @@ class Frame:
     def __init__(self, snapshot: Snapshot, ui: UiState, branch: BranchSnapshot, index: int) -> None:
         self.snapshot, self.ui, self.branch, self.index = snapshot, ui, branch, index
         self.stage, self.steps, self.step = snapshot.stage, branch.steps, branch.steps[index]
+        if snapshot.sight is not None and index == len(self.steps) - 1:
+            self.step = replace(self.step, scene=snapshot.sight)
         self.seats, self.seat, self.ascii = range(len(self.stage.seats)), ui.seat, ui.ascii
         self.players = [seat for seat in self.seats if not self.stage.seats[seat].adviser]
         self.scores = [self.step.agents[seat].score for seat in self.players]
         self.at_front = branch.live and index == len(self.steps) - 1  # the next step is unplayed
 
-        self.human = human = branch.controls.human
+        self.human = human = branch.human
         self.me = human or 0  # for what only a human sees
         self.own_seat = self.stage.seats[self.me]
         self.debriefing = bool(snapshot.debrief and self.at_front and not ui.debriefed)
@@ -43,6 +47,9 @@ class Frame:
         self.briefing = self.seated and self.at_front and not (ui.briefed or self.step.done)
         self.has_move = human is not None and self.step.agents[human].playing
         self.must_move = self.has_move and self.at_front and not branch.scripted
+        self.moved = self.at_front and snapshot.move.follow is not None  # the step waits for others
+        self.move_waits = ui.real_time or snapshot.company is not None  # for a tick, or for others
+        self.watching = snapshot.company is not None and human is None  # as a spectator
         self.prompt = prompt = snapshot.prompt if self.at_front else None
         self.inbox = by_trust(self.step.agents[self.me], prompt.inbox if prompt else ())
         # Commands go to the chosen seat, or else to the next one that can be reached.
@@ -58,7 +65,8 @@ class Frame:
         """The app's own that may be used now."""
         keys = {k: call for k, call in KEYS.items() if k in BLIND_KEYS or not self.snapshot.blind}
         keys |= DEBRIEF_KEYS if self.debriefing and self.ui.page == "game" else {}
-        return {k: call for k, call in keys.items() if self.ui.keys is None or k in self.ui.keys}
+        allowed = set(keys if self.ui.keys is None else self.ui.keys).difference(self._barred())
+        return {k: call for k, call in keys.items() if k in allowed}
 
     @cached_property
     def bound(self) -> dict[str, Move]:
@@ -140,10 +148,21 @@ class Frame:
         return self.prompt is None or action in self.prompt.legal or action not in listed
 
     def is_human(self, seat: int) -> bool:
-        return self.human == seat or seat in self.step.turn.humans
+        return seat in self.branch.controls.humans or seat in self.step.turn.humans
 
     def name(self, seat: int) -> str:
-        return "you" if self.is_human(seat) else self.stage.seats[seat].name
+        if not self.is_human(seat):
+            return self.stage.seats[seat].name
+        alone = self.snapshot.company is None and len(self.step.turn.humans) < 2
+        return "you" if seat == self.human or alone else "person"
+
+    def _barred(self) -> str:
+        """The keys that this viewer lacks because the game isn't its own."""
+        company, barred = self.snapshot.company, "" if self.snapshot.branching else "timCh"
+        if company is not None:
+            barred += "pxv" + "nN" * (self.watching or self.snapshot.debrief is None)
+            barred += "aofcD" if self.watching else "+=-" * self.ui.real_time
+        return barred + "H" * (company is None or not company.seats)
 
     def title(self, seat: int) -> Phrase:
         return [Word(f" {seat + 1} ", "badge", seat), Word(f" {self.name(seat)}", seat=seat)]

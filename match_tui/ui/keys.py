@@ -42,6 +42,7 @@ NAMED: dict[str, tuple[Call, str]] = {
     "v": (("side_by_side",), "Show both branches, or one"),
     "x": (("switch",), "Go to the other branch"),
     "p": (("play_on",), "Pause; in a recording, play on from this step"),
+    "H": (("open", "hand_over"), "Hand another person's seat to its policy"),
     "D": (("debrief",), "The debrief of the episode that you played"),
 }
 
@@ -66,7 +67,7 @@ SEAT_KEYS = frozenset(
     {*ARROWS, *(f"shift+{arrow}" for arrow in ARROWS), *"123456789.of?"}
     | {"tab", "shift+tab", "enter", "escape", "f1", "pageup", "pagedown"}
 )
-BLIND_KEYS = SEAT_KEYS | {*"aclzpr+=-q", "space", "ctrl+q", "ctrl+p"}
+BLIND_KEYS = SEAT_KEYS | {*"aclzpr+=-qH", "space", "ctrl+q", "ctrl+p"}
 # At a debrief, the last keys of the game may still be on their way.
 DEBRIEF_KEYS: dict[str, Call] = {
     **{key: KEYS[key] for key in "nN"},

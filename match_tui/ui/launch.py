@@ -3,12 +3,11 @@
 import math
 import os
 import secrets
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -18,9 +17,10 @@ from match_tui.play.branch import Branch
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.controls import Controls
 from match_tui.play.game import Game
+from match_tui.play.hosting import Host
 from match_tui.play.owner import Owner
 from match_tui.play.requests import Compare
-from match_tui.play.session import Session
+from match_tui.play.session import Session, Viewer
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.startup import importing
@@ -29,18 +29,13 @@ from match_tui.traces import Trace
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.controller import Controller
 from match_tui.ui.layout import draw_start
+from match_tui.ui.screen import QUICK_START, show
 from match_tui.ui.state import Run, UiState
-from match_tui.ui.viewer import Viewer
-
-if TYPE_CHECKING:
-    from match_tui.ui.terminal.device import Terminal
-
-QUICK_START = 0.1  # seconds to wait for the game, before a note that it is loading
 
 
 @dataclass(frozen=True)
 class ScreenOptions:
-    human: int | None = None  # a seat, from 1
+    humans: tuple[int, ...] = ()  # seats, from 1; with several, the game is shared
     blind: bool = False
     tick: float | None = None  # steps a second, whether or not the human has moved
     paused: bool = False
@@ -51,6 +46,7 @@ class ScreenOptions:
     breakpoints: tuple[str, ...] = ()
     compare: str | None = None  # a method to play beside the first
     note: str = ""  # shown until the first key
+    visitor: bool = False  # the person is shown no name of a file, and can't start a what-if
 
 
 def with_fresh_seed(settings: Settings) -> Settings:
@@ -83,71 +79,93 @@ def open_screen(
 
     controller = None
     try:
-        with closing(game), Terminal(options.ascii) as terminal:
+        with closing(game), Terminal(options.ascii) as terminal, ExitStack() as hosting:
             # This imports a user's modules, and some of those need the main thread.
             with terminal.waiting(QUICK_START, lambda: draw_start(Canvas(*terminal.size)).rows()):
                 _check(game, trace, options)
-            controller = start(game, opening, trace, at, options)
-            with closing(controller.owner):
-                controller.owner.begun.wait(QUICK_START)
-                show(controller, terminal)
+            owner = own(game, opening, trace, at, options)
+            hosting.callback(owner.close)
+            controller = start(owner, trace, at, options)
+            if len(options.humans) > 1:
+                hosting.enter_context(Host(owner, game.settings.name))
+            controller.connection.begun.wait(QUICK_START)
+            show(controller, terminal)
     finally:
         snapshot = controller and controller.actions and controller.actions.snapshot
-        _report(game, snapshot.blind and not snapshot.debrief if snapshot else options.blind)
+        if not options.visitor:
+            _report(game, snapshot.blind and not snapshot.debrief if snapshot else options.blind)
 
 
-def show(viewer: Viewer, terminal: "Terminal") -> None:
-    """The first frame goes out before Textual is imported, which takes about as long again."""
-    ui = viewer.ui
-    ui.ascii, ui.colour = terminal.ascii, terminal.colour
-    ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
-    viewer.work()
-    terminal.show(viewer.draw().rows())
-    with importing():
-        from match_tui.ui.app import MatchApp
+@contextmanager
+def host_game(
+    settings: Settings, scenario: Scenario | None = None, options: ScreenOptions = ScreenOptions()
+) -> Iterator[Host]:
+    """Run a game with no screen of its own. People join it with `ui.screen.join_game(host.path)`.
 
-    MatchApp(viewer).show(terminal)
+    `options` gives the seats, `blind`, `tick` and the recording. Bad options raise `UserError` at
+    once. An error of the world or a policy ends the game for every viewer with a neutral message,
+    and is kept as `host.owner.failure`. For a `Session` of your own, use `Host(Owner(begin))`.
+    """
+    if not options.humans:
+        raise UserError("a game that others join needs --human SEAT")
+    with closing(Game(settings, scenario, options.record or not options.no_record)) as game:
+        _check(game, None, options)
+        begin = partial(_begin, game, Opening(), None, 0, options, shared=True)
+        with Host(Owner(begin), settings.name) as host:
+            yield host
 
 
-def start(
-    game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
-) -> Controller:
-    """The game begins on its own thread, since its first episode may take long to set up."""
-    human, index = options.human, at if trace and not options.compare else 0
-    ui = UiState(index, (human or 1) - 1, notice=options.note, ascii=options.ascii)
-    ui.speed, ui.real_time = options.tick or options.speed or ui.speed, options.tick is not None
+def start(owner: Owner, trace: Trace | None, at: int, options: ScreenOptions) -> Controller:
+    """Connect the person who opened the game, in the first of the people's seats."""
+    seat = options.humans[0] - 1 if options.humans else None
+    index = at if trace and not options.compare else 0
+    ui = UiState(index, seat or 0, notice=options.note, ascii=options.ascii)
+    ui.speed = options.speed or ui.speed
     ui.breakpoints = {point.text: point for point in map(parse_breakpoint, options.breakpoints)}
-    if not options.paused and human is None and (not trace or options.compare or ui.breakpoints):
+    if not options.paused and seat is None and (not trace or options.compare or ui.breakpoints):
         ui.run = Run(hurried=bool(ui.breakpoints) and options.speed is None)
     if trace is not None and trace.cut:
         ui.notice = f"The last line was cut short, so the recording ends at step {trace[-1].step}."
-    return Controller(Owner(partial(_begin, game, opening, trace, at, options)), ui)
+    return Controller(owner.connect(Viewer("visitor" if options.visitor else "host", seat)), ui)
+
+
+def own(
+    game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
+) -> Owner:
+    """The game begins on its own thread, since its first episode may take long to set up."""
+    return Owner(partial(_begin, game, opening, trace, at, options, len(options.humans) > 1))
 
 
 def _begin(
-    game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
+    game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions, shared: bool
 ) -> Session:
-    human = None if options.human is None else options.human - 1
-    if human is not None and options.compare is None:  # else they play the other branch
-        opening = structs.replace(opening, humans=(human,))
+    controls = Controls(tuple(sorted(seat - 1 for seat in options.humans)))
+    if controls.humans and options.compare is None:  # else the person plays the other branch
+        opening = structs.replace(opening, humans=controls.humans)
     original = Branch("recording", trace) if trace else game.new_branch("original", opening)
-    session = Session(game, original, Blind() if options.blind else None)
+    original.controls = controls if options.compare is None else Controls()
+    session = Session(game, original, Blind() if options.blind else None, options.tick, shared)
     if options.compare is not None:
         session.apply(Compare(at, options.compare))
-    session.branch.controls = Controls(human)
+        session.branch.controls = controls
     return session
 
 
 def _check(game: Game, trace: Trace | None, options: ScreenOptions) -> None:
     """Refuse bad options before any file is made."""
     seats = len((trace.header.stage if trace else game.scenario.stage).seats)
-    if options.human is not None and not 1 <= options.human <= seats:
-        raise UserError(f"there is no seat {options.human}: the seats are 1 to {seats}")
+    for seat in options.humans:
+        if not 1 <= seat <= seats:
+            raise UserError(f"there is no seat {seat}: the seats are 1 to {seats}")
+        if options.humans.count(seat) > 1:
+            raise UserError(f"--human {seat} is given twice; each person needs a seat of their own")
+    if len(options.humans) > 1 and (trace or options.compare or options.breakpoints):
+        raise UserError("a game for several people can't replay, --compare or --break")
     if options.speed is not None and not options.speed > 0:
         raise UserError(f"bad speed {options.speed:g}: it must be more than 0 steps a second")
     if options.tick is not None and not 0 < options.tick < math.inf:
         raise UserError(f"bad tick {options.tick:g}: it must be more than 0 steps a second")
-    if options.human is None and (options.blind or options.tick):
+    if not options.humans and (options.blind or options.tick):
         raise UserError(f"--{'blind' if options.blind else 'tick'} needs --human SEAT")
     if options.tick and options.speed:
         raise UserError("--tick is the speed of a game in real time, so leave out --speed")

@@ -12,7 +12,7 @@ from match_tui.ui.panels.bandits import card_height, draw_agent, draw_team, draw
 from match_tui.ui.panels.debrief import draw_debrief
 from match_tui.ui.panels.graph import draw_graph
 from match_tui.ui.panels.grid import draw_regions, draw_trust_map
-from match_tui.ui.panels.header import draw_header, draw_timeline
+from match_tui.ui.panels.header import draw_company, draw_header, draw_timeline
 from match_tui.ui.panels.help import draw_footer, draw_help, draw_rules, draw_why
 from match_tui.ui.panels.scores import draw_outcomes, draw_results, draw_worlds, results_fit
 from match_tui.ui.panels.seat import draw_seat, draw_teammates
@@ -46,8 +46,11 @@ def draw_screen(canvas: Canvas, frame: Frame) -> None:
     if ui.size_is_assumed and not notice:
         notice = "The terminal reports no size. Resize it, or run: stty cols 80 rows 24"
     timeline = not (frame.snapshot.blind or (frame.debriefing and ui.page == "game"))
-    page = canvas.part(0, 1, height=canvas.height - 2 - timeline)
+    company = frame.snapshot.company
+    page = canvas.part(0, 1, height=canvas.height - 2 - timeline - (company is not None))
     try:
+        if company is not None:
+            draw_company(canvas.part(0, 1 + page.height, height=1), company)
         draw_header(canvas.part(0, 0, height=1), frame)
         if timeline:
             draw_timeline(canvas.part(0, canvas.height - 2, height=1), frame)

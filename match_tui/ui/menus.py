@@ -57,6 +57,12 @@ def breakpoints(frame: Frame) -> Menu:
     return Menu("Breakpoints", items, hint, (toggle,), r"\d")
 
 
+def hand_over(frame: Frame) -> Menu:
+    seats = frame.snapshot.company.seats if frame.snapshot.company else ()
+    items = [MenuItem(f"--human {seat + 1}", ("hand_over", seat)) for seat in seats]
+    return Menu("Hand a seat to its policy", items)
+
+
 def method(frame: Frame) -> Menu:
     return _methods(frame, "Change the method to", ("change_method", False))
 

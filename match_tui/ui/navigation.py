@@ -3,11 +3,10 @@
 import math
 import re
 from collections.abc import Generator
-from dataclasses import replace
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
-from match_tui.moves import stay_move
+from match_tui.moves import stay_action
 from match_tui.play import requests
 from match_tui.play.breakpoints import parse_breakpoint
 from match_tui.play.marks import next_mark
@@ -25,33 +24,64 @@ SPEEDS = (0.5, 1, 2, 4, 8, 16, 32, 64, math.inf)
 
 
 def unasked_move(frame: Frame) -> Override:
-    """With no key, the human obeys whom they follow, or else stays, or else their policy moves."""
+    """With no key, the person obeys whom they follow, or else stays, or else their policy moves."""
     following = frame.ui.run and frame.ui.run.following
     if any(c.speaker == following and c.fate != "illegal" for c in frame.inbox):
         return Override(follow=following)
-    stay = stay_move(frame.own_seat)
-    legal = stay and frame.prompt and stay.action in frame.prompt.legal
-    return Override(stay.action if stay and legal else None, frame.human)
+    legal = frame.prompt.legal if frame.prompt and frame.has_move else ()
+    return Override(stay_action(frame.own_seat, legal), frame.human)
 
 
 class Navigation:
     def __init__(self, snapshot: Snapshot, ui: UiState) -> None:
         self.snapshot, self.ui = snapshot, ui
+        if snapshot.tick is not None:
+            ui.real_time, ui.speed = True, snapshot.tick
+        if snapshot.company is not None:
+            ui.index, ui.seat = len(snapshot.branch.steps) - 1, snapshot.branch.human or 0
+            ui.run = Run() if self.frame.watching else None
 
     @property
     def frame(self) -> Frame:
         return Frame(self.snapshot, self.ui, self.snapshot.branch, self.ui.index)
 
+    @property
+    def pause(self) -> float:
+        """The seconds between the steps of the run; infinite while it is the game that goes on."""
+        frame, run = self.frame, self.ui.run
+        if run is None or (
+            run.direction > 0 and frame.at_front and (frame.watching or frame.moved)
+        ):
+            return math.inf
+        if self._is_on_the_clock(frame):
+            return math.inf if run.following is None else 0
+        return 0 if run.hurried else 1 / self.ui.speed
+
+    def clock_change(self, held: bool) -> requests.SetClock | None:
+        """A person who is alone in real time starts, stops and paces the clock with their run."""
+        snapshot = self.snapshot
+        if snapshot.tick is None or snapshot.company is not None:
+            return None
+        wanted = self.ui.speed if self._is_on_the_clock(self.frame) and not held else None
+        actual = snapshot.tick if snapshot.ticking else None
+        return None if wanted == actual else requests.SetClock(wanted)
+
     def receive(self, snapshot: Snapshot) -> None:
         """A viewer who is at the last step stays at the last, and a new branch opens there."""
-        if snapshot.debrief and not self.snapshot.debrief:
-            self.ui.debriefed = snapshot.other is not None  # a what-if ends in its comparison
-            self.ui.page, self.ui.scroll = self.ui.page if self.ui.debriefed else "game", 0
-        old, new, self.snapshot = self.snapshot.branch, snapshot.branch, snapshot
+        ui, before, self.snapshot = self.ui, self.snapshot, snapshot
+        old, new, last = before.branch, snapshot.branch, len(snapshot.branch.steps) - 1
+        if snapshot.debrief and not before.debrief:
+            ui.debriefed = snapshot.other is not None  # a what-if ends in its comparison
+            ui.page, ui.scroll = ui.page if ui.debriefed else "game", 0
         if new.number != old.number:
-            self.ui.run, self.ui.outbox, self.ui.move = None, {}, None
-        if new.number != old.number or self.ui.index == len(old.steps) - 1:
-            self.ui.index = len(new.steps) - 1
+            ui.run, ui.index = None, last
+        elif snapshot.company and before.debrief and not snapshot.debrief:  # a new episode
+            ui.run, ui.index, ui.page = None, last, "game"
+        elif ui.index == len(old.steps) - 1:
+            while ui.index < last and (ui.run or not self.frame.watching):
+                ui.index += 1
+                ui.briefed |= new.human is not None and new.steps[ui.index].step > 0
+                self._stop_if_due()
 
     def draw(self) -> Canvas:
         draw_screen(canvas := Canvas(*self.ui.size), self.frame)
@@ -76,27 +106,15 @@ class Navigation:
 
     def tick(self, direction: int) -> Job:
         """One step of the run."""
-        ui = self.ui
-        if direction > 0:
-            yield from self._forward()
+        if direction > 0 and self.ui.index == len(self.snapshot.branch.steps) - 1:
+            yield from self._advance()
         else:
-            self._seek(ui.index - 1)
-        if (run := ui.run) is None:  # it was paused during the step
-            return
-        frame, step = self.frame, self.frame.step
-        waits = frame.must_move and not self._moves_unasked()
-        at_end = step.done or waits if direction > 0 else ui.index == 0
-        if at_end or step.step == run.goal:
-            ui.run = None
-        for point in ui.breakpoints.values() if run.goal is None and step.step else ():
-            if seats := point.seats(frame.steps.before(ui.index), step):
-                ui.run, ui.seat = None, seats[0]
-                ui.notice = f"Stopped at a breakpoint: {point.text}. w says why."
-                break
+            self._seek(self.ui.index + direction)
+            self._stop_if_due()
 
     def step(self) -> Job:
         self.ui.run = None
-        yield from self._forward()
+        yield from self.tick(1)
 
     def look(self, index: int) -> None:
         if not self.snapshot.blind:
@@ -107,7 +125,12 @@ class Navigation:
         self.look(self.ui.index - 1)
 
     def edge(self, end: int) -> None:
-        self.look(self.frame.extent[end])
+        """The end of a shared game is its present, which a spectator then follows."""
+        if end and self.snapshot.company:
+            self.look(len(self.frame.steps) - 1)
+            self.ui.run = Run() if self.frame.watching else None
+        else:
+            self.look(self.frame.extent[end])
 
     def go_to(self, text: str) -> None:
         """Show a step, and play up to it if it is still to come."""
@@ -195,24 +218,40 @@ class Navigation:
         steps[index]  # raises if the step is damaged, and the cursor then stays
         self.ui.index = index
 
-    def _forward(self) -> Job:
-        """Through the history if there is more, and else by playing."""
-        if self.ui.index < len(self.snapshot.branch.steps) - 1:
-            self._seek(self.ui.index + 1)
-        else:
-            yield from self._advance()
+    def _is_on_the_clock(self, frame: Frame) -> bool:
+        """Whether the run is left to a real-time game's clock."""
+        run = self.ui.run
+        playing = frame.prompt is not None and not frame.branch.scripted
+        return bool(self.ui.real_time and playing and run and not run.hurried)
+
+    def _stop_if_due(self) -> None:
+        """End the run at an end, at its goal, at a breakpoint, or when the person must move."""
+        ui = self.ui
+        if (run := ui.run) is None:
+            return
+        frame, step = self.frame, self.frame.step
+        waits = frame.must_move and not self._moves_unasked()
+        over = step.done and not frame.watching  # a spectator stays for the next episode
+        if (over or waits if run.direction > 0 else ui.index == 0) or step.step == run.goal:
+            ui.run = None
+        for point in ui.breakpoints.values() if run.goal is None and step.step else ():
+            if seats := point.seats(frame.steps.before(ui.index), step):
+                ui.run, ui.seat = None, seats[0]
+                ui.notice = f"Stopped at a breakpoint: {point.text}. w says why."
+                break
 
     def _advance(self) -> Job:
-        """Play a step, with what the human has put in since the last."""
-        ui, frame = self.ui, self.frame
-        move, moved, ui.move, ui.moved = ui.move, ui.moved, None, None
-        if move is None and frame.must_move and self._moves_unasked():
-            move = unasked_move(frame)
-        elif move is None and frame.must_move and frame.prompt and frame.snapshot.blind:
-            raise UserError("it is your move")
-        commanded = ui.commanded if ui.outbox else None
-        yield requests.Advance(replace(move or Override(), commands=ui.outbox), moved, commanded)
-        ui.outbox, ui.briefed = {}, ui.briefed or frame.human is not None
+        """Go on to an unplayed step, with no key that is a move."""
+        frame, run = self.frame, self.ui.run
+        if frame.watching:
+            raise UserError("this is the latest step; End follows the game")
+        if frame.must_move and frame.prompt and not self._moves_unasked():
+            raise UserError("it is your move" + "; t hands the seat back" * ("t" in frame.keys))
+        alone = self.snapshot.company is None
+        if frame.prompt is None or frame.branch.scripted or (alone and run and run.hurried):
+            yield requests.Advance()
+        else:
+            yield requests.Submit(self.ui.index, unasked_move(frame))
 
     def _other_branch(self) -> int:
         if self.snapshot.other is None:

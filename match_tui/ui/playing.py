@@ -1,5 +1,8 @@
 """The keys of a human in a seat: moves, commands and standing orders."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.moves import KEY_SIGNS, command_keys, key_moves, parse_action, stay_move
@@ -36,13 +39,12 @@ class Playing(Branching):
 
     def give_order(self, name: str) -> Job:
         """The order that stands is withdrawn by its own key."""
-        seat, standing = self._addressee(), self.frame.branch.controls.order
-        self.ui.outbox, self.ui.commanding = {}, False
-        if standing == (seat, name):
+        seat, self.ui.commanding = self._addressee(), False
+        if self.snapshot.order == (seat, name):
             yield requests.GiveOrder(seat, None)
             return
         yield requests.GiveOrder(seat, name, self.ui.pressed)
-        if self.frame.branch.controls.order is None:
+        if self.snapshot.order is None:
             raise UserError(f"{seat + 1} has no need or no way to {name} now")
         self._start_clock()
 
@@ -59,7 +61,7 @@ class Playing(Branching):
     def follow(self) -> Job:
         yield from self._take_turn(moving=True)
         if not self._stop_following():
-            self.ui.run, self.ui.move = Run(following=self.frame.leader), None
+            self.ui.run = Run(following=self.frame.leader)
 
     def act(self, seat: int, action: Action) -> Job:
         """The human's move, or their command to `seat`, which ends a turn that has no move."""
@@ -67,14 +69,10 @@ class Playing(Branching):
         if seat == frame.human:
             yield from self._move(Override(action, seat))
             return
-        if all(move.action != action for move in frame.stage.seats[seat].moves):
-            yield requests.CheckAction(seat, action)
-        ui.outbox, ui.seat = (ui.outbox if self.snapshot.broadcast else {}) | {seat: action}, seat
-        ui.commanded = ui.pressed
-        self._start_clock()
-        if not (frame.has_move or self.snapshot.broadcast or ui.real_time):
-            ui.move = Override(follow=frame.human)
-            yield from self._advance()
+        ends_turn = not (frame.has_move or self.snapshot.broadcast or ui.real_time)
+        command = Override(follow=frame.human if ends_turn else None, commands={seat: action})
+        yield from self._submit(lambda: command)
+        ui.seat = seat
 
     def act_by_text(self, seat: int, text: str) -> Job:
         actor = self.frame.stage.seats[seat]
@@ -122,21 +120,27 @@ class Playing(Branching):
         self.ui.seat, self.ui.commanding = self._addressee(), True
 
     def _move(self, move: Override) -> Job:
-        """In real time it waits for the tick, and a later key takes its place.
+        """Until the step is played, a later key takes its place.
 
         To do as a teammate said is to follow it, or it would be told that it was ignored.
         """
-        ui, frame = self.ui, self.frame
-        if not frame.allows(move.action):
+
+        def credited() -> Override:
+            advisers = (c.speaker for c in self.frame.inbox if c.action == move.action)
+            return replace(move, follow=next(advisers, move.follow))
+
+        if not self.frame.allows(move.action):
             raise UserError("that move is illegal here")
-        advisers = [c.speaker for c in frame.inbox if c.action == move.action]
-        if advisers and move.action is not None:
-            move = Override(move.action, advisers[0])
         self._stop_following()
-        ui.move, ui.moved = move, ui.pressed
+        yield from self._submit(credited)
+
+    def _submit(self, move: Callable[[], Override]) -> Job:
+        """In real time, a key that just missed a tick counts for the next."""
+        key = self.ui.pressed
         self._start_clock()
-        if not ui.real_time:
-            yield from self._advance()
+        yield requests.Submit(self.ui.index, move(), key)
+        while self.snapshot.late and self.ui.real_time and self.frame.prompt:
+            yield requests.Submit(self.ui.index, move(), key)
 
     def _start_clock(self) -> None:
         if self.ui.real_time and not self._moves_unasked():

@@ -6,10 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from match_tui.core.override import Override
 from match_tui.play.breakpoints import Breakpoint
 from match_tui.play.controls import KeyTime
-from match_tui.records import Action
 
 Page = Literal["game", "why", "agent", "trust", "log", "world", "help"]
 Call = tuple[Any, ...]  # the name of a method of `KeyActions`, then its arguments
@@ -60,13 +58,8 @@ class UiState(Struct):
     run: Run | None = None
     speed: float = 4.0  # steps a second
     breakpoints: dict[str, Breakpoint] = field(default_factory=dict)  # by their text
-    outbox: dict[int, Action] = field(default_factory=dict)  # the human's commands for next step
-    move: Override | None = None  # in real time, the human's latest move since the last tick
-    real_time: bool = False  # a run doesn't wait for the human's move
-    # When the key in hand came, and those behind `move` and `outbox`.
-    pressed: KeyTime | None = None
-    moved: KeyTime | None = None
-    commanded: KeyTime | None = None
+    real_time: bool = False  # the game has a clock, which doesn't wait for the person's move
+    pressed: KeyTime | None = None  # when the key in hand came
     keys: frozenset[str] | None = None  # if only these of `KEYS` may be used
     title: str = "MATCH"  # in the header
     briefed: bool = False  # the rules have made way for the game

@@ -6,9 +6,10 @@ import weakref
 from threading import Event
 
 from match_tui.play.game import Game
+from match_tui.play.requests import Refresh
 from match_tui.records import Opening
 from match_tui.scenarios import load_settings
-from match_tui.ui import launch
+from match_tui.ui import controller, launch
 from match_tui.ui.app import MatchApp
 
 PATIENCE = 60  # seconds, for a loaded machine
@@ -18,12 +19,15 @@ class Person:
     """Presses keys, and waits until the game has dealt with them. A tuple is a call by name."""
 
     def __init__(self, game, trace=None, at=0, opening=Opening(), human=None, **options):
-        seat = None if human is None else human + 1
-        options = launch.ScreenOptions(seat, paused=True, **options)
-        self.game, self.controller = game, launch.start(game, opening, trace, at, options)
-        self.ui, self._updated = self.controller.ui, Event()
-        self.controller.owner.notify = self._updated.set
-        weakref.finalize(self, self.controller.owner.close)
+        seats = () if human is None else human if isinstance(human, tuple) else (human,)
+        options = launch.ScreenOptions(tuple(seat + 1 for seat in seats), paused=True, **options)
+        self.game, self.owner = game, launch.own(game, opening, trace, at, options)
+        self.attach(launch.start(self.owner, trace, at, options))
+
+    def attach(self, controller):
+        self.controller, self.ui, self._updated = controller, controller.ui, Event()
+        controller.listen(self._updated.set)
+        weakref.finalize(self, controller.connection.close)
         self.press()
 
     frame = property(lambda self: self.controller.actions.frame)
@@ -54,6 +58,17 @@ class Person:
             self._updated.wait(min(max(self.controller.due - time.monotonic(), 0), 0.05))
             self._updated.clear()
         return self
+
+    def at(self, step):
+        return self.until(lambda: self.controller.idle and self.step.step == step)
+
+    def ask(self, request):
+        """Sends a request that no key stands for, and waits for its answer."""
+        self.until(lambda: self.controller.idle).controller._start(controller._ask(request))
+        return self.until(lambda: self.controller.idle)
+
+    def catch_up(self):
+        return self.ask(Refresh())
 
     def debriefed(self):
         """The debrief, once all of its figures are in."""

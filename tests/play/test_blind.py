@@ -94,8 +94,8 @@ def test_a_snapshot_holds_nothing_of_a_bandit_a_policy_or_others_talk(world):
 def test_the_owner_refuses_a_blind_seat_all_but_playing():
     game = Game(load_settings("gridworld", {"method": "ucb", "max_steps": 1}), record=False)
     session = Session(game, game.new_branch("", Opening()), Blind(debrief=False))
-    session.branch.controls = Controls(0)
-    session.apply(requests.Advance(Override(1, 0)))
+    session.branch.controls = Controls((0,))
+    session.apply(requests.Submit(0, Override(1, 0)))
     for request in (
         requests.Unblind(),
         requests.ToggleReveal(),
@@ -107,7 +107,7 @@ def test_the_owner_refuses_a_blind_seat_all_but_playing():
     ):
         with pytest.raises(Refused):
             session.apply(request)
-    snapshot = take_snapshot(session, "seat 4 (expert.zip) failed")
+    snapshot = take_snapshot(session, refusal="seat 4 (expert.zip) failed")
     assert snapshot.blind and snapshot.debrief is None and "expert" not in snapshot.refusal
 
 

@@ -1,11 +1,11 @@
-"""Ticks, following, and commands by one key. The tests move the controller's clock by hand."""
+"""Ticks, following, and commands by one key. The tests move the clock by hand."""
 
 import time
 from types import SimpleNamespace
 
 import pytest
 
-from match_tui.play.session import Session
+from match_tui.play import owner, session
 from match_tui.ui import controller
 from tests.play.support import start
 
@@ -17,12 +17,13 @@ def tick(monkeypatch):
     """`tick(person)` lets a second pass, in which a game at 1 step a second makes a step."""
     clock = SimpleNamespace(now=0.0, time=time.time)
     clock.monotonic = lambda: clock.now
-    monkeypatch.setattr(controller, "time", clock)
+    for module in (controller, owner, session):
+        monkeypatch.setattr(module, "time", clock)
 
     def tick(person, times=1):
         for _ in range(times):
             clock.now += 1
-            person.press()
+            person.press().catch_up().catch_up().press()
         return person
 
     return tick
@@ -57,14 +58,18 @@ def test_a_wrong_key_does_not_stop_the_clock_and_p_does(tick):
 
 
 def test_the_owner_is_told_when_a_moves_key_came(tick, monkeypatch):
-    asked, apply = [], Session.apply
-    monkeypatch.setattr(Session, "apply", lambda *given: asked.append(given[1]) or apply(*given))
+    entries, play_step = [], session.Session.play_step
+    monkeypatch.setattr(
+        session.Session,
+        "play_step",
+        lambda self: entries.append(self.next.entries) or play_step(self),
+    )
     person = start("kitchen", 0, tick=1)
     person.controller.draw()
     tick(tick(person, 2).press("left"))
-    by_key, by_tick = asked[-2:]
-    assert (by_key.moved.reaction, by_tick.moved) == (2, None)
-    assert by_key.moved.time == pytest.approx(time.time(), abs=60)
+    by_key, by_tick = entries
+    assert (by_key[0].moved.reaction, by_tick) == (2, {})
+    assert by_key[0].moved.time == pytest.approx(time.time(), abs=60)
 
 
 @pytest.mark.parametrize("real_time", [None, 1])

@@ -24,7 +24,7 @@ def fragile(observation):
     [
         (["--human", "5"], "no seat 5: the seats are 1 to 4"),
         (["--human", "0"], "no seat 0"),
-        (["--human", "1", "--human", "2"], "--human can be given only once"),
+        (["--human", "1", "--human", "1"], "is given twice"),
         (["--speed", "0"], "bad speed"),
         (["--speed", "nan"], "bad speed"),
         (["--blind"], "--blind needs --human SEAT"),

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 from rich.cells import cell_len
 
-from match_tui.play.history import History
+from match_tui.play.snapshot import History
 from match_tui.records import Command
 from match_tui.scenes import Highlight, Pixels, Text
 from match_tui.ui.canvas import Canvas

@@ -140,7 +140,7 @@ def test_a_snapshot_stays_as_it_was_taken():
     person = start().press(".")
     taken = person.snapshot
     person.press(*"..t")
-    assert (len(taken.branch.steps[:]), taken.branch.controls.human) == (2, None)
+    assert (len(taken.branch.steps[:]), taken.branch.human) == (2, None)
     with pytest.raises(AttributeError, match="immutable"):
         taken.branch.name = "mine"
 

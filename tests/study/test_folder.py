@@ -14,7 +14,7 @@ import pytest
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play.controls import KeyTime
-from match_tui.play.requests import Advance, GiveOrder
+from match_tui.play.requests import GiveOrder, Submit
 from match_tui.study import file, folder
 from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
@@ -188,13 +188,13 @@ def test_a_standing_order_is_resumed_until_it_is_done(tmp_path, out):
     text = SHORT.replace("gridworld", "kitchen").replace("= 6", "= 40").replace("none", "obey")
     study = read_study(write_study(tmp_path, text.replace("thompson", "obey")))
     with visit(study, out) as participant:
-        session, stay = begin(study, participant), Advance(Override(4, 0))
+        session = begin(study, participant)
         session.apply(GiveOrder(1, "fetch an onion", KeyTime(0, 0.25)))
         while session.branch.last.scene.cooks[1].holds is None:
-            assert session.branch.controls.order == (1, "fetch an onion")
-            session.apply(stay)
+            assert session.next.orders == {0: (1, "fetch an onion")}
+            session.apply(Submit(session.branch.last.step, Override(4, 0)))
             session = begin(study, participant)
-        assert session.branch.controls.order is None
+        assert session.next.orders == {}
     Report(out)
     first, second, *_ = rows(out.path, "moves")
     assert (first["order"], first["command_reaction"]) == ("fetch an onion", "0.25")

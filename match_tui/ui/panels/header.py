@@ -3,9 +3,10 @@
 import math
 
 from match_tui.play.marks import Mark, best_mark
+from match_tui.play.snapshot import Company
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
-from match_tui.ui.words import FAINT, Phrase, Word, faint, joined, strong
+from match_tui.ui.words import FAINT, Phrase, Word, faint, hints, joined, strong, who
 
 # Each mark's sign, its sign in ASCII, and its style.
 SIGNS = {
@@ -40,7 +41,16 @@ def _status(frame: Frame) -> Word:
         return Word(" rerunning {:,}/{:,} ".format(*frame.snapshot.rerunning), "badge")
     if ui.busy or (frame.must_move and not (frame.prompt or frame.step.done)):
         return Word(" ▶ working… " if run else " working… ", "badge")
-    if run and not (ui.real_time and frame.must_move):
+    if frame.snapshot.ticking and frame.at_front:
+        minutes, seconds = divmod(
+            math.ceil((frame.snapshot.steps_left or 0) / (frame.snapshot.tick or 1)), 60
+        )
+        return Word(f" {minutes}:{seconds:02} left ", "badge", frame.human)
+    if frame.watching and frame.at_front and run and not frame.step.done:
+        return Word("▶ live", "good")
+    if frame.moved:
+        return Word(" WAITING ", "badge")
+    if run and not (frame.step.done or (ui.real_time and frame.must_move)):
         pace = "full speed" if run.hurried or ui.speed == math.inf else f"{ui.speed:g}/s"
         return Word(f"{'▶' if run.direction > 0 else '◀'} {pace}", "good")
     if frame.step.done:
@@ -50,6 +60,26 @@ def _status(frame: Frame) -> Word:
     if frame.index < frame.extent[-1]:
         return faint(f"of {len(frame.extent) - 1}  paused")
     return faint("paused")
+
+
+def draw_company(canvas: Canvas, company: Company) -> None:
+    """Whom a shared game is waiting for, who is missing, and how to join it."""
+    missing = company.unjoined + company.dropped
+    news = {
+        "Waiting for {}. ": [n for n in company.awaited if n not in missing],
+        "Yet to join: {}. ": company.unjoined,
+        "Dropped: {}. ": company.dropped,
+    }
+    line: Phrase = [" "]
+    for sentence, seats in news.items():
+        before, after = sentence.split("{}")
+        names = joined((["a player" if n is None else who(n)] for n in seats), ", ")
+        line += [strong(before), *names, after] if seats else []
+    if missing and company.join:
+        line += [faint("To join, run "), strong(company.join), "  "]
+    if company.seats and company.dropped:
+        line += hints("H", "hands over")
+    canvas.write(0, 0, line)
 
 
 def draw_timeline(canvas: Canvas, frame: Frame) -> None:

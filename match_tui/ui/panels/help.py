@@ -49,16 +49,6 @@ HELP = (
     ("ctrl+p", "all commands", "ctrl+p"),
     ("ctrl+l", "repaint", "?"),
 )
-FOOTER = {
-    "space": "play",
-    ".": "step",
-    ",": "back",
-    "w": "why",
-    "t": "take seat",
-    "i": "what if",
-    "?": "help",
-    "q": "quit",
-}
 KEYS_WIDTH, WIDEST = 29, 100
 
 
@@ -96,15 +86,8 @@ def draw_help(canvas: Canvas, frame: Frame) -> None:
 
 def draw_footer(canvas: Canvas, frame: Frame) -> None:
     """The palette stands in for the keys that the human's seat has taken."""
-    keys = dict(FOOTER)
-    if frame.debriefing:
-        keys = {"d": "debugger", "n": "next episode", "?": "help", "q": "quit"}
-    elif frame.human is not None and (frame.ui.real_time or frame.snapshot.blind):
-        del keys["space"], keys["."]
-        keys = {"p": "pause", **keys} if frame.ui.real_time else {"l": "log", "z": "zoom", **keys}
+    keys = _working_keys(frame) | {"?": "help", "q": "quit"}
     keys = {"ctrl+p": "more", **keys} if keys.keys() & frame.bound else keys
-    if frame.must_move:
-        keys.pop(".", None)
     x = 0
     for key, words in keys.items():
         if key in frame.keys and key not in frame.bound:
@@ -121,3 +104,27 @@ def draw_why(canvas: Canvas, frame: Frame) -> None:
     lines = wrap_all(account, text.width)
     first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - text.height)
     text.write_lines(0, 0, lines[first:])
+
+
+def _working_keys(frame: Frame) -> dict[str, str]:
+    """The most useful keys, of those that would do something now."""
+    if frame.debriefing:
+        return {"d": "debugger", "n": "next episode"}
+    ui, snapshot, last = frame.ui, frame.snapshot, frame.index == len(frame.steps) - 1
+    clocked = ui.real_time and frame.prompt is not None
+    steps_on = not last or (frame.at_front and not (frame.step.done or frame.must_move or clocked))
+    offers = (
+        ("p", "pause", clocked and snapshot.ticking),
+        ("p", "play on", last and not (frame.branch.live or frame.step.done)),
+        ("n", "next episode", frame.at_front and frame.step.done),
+        ("space", "pause" if ui.run else "play", steps_on or (ui.run and not clocked)),
+        (".", "step", steps_on and not (frame.watching and last)),
+        (",", "back", frame.index > 0),
+        ("end", "live", snapshot.company and not last),
+        ("l", "log", snapshot.blind),
+        ("z", "zoom", snapshot.blind),
+        ("w", "why", True),
+        ("t", "take seat" if frame.human is None else "leave seat", True),
+        ("i", "what if", True),
+    )
+    return {key: words for key, words, works in offers if works}

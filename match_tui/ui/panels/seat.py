@@ -38,7 +38,7 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     The height depends on the stage alone, so that the world above it never changes size.
     """
     room, stage = canvas.width - MARGIN, frame.stage
-    key_room = room - CLOCK * frame.ui.real_time
+    key_room = room - CLOCK * frame.move_waits
     key_rows = max(
         _key_rows(frame, seat, key_room) for seat in {replace(s, name="") for s in stage.seats}
     )
@@ -50,7 +50,7 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     if not frame.at_front:
         rows = [
             ("Inbox", ["You are looking at an earlier step."], hints("End", "returns")),
-            ("Outbox", ["A move here starts a what-if."], []),
+            ("Outbox", ["A move here starts a what-if."] * frame.snapshot.branching, []),
         ]
     elif frame.prompt is not None:
         rows = [_inbox(frame, [] if key_rows else keys, room), _outbox(frame, _arrows(actor))]
@@ -73,7 +73,7 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
 def _key_rows(frame: Frame, seat: Seat, room: int) -> int:
     """A seat that has only arrows needs no row of keys, unless the clock does."""
     keys = _moving(frame, seat, key_moves(seat))
-    needed = frame.ui.real_time or len(keys) > bool(_arrows(seat))
+    needed = frame.move_waits or len(keys) > bool(_arrows(seat))
     return min(len(pack(keys, room, "  ")), KEY_ROWS) if needed else 0
 
 
@@ -113,16 +113,15 @@ def _moving(frame: Frame, seat: Seat, moves: Mapping[str, Move], own: bool = Tru
 
 
 def _next_move(frame: Frame) -> Phrase:
-    """In real time, what the next tick will do."""
-    ui, move = frame.ui, frame.ui.move
-    if not (ui.real_time and frame.prompt):
-        return []
-    if ui.run is None:
+    """What the person will do in a step that waits for its tick, or for other people."""
+    move = frame.snapshot.move
+    if frame.ui.real_time and frame.prompt and not (frame.snapshot.ticking or frame.moved):
         return [strong("a move starts the clock")]
     if not frame.has_move:
         return []
-    if move is None:
-        return [] if stay_move(frame.own_seat) else [faint("no key: your policy moves")]
+    if not frame.moved:
+        by_policy = frame.snapshot.ticking and not stay_move(frame.own_seat)
+        return [faint("no key: your policy moves")] if by_policy else []
     if move.follow != frame.human:
         return [faint("next: "), strong("obey "), who(move.follow or 0)]
     action = (
@@ -179,13 +178,13 @@ def _outbox(frame: Frame, arrows: str) -> Row:
         return "Outbox", asking, joined(hint, "  ")
     replies = [_reply(frame, c) for c in frame.step.commands if c.speaker == frame.human]
     news = joined(replies, faint(" · "))
-    if ui.outbox:
+    if outbox := frame.snapshot.move.commands:
         commands: list[Phrase] = [
-            [who(n), " ", strong(spoken(stage, n, action))] for n, action in ui.outbox.items()
+            [who(n), " ", strong(spoken(stage, n, action))] for n, action in outbox.items()
         ]
         when = ", with your move" if frame.has_move else ", when you press enter"
         news = ["tell ", *joined(commands, ", "), faint("" if ui.real_time else when)]
-    elif order := frame.branch.controls.order:
+    elif order := frame.snapshot.order:
         standing: Phrase = ["order to ", who(order.seat), ": ", strong(order.name)]
         return "Outbox", joined(filter(None, [standing, news]), faint(" · ")), []
     return "Outbox", news or [faint("empty")], _commanding(frame, arrows)

@@ -80,8 +80,7 @@ class Course(ExitStack):
             return RoundSession(self.study.games[round.condition], participant, round)
 
         ui = UiState(seat=condition.human, ascii=ui.ascii, colour=ui.colour, title=title)
-        ui.speed, ui.real_time = condition.tick or ui.speed, condition.tick is not None
-        with closing((controller := RoundController(begin, ui)).owner):
+        with closing((controller := RoundController(begin, ui)).connection):
             yield controller
         assert controller.actions is not None
         frame = controller.actions.frame

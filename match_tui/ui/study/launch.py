@@ -10,7 +10,7 @@ from match_tui.scenarios.team import make_minds
 from match_tui.study.file import Study, read_study
 from match_tui.study.folder import Folder, check_id
 from match_tui.study.plan import Ending, Reason
-from match_tui.ui.launch import show
+from match_tui.ui.screen import show
 from match_tui.ui.study.course import Course
 from match_tui.ui.study.viewer import StudyViewer
 from match_tui.ui.terminal.device import Terminal

@@ -4,12 +4,10 @@ from collections.abc import Callable
 
 from match_tui.play.owner import Owner
 from match_tui.play.snapshot import Snapshot
-from match_tui.records import Action
-from match_tui.study.round import NoteCommand, RoundSession
+from match_tui.study.round import RoundSession
 from match_tui.ui.actions import KeyActions
 from match_tui.ui.controller import Controller
 from match_tui.ui.keys import SEAT_KEYS
-from match_tui.ui.navigation import Job
 from match_tui.ui.state import UiState
 
 
@@ -21,11 +19,6 @@ class RoundActions(KeyActions):
         barred = {"?", "f1"} if ui.real_time else set()
         ui.keys = SEAT_KEYS - barred - ({"enter"} if self.frame.has_move else set())
 
-    def act(self, seat: int, action: Action) -> Job:
-        if seat != self.frame.human:
-            yield NoteCommand(seat, action, self.ui.pressed)
-        yield from super().act(seat, action)
-
 
 class RoundController(Controller):
     actions_class = RoundActions
@@ -33,10 +26,10 @@ class RoundController(Controller):
     def __init__(self, begin: Callable[[], RoundSession], ui: UiState) -> None:
         def resume() -> RoundSession:
             session = begin()
-            ui.outbox, self._was_over = session.outbox, session.over
+            self._was_over = session.over
             return session
 
-        super().__init__(Owner(resume), ui)
+        super().__init__(Owner(resume).connect(), ui)
 
     @property
     def ended(self) -> bool:

@@ -34,7 +34,7 @@ class StudyViewer:
     @property
     def due(self) -> float:
         watch = time.monotonic() + WATCH
-        return watch if isinstance(self._view, Form) or self._held else min(watch, self._view.due)
+        return watch if isinstance(self._view, Form) else min(watch, self._view.due)
 
     def listen(self, notify: Callable[[], object]) -> None:
         self._notify = notify
@@ -56,8 +56,9 @@ class StudyViewer:
             self.changed = True
             if form.ended:
                 self._next()
-        if not (isinstance(round := self._view, Form) or self._held):
+        if not isinstance(round := self._view, Form):
             self._keys.clear()
+            round.held = self.terminal.link.silence > HOLD
             round.work()
             self.changed |= round.changed
             if round.ended:
@@ -74,11 +75,6 @@ class StudyViewer:
             view.ui.size, view.ui.size_is_assumed = self.ui.size, self.ui.size_is_assumed
             canvas = view.draw()
         return canvas
-
-    @property
-    def _held(self) -> bool:
-        running = not isinstance(self._view, Form) and self._view.ui.run is not None
-        return running and self.terminal.link.silence > HOLD
 
     def _watch_link(self) -> None:
         link, course = self.terminal.link, self.course
