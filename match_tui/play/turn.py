@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace as replace_field
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -114,7 +115,7 @@ class NextTurn:
             del self.orders[seat]
         return Override(commands=self.move(seat).commands)
 
-    def _amend(self, seat: int, **changes: object) -> None:
+    def _amend(self, seat: int, **changes: Any) -> None:
         if entry := self.entries.get(seat):
             self.entries[seat] = replace(entry, move=replace_field(entry.move, **changes))
 

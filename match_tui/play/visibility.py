@@ -39,7 +39,7 @@ def take_snapshot(
         company=_company(session, viewer, join_command) if session.shared else None,
         tick=session.tick,
         ticking=session.ticking,
-        steps_left=episode and episode.max_steps - episode.step.step,
+        steps_left=episode.max_steps - episode.step.step if episode else 0,
         refusal=refusal,
     )
     if human is not None:

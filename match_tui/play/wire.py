@@ -172,4 +172,4 @@ def _with_tuples(value: T) -> T:
             restored = {key: _with_tuples(item) for key, item in value.items()}
         case list() | tuple() if not hasattr(value, "_fields"):
             restored = tuple(map(_with_tuples, value))
-    return restored  # type: ignore[no-any-return]
+    return restored

@@ -8,8 +8,7 @@ from rich.segment import SegmentLines
 from rich.terminal_theme import MONOKAI
 
 from match_tui.play.controls import Controls
-from match_tui.play.history import History
-from match_tui.play.snapshot import BranchSnapshot, Snapshot
+from match_tui.play.snapshot import BranchSnapshot, History, Snapshot
 from match_tui.records import Stage, Step
 from match_tui.scenes import Text
 from match_tui.ui.canvas import Canvas
@@ -31,8 +30,8 @@ HTML = (
 def draw_still(step: Step, stage: Stage) -> Canvas:
     """The world, the command graph and each agent's trust."""
     step = replace(step, scene=NO_PICTURE) if step.scene == Text(()) else step
-    branch = BranchSnapshot(History(lambda index: step, step.step + 1), Controls(), None)
-    frame = Frame(Snapshot(stage, False, branch, None, None, ""), UiState(), branch, step.step)
+    branch = BranchSnapshot(History(lambda index: step, step.step + 1), Controls(), None, None)
+    frame = Frame(Snapshot(stage, False, branch), UiState(), branch, step.step)
     canvas = Canvas(WIDTH, WORLD_HEIGHT + team_height(frame, WIDTH, TEAM_HEIGHT))
     world, graph = canvas.part(0, 0, height=WORLD_HEIGHT).columns(2)
     draw_world(world, frame, [strong(f"Episode {step.episode + 1}, step {step.step}")])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from match_tui.ascii import to_ascii
 from match_tui.play.blind import Blindfold
-from match_tui.play.history import History
+from match_tui.play.snapshot import History
 from match_tui.records import Command
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame

@@ -43,7 +43,7 @@ def _status(frame: Frame) -> Word:
         return Word(" ▶ working… " if run else " working… ", "badge")
     if frame.snapshot.ticking and frame.at_front:
         minutes, seconds = divmod(
-            math.ceil((frame.snapshot.steps_left or 0) / (frame.snapshot.tick or 1)), 60
+            math.ceil(frame.snapshot.steps_left / (frame.snapshot.tick or 1)), 60
         )
         return Word(f" {minutes}:{seconds:02} left ", "badge", frame.human)
     if frame.watching and frame.at_front and run and not frame.step.done:
