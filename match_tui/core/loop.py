@@ -81,6 +81,7 @@ class Loop:
         self.time = 0
         self.began: Any = 0  # the time at which each episode began, once `restart` makes it differ
         self.until: int | None = None  # a seat whose last step ends the episode for everyone
+        self._restarting: Bools | None = None
         self.joint_steps = 0
         self.scores = np.zeros((world.seats, episodes))
         self._itself = np.eye(world.seats, dtype=bool)[:, :, None]
@@ -145,7 +146,10 @@ class Loop:
         choices = self._listen(self.inbox(proposal), overrides)
         views, own_views = self.views, self.own_views
         after = self._move(choices.actions, proposal.mail)
-        return self._learn(choices, views, own_views, after)
+        outcome = self._learn(choices, views, own_views, after)
+        if self._restarting is not None:
+            self._begin_anew(self._restarting)
+        return outcome
 
     def _listen(self, inbox: Mail, overrides: Mapping[int, Override]) -> Choices:
         """Each listener picks among its own action and its commands (lines 13 to 28)."""
@@ -170,7 +174,10 @@ class Loop:
     def _move(self, actions: Array, mail: Mail) -> Transition[Any]:
         """The world takes a step, and pays those who were playing (line 29)."""
         batch, world = self.batch, self.world
-        after = world.step(batch.state, actions, mail, self.world_rng)
+        if self._restarting is None:
+            after = world.step(batch.state, actions, mail, self.world_rng)
+        else:
+            after = world.autoreset(batch.state, actions, mail, self.world_rng, self._restarting)
         after.reward = after.reward * batch.playing * self.reward_scale
         batch.score += world.discount ** (self.time - self.began) * after.reward
         self.joint_steps += int(np.count_nonzero(batch.playing.any(axis=0)))
@@ -249,19 +256,14 @@ class Loop:
             self.batch = batch
             self._observe()
 
-    def halt(self, episodes: Bools) -> None:
-        """Nobody plays in these episodes in the next step, after which they must be restarted."""
-        batch = self.batch
-        batch.state = self.world.halt(batch.state, episodes)
-        batch.playing = batch.playing & ~episodes
-
     def restart(self, episodes: Bools) -> None:
-        """Begin new episodes in place of these, with the same bandits, while the others go on."""
+        """These episodes sit out the next step, and then begin anew with the same bandits."""
+        self._restarting, self.batch.playing = episodes, self.batch.playing & ~episodes
+
+    def _begin_anew(self, episodes: Bools) -> None:
         batch, which = self.batch, np.flatnonzero(episodes)
-        batch.state = self.world.restart(batch.state, which, self.world_rng)
-        batch.playing, batch.score[:, which] = self.world.playing(batch.state), 0
-        self.began = np.where(episodes, self.time, self.began)
-        self._observe()
+        self._restarting, self.began = None, np.where(episodes, self.time, self.began)
+        batch.score[:, which] = 0
         put(batch.memories, which, take(self._new_memories(), which))
 
     def _new_memories(self) -> list[Any]:

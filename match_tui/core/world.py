@@ -8,7 +8,7 @@ from typing import Any, Generic
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Array, Bools, Floats, Ints, State, map_arrays, put
+from match_tui.core.arrays import Array, Bools, Floats, State, map_arrays, put
 
 
 @dataclass(slots=True)
@@ -62,15 +62,18 @@ class World(ABC, Generic[State]):
     def step(self, state: State, actions: Array, mail: Mail, rng: Generator) -> Transition[State]:
         """Take `actions` [seats, ..., episodes]. `mail` is for views that show an inbox."""
 
-    def halt(self, state: State, episodes: Bools) -> State:
-        """These episodes are cut short. Only a world that must not step them needs to know."""
-        return state
+    def autoreset(
+        self, state: State, actions: Array, mail: Mail, rng: Generator, ended: Bools
+    ) -> Transition[State]:
+        """Take a step, except that new episodes begin in place of those that have `ended`."""
+        after, which = self.step(state, actions, mail, rng), np.flatnonzero(ended)
+        after.state = map_arrays(np.copy, after.state)
+        put(after.state, which, self.reset(len(which), rng))
+        return after
 
-    def restart(self, state: State, episodes: Ints, rng: Generator) -> State:
-        """The state with new episodes in place of these."""
-        state = map_arrays(np.copy, state)
-        put(state, episodes, self.reset(len(episodes), rng))
-        return state
+    def seeded(self, seed: int) -> "World[State]":
+        """This world, with `seed` as the argument of the `reset` of an environment inside it."""
+        return self
 
     def own_view(self, view: Any, seat: int) -> Any:
         """What a listener judges by: its view, less what it holds only to command teammates."""

@@ -45,6 +45,7 @@ class Driver:
         check_count("record_every", record_every, least=1)
         (self.settings,), scenario = prepare(env, policies, [method] if method else [], options)
         self.scenario = scenario if pictures else replace(scenario, scene=lambda state: Text(()))
+        self.world = scenario.world  # for the user's episodes; practice keeps to the scenario's
         self.width = 1
         self.driven: list[int] = []  # the seats whose policies never act or command
         self.until: int | None = None  # a seat whose last step ends the episode for everyone
@@ -71,9 +72,8 @@ class Driver:
             self._create_trace()
         beliefs = self.loop.batch.beliefs if begun and keep_bandits and seed is None else None
         opening = self._next_opening(beliefs)
-        self.loop = open_loop(
-            self.scenario, self.settings, opening, self._minds, self.width, beliefs
-        )
+        scenario = replace(self.scenario, world=self.world)
+        self.loop = open_loop(scenario, self.settings, opening, self._minds, self.width, beliefs)
         self.loop.until, self.outcome, self._proposal = self.until, None, None
         self._begin_records(opening)
 
@@ -84,7 +84,7 @@ class Driver:
             self._practise()
             self._ended = self.loop.over
             if self._ended.any():
-                self.loop.halt(self._ended)
+                self.loop.restart(self._ended)
             self._proposal = self.loop.propose(self.driven)
         return self._proposal
 
@@ -92,8 +92,6 @@ class Driver:
         """Play one step. An episode that had ended sits it out, and then begins anew."""
         proposal, loop = self.proposal, self.loop
         self.outcome, self._proposal = loop.resolve(proposal, overrides), None
-        if self._ended.any():
-            loop.restart(self._ended)
         if self._ended[0]:
             self._begin_records(self._next_opening(loop.batch.beliefs))
         else:

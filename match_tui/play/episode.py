@@ -151,6 +151,8 @@ def open_loop(
 ) -> Loop:
     """A loop with the random streams that `opening` names."""
     seed, shot = opening.reseeded or (settings.seed, opening.episode)
+    if opening.reseeded and not shot:
+        scenario = replace_field(scenario, world=scenario.world.seeded(seed))
     settings = replace(settings, seed=seed)
     return start_loop(scenario, settings, episodes, opening.shard, shot, beliefs, minds)
 
