@@ -23,24 +23,33 @@ FROM_THE_TRACE = set(Settings.__struct_fields__) - {"add_method", "critic"}
 @click.argument("name", metavar="[TRACE]", required=False)
 @click.option("--at", metavar="STEP", type=click.IntRange(0), default=0, help="Open at this step.")
 @click.option("--episode", metavar="N", type=click.IntRange(1), help="Open in this episode.")
+@click.option("--follow", is_flag=True, help="Show a running job's newest step, as tail -f would.")
 @screen_options
 @click.option("--scenario", metavar="ID", help="Your environment, class or TOML file, to play on.")
 def command(
     name: str | None,
     at: int,
     episode: int | None,
+    follow: bool,
     options: ScreenOptions,
     scenario: str | None,
     **named: Any,
 ) -> None:
     """Open a recorded game; by default the last one played.
 
-    TRACE is a file, or a name from `match-tui recordings`. It never loads code or checkpoints:
-    to play on in a game that used your own, name them again with --scenario and the options below
-    it.
+    TRACE is a file, or a name from `match-tui recordings`. With --follow, the default is the
+    newest trace that a job is still writing.
+
+    Opening a trace never loads code or checkpoints. To play on in a game that used your own, name
+    them again with --scenario and the options below it.
     """
     typed = given_options(named)
-    with Trace.open(locate(name)) as trace:
+    if follow and (at or episode or options.humans or options.compare or options.paused):
+        raise UserError(
+            "--follow opens at the newest step, so leave out --at, --episode, --human, --compare "
+            "and --paused"
+        )
+    with Trace.open(locate(name, running=follow), following=follow) as trace:
         index = _index_of(trace, at, episode)
         settings = partial(settings_to_play_on, trace.header, scenario, typed)
         # What the user has named is checked now. A mere viewer never needs the settings.

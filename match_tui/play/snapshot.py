@@ -110,6 +110,7 @@ class BranchSnapshot(Struct, frozen=True):
     marks: bytes = b""  # a `Mark` or 0 for each step that has been looked through
     live: bool = True  # more steps can be played; not so in a recording
     scripted: bool = False  # its next turn is its original's
+    growing: bool | None = None  # for a trace that is followed: whether its job still runs
 
 
 class Company(Struct, frozen=True):

@@ -88,6 +88,7 @@ def _branch(session: Session, branch: Branch, human: int | None) -> BranchSnapsh
         marks=bytes(branch.marker.marks),
         live=branch.episode is not None,
         scripted=branch.scripted_turn() is not None,
+        growing=branch.trace.growing,
     )
 
 

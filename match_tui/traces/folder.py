@@ -24,10 +24,11 @@ def recordings() -> list[Path]:
     return sorted(files, key=_recency)
 
 
-def latest() -> Path | None:
+def latest(running: bool = False) -> Path | None:
     """The game that was played last, in the data folder or wherever the user had it recorded."""
     elsewhere = [_link().resolve()] if _link().is_file() else []
-    return max([*recordings(), *elsewhere], key=_recency, default=None)
+    paths = (path for path in [*recordings(), *elsewhere] if not running or in_use(path))
+    return max(paths, key=_recency, default=None)
 
 
 def remember(path: Path) -> None:
@@ -44,19 +45,22 @@ def find_recording(name: str) -> Path | None:
     return next((path for path in recordings() if name in (path.stem, path.name, str(path))), None)
 
 
-def locate(name: str | None) -> Path:
-    """A file, a recording's name, or by default the game that was played last."""
+def locate(name: str | None, running: bool = False) -> Path:
+    """A file, a recording's name, or by default the last game, which may have to be `running`."""
     if name is not None:
         return Path(name) if os.path.lexists(name) else find_recording(name) or Path(name)
-    if (last := latest()) is None:
+    if (last := latest(running)) is None and running:
+        raise UserError("no job is recording now; give yours record=True, or name its trace")
+    if last is None:
         raise UserError(f"there is no recording in {data_folder()}; try `match-tui gridworld`")
     return last
 
 
 def in_use(path: Path) -> bool:
     """Whether a game is recording to this file."""
-    with path.open("rb") as file:
-        return not _lock(file)
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return not _lock(file, shared=True)
+    return False
 
 
 def create_at(path: Path) -> IO[bytes]:
@@ -98,13 +102,13 @@ def _create(path: Path) -> IO[bytes]:
     return file
 
 
-def _lock(file: IO[bytes]) -> bool:
+def _lock(file: IO[bytes], shared: bool = False) -> bool:
     """False if another has the lock. It lasts until the file is closed."""
     if os.name == "posix":  # Windows never removes an open file
         import fcntl
 
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except OSError as error:
             return not isinstance(error, BlockingIOError)  # some file systems have no locks
     return True

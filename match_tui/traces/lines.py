@@ -1,5 +1,7 @@
 """Numbered lines, kept in a file so that a long game doesn't fill the memory."""
 
+import os
+import re
 from array import array
 from contextlib import suppress
 from threading import Lock
@@ -45,6 +47,15 @@ class Lines:
         else:
             self._hold(line)
         self._count += 1
+
+    def catch_up(self) -> bool:
+        """Take in the whole lines that another process has appended. False if there are none."""
+        assert self._file is not None
+        start, known = self._bounds[-1], self._count
+        new = self._read(start, max(os.fstat(self._file.fileno()).st_size, start))
+        self._bounds.extend(start + end.end() for end in re.finditer(rb"}\n", new))
+        self._count = len(self._bounds) - 1
+        return self._count > known
 
     def close(self) -> None:
         if self._file is not None:

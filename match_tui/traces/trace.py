@@ -1,10 +1,12 @@
 """A game's history: a sequence of records that lives in a file."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Thread
 from typing import IO, Any, Self, overload
 
 from msgspec import json
@@ -13,11 +15,13 @@ from msgspec.structs import replace
 from match_tui.events import Outline
 from match_tui.files import as_columns
 from match_tui.records import Step
-from match_tui.traces.folder import create_at, create_in_folder, create_like, remember
+from match_tui.traces.folder import create_at, create_in_folder, create_like, in_use, remember
 from match_tui.traces.format import Header, encode, read_step
 from match_tui.traces.index import DAMAGE, TraceError, damage, index_file
 from match_tui.traces.lines import Lines
 from match_tui.traces.tables import tabulate
+
+POLL_SECONDS = 0.2
 
 _read_outline = json.Decoder(Outline).decode
 
@@ -33,6 +37,7 @@ class Trace(Sequence[Step]):
         self.path = path  # None if the game isn't recorded
         self.writable = writable
         self.cut = False  # the file's last line wasn't whole, and was left out
+        self.growing: bool | None = None  # if it is followed: whether a job still writes it
         self._lines = lines  # the header, then the steps
         self._step = lru_cache(maxsize=256)(self._read)
 
@@ -46,14 +51,15 @@ class Trace(Sequence[Step]):
         return cls._begin(header, lambda: TemporaryFile(buffering=0), kept=False)
 
     @classmethod
-    def open(cls, path: Path | str) -> Self:
+    def open(cls, path: Path | str, following: bool = False) -> Self:
         """A recorded game, which is never modified. Playing on makes a new trace."""
         index = index_file(path := Path(path))
         if len(index.bounds) < 3:
             raise TraceError(f"{str(path)!r} holds no whole step")
         lines = Lines(path.open("rb", buffering=0), index.bounds)
         trace = cls(index.header, lines, path, writable=False)
-        trace.cut = index.cut
+        trace.cut = index.cut and not following  # the job may be writing that line now
+        trace.growing = in_use(path) if following else None
         return trace
 
     @property
@@ -69,6 +75,20 @@ class Trace(Sequence[Step]):
             self._remove_file()
         elif len(self) == 1 and self.path:
             remember(self.path)
+
+    def follow(self, notify: Callable[[], object]) -> None:
+        """Until it is closed, take in new steps on a thread, and `notify` of every change."""
+
+        def poll(path: Path) -> None:
+            with suppress(OSError, ValueError):  # the file has been closed
+                while True:
+                    running, grown = in_use(path), self._lines.catch_up()
+                    if grown or running != self.growing:
+                        self.growing = running or grown
+                        notify()
+                    time.sleep(POLL_SECONDS)
+
+        Thread(target=poll, args=(self.path,), name="follow", daemon=True).start()
 
     def columns(self, table: str = "agents") -> dict[str, list[Any]]:
         """A tidy table for `pandas.DataFrame`: "agents", or "pairs" of speaker and listener."""

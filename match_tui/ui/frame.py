@@ -49,7 +49,9 @@ class Frame:
         self.must_move = self.has_move and self.at_front and not branch.scripted
         self.moved = self.at_front and snapshot.move.follow is not None  # the step waits for others
         self.move_waits = ui.real_time or snapshot.company is not None  # for a tick, or for others
-        self.watching = snapshot.company is not None and human is None  # as a spectator
+        # The viewer is a spectator, of a shared game or of a job's trace.
+        self.watching = branch.growing is not None or (bool(snapshot.company) and human is None)
+        self.caught_up = self.watching and index == len(self.steps) - 1
         self.prompt = prompt = snapshot.prompt if self.at_front else None
         self.inbox = by_trust(self.step.agents[self.me], prompt.inbox if prompt else ())
         # Commands go to the chosen seat, or else to the next one that can be reached.

@@ -133,7 +133,10 @@ def own(
     game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
 ) -> Owner:
     """The game begins on its own thread, since its first episode may take long to set up."""
-    return Owner(partial(_begin, game, opening, trace, at, options, len(options.humans) > 1))
+    owner = Owner(partial(_begin, game, opening, trace, at, options, len(options.humans) > 1))
+    if trace is not None and trace.growing is not None:
+        trace.follow(partial(owner.do, lambda session: None))
+    return owner
 
 
 def _begin(

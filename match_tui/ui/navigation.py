@@ -37,7 +37,7 @@ class Navigation:
         self.snapshot, self.ui = snapshot, ui
         if snapshot.tick is not None:
             ui.real_time, ui.speed = True, snapshot.tick
-        if snapshot.company is not None:
+        if snapshot.company is not None or self.frame.watching:
             ui.index, ui.seat = len(snapshot.branch.steps) - 1, snapshot.branch.human or 0
             ui.run = Run() if self.frame.watching else None
 
@@ -49,9 +49,7 @@ class Navigation:
     def pause(self) -> float:
         """The seconds between the steps of the run; infinite while it is the game that goes on."""
         frame, run = self.frame, self.ui.run
-        if run is None or (
-            run.direction > 0 and frame.at_front and (frame.watching or frame.moved)
-        ):
+        if run is None or (run.direction > 0 and (frame.caught_up or frame.moved)):
             return math.inf
         if self._is_on_the_clock(frame):
             return math.inf if run.following is None else 0
@@ -126,7 +124,7 @@ class Navigation:
 
     def edge(self, end: int) -> None:
         """The end of a shared game is its present, which a spectator then follows."""
-        if end and self.snapshot.company:
+        if end and (self.snapshot.company or self.frame.watching):
             self.look(len(self.frame.steps) - 1)
             self.ui.run = Run() if self.frame.watching else None
         else:

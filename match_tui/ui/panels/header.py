@@ -46,7 +46,9 @@ def _status(frame: Frame) -> Word:
             math.ceil(frame.snapshot.steps_left / (frame.snapshot.tick or 1)), 60
         )
         return Word(f" {minutes}:{seconds:02} left ", "badge", frame.human)
-    if frame.watching and frame.at_front and run and not frame.step.done:
+    if frame.caught_up and frame.branch.growing is False:
+        return Word(" THE JOB HAS ENDED ", "badge")
+    if frame.caught_up and run and (frame.branch.growing or not frame.step.done):
         return Word("▶ live", "good")
     if frame.moved:
         return Word(" WAITING ", "badge")

@@ -120,7 +120,7 @@ def _working_keys(frame: Frame) -> dict[str, str]:
         ("space", "pause" if ui.run else "play", steps_on or (ui.run and not clocked)),
         (".", "step", steps_on and not (frame.watching and last)),
         (",", "back", frame.index > 0),
-        ("end", "live", snapshot.company and not last),
+        ("end", "live", (snapshot.company and not last) or (frame.watching and not ui.run)),
         ("l", "log", snapshot.blind),
         ("z", "zoom", snapshot.blind),
         ("w", "why", True),
