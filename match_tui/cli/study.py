@@ -20,6 +20,11 @@ FILE is TOML. It may add rounds, pages, a practice round and questions to this:
   [conditions.ours]
   method = "adaptive"
 """
+# Once a study has begun, a participant may be at the terminal, and the cause may name a path.
+UNAVAILABLE = (
+    "the study can't start because of a technical problem. Please tell the researcher, who can see "
+    "the cause by running the study with --simulate 1 and another --out"
+)
 
 
 @click.group("study")
@@ -45,7 +50,7 @@ command.add_command(serve_study)
     "count",
     metavar="N",
     type=click.IntRange(1, 10_000),
-    help="Let a script be N participants, in a folder of their own.",
+    help="Let a script play N participants, in a folder of their own.",
 )
 @click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
 def run(file: Path, out: Path, participant: str | None, count: int | None, ascii: bool) -> None:
@@ -54,19 +59,25 @@ def run(file: Path, out: Path, participant: str | None, count: int | None, ascii
         raise UserError("give either --participant ID or --simulate N")
     from match_tui.study.file import read_study
     from match_tui.study.folder import Folder, check_id
+    from match_tui.study.participant import Stopped
 
     if participant is not None:
         from match_tui.ui.study.launch import prepare_study, run_course
 
         check_id(participant)
-        with prints_to_stderr():
-            prepared = prepare_study(file, out)
+        try:
+            with prints_to_stderr():
+                prepared = prepare_study(file, out)
+        except UserError as error:
+            if isinstance(error, Stopped) or not Folder(out).has_begun:
+                raise
+            raise Stopped(UNAVAILABLE) from None
         run_course(prepared, participant, ascii)
     elif count is not None:
         from match_tui.study.simulate import simulate
 
         with prints_to_stderr():
-            simulate(read_study(file, simulated=True), Folder(out), count, progress_bar)
+            count = simulate(read_study(file, simulated=True), Folder(out), count, progress_bar)
         report = shlex.join(["match-tui", "study", "report", str(out)])
         click.echo(printable(f"Simulated participants: {count}. See what they did: {report}"))
 

@@ -39,7 +39,8 @@ class Owner:
         self._connections: list[_Local] = []
         self._closed, self._lock = False, Lock()
         # A daemon, since a world that hangs must not keep the program from ending.
-        Thread(target=self._run, args=(begin,), name="game", daemon=True).start()
+        self.thread = Thread(target=self._run, args=(begin,), name="game", daemon=True)
+        self.thread.start()
 
     def connect(self, viewer: Viewer = HOST) -> Connection:
         """The game ends when its host's connection is closed."""

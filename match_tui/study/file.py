@@ -19,35 +19,36 @@ from match_tui.play.game import Game
 from match_tui.scenarios import load_settings, store_settings
 from match_tui.scenarios.fingerprint import Fingerprint
 from match_tui.scenarios.options import read_text, read_toml, tidy_keys
-from match_tui.study.plan import PRACTICE, Condition, Ending, Label, Pages, Plan, Question, Reason
+from match_tui.study.plan import PRACTICE, Condition, Design, Ending, Pages, Plan, Question, Reason
 from match_tui.version import VERSION
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")  # safe as a file's name, and in a CSV cell
-NAME_RULE = "use up to 40 letters, digits, - and _, and begin with a letter or a digit"
+NAME_RULE = (
+    "use up to 40 ASCII letters (A to Z, with no accents), digits, - and _, "
+    "and begin with a letter or a digit"
+)
 
 Table = dict[str, Any]
 T = TypeVar("T", bound=Struct)
 
 
-class _Design(Struct, forbid_unknown_fields=True):
+class _Top(Design, Struct, frozen=True):
     """The file's own keys. All others at its top are options that every condition begins with."""
 
-    title: Label = "Study"
-    design: Literal["within", "between"] = "within"
-    rounds: Annotated[int, Meta(ge=1, le=100)] = 1
-    seed: Annotated[int, Meta(ge=0)] = 0
     conditions: Annotated[dict[str, Table], Meta(max_length=32)] = {}
     practice: Table | None = None
     pages: Table = {}
     questions: dict[str, Table] = {}
-    id_parameter: Label = "id"
-    endings: dict[Reason, Ending] = {}
+    endings: dict[str, Table] = {}
 
 
 class _Seating(Struct):
+    """The keys of a condition that aren't options of its scenario."""
+
     scenario: str
-    human: Annotated[int, Meta(ge=1)]
+    human: int | tuple[int, ...]
     tick: Annotated[float, Meta(ge=0, le=30)] = 0  # 0 for a world that waits
+    instructions: str | tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,67 +60,88 @@ class Study:
 def read_study(path: Path, simulated: bool = False) -> Study:
     table, folder = read_toml(path), path.parent
     with _blaming(str(path)):
-        table = tidy_keys(table)
-        own = {key: table.pop(key) for key in _Design.__struct_fields__ if key in table}
+        shared = tidy_keys(table)
+        own = {key: shared.pop(key) for key in _Top.__struct_fields__ if key in shared}
         if any(isinstance(own.get(key), list) for key in ("conditions", "questions")):
             raise UserError("give each one a table of its own: [conditions.NAME], [questions.NAME]")
-        design = _read(own, _Design)
-        _refuse_misspelt(table)
-        if not design.conditions:
-            raise UserError('it needs a condition: [conditions.NAME], then e.g. method = "none"')
-        _check_names(design.conditions, "conditions")
-        _check_names(design.questions, "questions")
-        games, conditions, questions = {}, {}, {}
-        practice = {} if design.practice is None else {PRACTICE: design.practice}
-        for name, options in (practice | design.conditions).items():
-            try:
-                games[name], conditions[name] = _seat(
-                    table | tidy_keys(options), design.seed, folder
-                )
-            except UserError as error:
-                if str(error) == _mistake_in(table, folder):
-                    raise
-                where = name if name == PRACTICE else f"conditions.{name}"
-                raise UserError(f"{where}: {error}") from None
-        for name, question in design.questions.items():
-            with _blaming(f"questions.{name}"):
-                questions[name] = _read(tidy_keys(question), Question)
+        if "instructions" in shared:
+            raise UserError("instructions belong under [pages], or under one condition")
+        top = _read(own, _Top)
+        games, conditions = _read_conditions(top, shared, folder)
         with _blaming("pages"):
-            pages = _read_pages(tidy_keys(design.pages), folder)
-    plan = Plan(
-        release=VERSION,
-        simulated=simulated,
-        title=design.title,
-        design=design.design,
-        rounds=design.rounds,
-        seed=design.seed,
-        conditions=conditions,
-        pages=pages,
-        questions=questions,
-        fingerprints={name: _fingerprint(game, folder) for name, game in games.items()},
-        id_parameter=design.id_parameter,
-        endings=design.endings,
-    )
+            pages = _read_pages(tidy_keys(top.pages), folder)
+        endings = _read_each(tidy_keys(top.endings), Ending, "endings")
+        if unknown := endings.keys() - get_args(Reason):
+            known = ", ".join(get_args(Reason))
+            raise UserError(f"there is no ending {min(unknown)!r}; choose from {known}")
+        plan = Plan(
+            **{key: getattr(top, key) for key in Design.__struct_fields__},
+            release=VERSION,
+            simulated=simulated,
+            conditions=conditions,
+            pages=pages,
+            questions=_read_each(top.questions, Question, "questions"),
+            endings={reason: endings[reason] for reason in get_args(Reason) if reason in endings},
+            fingerprints={name: _fingerprint(game, folder) for name, game in games.items()},
+        )
     return Study(plan, games)
+
+
+def _read_conditions(
+    top: _Top, shared: Table, folder: Path
+) -> tuple[dict[str, Game], dict[str, Condition]]:
+    if not top.conditions:
+        _seat(dict(shared), top.seed, folder)  # the key may be misspelt
+        raise UserError('it needs a condition: [conditions.NAME], then e.g. method = "none"')
+    _check_names(top.conditions, "conditions")
+    if PRACTICE in map(str.lower, top.conditions):
+        raise UserError("a practice round is written as [practice], and isn't a condition")
+    games, conditions = {}, {}
+    practice = {} if top.practice is None else {PRACTICE: top.practice}
+    for name, options in (practice | top.conditions).items():
+        try:
+            games[name], conditions[name] = _seat(shared | tidy_keys(options), top.seed, folder)
+        except UserError as error:
+            if str(error) == _mistake_in(shared, folder):
+                raise
+            where = name if name == PRACTICE else f"conditions.{name}"
+            raise UserError(f"{where}: {error}") from None
+    if len({len(condition.humans) for condition in conditions.values()} - {1}) > 1:
+        raise UserError("every condition for several people must seat the same number of them")
+    return games, conditions
 
 
 def _seat(options: Table, seed: int, folder: Path) -> tuple[Game, Condition]:
     if "seed" in options:
         raise UserError("all conditions share their seeds; set seed at the top of the file")
-    if misplaced := options.keys() & _Design.__struct_fields__:
+    if misplaced := options.keys() & _Top.__struct_fields__:
         raise UserError(f"{min(misplaced)} belongs at the top of the file")
     own = {key: options.pop(key) for key in _Seating.__struct_fields__ if key in options}
     seating = _read(own, _Seating)
-    game = Game(replace(load_settings(seating.scenario, options, folder), seed=seed), record=False)
+    with _suggesting_own_keys(options):
+        settings = load_settings(seating.scenario, options, folder)
+    game = Game(replace(settings, seed=seed), record=False)
     game.check_method(game.settings.method)
     seats = game.scenario.stage.seats
-    if seating.human > len(seats):
-        raise UserError(f"there is no seat {seating.human}: the seats are 1 to {len(seats)}")
-    seat = seats[seating.human - 1]
-    if not any(move.key for move in seat.moves) and len(key_moves(seat)) < max(len(seat.moves), 1):
-        raise UserError("a round has no menus, so bind the seat's moves to keys under [actions]")
-    stored = _relative(store_settings(game.settings), folder)
-    return game, Condition(seating.human - 1, seating.tick or None, stored)
+    numbers = seating.human if isinstance(seating.human, tuple) else (seating.human,)
+    if not numbers:
+        raise UserError("human needs at least one seat")
+    for number in numbers:
+        if not 1 <= number <= len(seats):
+            raise UserError(f"there is no seat {number}: the seats are 1 to {len(seats)}")
+        if numbers.count(number) > 1:
+            raise UserError(f"human lists seat {number} twice")
+        moves, keyed = seats[number - 1].moves, key_moves(seats[number - 1])
+        if not any(move.key for move in moves) and len(keyed) < max(len(moves), 1):
+            raise UserError(
+                "a round has no menus, so bind the seat's moves to keys under [actions]"
+            )
+    return game, Condition(
+        tuple(number - 1 for number in numbers) if numbers[1:] else numbers[0] - 1,
+        seating.tick or None,
+        _relative(store_settings(game.settings), folder),
+        _read_markdown(seating.instructions, folder),
+    )
 
 
 def _fingerprint(game: Game, folder: Path) -> Fingerprint:
@@ -136,18 +158,32 @@ def _mistake_in(options: Table, folder: Path) -> str | None:
 
 
 def _read_pages(table: Table, folder: Path) -> Pages:
-    def read(name: str) -> str:
-        if not (text := read_text(folder / Path(name.strip()).expanduser()).strip()):
-            raise UserError(f"{name!r} is empty")
-        return text
-
     if isinstance(table.get("instructions"), str):
         table["instructions"] = [table["instructions"]]
     names = _read(table, Pages)
     consent, thanks = (
-        name if name is None else read(name) for name in (names.consent, names.thanks)
+        name if name is None else _read_markdown(name, folder)[0]
+        for name in (names.consent, names.thanks)
     )
-    return Pages(consent, tuple(map(read, names.instructions)), thanks)
+    return Pages(consent, _read_markdown(names.instructions, folder), thanks)
+
+
+def _read_markdown(names: str | tuple[str, ...], folder: Path) -> tuple[str, ...]:
+    pages = []
+    for name in [names] if isinstance(names, str) else names:
+        pages.append(read_text(folder / Path(name.strip()).expanduser()).strip())
+        if not pages[-1]:
+            raise UserError(f"{name!r} is empty")
+    return tuple(pages)
+
+
+def _read_each(tables: Mapping[str, Table], kind: type[T], what: str) -> dict[str, T]:
+    _check_names(tables, what)
+    read = {}
+    for name, table in tables.items():
+        with _blaming(f"{what}.{name}"):
+            read[name] = _read(tidy_keys(table), kind)
+    return read
 
 
 def _read(table: Table, kind: type[T]) -> T:
@@ -169,28 +205,32 @@ def _read(table: Table, kind: type[T]) -> T:
         raise UserError(f"bad {where}: {cause}" if where else cause) from None
 
 
-def _refuse_misspelt(options: Table) -> None:
-    """Else one of the study's own keys would be reported as an option that the scenario lacks."""
-    known = [*_Design.__struct_fields__, *_Seating.__struct_fields__]
-    for key in options:
-        if key not in known and (near := get_close_matches(key, known, n=1, cutoff=0.8)):
-            raise UserError(f"there is no key {key!r}; did you mean {near[0]!r}?")
-
-
 def _check_names(tables: Mapping[str, Table], what: str) -> None:
     for name in tables:
         if not NAME.fullmatch(name):
             raise UserError(f"bad name {name!r} under {what}: {NAME_RULE}")
-        if name.lower() == PRACTICE and what == "conditions":
-            raise UserError("a practice round is written as [practice], and isn't a condition")
 
 
 def _relative(data: Table, folder: Path) -> Table:
-    """With paths from the study file's folder, which may then move, and names no user."""
+    """Make paths start from the study file's folder, so that it may move and no user is named."""
     text = json.dumps(data)
     for root, short in ((folder.resolve(), "."), (Path.home(), "~")):
         text = re.sub(rf'(?<=[":]){re.escape(json.dumps(str(root))[1:-1])}(?=["/\\])', short, text)
     return json.loads(text)
+
+
+@contextmanager
+def _suggesting_own_keys(options: Table) -> Iterator[None]:
+    """An option that the scenario lacks may be a misspelt key of the study."""
+    try:
+        yield
+    except UserError as error:
+        known = [*_Top.__struct_fields__, *_Seating.__struct_fields__]
+        for key in options:
+            near = get_close_matches(key, known, n=1, cutoff=0.8)
+            if near and f"no option {key!r}" in str(error):
+                raise UserError(f"there is no key {key!r}; did you mean {near[0]!r}?") from None
+        raise
 
 
 @contextmanager

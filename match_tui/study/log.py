@@ -7,6 +7,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from match_tui.records import Action
+from match_tui.study.plan import Reason
+
+Place = Annotated[int, Meta(ge=0)]
 
 
 class Timing(Struct, frozen=True):
@@ -18,7 +21,7 @@ class Timing(Struct, frozen=True):
         return cls(round(time.time(), 4), None if reaction is None else round(reaction, 4))
 
 
-class _Event(Struct, frozen=True, tag_field="event", tag=str.lower):
+class _Event(Struct, frozen=True, tag_field="event", tag=str.lower, omit_defaults=True):
     timing: Timing
 
 
@@ -26,11 +29,23 @@ class Enrolled(_Event, frozen=True):
     """The first line. If the study asks for consent, this is when it was given."""
 
     participant: str
-    place: Annotated[int, Meta(ge=0)]
+    place: Place | None = None  # only in format 1, which had no `Seated`
 
 
 class Returned(_Event, frozen=True):
-    pass
+    """They came back after leaving."""
+
+
+class Arrived(_Event, frozen=True):
+    """They entered the lobby."""
+
+
+class Seated(_Event, frozen=True):
+    """They joined a group. Its name is random, so no log holds another participant's id."""
+
+    group: str
+    place: Place
+    member: Annotated[int, Meta(ge=0)] = 0  # which of a condition's human seats is theirs
 
 
 class Read(_Event, frozen=True):
@@ -57,7 +72,7 @@ class Ordered(_Event, frozen=True):
 
 class Played(_Event, frozen=True):
     round: int
-    whole: bool  # not so if the world didn't repeat itself when the round was resumed
+    whole: bool  # false if the world didn't repeat itself when the round was resumed
 
 
 class Answered(_Event, frozen=True):
@@ -66,7 +81,27 @@ class Answered(_Event, frozen=True):
     answer: int | str | None  # None if it was skipped
 
 
-Completion = Read | Played | Answered  # one for each task, in their order
-Event = Enrolled | Returned | Commanded | Ordered | Completion
+class Ended(_Event, frozen=True):
+    """They stopped waiting for a partner."""
+
+    reason: Reason
+
+
+class Pinged(_Event, frozen=True):
+    round_trip: float  # seconds for the terminal to answer a status query
+
+
+class Focused(_Event, frozen=True):
+    focus: bool  # whether the window gained the focus or lost it
+
+
+class Failed(_Event, frozen=True):
+    """An error stopped the course. The participant saw only a neutral message."""
+
+    error: str
+
+
+Advancing = Seated | Read | Played | Answered | Ended  # these change what comes next
+Event = Enrolled | Returned | Arrived | Commanded | Ordered | Pinged | Focused | Failed | Advancing
 
 decode_event = msgspec.json.Decoder(Event).decode

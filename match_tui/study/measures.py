@@ -1,5 +1,6 @@
-"""What conditions are compared by. Each participant counts once, however many rounds they play."""
+"""What conditions are compared by. Each group counts once, whatever its size and its rounds."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -10,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from match_tui.experiments.estimate import Estimate, Interval
-from match_tui.study.participant import Participant
+from match_tui.study.lobby import Group
 from match_tui.study.plan import Plan
 from match_tui.study.schedule import block_of
 from match_tui.study.tables import AnswerRow, RoundRow
@@ -19,13 +20,15 @@ OVERALL = "(all)"  # the condition of a closing question, if everyone played sev
 
 ANY, SHARE = (-inf, inf), (0.0, 1.0)
 
-# What a row adds to a numerator and a denominator, which are summed for each participant.
+Pair = tuple[int, int]  # groups with the same key are paired across conditions
+# What a row adds to a numerator and a denominator, which are summed for each group.
 Parts = Callable[[Any], tuple[float, int]]
 
 OF_ROUNDS: dict[str, tuple[Parts, Interval]] = {
     "score": (lambda row: (row.score or 0, row.score is not None), ANY),
     "team score": (lambda row: (row.team_score, 1), ANY),
     "participant obeys": (lambda row: (row.obeyed, row.advised), SHARE),
+    "participant obeys deliberately": (lambda row: (row.obeyed_deliberately, row.advised), SHARE),
     "agents obey": (lambda row: (row.commands_obeyed, row.commands_sent), SHARE),
 }
 
@@ -34,8 +37,7 @@ OF_ROUNDS: dict[str, tuple[Parts, Interval]] = {
 class Measure:
     name: str
     question: str | None  # that it is the answer to
-    # By condition, and then by what is paired: a participant, or between participants a block.
-    values: dict[str, dict[int, float]]
+    values: dict[str, dict[Pair, float]]  # by condition
     bounds: Interval  # of any value, and so of an interval
 
     def means(self) -> Iterator[tuple[str, int, Estimate]]:
@@ -52,14 +54,18 @@ class Measure:
 
 
 def measure(
-    plan: Plan, people: Sequence[Participant], rounds: list[RoundRow], answers: list[AnswerRow]
+    plan: Plan, groups: Sequence[Group], rounds: list[RoundRow], answers: list[AnswerRow]
 ) -> list[Measure]:
-    """From the rows of these participants alone, without the practice."""
-    within = plan.design == "within"
-    units = {each.name: each.place if within else block_of(plan, each.place) for each in people}
+    """From the rows of these groups alone, without the practice."""
+    units, seen = {}, Counter[int]()
+    for group in groups:
+        # Groups may share a place. The second in one place pairs with the second in another.
+        paired = group.place if plan.design == "within" else block_of(plan, group.place)
+        units |= {each.name: (paired, seen[group.place]) for each in group.members}
+        seen[group.place] += 1
 
-    def ratios(rows: Sequence[RoundRow | AnswerRow], parts: Parts) -> dict[str, dict[int, float]]:
-        sums: dict[str, dict[int, Any]] = {key: {} for key in (*plan.compared, OVERALL)}
+    def ratios(rows: Sequence[RoundRow | AnswerRow], parts: Parts) -> dict[str, dict[Pair, float]]:
+        sums: dict[str, dict[Pair, Any]] = {key: {} for key in (*plan.compared, OVERALL)}
         for row in rows:
             if row.participant in units and row.round != 0:
                 totals, unit = sums[row.condition or OVERALL], units[row.participant]
@@ -76,10 +82,13 @@ def measure(
         for name, (parts, bounds) in OF_ROUNDS.items()
     ]
     for name, question in plan.questions.items():
+        if question.is_check:
+            continue
         given = [row for row in answers if row.question == name and row.answer is not None]
         if question.scale:
             points = ratios(given, lambda row: (row.answer, 1))
-            found.append(Measure(name, name, points, (1.0, float(question.scale))))
+            label = f"{name} (question)" if name in OF_ROUNDS else name
+            found.append(Measure(label, name, points, (question.points[0], question.points[-1])))
         for choice in question.choices or ():
             found.append(Measure(f"{name}: {choice}", name, ratios(given, _chose(choice)), SHARE))
     return [each for each in found if each.values]

@@ -1,34 +1,68 @@
-"""One person's files, and how far they have come."""
+"""One participant's files, and how far they have come."""
 
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+from filelock import FileLock
 
-from match_tui.study.journal import Journal
-from match_tui.study.log import Commanded, Completion, Enrolled, Event, Ordered, decode_event
-from match_tui.study.plan import Plan
-from match_tui.study.schedule import Round, Task, tasks_of
+from match_tui.core.errors import UserError
+from match_tui.study.log import (
+    Advancing,
+    Answered,
+    Commanded,
+    Ended,
+    Enrolled,
+    Event,
+    Ordered,
+    Played,
+    Read,
+    Seated,
+    decode_event,
+)
+from match_tui.study.plan import Plan, Reason
+from match_tui.study.schedule import Ask, Page, Round, Task, tasks_of
+from match_tui.traces.lines import append_line, read_lines, whole_lines
 
 LOG = "log.jsonl"
+PRESENT = "lock"  # the lock that a participant's process holds throughout
+
+E = TypeVar("E", bound=Event)
+
+
+class Stopped(UserError):
+    """The study can't go on. The message names no path or policy, so a participant may read it."""
 
 
 class Participant:
-    def __init__(self, plan: Plan, folder: Path, enrolment: Enrolled) -> None:
+    """All of their state follows from their log, so a crash can't leave it half changed."""
+
+    def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan, self.folder = plan, folder
-        self.name, self.place = enrolment.participant, enrolment.place
-        self._log = self._journal(LOG)
-        self.events: list[Event] = self._log.read(decode_event)
-        self.tasks = tasks_of(plan, self.place)
+        self.tasks: list[Task] = []
+        self.task: Task | None = None  # the next one, or None once they have reached an ending
+        self.ending: Reason | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the log again, since another participant's process may have seated this one."""
+        self.events: list[Event] = read_lines(self.folder / LOG, decode_event)
+        for first in self.all(Enrolled):
+            if first.place is not None:
+                self.events.insert(1, Seated(first.timing, first.participant, first.place))
+        self._find_task()
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
 
     @property
-    def done(self) -> int:
-        """How many of their tasks."""
-        return sum(isinstance(event, Completion) for event in self.events)
-
-    @property
-    def task(self) -> Task | None:
-        """None once they have finished."""
-        return next(iter(self.tasks[self.done :]), None)
+    def name(self) -> str:
+        return self.all(Enrolled)[0].participant
 
     @property
     def rounds(self) -> list[Round]:
@@ -36,18 +70,121 @@ class Participant:
 
     @property
     def has_played_all(self) -> bool:
-        return not any(isinstance(task, Round) for task in self.tasks[self.done :])
+        return bool(self.seating) and len(self.played) == len(self.rounds)
+
+    def seat_in(self, round: Round) -> int:
+        """In a condition for one person, each member of a group plays a game of their own."""
+        humans = self.plan.conditions[round.condition].humans
+        return humans[self.seating.member if self.seating and humans[1:] else 0]
 
     def commands(self, round: Round) -> list[Commanded | Ordered]:
         given = (event for event in self.events if isinstance(event, Commanded | Ordered))
         return [event for event in given if event.round == round.number]
 
-    def record(self, event: Event) -> None:
-        self._log.append(msgspec.json.encode(event) + b"\n")
+    def answers(self, ask: Ask) -> list[Answered]:
+        """There are several only if a check was attempted again."""
+        return self._answers[ask.question, ask.round]
+
+    def is_void(self, ask: Ask) -> bool:
+        """Whether the question is only about rounds that couldn't be played to their end."""
+        return bool(ask.rounds) and all(self.played.get(r.number) is False for r in ask.rounds)
+
+    def record(self, event: Event, sync: bool = True) -> None:
+        self.append(self.folder / LOG, msgspec.json.encode(event) + b"\n", sync)
         self.events.append(event)
+        if isinstance(event, Advancing):
+            self._find_task()
 
-    def trace(self, round: Round) -> Journal:
-        return self._journal(f"round-{round.number}.jsonl")
+    def trace(self, round: Round) -> Path:
+        return self.folder / f"round-{round.number}.jsonl"
 
-    def _journal(self, name: str) -> Journal:
-        return Journal(self.folder / name, durable=not self.plan.simulated)
+    def append(self, path: Path, line: bytes, sync: bool = True) -> None:
+        with saving(), path.open("ab", buffering=0) as file:
+            append_line(file, line, sync and not self.plan.simulated)
+
+    def resume(self, path: Path, lines: int | None = None) -> None:
+        """Before appending to a file, create it, or cut it to at most so many whole lines."""
+        with saving(), path.open("ab") as file:
+            # In this order, since a partner who hosts the round may be appending to the log.
+            found, size = file.tell(), sum(map(len, islice(whole_lines(path), lines)))
+            if size < found:
+                file.truncate(size)
+            if not self.plan.simulated:
+                sync_folder(self.folder)
+
+    def lock(self, name: str = PRESENT) -> FileLock:
+        """A sign to other processes, which the system removes however this process ends."""
+        return FileLock(self.folder / f".{name}")
+
+    def holds(self, name: str = PRESENT) -> bool:
+        """Whether a process of this participant holds that lock. Asking needs no write access."""
+        try:
+            import fcntl  # Windows lacks it, and nobody plays there
+
+            with (self.folder / f".{name}").open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (ImportError, OSError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def _find_task(self) -> None:
+        self.seating = seating = next(iter(self.all(Seated)), None)
+        if not (seating and self.rounds):
+            self.tasks = tasks_of(self.plan, seating.place if seating else None)
+        self.played = {event.round: event.whole for event in self.all(Played)}
+        self._pages_read, self._answers = (
+            len(self.all(Read)),
+            defaultdict[object, list[Answered]](list),
+        )
+        for event in self.all(Answered):
+            self._answers[event.question, event.round].append(event)
+        self.failures = sum(map(self._has_failed, self.tasks))
+        self.task = next((task for task in self.tasks if not self._is_done(task)), None)
+        if ended := self.all(Ended):
+            self.task, self.ending = None, ended[0].reason
+        elif self.failures > self.plan.allowed_failures:
+            self.task, self.ending = None, "failed_check"
+        elif self.task is None:
+            self.ending = "finished"
+
+    def _is_done(self, task: Task) -> bool:
+        match task:
+            case Page(number):
+                return number < self._pages_read
+            case Round(number):
+                return number in self.played
+            case Ask():
+                return self.is_void(task) or self._has_passed(task) or self._has_failed(task)
+        return False
+
+    def _has_passed(self, ask: Ask) -> bool:
+        correct = self.plan.questions[ask.question].correct
+        return any(correct in (None, each.answer) for each in self.answers(ask))
+
+    def _has_failed(self, task: Task) -> bool:
+        if not isinstance(task, Ask) or self._has_passed(task):
+            return False
+        return len(self.answers(task)) >= self.plan.questions[task.question].attempts
+
+
+@contextmanager
+def saving() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise Stopped("the study has stopped, since a player's data has been deleted") from None
+    except OSError as error:
+        raise Stopped(
+            f"the study has stopped, since its disk is full or can't be written: {error.strerror}. "
+            "Your progress is saved. Please tell the researcher, and then come back the same way"
+        ) from None
+
+
+def sync_folder(folder: Path) -> None:
+    """A new file's name is stored in its folder, which `fsync` of the file doesn't cover."""
+    with suppress(PermissionError):  # a folder above the study's may be closed to this account
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,5 +1,8 @@
 """A round: one blind episode that only goes forward, each step on disk before anyone sees it."""
 
+import math
+from collections.abc import Sequence
+
 import msgspec
 from msgspec.structs import replace
 
@@ -17,41 +20,45 @@ from match_tui.study.participant import Participant
 from match_tui.study.schedule import Round
 from match_tui.traces import Header, Trace
 from match_tui.traces.format import encode
-from match_tui.traces.lines import Lines
+from match_tui.traces.lines import Lines, read_lines
 
 
 class RoundSession(Session):
-    """It begins where the round was left, with any command that was waiting to be sent."""
+    """It begins where the round was left, with any command that was waiting to be sent.
 
-    def __init__(self, game: Game, participant: Participant, round: Round) -> None:
-        self.participant, self.round, self._file = participant, round, participant.trace(round)
-        condition, stage = participant.plan.conditions[round.condition], game.scenario.stage
-        self.human = human = condition.human
+    Each player's folder gets the whole trace, with that player's own timings.
+    """
+
+    def __init__(self, game: Game, players: Sequence[Participant], round: Round) -> None:
+        self.round, self.over = round, False
+        self.players = {player.seat_in(round): player for player in players}
+        condition, humans = players[0].plan.conditions[round.condition], tuple(sorted(self.players))
         # Rounds differ in the shard, so that agents practise once, and are the same for everyone.
-        episode = game.begin(Opening(shard=round.seed, humans=(human,)))
-        header = replace(Header.of(game.settings, stage), settings=condition.settings)
+        episode = game.begin(Opening(shard=round.seed, humans=humans))
+        header = replace(Header.of(game.settings, game.scenario.stage), settings=condition.settings)
         (memory := Lines(None)).append(encode(header))
         branch = Branch("", Trace(header, memory, None, writable=True), episode)
-        branch.controls = Controls((human,))
+        branch.controls = Controls(humans)
         branch.append(episode.step)
-        super().__init__(game, branch, Blind(shuffle=round.seed, debrief=False), condition.tick)
+        blind = Blind(shuffle=round.seed, debrief=False)
+        super().__init__(game, branch, blind, condition.tick, shared=len(players) > 1)
 
-        self._file.resume()
-        for line in [encode(header), encode(episode.step)][len(self._file.read(bytes, stop=2)) :]:
-            self._file.append(line)
-        with Trace.open(self._file.path) as stored:
+        # A step that a crash left in only some of the traces was never shown to anyone.
+        saved = min(len(read_lines(player.trace(round), bytes)) for player in players)
+        for player in players:
+            player.resume(player.trace(round), saved)
+            for line in [encode(header), encode(episode.step)][saved:]:
+                player.append(player.trace(round), line)
+        with Trace.open(players[0].trace(round)) as stored:
             for index, step in enumerate(stored):
                 if index:
                     branch.append(episode.advance(step.turn))
                 if not stored.holds(index, episode.step):
-                    participant.record(Played(Timing.now(), round.number, whole=False))
+                    self._finish(whole=False)
                     return
-        self._recall_commands()
+        for seat in humans:
+            self._recall_commands(seat)
         self._play_out()
-
-    @property
-    def over(self) -> bool:
-        return self.participant.task != self.round
 
     def apply(
         self,
@@ -59,58 +66,73 @@ class RoundSession(Session):
         viewer: Viewer = HOST,
         progress: Progress = lambda *_: None,
     ) -> None:
-        seats, step = self.shuffled(self.human, 0).seats, self.branch.last.step
-        place = self.round.number, step + 1
+        seat, place = self.seat_of(viewer), (self.round.number, self.branch.last.step + 1)
+        super().apply(request, viewer)
+        assert seat is not None
+        player, true_seats = self.players[seat], self.shuffled(seat, 0).seats
         match request:
-            case requests.Submit(asked, move, key) if asked == step:
-                for seat, action in (move.commands or {}).items():
-                    self.participant.record(Commanded(_timing(key), *place, seats[seat], action))
-                super().apply(request, viewer)
-            case requests.GiveOrder(seat, name, key):
-                super().apply(request, viewer)
-                self.participant.record(Ordered(_timing(key), *place, seats[seat], name))
-            case _:
-                super().apply(request, viewer)
+            case requests.Submit(_, move, key):
+                for listener, action in (move.commands or {}).items():
+                    player.record(Commanded(_timing(key), *place, true_seats[listener], action))
+            case requests.GiveOrder(listener, name, key):
+                player.record(Ordered(_timing(key), *place, true_seats[listener], name))
+
+    def leave(self, viewer: Viewer) -> None:
+        """The clock stops, and the game waits for a new move from that seat."""
+        super().leave(viewer)
+        if viewer.seat is not None:
+            self.due = math.inf
+            self.next.entries.pop(viewer.seat, None)
 
     def play_step(self) -> None:
         if self.over:
             raise Refused("the round is over")
-        key = self.next.entries.get(self.human, Entry()).moved
+        keys = {seat: self.next.entries.get(seat, Entry()).moved for seat in self._active}
         super().play_step()
-        self._save(_timing(key))
+        self._save(keys)
         self._play_out()
 
-    def _recall_commands(self) -> None:
+    @property
+    def _active(self) -> list[int]:
+        """The people who have a turn in the next step."""
+        seats, agents = self.game.scenario.stage.seats, self.branch.last.agents
+        return [seat for seat in self.players if agents[seat].playing or seats[seat].adviser]
+
+    def _recall_commands(self, seat: int) -> None:
         """An order still stands if it has sent a command in every step since it was given."""
         branch, broadcast = self.branch, self.game.settings.broadcast
         outbox: dict[int, Action] = {}
-        for event in self.participant.commands(self.round):
-            self.next.orders = {}
+        for event in self.players[seat].commands(self.round):
+            self.next.orders.pop(seat, None)
             if isinstance(event, Ordered):
-                since = (step.turn.overrides[self.human] for step in branch.steps[event.step :])
+                since = (step.turn.overrides[seat] for step in branch.steps[event.step :])
                 if event.order and all(move.commands for move in since):
-                    self.next.orders = {self.human: Order(event.listener, event.order)}
+                    self.next.orders[seat] = Order(event.listener, event.order)
                 outbox = {}
             elif event.step > branch.last.step:
                 outbox = (outbox if broadcast else {}) | {event.listener: event.action}
-        self.next.entries = {self.human: Entry(Override(commands=outbox))}
+        self.next.entries[seat] = Entry(Override(commands=outbox))
 
     def _play_out(self) -> None:
-        """Once the participant has finished, their teammates play on without them."""
-        adviser = self.game.scenario.stage.seats[self.human].adviser
-        while not ((step := self.branch.last).done or adviser or step.agents[self.human].playing):
+        """Once the people have finished, their teammates play on without them."""
+        while not (self.branch.last.done or self._active):
             super().play_step()
-            self._save(None)
-        if step.done:
-            self.participant.record(Played(Timing.now(), self.round.number, whole=True))
+            self._save({})
+        if self.branch.last.done:
+            self._finish(whole=True)
         self.next.ask(self.branch)
 
-    def _save(self, timing: Timing | None) -> None:
-        """A trace's readers pass over keys that they don't know."""
-        line = encode(self.branch.last)
-        if timing is not None:
-            line = b'{"timing":' + msgspec.json.encode(timing) + b"," + line[1:]
-        self._file.append(line)
+    def _save(self, keys: dict[int, KeyTime | None]) -> None:
+        """A trace's readers pass over `timing`, as over any key that they don't know."""
+        step = encode(self.branch.last)
+        for seat, player in self.players.items():
+            timing = b'{"timing":' + msgspec.json.encode(_timing(keys.get(seat))) + b","
+            player.append(player.trace(self.round), timing + step[1:] if seat in keys else step)
+
+    def _finish(self, whole: bool) -> None:
+        self.over = True
+        for player in self.players.values():
+            player.record(Played(Timing.now(), self.round.number, whole))
 
 
 def _timing(key: KeyTime | None) -> Timing:

@@ -1,10 +1,13 @@
-"""What a participant goes through, which follows from the plan and their place in the study.
+"""What a participant goes through, which follows from the plan and their group's place.
 
-Places come in blocks of one for each condition. A block is a Latin square within participants, and
-has each condition once between them. Its members meet the same seeds in the same order, so each
-seed is played once under every condition, and never twice by one person.
+Someone who plays with agents only is a group of one. Places come in blocks, with one place for each
+condition. In a within design, a block is a Latin square; in a between design, it has each condition
+once. A block's groups meet the same seeds in the same order, so each seed is played once under
+every condition, and never twice by one person.
 """
 
+from dataclasses import dataclass
+from itertools import count, groupby
 from random import Random
 from typing import NamedTuple
 
@@ -14,7 +17,13 @@ SEEDS = 1_000_000
 
 
 class Page(NamedTuple):
+    number: int  # from 0, in the order of reading
     markdown: str
+
+
+@dataclass(frozen=True)
+class Meet:
+    """Wait in the lobby for a group and a place."""
 
 
 class Round(NamedTuple):
@@ -25,10 +34,15 @@ class Round(NamedTuple):
 
 class Ask(NamedTuple):
     question: str
-    round: Round | None  # that it is about
+    rounds: tuple[Round, ...] = ()  # that it is about
+
+    @property
+    def round(self) -> int | None:
+        """The number of the round that it follows."""
+        return self.rounds[-1].number if self.rounds else None
 
 
-Task = Page | Round | Ask
+Task = Page | Meet | Round | Ask
 
 
 def block_of(plan: Plan, place: int) -> int:
@@ -56,22 +70,39 @@ def rounds_of(plan: Plan, place: int) -> list[Round]:
     return [round for round in rounds if round.condition in plan.conditions]
 
 
-def tasks_of(plan: Plan, place: int) -> list[Task]:
-    """All that lies between the consent and the thanks."""
-
-    def questions(round: Round | None) -> list[Ask]:
-        after = "round" if round else "study"
-        return [Ask(name, round) for name, each in plan.questions.items() if each.after == after]
-
-    tasks: list[Task] = [*map(Page, plan.pages.instructions)]
-    for round in rounds_of(plan, place):
-        tasks += [round, *questions(round)] if round.number else [round]
-    return [*tasks, *questions(None)]
+def size_of(plan: Plan, place: int) -> int:
+    """The number of people in the group that takes this place."""
+    return max(len(plan.conditions[round.condition].humans) for round in rounds_of(plan, place))
 
 
-def _draws(seed: str, count: int, below: int) -> list[int]:
+def tasks_of(plan: Plan, place: int | None) -> list[Task]:
+    """All that lies between the consent and the ending. With no place yet, it ends at the lobby."""
+
+    def questions(after: str, *rounds: Round) -> list[Ask]:
+        return [Ask(name, rounds) for name, each in plan.questions.items() if each.after == after]
+
+    def pages(texts: tuple[str, ...]) -> list[Page]:
+        return [Page(next(numbers), text) for text in texts]
+
+    numbers = count()
+    tasks: list[Task] = [*pages(plan.pages.instructions), *questions("instructions")]
+    if place is None:
+        return [*tasks, Meet()]
+    for condition, same in groupby(rounds_of(plan, place), lambda round: round.condition):
+        tasks += pages(plan.conditions[condition].instructions)
+        rounds = list(same)
+        if condition == PRACTICE:
+            tasks += rounds
+            continue
+        for round in rounds:
+            tasks += [round, *questions("round", round)]
+        tasks += questions("condition", *rounds)
+    return [*tasks, *questions("study")]
+
+
+def _draws(seed: str, wanted: int, below: int) -> list[int]:
     """Distinct numbers. Python keeps only `random()` the same from release to release."""
     chance, drawn = Random(seed), dict[int, None]()
-    while len(drawn) < count:
+    while len(drawn) < wanted:
         drawn[int(chance.random() * below)] = None
     return list(drawn)

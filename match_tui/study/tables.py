@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from match_tui.records import Action, Command, Stage
-from match_tui.study.log import Answered, Ordered, Played, Timing
+from match_tui.study.log import Ordered, Timing
 from match_tui.study.participant import Participant
-from match_tui.study.schedule import Round
+from match_tui.study.schedule import Ask, Round
 from match_tui.traces.format import read_header
+from match_tui.traces.lines import read_lines
+
+Response = Literal["deliberate", "matched", "refused", "no key"]
 
 
 class MoveRow(NamedTuple):
@@ -27,13 +30,14 @@ class MoveRow(NamedTuple):
     score: float
     advice: str | None  # each command that they could have followed, as SEAT:ACTION
     followed: int | None  # the teammate whose command they took
-    obeyed: bool | None  # None if there was no advice
+    obeyed: bool | None  # None if there was no advice, or a tick came with no key
     commands: str | None
     order: str | None  # a standing one that they gave before this step
     command_time: str | None
     command_reaction: float | None
-    commands_sent: int  # that a listener answered in this step
+    commands_sent: int  # that an agent answered in this step
     commands_obeyed: int
+    response: Response | None  # to the advice
 
 
 class RoundRow(NamedTuple):
@@ -45,11 +49,14 @@ class RoundRow(NamedTuple):
     steps: int
     score: float | None  # None for an adviser
     team_score: float
-    advised: int  # turns
+    advised: int  # turns in which they responded to advice
     obeyed: int
     commands_sent: int
     commands_obeyed: int
     trace: str
+    obeyed_deliberately: int
+    group: str
+    seat: int
 
 
 class AnswerRow(NamedTuple):
@@ -60,6 +67,7 @@ class AnswerRow(NamedTuple):
     answer: int | str | None
     time: str
     reaction: float | None
+    correct: bool | None  # None unless it is a check
 
 
 class _Agent(Struct):
@@ -70,11 +78,13 @@ class _Agent(Struct):
 
 
 class _Override(Struct):
+    action: Action = None
     commands: dict[int, Action] | None = None
 
 
 class _Turn(Struct):
     overrides: dict[int, _Override] = {}
+    humans: list[int] = []
 
 
 class _Step(Struct):
@@ -91,21 +101,20 @@ _decode_step = msgspec.json.Decoder(_Step).decode
 
 
 def read_round(participant: Participant, round: Round) -> tuple[RoundRow, list[MoveRow]] | None:
-    """None if it hasn't begun."""
+    """Returns None if the round hasn't begun."""
     trace = participant.trace(round)
-    if not (steps := trace.read(_decode_step, start=1)):
+    if not (steps := read_lines(trace, _decode_step, start=1)) or not participant.seating:
         return None
-    stage = trace.read(read_header, stop=1)[0].stage
-    human = participant.plan.conditions[round.condition].human
+    stage = read_lines(trace, read_header, stop=1)[0].stage
+    human = participant.seat_in(round)
     moves = list(_moves(participant, round, stage, steps))
     scores = [agent.score for agent in steps[-1].agents]
-    ends = (event for event in participant.events if isinstance(event, Played))
     row = RoundRow(
         participant.name,
         round.condition,
         round.number,
         round.seed,
-        whole=any(end.whole for end in ends if end.round == round.number),
+        whole=participant.played.get(round.number, False),
         steps=steps[-1].step,
         score=None if stage.seats[human].adviser else scores[human],
         team_score=fmean(
@@ -115,18 +124,32 @@ def read_round(participant: Participant, round: Round) -> tuple[RoundRow, list[M
         obeyed=sum(bool(move.obeyed) for move in moves),
         commands_sent=sum(move.commands_sent for move in moves),
         commands_obeyed=sum(move.commands_obeyed for move in moves),
-        trace="/".join(trace.path.parts[-3:]),
+        trace="/".join(trace.parts[-3:]),
+        obeyed_deliberately=sum(move.response == "deliberate" for move in moves),
+        group=participant.seating.group,
+        seat=human + 1,
     )
     return row, moves
 
 
 def answers_of(participant: Participant) -> Iterator[AnswerRow]:
-    conditions = {round.number: round.condition for round in participant.rounds if round.number}
-    only = conditions[1] if len(set(conditions.values())) == 1 else None
-    for event in participant.events:
-        if isinstance(event, Answered):
-            about = conditions.get(event.round or 0, only), event.round, event.question
-            yield AnswerRow(participant.name, *about, event.answer, *stamp(event.timing))
+    played = {round.condition for round in participant.rounds if round.number}
+    for ask in participant.tasks:
+        if not isinstance(ask, Ask) or participant.is_void(ask):
+            continue
+        about = {round.condition for round in ask.rounds} or played
+        condition = min(about) if len(about) == 1 else None
+        correct = participant.plan.questions[ask.question].correct
+        for event in participant.answers(ask):
+            yield AnswerRow(
+                participant.name,
+                condition,
+                event.round,
+                event.question,
+                event.answer,
+                *stamp(event.timing),
+                None if correct is None else event.answer == correct,
+            )
 
 
 def stamp(timing: Timing) -> tuple[str, float | None]:
@@ -142,7 +165,7 @@ def _moves(
             (m.label for m in stage.seats[seat].moves if m.action == _tuples(action)), action
         )
 
-    human = participant.plan.conditions[round.condition].human
+    human = participant.seat_in(round)
     keyed = {event.step: event for event in participant.commands(round)}
     for step in steps:
         if step.timing is None:
@@ -150,8 +173,9 @@ def _moves(
         own, move, key = step.agents[human], step.turn.overrides[human], keyed.get(step.step)
         answered = [c for c in step.commands if c.fate in ("followed", "ignored")]
         advice = [command for command in answered if command.listener == human]
-        sent = [command for command in answered if command.speaker == human]
+        sent = [c for c in answered if c.speaker == human and c.listener not in step.turn.humans]
         followed = None if own.followed in (None, human) else own.followed + 1
+        response = _response(move, bool(followed), step.timing) if advice else None
         commands = (move.commands or {}).items()
         command_time, command_reaction = stamp(key.timing) if key else (None, None)
         yield MoveRow(
@@ -166,14 +190,22 @@ def _moves(
             own.score,
             " | ".join(f"{c.speaker + 1}:{named(human, c.action)}" for c in advice) or None,
             followed,
-            bool(followed) if advice else None,
+            None if response in (None, "no key") else bool(followed),
             " | ".join(f"{to + 1}:{named(to, action)}" for to, action in commands) or None,
             key.order if isinstance(key, Ordered) else None,
             command_time,
             command_reaction,
             len(sent),
             sum(command.fate == "followed" for command in sent),
+            response,
         )
+
+
+def _response(move: _Override, followed: bool, timing: Timing) -> Response:
+    """The keys that obey name only a speaker. A move's key names an action, which may match."""
+    if followed:
+        return "deliberate" if move.action is None else "matched"
+    return "no key" if timing.reaction is None else "refused"
 
 
 def _tuples(action: Action) -> Action:

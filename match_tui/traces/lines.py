@@ -1,19 +1,69 @@
-"""Numbered lines, kept in a file so that a long game doesn't fill the memory."""
+"""Files of JSON lines that only grow: traces, and a study's logs.
+
+A line counts once it has its line break, so a crash loses at most the line being written.
+"""
 
 import os
 import re
 from array import array
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice, takewhile
+from pathlib import Path
 from threading import Lock
-from typing import IO
+from typing import IO, TypeVar
+
+from match_tui.core.errors import UserError
 
 BYTES_IN_MEMORY = 64_000_000
 
+T = TypeVar("T")
+
+
+def append_line(file: IO[bytes], line: bytes, sync: bool = False) -> None:
+    """Append to an unbuffered file. If this raises `OSError`, no part of the line is there.
+
+    With `sync`, the line also outlives a power cut.
+    """
+    size = file.seek(0, os.SEEK_END)
+    try:
+        while line:
+            line = line[file.write(line) :]
+        if sync:
+            os.fsync(file.fileno())
+    except OSError:
+        with suppress(OSError):
+            file.truncate(size)
+        raise
+
+
+def whole_lines(path: Path) -> Iterator[bytes]:
+    """Leaves out a line that a crash cut, or that is being written. A missing file has none."""
+    try:
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            yield from takewhile(lambda line: line.endswith(b"\n"), file)
+    except OSError as error:
+        raise UserError(f"can't read {str(path)!r}: {error.strerror}") from None
+
+
+def read_lines(
+    path: Path, decode: Callable[[bytes], T], start: int = 0, stop: int | None = None
+) -> list[T]:
+    records = []
+    for number, line in islice(enumerate(whole_lines(path), 1), start, stop):
+        try:
+            records += [decode(line.removeprefix(BOM_UTF8))] if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{str(path)!r} is damaged at line {number}: {error}") from None
+    return records
+
 
 class Lines:
-    """Once the file can't be written, the latest lines are kept in memory instead.
+    """Numbered lines, kept in a file so that a long game doesn't fill the memory.
 
-    One thread may append while others read.
+    Once the file can't be written, the latest lines are kept in memory instead. One thread may
+    append while others read.
     """
 
     def __init__(self, file: IO[bytes] | None, bounds: "array[int] | None" = None) -> None:
@@ -73,13 +123,9 @@ class Lines:
             return False
         with self._lock:
             try:
-                self._file.seek(self._bounds[-1])
-                while line:
-                    line = line[self._file.write(line) :]
+                append_line(self._file, line)
             except OSError as error:
                 self.failure = error.strerror
-                with suppress(OSError):
-                    self._file.truncate(self._bounds[-1])
         return not self.failure
 
     def _hold(self, line: bytes) -> None:

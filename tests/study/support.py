@@ -1,4 +1,10 @@
 import csv
+from contextlib import contextmanager
+
+from match_tui.study.lobby import IN_LOBBY, meet
+from match_tui.study.log import Arrived, Timing
+from match_tui.study.schedule import Meet
+from match_tui.study.simulate import do_task
 
 SMALLEST = """
 scenario = "gridworld"
@@ -35,8 +41,21 @@ def write_study(folder, text=SHORT, **pages):
     return path
 
 
+@contextmanager
+def seated(study, out, name="p1"):
+    """A participant who has done all that comes before the lobby, and waits there if they must."""
+    with out.visit(study.plan, name, Timing.now()) as participant:
+        while not participant.seating and participant.task != Meet():
+            do_task(study, participant)
+        with participant.lock(IN_LOBBY):
+            if not participant.seating:
+                participant.record(Arrived(Timing.now()))
+                meet(out, participant)
+            yield participant
+
+
 def rows(folder, table):
-    with (folder / f"{table}.csv").open(newline="", encoding="utf-8") as file:
+    with (folder / f"{table}.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

@@ -22,7 +22,7 @@ ASKED = SHORT + '[questions.q]\ntext = "Well?"\n'
         (SMALLEST + "[practice]\nlayout = 'ring'", "practice: gridworld has no option 'layout'"),
         (SMALLEST.replace("human = 1", ""), "it needs a line for human"),
         (SMALLEST.replace("human = 1", "human = 5"), "no seat 5: the seats are 1 to 4"),
-        (SMALLEST.replace("human = 1", "human = 0"), "bad human"),
+        (SMALLEST.replace("human = 1", "human = 0"), "there is no seat 0"),
         ("tick = nan" + SMALLEST, "bad tick"),
         ("rounds = 0" + SMALLEST, "bad rounds"),
         ("design = 'mixed'" + SMALLEST, "choose within or between"),
@@ -35,8 +35,17 @@ ASKED = SHORT + '[questions.q]\ntext = "Well?"\n'
         (ASKED + "scale = 5\nchoices = ['a', 'b']", "a scale or choices, not both"),
         (ASKED + "ends = ['a', 'b']", "ends need a scale"),
         (ASKED + "choices = ['a', 'a']", "listed twice"),
-        (ASKED + "after = 'never'", "choose round or study"),
+        (ASKED + "after = 'never'", "choose instructions or round or condition or study"),
         (SHORT + "[questions.q]\nscale = 5", "it needs a line for text"),
+        (ASKED + "scale = 22", "a scale has 2 to 21 points"),
+        (ASKED + "scale = [0, 21]", "a scale has 2 to 21 points"),
+        (ASKED + "scale = 0", "a scale has 2 to 21 points"),
+        (ASKED + "scale = 5\ncorrect = 6", "correct must be one of"),
+        (ASKED + "correct = 'yes'", "correct must be one of"),
+        (ASKED + "attempts = 2", "attempts need a correct answer"),
+        (SMALLEST + "[endings.done]\ncode = 'A'", "no ending 'done'; choose from finished"),
+        (SMALLEST + "[endings.finished]\nredirect = 'javascript:x'", "begins with https://"),
+        (SMALLEST + "instructions = 'gone.md'", "conditions.quiet: can't read"),
         (SHORT + "[[questions]]\ntext = 'Well?'", "[questions.NAME]"),
         (SMALLEST.replace("gridworld", "Taxi-v4"), "bind the seat's moves to keys"),
     ],
@@ -63,6 +72,11 @@ def test_a_condition_may_change_any_option_the_seat_and_the_pace(tmp_path):
     assert (paper.human, paper.tick, paper.settings["skills"]) == (0, 4, [0, 0.2, 0.7, 1])
     assert (quiet.human, quiet.tick, quiet.settings["skills"]) == (1, None, [1, 1])
     assert paper.settings["max_steps"] == quiet.settings["max_steps"] == 6
+
+
+def test_an_option_that_resembles_a_key_of_the_study_is_accepted(tmp_path):
+    games = read_study(write_study(tmp_path, "no_practice = true" + SMALLEST)).games
+    assert all(game.settings.no_practice for game in games.values())
 
 
 def test_the_example_has_every_part():

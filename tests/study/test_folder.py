@@ -1,6 +1,7 @@
 """Enrolment, resuming and all that must never mix, without the screen."""
 
 import json
+import os
 import resource
 import shutil
 import signal
@@ -18,12 +19,11 @@ from match_tui.play.requests import GiveOrder, Submit
 from match_tui.study import file, folder
 from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
-from match_tui.study.log import Timing
 from match_tui.study.report import Report
 from match_tui.study.round import RoundSession
 from match_tui.study.simulate import do_task, take_turn
 from match_tui.traces import Trace
-from tests.study.support import QUESTIONS, SHORT, contents, rows, write_study
+from tests.study.support import QUESTIONS, SHORT, contents, rows, seated, write_study
 
 UNREPEATABLE = """
 import itertools, gymnasium
@@ -51,17 +51,13 @@ def out(tmp_path):
     return Folder(tmp_path / "out")
 
 
-def visit(study, out, name="p1"):
-    return out.visit(study.plan, name, Timing.now())
-
-
 def enrol(study, out, name):
-    with visit(study, out, name) as participant:
-        return participant.place
+    with seated(study, out, name) as participant:
+        return participant.seating.place
 
 
 def begin(study, participant):
-    return RoundSession(study.games[participant.task.condition], participant, participant.task)
+    return RoundSession(study.games[participant.task.condition], [participant], participant.task)
 
 
 @contextmanager
@@ -86,12 +82,12 @@ def test_an_id_keeps_its_place_in_any_case_and_an_erased_one_frees_it(study, out
     assert [enrol(study, out, name) for name in ("Ada", "b", "ADA", "c")] == [0, 1, 0, 2]
     shutil.rmtree(out.path / "participants" / "b")
     assert enrol(study, out, "d") == 1
-    assert [each.name for each in out.participants(study.plan)] == ["Ada", "d", "c"]
+    assert [path.name for path in out.enrolled()] == ["ada", "c", "d"]
 
 
 def test_one_id_cannot_play_twice_at_once(study, out, monkeypatch):
     monkeypatch.setattr(folder, "HANGUP_SECONDS", 0)
-    with visit(study, out):
+    with seated(study, out):
         before = contents(out.path)
         with pytest.raises(UserError, match="P1 is already playing"):
             enrol(study, out, "P1")
@@ -100,13 +96,13 @@ def test_one_id_cannot_play_twice_at_once(study, out, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "..", "../x", "/tmp/x", "a/b", "a\n", "-a", "a@b.c", "x" * 41]
+    "name", ["", "..", "../x", "/tmp/x", "a/b", "a\n", "-a", "a@b.c", "José", "x" * 41]
 )
 def test_an_id_cannot_name_a_path(cli, tmp_path, name):
     done = cli(
         "study", "run", write_study(tmp_path), "--out", tmp_path / "o", "--participant", name
     )
-    assert done.status == 2 and "bad participant" in done.err
+    assert done.status == 2 and "bad participant" in done.err and "no accents" in done.err
     assert [path.name for path in tmp_path.iterdir()] == ["study.toml"]
 
 
@@ -143,29 +139,28 @@ def test_nor_does_another_release_or_simulated_data(study, out, tmp_path, cli, m
 
 
 def test_a_crash_in_any_line_of_a_round_loses_that_line_alone(study, out):
-    with visit(study, out) as participant:
-        do_task(study, participant)
+    with seated(study, out) as participant:
         session = begin(study, participant)
         for _ in range(4):
             take_turn(session, Random(0))
-        trace = participant.trace(participant.task).path
+        trace = participant.trace(participant.task)
     whole, steps = trace.read_bytes(), session.branch.steps[:]
     ends = [at + 1 for at, byte in enumerate(whole) if byte == ord("\n")]
     for size in (0, *(end + shift for end in ends for shift in (-200, -1, 0))):
         trace.write_bytes(whole[:size])
         lines = max(whole[:size].count(b"\n"), 2)  # the header and step 0 are written anew
-        with visit(study, out) as participant:
+        with seated(study, out) as participant:
             assert begin(study, participant).branch.steps[:] == steps[: lines - 1]
         assert trace.read_bytes() == whole[: ends[lines - 1]]
 
 
 def test_a_line_of_the_log_that_was_cut_is_asked_again(study, out):
-    with visit(study, out) as participant:
+    with seated(study, out) as participant:
         while participant.task:
             do_task(study, participant)
     log = participant.folder / "log.jsonl"
     log.write_bytes(log.read_bytes()[:-5])
-    with visit(study, out) as participant:
+    with seated(study, out) as participant:
         assert participant.task.question == "notes"
         do_task(study, participant)
     events = [json.loads(line)["event"] for line in log.read_text().splitlines()]
@@ -173,21 +168,49 @@ def test_a_line_of_the_log_that_was_cut_is_asked_again(study, out):
 
 
 def test_a_full_disk_stops_a_round_at_its_last_saved_step(study, out):
-    with visit(study, out) as participant:
-        do_task(study, participant)
+    with seated(study, out) as participant:
         take_turn(session := begin(study, participant), Random(0))
-        saved = (trace := participant.trace(participant.task).path).read_bytes()
+        saved = (trace := participant.trace(participant.task)).read_bytes()
         with files_limited_to(len(saved) + 100), pytest.raises(UserError, match="disk is full"):
             take_turn(session, Random(0))
     assert trace.read_bytes() == saved
-    with visit(study, out) as participant:
+    with seated(study, out) as participant:
         assert begin(study, participant).branch.last.step == 1
+
+
+def test_a_participant_who_is_deleted_while_playing_is_told_so(study, out):
+    with seated(study, out) as participant:
+        session = begin(study, participant)
+        shutil.rmtree(participant.folder)
+        with pytest.raises(UserError, match="data has been deleted"):
+            take_turn(session, Random(0))
+    assert out.enrolled() == []
+
+
+def test_a_new_folder_and_all_in_it_are_synced(study, out, monkeypatch):
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    enrol(study, out, "p1")
+    log = out.path / "participants" / "p1" / "log.jsonl"
+    for path in (out.path / "study.json", log, *log.parents[:4]):
+        assert path.stat().st_ino in synced
+
+
+def test_who_is_playing_is_known_without_write_access(study, out, monkeypatch):
+    def read_only(path, mode="r", *others, usual=Path.open, **options):
+        assert mode == "rb"
+        return usual(path, mode, *others, **options)
+
+    with seated(study, out) as participant, monkeypatch.context() as patch:
+        patch.setattr(Path, "open", read_only)
+        assert participant.holds()
+    assert not participant.holds()
 
 
 def test_a_standing_order_is_resumed_until_it_is_done(tmp_path, out):
     text = SHORT.replace("gridworld", "kitchen").replace("= 6", "= 40").replace("none", "obey")
     study = read_study(write_study(tmp_path, text.replace("thompson", "obey")))
-    with visit(study, out) as participant:
+    with seated(study, out) as participant:
         session = begin(study, participant)
         session.apply(GiveOrder(1, "fetch an onion", KeyTime(0, 0.25)))
         while session.branch.last.scene.cooks[1].holds is None:
@@ -215,11 +238,12 @@ def test_teammates_play_on_once_the_participant_has_finished(tmp_path, out, cli)
 
 def test_a_world_that_cannot_be_resumed_ends_its_round_and_no_path_is_stored(tmp_path, out):
     (code := tmp_path / "drifting.py").write_text(UNREPEATABLE)
-    path = write_study(tmp_path, SHORT.replace("gridworld", "drifting:Drift"))
-    with visit(study := read_study(path), out) as participant:
+    path = write_study(tmp_path, SHORT.replace("gridworld", "drifting:Drift") + QUESTIONS)
+    with seated(study := read_study(path), out) as participant:
         take_turn(begin(study, participant), Random(0))
-        saved = (trace := participant.trace(participant.task).path).read_bytes()
+        saved = (trace := participant.trace(participant.task)).read_bytes()
         assert begin(study, participant).over and not participant.events[-1].whole
+        assert participant.tasks[1].question == "trust"  # which is no longer asked
         assert (participant.task.number, trace.read_bytes()) == (2, saved)
     for stored in contents(out.path).values():
         assert bytes(tmp_path) not in stored and bytes(Path.home()) not in stored

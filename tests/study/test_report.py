@@ -1,4 +1,6 @@
+import codecs
 import shutil
+import stat
 from pathlib import Path
 from random import Random
 from statistics import mean
@@ -8,6 +10,7 @@ import pytest
 
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report import page
+from match_tui.files import DRAFT
 from match_tui.study import file
 from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
@@ -15,15 +18,10 @@ from match_tui.study.log import Answered, Timing
 from match_tui.study.round import RoundSession
 from match_tui.study.simulate import do_task, simulate, take_turn
 from match_tui.traces import Trace
-from tests.study.support import QUESTIONS, SHORT, contents, rows, write_study
+from tests.study.support import QUESTIONS, SHORT, contents, rows, seated, write_study
 
 SAMPLE = Path(__file__).with_name("sample-1")
 DESIGN = f"rounds = 2\n{SHORT.replace('none', 'obey')}\n[practice]\nmethod = 'none'\n{QUESTIONS}"
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr(page, "can_plot", lambda: False)
 
 
 def simulated(tmp_path, text, count):
@@ -48,11 +46,11 @@ def games(out):
 
 def test_means_and_paired_differences_are_over_participants(tmp_path, cli, no_figures):
     study, out = simulated(tmp_path, DESIGN, 6)
-    with out.visit(study.plan, "quitter", Timing.now()) as quitter:
+    with seated(study, out, "quitter") as quitter:
         for _ in range(3):
             do_task(study, quitter)
         take_turn(
-            RoundSession(study.games[quitter.task.condition], quitter, quitter.task), Random(0)
+            RoundSession(study.games[quitter.task.condition], [quitter], quitter.task), Random(0)
         )
         cli("study", "report", out.path)
         assert rows(out.path, "participants")[-1]["status"] == "playing"
@@ -115,18 +113,71 @@ def test_between_participants_a_pair_is_two_of_one_block(tmp_path, cli, no_figur
 
 def test_free_text_stays_text_and_an_edited_report_is_kept(tmp_path, cli, no_figures):
     study = read_study(write_study(tmp_path, f"{SHORT}[questions.notes]\ntext = 'Well?'"))
-    with (out := Folder(tmp_path / "out")).visit(study.plan, "p1", Timing.now()) as participant:
+    with seated(study, out := Folder(tmp_path / "out")) as participant:
         assert "Differences" not in cli("study", "report", out.path).out
         do_task(study, participant), do_task(study, participant)
         participant.record(Answered(Timing(0, 1.5), "notes", None, '=1+1,"\x1b[2J'))
     cli("study", "report", out.path)
     assert (out.path / "answers.csv").read_text().splitlines()[1] == (
-        'p1,,,notes,"\'=1+1,""\\x1b[2J",1970-01-01T00:00:00.000+00:00,1.5,False'
+        'p1,,,notes,"\'=1+1,""\\x1b[2J",1970-01-01T00:00:00.000+00:00,1.5,,False'
     )
     (out.path / "report.md").write_text("My notes")
     before = contents(out.path)
     assert cli("study", "report", out.path).status == 2
     assert contents(out.path) == before
+
+
+def test_the_report_is_as_closed_as_the_logs_and_opens_in_excel(tmp_path, cli, no_figures):
+    _, out = simulated(tmp_path, SHORT + QUESTIONS, 1)
+    for logs, closed in (0o770, 0o007), (0o700, 0o077):
+        (out.path / "participants").chmod(logs)
+        cli("study", "report", out.path)
+        made = [out.path / "report.md", *out.path.glob("*.csv")]
+        assert len(made) == 7 and not any(stat.S_IMODE(p.stat().st_mode) & closed for p in made)
+    assert all(path.read_bytes().startswith(codecs.BOM_UTF8) for path in made[1:])
+
+
+def test_nothing_is_left_of_a_deleted_participant(tmp_path, cli, monkeypatch):
+    def draw(outputs, chart, names):
+        for name in names:
+            outputs.write(name, b"simulated-1's bar")
+
+    monkeypatch.setattr(page, "can_plot", lambda: True)
+    monkeypatch.setattr(page, "save_figure", draw)
+    _, out = simulated(tmp_path, SHORT + QUESTIONS, 1)
+    cli("study", "report", out.path)
+    for name in ("answers.csv", "figures/score.png"):  # as a killed report leaves them
+        path = out.path / name
+        shutil.copy(path, path.with_name(f"{DRAFT}-123-{path.name}"))
+    shutil.rmtree(out.path / "participants" / "simulated-1")
+    assert cli("study", "report", out.path).status == 0
+    assert b"simulated-1" not in b"".join(contents(out.path).values())
+
+
+@pytest.mark.parametrize(("design", "each"), [("within", 4), ("between", 2)])
+def test_two_laptops_participants_all_count(tmp_path, cli, no_figures, design, each):
+    study = read_study(write_study(tmp_path, f"design = '{design}'\n{SHORT}"))
+    for name in ("a1", "a2", "b1", "b2"):
+        with seated(study, Folder(tmp_path / name[0]), name) as participant:
+            while participant.task:
+                do_task(study, participant)
+    out = tmp_path / "a"
+    shutil.copytree(tmp_path / "b" / "participants", out / "participants", dirs_exist_ok=True)
+    cli("study", "report", out)
+    scores = [float(row["score"]) for row in rows(out, "rounds") if row["condition"] == "paper"]
+    count, value, *_ = found(rows(out, "conditions"), "score", "paper")
+    assert (int(count), float(value)) == (each, pytest.approx(mean(scores)))
+    assert found(rows(out, "differences"), "score", "quiet - paper")[0] == str(each)
+
+
+def test_a_question_named_score_is_kept_apart_from_the_score(tmp_path, cli, no_figures):
+    asked = "[questions.score]\ntext = '?'\nafter = 'condition'\nscale = [0, 3]"
+    _, out = simulated(tmp_path, f"rounds = 2\n{SHORT}{asked}", 1)
+    cli("study", "report", out.path)
+    (given,) = (row["answer"] for row in rows(out.path, "answers") if row["condition"] == "paper")
+    means = rows(out.path, "conditions")
+    assert float(found(means, "score (question)", "paper")[1]) == int(given)
+    assert float(found(means, "score", "paper")[1]) < 0
 
 
 def test_the_kept_sample_gives_the_tables_that_it_gave(tmp_path, cli):
@@ -169,13 +220,13 @@ def test_a_folder_of_the_old_adaptive_reports_whole_and_takes_nobody_new(
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("study.json", '"version": 1', '"version": 2', "upgrade match-tui"),
+        ("study.json", '"version": 1', '"version": 3', "upgrade match-tui"),
         ("study.json", '"rounds"', '"round"', "study.json' is damaged"),
         ("participants/p1/log.jsonl", '"played"', '"layed"', "log.jsonl' is damaged at line"),
         ("participants/p1/round-1.jsonl", '"step":2', '"step":', "is damaged at line 4"),
     ],
 )
-def test_damage_is_named(tmp_path, cli, name, old, new, cause):
+def test_damage_is_named(tmp_path, cli, no_figures, name, old, new, cause):
     shutil.copytree(SAMPLE, out := tmp_path / "sample", ignore=shutil.ignore_patterns("*.csv"))
     (out / name).write_text((out / name).read_text().replace(old, new))
     done = cli("study", "report", out)

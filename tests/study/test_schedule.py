@@ -55,6 +55,6 @@ def test_the_seed_of_the_study_changes_those_of_the_rounds(plan_with):
 def test_pages_and_practice_come_first_and_the_practice_has_no_questions(tmp_path):
     path = write_study(tmp_path, f"{SHORT}[practice]\n{QUESTIONS}", instructions="Hello")
     page, practice, first, asked, second, *rest = tasks_of(read_study(path).plan, 0)
-    assert (page, practice[:2]) == (Page("Hello"), (0, "practice"))
-    assert isinstance(first, Round) and asked == Ask("trust", first)
-    assert rest == [Ask("trust", second), Ask("hand", None), Ask("notes", None)]
+    assert (page, practice[:2]) == (Page(0, "Hello"), (0, "practice"))
+    assert isinstance(first, Round) and asked == Ask("trust", (first,))
+    assert rest == [Ask("trust", (second,)), Ask("hand"), Ask("notes")]

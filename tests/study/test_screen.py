@@ -11,13 +11,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks.slow_ssh import LOOPBACK, SSHD, slow_ssh
-from match_tui.experiments.report import page
 from match_tui.study.simulate import simulate
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.study.form import Form
 from match_tui.ui.study.launch import prepare_study
 from tests.study.support import QUESTIONS, SHORT, contents, rows, write_study
-from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, RIGHT, UP, Terminal
+from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, PATIENCE, RIGHT, UP, Terminal
 
 TELL_DOWN = "S"
 REAL_TIME = "tick = 20\n" + SHORT.replace("gridworld", "kitchen").replace("= 6", "= 2000")
@@ -28,8 +27,7 @@ IMPATIENT = (
 
 
 @pytest.fixture
-def out(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "can_plot", lambda: False)
+def out(tmp_path, no_figures):
     return tmp_path / "out"
 
 
@@ -89,6 +87,60 @@ def test_a_whole_study_is_blind_and_all_of_it_reaches_the_tables(tmp_path, out, 
     assert float(moves[0]["reaction"]) >= 0.1 and float(moves[1]["command_reaction"]) >= 0
     answers = [row["answer"] for row in rows(out, "answers")]
     assert answers == ["4", "", "Right", r"'=é [red]\x9b2J\x07"]
+
+
+def test_obeying_by_key_a_matching_move_and_a_tick_with_no_key_are_told_apart(
+    tmp_path, out, arguments, cli
+):
+    (tmp_path / "boss.py").write_text("def left(seen): return 3")
+    write_study(
+        tmp_path,
+        "scenario = 'kitchen'\nhuman = 1\npolicy = 'boss:left'\nmax_steps = 4\n"
+        "method = 'obey'\nbroadcast = true\n[conditions.only]\n[practice]\ntick = 30",
+    )
+    with Terminal(*arguments) as terminal:
+        start_round(terminal)
+        terminal.press(UP)
+        terminal.wait_for("Practice is over")
+        terminal.press(ENTER)
+        start_round(terminal)
+        terminal.press("o", LEFT, "o", UP)
+        terminal.wait_for("of 1 is over")
+    cli("study", "report", out)
+    assert [move["response"] for move in rows(out, "moves")] == [
+        *("refused", "no key", "no key", "no key"),
+        *("deliberate", "matched", "deliberate", "refused"),
+    ]
+    counts = [(r["advised"], r["obeyed"], r["obeyed_deliberately"]) for r in rows(out, "rounds")]
+    assert counts == [("1", "0", "0"), ("4", "3", "2")]
+    means = {row["measure"]: row["mean"] for row in rows(out, "conditions")}
+    assert (means["participant obeys"], means["participant obeys deliberately"]) == ("0.75", "0.5")
+
+
+def test_a_policys_error_reaches_the_log_and_not_the_participant(tmp_path, out, arguments, cli):
+    (code := tmp_path / "secret_partner.py").write_text(
+        "from pathlib import Path\n"
+        "def act(seen):\n"
+        "    assert not Path(__file__).with_name('broken').exists(), 'hidden cause'\n"
+        "    return 0"
+    )
+    write_study(tmp_path, "policy = 'secret_partner:act'\n" + SHORT.replace("gridworld", "kitchen"))
+    with Terminal(*arguments) as terminal:
+        start_round(terminal)
+        terminal.press("\x1b[O", "\x1b[I", "\x1b[O")
+        log = out / "participants/p1/log.jsonl"
+        terminal.wait_until(lambda: all(word in log.read_text() for word in ("pinged", "focused")))
+        (tmp_path / "broken").touch()
+        terminal.press(UP)
+        assert terminal.wait_for_exit() == 2 and b"technical problem" in terminal.output
+    assert not re.search(rb"secret|hidden|Traceback|/tmp", terminal.output)
+    assert "hidden cause" in log.read_text()
+    assert "An error stopped P1" in cli("study", "report", out).out
+    (row,) = rows(out, "participants")
+    assert row["focus_lost"] == "2" and 0 < float(row["round_trip"]) < PATIENCE
+    code.unlink()
+    done = cli(*arguments)
+    assert done.status == 2 and "technical problem" in done.err and "secret" not in done.err
 
 
 def test_declining_stores_nothing(tmp_path, out, arguments):

@@ -4,6 +4,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from match_tui.study.folder import RETURNING
+from match_tui.study.log import Event, Focused, Pinged, Timing
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.state import Call, UiState
 from match_tui.ui.study.course import Course
@@ -14,6 +16,7 @@ from match_tui.ui.words import faint
 # In seconds. sshd may take hours to notice that a link has dropped.
 WATCH, PING = 0.5, 10
 HOLD = 1  # of silence, after which the clock waits
+ABSENT = 3  # of silence, after which the participant leaves the lobby, or their group pauses
 GIVE_WAY = 15  # of silence, after which the participant may come back in another process
 
 
@@ -22,7 +25,9 @@ class StudyViewer:
         self.course, self.terminal, self.changed = course, terminal, True
         self.ui = UiState(ascii=terminal.ascii, colour=terminal.colour)
         self._notify: Callable[[], object] = lambda: None
-        self._next_ping = time.monotonic() + PING
+        self._next_ping = time.monotonic() + WATCH
+        self._focus: deque[Focused] = deque()  # changes that are still to be logged
+        terminal.on_focus = lambda focus: self._focus.append(Focused(Timing.now(), focus))
         self._keys: deque[str | Call] = deque()  # for forms
         self._views = course.views(self.ui)
         self._view = next(self._views)
@@ -33,8 +38,7 @@ class StudyViewer:
 
     @property
     def due(self) -> float:
-        watch = time.monotonic() + WATCH
-        return watch if isinstance(self._view, Form) else min(watch, self._view.due)
+        return min(time.monotonic() + WATCH, self._view.due)
 
     def listen(self, notify: Callable[[], object]) -> None:
         self._notify = notify
@@ -56,6 +60,8 @@ class StudyViewer:
             self.changed = True
             if form.ended:
                 self._next()
+        if isinstance(self._view, Form) and self._view.ended and not self.ui.ended:
+            self._next()
         if not isinstance(round := self._view, Form):
             self._keys.clear()
             round.held = self.terminal.link.silence > HOLD
@@ -77,11 +83,19 @@ class StudyViewer:
         return canvas
 
     def _watch_link(self) -> None:
-        link, course = self.terminal.link, self.course
+        link, participant = self.terminal.link, self.course.participant
+        self.course.connected = link.silence < ABSENT
+        events: list[Event] = [self._focus.popleft() for _ in range(len(self._focus))]
         if time.monotonic() > self._next_ping:
-            self._next_ping = time.monotonic() + PING
+            self._next_ping = time.monotonic() + (WATCH if link.round_trip is None else PING)
+            if link.round_trip is not None and self.course.connected:
+                events.append(Pinged(Timing.now(), round(link.round_trip, 4)))
             link.ping()
-        self.ui.ended |= link.silence > GIVE_WAY and course.folder.is_awaited(course.name)
+        if participant and not participant.ending:
+            for event in events:
+                participant.record(event, sync=False)
+        if participant and link.silence > GIVE_WAY and participant.holds(RETURNING):
+            self.ui.ended = True
 
     def _next(self) -> None:
         if (view := next(self._views, None)) is None:
