@@ -81,6 +81,6 @@ def test_an_option_that_resembles_a_key_of_the_study_is_accepted(tmp_path):
 
 def test_the_example_has_every_part():
     plan = read_study(EXAMPLE).plan
-    assert list(plan.conditions) == ["practice", "paper", "ours"]
+    assert list(plan.conditions) == ["practice", "commands", "silent"]
     assert "TEMPLATE" in plan.pages.consent and plan.pages.instructions and plan.pages.thanks
-    assert {len(question.options) for question in plan.questions.values()} == {7, 3, 0}
+    assert {len(question.options) for question in plan.questions.values()} == {21, 7, 3, 0}
