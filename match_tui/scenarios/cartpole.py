@@ -44,8 +44,8 @@ class Cartpole(Settings, frozen=True, kw_only=True, tag="cartpole"):
         rules = Rules(
             "Keep the pole within 12 degrees of upright, and the cart on the track. Each step "
             "pushes the cart left or right.",
-            "The block is the cart, which 1 drives and 2 advises.",
-            f"{self.reward_scale:+g} a step until it falls, for at most "
+            "The block is the cart. Agent 1 drives it, and agent 2 gives advice.",
+            f"Each step pays {self.reward_scale:g} until the pole falls, for at most "
             f"{self.max_steps or world.max_steps} steps.",
         )
         return Scenario(

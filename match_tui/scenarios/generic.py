@@ -31,9 +31,9 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
         rules = Rules(
             "Find out whose advice is worth taking. In each step one agent may advise another, "
             "who obeys or goes its own way.",
-            "Numbers are agents. Unless you play blind, a table has what their advice is worth.",
-            f"The sum of {steps} steps. Your own way pays a fixed amount, and each teammate's "
-            "advice its own amount, with noise.",
+            "Numbers are agents. Unless you play blind, a table shows what their advice is worth.",
+            f"Your rewards in {steps} steps are added up. Going your own way pays a fixed amount. "
+            "Each teammate's advice pays a different amount, with some noise.",
         )
 
         def worth(scene: Truth, command: Command) -> float:

@@ -74,12 +74,13 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
 
     def _rules(self, steps: int) -> Rules:
         won, step, pit = (self.reward_scale * r for r in (EXIT_REWARD, STEP_REWARD, PIT_REWARD))
-        in_a_pit = "two in three from a pit" if self.pits == "slip" else "a pit leads back to S"
+        in_a_pit = "In a pit, two in three do" if self.pits == "slip" else "A pit leads back to S"
         return Rules(
-            f"Reach the exit within {steps} steps. One move in five slips; {in_a_pit}.",
-            "S start, E exit, shaded or o a pit, solid or # a wall. Numbers are agents.",
-            f"The exit {won:+g}, a pit {pit:+g}, any other step {step:+g}. Each step counts "
-            "0.99 times the last.",
+            f"Reach the exit within {steps} steps. One move in five slips. {in_a_pit}.",
+            "S is the start and E the exit. Pits are shaded (or o), and walls are solid (or #). "
+            "Numbers are agents.",
+            f"The exit pays {won:+g}, a pit {pit:+g} and any other step {step:+g}. Each step "
+            "counts 0.99 times as much as the one before.",
         )
 
     def _recipe(self, world: Grid) -> Recipe:

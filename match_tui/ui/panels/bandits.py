@@ -175,8 +175,8 @@ def _draw_bandit(canvas: Canvas, frame: Frame, name: str, meaning: str, arms: ra
 
 
 def draw_trust(canvas: Canvas, frame: Frame) -> None:
-    posterior = any(agent.incoming.parts for agent in frame.step.agents)
-    meaning = "it is the better voice" if posterior else "a teammate would obey it"
+    posterior = any(agent.incoming.parts or agent.trust_here for agent in frame.step.agents)
+    meaning = "its advice is better" if posterior else "a teammate would obey it"
     inside = canvas.box([strong("Trust")], [faint(f"the chance that {meaning}")])
     speakers = [seat for seat in frame.seats if frame.players != [seat]]
     curves = seat_curves(frame, speakers, lambda sample: sample.trusted)

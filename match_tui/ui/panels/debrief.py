@@ -25,7 +25,7 @@ def draw_debrief(canvas: Canvas, frame: Frame) -> None:
 def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     players = {
         "you": debrief.played,
-        f"your seat's policy ({_short(debrief.name)}) and bandit": debrief.by_bandit,
+        f"your seat's policy ({_short(debrief.name)}) in your place": debrief.by_bandit,
         "the oracle, in every seat": debrief.by_oracle,
     }
     columns = {"your seat": "seat", "team": "team"}
@@ -53,11 +53,11 @@ def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         )
         games = f" in {debrief.episodes:,} simulated episodes" if debrief.episodes > 1 else ""
         notes.append(
-            f"If always obeyed: your seat's mean score{games} when that teammate alone "
-            "commands it, at every chance."
+            f"“If always obeyed” is your seat's mean score{games} when only that teammate "
+            "commands it, and it always obeys."
         )
         if alone:
-            notes.append(f"With no advice its policy averages {number(alone[frame.me])}.")
+            notes.append(f"With no advice, your seat's policy averages {number(alone[frame.me])}.")
     else:
         notes.append("Nobody advised you.")
     rows = [
@@ -86,8 +86,13 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         for each in told
     ]
     yield from _table([_headings("Your commands", "obeyed", *effect, "its score", "alone"), *rows])
-    meaning = "Better, worse: than its own move" if exact else "Changed: unlike its own move"
-    yield [faint(f"{meaning}. Alone: its mean score if nobody commands.")]
+    meaning = "were better or worse than" if exact else "changed"
+    yield [
+        faint(
+            f"These count your commands that {meaning} the teammate's own move. "
+            f"“Alone” is its mean score with no commands."
+        )
+    ]
 
 
 def _who(debrief: Debrief, teammate: Teammate) -> Phrase:

@@ -25,7 +25,11 @@ def draw_results(canvas: Canvas, frame: Frame) -> None:
     alone, episodes, settled = snapshot.alone, snapshot.alone_episodes, snapshot.alone_settled
     headings = ("score", "alone", "gain") if alone else ("score", "" if settled else "alone…", "")
     if episodes:
-        mean = f"alone: mean of {episodes:,} episodes" if episodes > 1 else "alone: one episode"
+        mean = (
+            f"alone is a mean of {episodes:,} episodes"
+            if episodes > 1
+            else "alone is from one episode"
+        )
         inside.write_right(inside.height - 1, [faint(mean + ("" if settled else "…"))], 1)
         inside = inside.part(0, 0, height=inside.height - 1)
     # What the policy in a human's seat would score alone says nothing of the human.
