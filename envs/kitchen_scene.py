@@ -1,12 +1,9 @@
 """A kitchen as a scene, and what an action means in one."""
 
-from collections.abc import Sequence
 from typing import get_args
 
-from msgspec.structs import replace
-
 from match_tui.envs.kitchen import ACTIONS, FULL, INTERACT, NOTHING, READY, STAY, Shift, interact
-from match_tui.envs.kitchen_layout import COUNTER, FLOOR, HATCH, POT, Layout, beside
+from match_tui.envs.kitchen_layout import COUNTER, HATCH, POT, Layout
 from match_tui.scenes import DIRECTIONS, Cook, Cooking, Item, Laid, Pot
 
 _ITEMS: tuple[Item | None, ...] = (None, *get_args(Item))
@@ -24,31 +21,24 @@ def picture(layout: Layout, shift: Shift) -> Cooking:
             )
         elif item := _ITEMS[content]:
             laid.append(Laid(place, item))
-    scene = Cooking(
+    return Cooking(
         tuple(Cook(layout.floor[at], DIRECTIONS[way], _ITEMS[held]) for at, way, held in cooks),
         tuple(pots),
         tuple(laid),
         int(shift.served),
+        labels=tuple(tuple(_label(layout, shift, seat, a) for a in ACTIONS) for seat in (0, 1)),
     )
-    labels = (tuple(describe(layout.rows, scene, seat, a) for a in ACTIONS) for seat in (0, 1))
-    return replace(scene, labels=tuple(labels))
 
 
-def describe(tiles: Sequence[str], scene: Cooking, seat: int, action: int) -> str:
-    """What an action would do in a scene, as "go left" or "take the onion"."""
+def _label(layout: Layout, shift: Shift, seat: int, action: int) -> str:
+    """What an action would do now, as "go left" or "take the onion"."""
+    cell, held = shift.cells[seat], shift.held[seat]
     if action == STAY:
         return "stay"
-    cook = scene.cooks[seat]
-    heading = DIRECTIONS.index(cook.facing) if action == INTERACT else action
-    row, column = place = beside(cook.place)[heading]
-    tile = tiles[row][column]
     if action != INTERACT:
-        return f"{'go' if tile == FLOOR else 'face'} {DIRECTIONS[action]}"
-
-    contents = {each.place: _ITEMS.index(each.item) for each in scene.laid}
-    for pot in scene.pots:
-        contents[pot.place] = pot.onions if pot.steps_left is None else READY - pot.steps_left
-    _, held = interact(tile, contents.get(place, NOTHING), _ITEMS.index(cook.holds))
-    if _ITEMS[held] == cook.holds:
+        return f"{'face' if layout.lands[cell, action] == cell else 'go'} {DIRECTIONS[action]}"
+    station = layout.faces[cell, shift.facing[seat]]
+    tile = layout.tiles[station]
+    if (taken := interact(tile, shift.contents[station], held)[1]) == held:
         return "interact"
-    return _GIVING[tile].format(cook.holds) if held == NOTHING else f"take the {_ITEMS[held]}"
+    return _GIVING[tile].format(_ITEMS[held]) if taken == NOTHING else f"take the {_ITEMS[taken]}"

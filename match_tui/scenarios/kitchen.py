@@ -106,9 +106,8 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
         from match_tui.envs.kitchen import HORIZON, Kitchen
         from match_tui.envs.kitchen_layout import Layout
         from match_tui.envs.kitchen_scene import picture
-        from match_tui.policies.kitchen import HABITS, Cook, random_cook
+        from match_tui.policies.kitchen import HABITS, ORDERS, Cook, Orders, random_cook
         from match_tui.policies.kitchen_features import Features
-        from match_tui.policies.kitchen_orders import ORDERS, Orders
 
         layout, team = Layout(self.layout), self._team()
         kitchen, names = Kitchen(layout, self.max_steps or HORIZON), [each.name for each in team]

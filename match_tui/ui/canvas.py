@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from match_tui.text import printable
-from match_tui.ui.words import FAINT, Phrase, Word, faint, plain, word_style
+from match_tui.ui.words import FAINT, Phrase, Word, faint, plain, strong, word_style
 
 
 class Canvas:
@@ -165,6 +165,18 @@ def pack(items: Iterable[Phrase], width: int, between: Word | str) -> list[Phras
         else:
             lines.append([*item])
             used = size
+    return lines
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Phrase]], gap: int = 2) -> list[Phrase]:
+    """Lines whose first column is aligned on the left, and the others on the right."""
+    rows = [[[strong(headings[0])], *([faint(heading)] for heading in headings[1:])], *rows]
+    first, *widths = (max(map(length, column)) for column in zip(*rows, strict=True))
+    lines = []
+    for title, *cells in rows:
+        lines.append([*title, " " * (first - length(title))])
+        for cell, width in zip(cells, widths, strict=True):
+            lines[-1] += [" " * (max(width, 6) + gap - length(cell)), *cell]
     return lines
 
 

@@ -107,7 +107,8 @@ def _events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
         yield [strong(f"method changed to {step.method}")]
     for seat in finishers(before, step):
         yield [who(seat), strong(" finished")]
-    yield from PICTURES[type(step.scene)].events(stage, before, step)
+    if type(before.scene) is type(step.scene):
+        yield from PICTURES[type(step.scene)].events(stage, before, step)
     if hierarchy_changed(before, step):
         yield [strong("hierarchy now "), *ranking(step.hierarchy)]
 

@@ -16,9 +16,8 @@ from match_tui.envs.kitchen import (
     WEST,
 )
 from match_tui.envs.kitchen_layout import LAYOUTS
-from match_tui.envs.kitchen_scene import describe, picture
-from match_tui.policies.kitchen import HABITS, Cook
-from match_tui.policies.kitchen_orders import ORDERS, Orders
+from match_tui.envs.kitchen_scene import picture
+from match_tui.policies.kitchen import HABITS, ORDERS, Cook, Orders
 from tests.kitchen.support import BOTH, arrange
 
 
@@ -123,10 +122,10 @@ def test_every_order_ends_unless_its_giver_is_in_the_way_or_nothing_needs_the_it
 def test_the_words_for_an_action(facing, held, contents, action, words):
     kitchen, shift = arrange("XPDSX\nO1 2X\nXXXXX", None, (facing, 0), (held, 0), contents)
     scene = picture(kitchen.layout, take(shift, 0))
-    assert describe(kitchen.layout.rows, scene, 0, action) == words
+    assert scene.labels[0][action] == words
 
 
 def test_the_words_are_for_the_seat_that_acts():
     kitchen, shift = arrange("XPDSX\nO1 2X\nXXXXX", held=(0, SOUP))
     scene = picture(kitchen.layout, take(shift, 0))
-    assert describe(kitchen.layout.rows, scene, 1, INTERACT) == "serve the soup"
+    assert scene.labels[1][INTERACT] == "serve the soup"

@@ -142,7 +142,7 @@ def test_escape_and_the_next_key_in_one_burst_are_two_keys_and_a_paste_is_none()
 def test_ctrl_c_and_sigterm_end_even_a_screen_that_is_stuck(status):
     stuck = (
         "import time; from match_tui.cli import main; from match_tui.ui import actions;"
-        "from match_tui.ui.terminal import driver; driver.PATIENCE_SECONDS = 0.2;"
+        "from match_tui.ui.terminal import app; app.PATIENCE_SECONDS = 0.2;"
         "actions.KeyActions.back = lambda self: time.sleep(600); main()"
     )
     with Terminal(*PAUSED, program=(sys.executable, "-c", stuck)) as terminal:

@@ -11,8 +11,7 @@ from textual.screen import Screen
 from textual.scroll_view import ScrollView
 
 import match_tui.ui
-from match_tui.ui.terminal.app import TerminalApp
-from match_tui.ui.terminal.driver import split_keys
+from match_tui.ui.terminal.app import TerminalApp, split_keys
 
 UI = Path(match_tui.ui.__file__).parent
 OVERRIDDEN = ("_display", "_handle_exception")
@@ -46,7 +45,7 @@ def test_the_overridden_methods_still_take_the_same_arguments():
 
 def test_every_sequence_that_textual_knows_is_one_key():
     for sequence in ANSI_SEQUENCES_KEYS.keys() - {"\x1b\x1b"}:
-        assert split_keys(sequence, TerminalApp.ESCAPE_PAIRS) == [sequence]
+        assert split_keys(sequence) == [sequence]
         if len(sequence) > 2:
             burst = [sequence, "y", sequence, "\x1b", "b"]
-            assert split_keys("".join(burst), TerminalApp.ESCAPE_PAIRS) == burst
+            assert split_keys("".join(burst)) == burst

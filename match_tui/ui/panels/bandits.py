@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
-from match_tui.plot import Curve, bar, curves, intervals, round_extent, sparkline, thin_bar
+from match_tui.plot import Curve, bar, curves, intervals, round_extent, thin_bar
 from match_tui.records import AgentStep, Bandit, Numbers
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame, Sample
@@ -147,16 +147,10 @@ def draw_agent(canvas: Canvas, frame: Frame) -> None:
 
 
 def _draw_bandit(canvas: Canvas, frame: Frame, name: str, meaning: str, arms: range) -> None:
-    estimates = attrgetter(name)
     bandit: Bandit = getattr(frame.step.agents[frame.seat], name)
     canvas.write(0, 0, [strong(f"{name.title()}: {meaning}")])
     canvas.write(0, 1, [faint(" arm chance estimate      ±")])
-    room = canvas.width - FIGURES - 1
-    spark = room // 2 if room >= 24 else 0
-    canvas.write(FIGURES + 1 + room - spark, 1, [faint("history" if spark else "")])
-    whiskers = intervals(bandit.estimate, bandit.spread, max(room - spark - bool(spark), 1))
-    course = [estimates(sample) for sample in frame.samples]
-    low, high = min(map(min, course)), max(map(max, course))
+    whiskers = intervals(bandit.estimate, bandit.spread, max(canvas.width - FIGURES - 1, 1))
     for y, arm in enumerate(arms, 2):
         figures: Phrase = [
             Word(f"{'self' if arm == frame.seat else arm + 1:>4}", seat=arm),
@@ -165,13 +159,12 @@ def _draw_bandit(canvas: Canvas, frame: Frame, name: str, meaning: str, arms: ra
         ]
         canvas.write(0, y, figures)
         canvas.put(FIGURES + 1, y, whiskers[arm], colour(arm))
-        shares = [(values[arm] - low) / (high - low or 1) for values in course]
-        line = sparkline(shares, spark, frame.ascii)
-        canvas.put(FIGURES + 1 + room - spark, y, line, colour(arm))
 
     below = canvas.part(0, len(arms) + 3)
     below.write(0, 0, [faint(f"estimates over steps 0 to {frame.span}")])
-    draw_curves(below.part(0, 1), frame, seat_curves(frame, frame.seats, estimates), frame.span)
+    draw_curves(
+        below.part(0, 1), frame, seat_curves(frame, frame.seats, attrgetter(name)), frame.span
+    )
 
 
 def draw_trust(canvas: Canvas, frame: Frame) -> None:

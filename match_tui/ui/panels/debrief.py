@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from match_tui.play.snapshot import Advice, Debrief, Teammate
-from match_tui.ui.canvas import Canvas, length, wrap_all
+from match_tui.ui.canvas import Canvas, table, wrap_all
 from match_tui.ui.frame import Frame
 from match_tui.ui.words import Phrase, Word, faint, hints, number, strong
 
@@ -31,12 +31,12 @@ def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     columns = {"your seat": "seat", "team": "team"}
     if frame.human not in frame.players:
         del columns["your seat"]
-    rows: list[Sequence[Phrase]] = [_headings("Scores on this seed", *columns)]
+    rows: list[Sequence[Phrase]] = []
     for who, scores in players.items():
         if scores or not debrief.settled:
             figures = (_figure(getattr(scores, name, None), debrief) for name in columns.values())
             rows.append([[strong(who) if who == "you" else who], *figures])
-    yield from _table(rows)
+    yield from table(["Scores on this seed", *columns], rows)
     if moves := debrief.moves_by_policy:
         yield [faint(f"Your seat's policy made {moves} of your {debrief.moves} moves.")]
 
@@ -64,7 +64,7 @@ def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         [_who(debrief, each), *(cell(each) for cell in columns.values())]
         for each in debrief.teammates
     ]
-    yield from _table([_headings("Who was who", *columns), *rows])
+    yield from table(["Who was who", *columns], rows)
     yield [faint(" ".join(notes))]
 
 
@@ -79,13 +79,13 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         [
             _who(debrief, each),
             _share(each.from_human.followed, each.from_human),
-            *(_count(getattr(each.from_human, name)) for name in effect),
+            *([str(getattr(each.from_human, name))] for name in effect),
             _figure(each.score, debrief),
             [number(alone[each.seat]) if alone else "…"],
         ]
         for each in told
     ]
-    yield from _table([_headings("Your commands", "obeyed", *effect, "its score", "alone"), *rows])
+    yield from table(["Your commands", "obeyed", *effect, "its score", "alone"], rows)
     meaning = "were better or worse than" if exact else "changed"
     yield [
         faint(
@@ -106,27 +106,9 @@ def _short(name: str) -> str:
     return name if len(name) <= NAME else f"…{name[1 - NAME :]}"
 
 
-def _count(count: int) -> Phrase:
-    return [str(count)]
-
-
 def _share(count: int | None, advice: Advice) -> Phrase:
     return [str(count), faint(f" of {advice.sent}")] if advice.sent else [faint("none")]
 
 
 def _figure(value: float | None, debrief: Debrief) -> Phrase:
     return [faint("" if debrief.settled else "…") if value is None else number(value)]
-
-
-def _headings(title: str, *columns: str) -> list[Phrase]:
-    return [[word] for word in (strong(title), *map(faint, columns))]
-
-
-def _table(rows: list[Sequence[Phrase]]) -> Iterator[Phrase]:
-    """The first column on the left, and the others on the right."""
-    first, *widths = (max(map(length, column)) for column in zip(*rows, strict=True))
-    for title, *cells in rows:
-        line: Phrase = [*title, " " * (first - length(title))]
-        for cell, width in zip(cells, widths, strict=True):
-            line += [" " * (max(width, 6) + 2 - length(cell)), *cell]
-        yield line

@@ -1,17 +1,19 @@
 """Scores: at the end of an episode, and for two branches side by side."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from math import isclose
+from statistics import fmean
 
 from match_tui.plot import Curve
-from match_tui.ui.canvas import Canvas, length
+from match_tui.ui.canvas import Canvas, length, table
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.bandits import draw_curves
 from match_tui.ui.panels.world import draw_world
 from match_tui.ui.words import Phrase, faint, hints, number, ranking, signed, strong
 
 LETTERS = "AB"
-COLUMN, NARROWEST, WIDEST = 7, 25, 46
+NARROWEST = 27  # columns of a table of scores without names
 
 
 def results_fit(frame: Frame, width: int, height: int) -> bool:
@@ -25,11 +27,7 @@ def draw_results(canvas: Canvas, frame: Frame) -> None:
     alone, episodes, settled = snapshot.alone, snapshot.alone_episodes, snapshot.alone_settled
     headings = ("score", "alone", "gain") if alone else ("score", "" if settled else "alone…", "")
     if episodes:
-        mean = (
-            f"alone is a mean of {episodes:,} episodes"
-            if episodes > 1
-            else "alone is from one episode"
-        )
+        mean = f"alone: mean of {episodes:,} episodes" if episodes > 1 else "alone: one episode"
         inside.write_right(inside.height - 1, [faint(mean + ("" if settled else "…"))], 1)
         inside = inside.part(0, 0, height=inside.height - 1)
     # What the policy in a human's seat would score alone says nothing of the human.
@@ -77,44 +75,30 @@ def _draw_scores(
     others: Sequence[float | None],
     gain: int = 1,
 ) -> bool:
-    """False if only some of the players fit.
+    """Draw two scores for each player and their difference. Return whether every player fitted.
 
-    `others` is empty, or holds None where they aren't known. With a `gain` of −1, the difference
-    is theirs.
+    `others` is empty, or holds None for an unknown score. The difference is multiplied by `gain`.
     """
-    titles: list[Phrase] = [*map(frame.title, frame.players), [strong(" team")]]
-    cells: list[list[Phrase]] = [[[number(score)]] for score in _with_mean(scores)]
     known = [other for other in others if other is not None]
-    others = _with_mean(known) if len(known) == len(others) else others
-    for row, score, other in zip(cells, _with_mean(scores), others, strict=False):
-        if other is None:
-            continue
-        difference = 0 if isclose(score, other) else score - other  # not a rounding error
-        row += [[number(other)], [signed(gain * difference)]]
-    *rows, team = zip(titles, cells, strict=True)
+    others = [*known, fmean(known)] if known and len(known) == len(others) else others
+    titles: list[Phrase] = [*map(frame.title, frame.players), [strong(" team")]]
+    rows: list[list[Phrase]] = []
+    for title, score, other in zip_longest(titles, [*scores, fmean(scores)], others):
+        rows.append([title, [number(score)], [], []])
+        if other is not None:
+            difference = 0 if isclose(score, other) else score - other  # not a rounding error
+            rows[-1][2:] = [number(other)], [signed(gain * difference)]
 
-    size = max(COLUMN, *(length(cell) + 1 for row in cells for cell in row))
     height = max(canvas.height - 1, 1)
-    count = max(min(-(-len(titles) // height), canvas.width // (3 * size + 4)), 1)
-    page = max(count * height - 1, 1)
-    first = min(frame.seat, len(rows) - 1) // page * page
-    shown = [*rows[first : first + page], team]
-    height = -(-len(shown) // count)  # so that the columns are about as long
-    for n, column in enumerate(canvas.columns(count)):
-        width = min(column.width - 2 + (count > 1), WIDEST)
-        table = column.centre(width, height + 1)
-        _draw_row(table, 0, [], [[faint(heading)] for heading in headings], size)
-        for y, (title, row) in enumerate(shown[n * height :][:height], 1):
-            _draw_row(table, y, title, row, size)
-    return len(rows) <= page
-
-
-def _with_mean(scores: Sequence[float]) -> list[float]:
-    return [*scores, sum(scores) / len(scores)] if scores else []
-
-
-def _draw_row(table: Canvas, y: int, title: Phrase, cells: list[Phrase], size: int) -> None:
-    room = table.width - 3 * size
-    table.part(0, y, room + 1).write(0, 0, title if room >= 8 else title[:1])
-    for n, cell in enumerate(cells):
-        table.write_right(y, cell, (2 - n) * size)
+    columns = canvas.columns(max(min(-(-len(rows) // height), canvas.width // NARROWEST), 1))
+    if length(table(["", *headings], rows, 1)[0]) >= columns[0].width:  # the names must go
+        rows = [[title[:1], *cells] for title, *cells in rows]
+    page = max(len(columns) * height - 1, 1)
+    first = min(frame.seat, len(scores) - 1) // page * page
+    heading, *lines, team = table(["", *headings], rows, 1)
+    shown = [*lines[first : first + page], team]
+    height = -(-len(shown) // len(columns))  # so that the columns are about as long
+    for n, column in enumerate(columns):
+        area = column.centre(length(heading), height + 1)
+        area.write_lines(0, 0, [heading, *shown[n * height :][:height]])
+    return len(lines) <= page
