@@ -85,13 +85,6 @@ def shade(value: float, scale: Scale, ascii: bool) -> str:
     return (_ASCII_SHADES if ascii else _SHADES)[place(value, scale, len(_SHADES))]
 
 
-def sparkline(shares: Sequence[float], width: int, ascii: bool) -> str:
-    """Shares from 0 to 1, thinned out to fit."""
-    levels, count = _ASCII_LEVELS if ascii else _LEVELS, min(width, len(shares))
-    picked = (shares[(n + 1) * len(shares) // count - 1] for n in range(count))
-    return "".join(levels[1 + place(share, (1 / 16, 15 / 16), 8)] for share in picked)
-
-
 def histogram(counts: Sequence[int], width: int, height: int, ascii: bool) -> list[str]:
     """Its rows, from the top. A bin that holds anything shows, however rare."""
     levels, width, most = _ASCII_LEVELS if ascii else _LEVELS, max(width, len(counts)), max(counts)

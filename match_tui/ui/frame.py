@@ -43,7 +43,7 @@ class Frame:
         self.me = human or 0  # for what only a human sees
         self.own_seat = self.stage.seats[self.me]
         self.debriefing = bool(snapshot.debrief and self.at_front and not ui.debriefed)
-        self.seated = human is not None and ui.page in ("game", "world")
+        self.seated = human is not None and ui.page in ("game", "world", "trust")
         self.briefing = self.seated and self.at_front and not (ui.briefed or self.step.done)
         self.has_move = human is not None and self.step.agents[human].playing
         self.must_move = self.has_move and self.at_front and not branch.scripted

@@ -1,49 +1,49 @@
-"""What each key does. A key is its character, or else its name."""
+"""What each of the screen's own keys does. The keys of a seat's moves are in `match_tui.moves`."""
 
 from match_tui.moves import ARROWS
 from match_tui.ui.state import Call
 
 PAGE = 8  # lines
 
-# Each of these has its words in the command palette.
+# The help and the command palette list these keys, with these words.
 NAMED: dict[str, tuple[Call, str]] = {
     "space": (("play",), "Play or pause"),
-    ".": (("step",), "Step on"),
+    ".": (("step",), "Step forward"),
     ",": (("back",), "Step back"),
-    "w": (("page", "why"), "Why: explain the chosen agent's step"),
-    "t": (("toggle_seat",), "Take the chosen agent's seat, or hand yours back"),
-    "i": (("open", "what_if"), "What if: change something, and keep the original"),
-    "?": (("page", "help"), "Help: MATCH in one screen"),
+    "w": (("page", "why"), "Why: explain the agent's step"),
+    "t": (("toggle_seat",), "Take or leave the agent's seat"),
+    "i": (("open", "what_if"), "What if: try a change"),
+    "?": (("page", "help"), "Show the help"),
     "q": (("quit",), "Quit"),
-    "+": (("speed", 1), "Faster"),
-    "-": (("speed", -1), "Slower"),
-    "tab": (("next_agent", 1), "Next agent"),
-    "d": (("page", "agent"), "The chosen agent in detail"),
+    "+": (("speed", 1), "Play faster"),
+    "-": (("speed", -1), "Play slower"),
+    "tab": (("next_agent", 1), "Choose the next agent"),
+    "d": (("page", "agent"), "Show the agent in detail"),
     "T": (("page", "trust"), "Show the trust map of a grid"),
-    "l": (("page", "log"), "The whole log"),
-    "z": (("page", "world"), "Zoom: the world alone"),
+    "l": (("page", "log"), "Show the whole log"),
+    "z": (("page", "world"), "Zoom in on the world"),
     "n": (("new_episode", True), "New episode, bandits kept"),
     "N": (("new_episode", False), "New episode, bandits cleared"),
     "m": (("open", "method"), "Change the method"),
-    "C": (("open", "compare"), "Compare: this seed under another method"),
+    "C": (("open", "compare"), "Compare with another method"),
     "a": (("open", "moves"), "Choose any move, or type one"),
-    "o": (("obey",), "Obey the first command in your inbox"),
-    "f": (("follow",), "Follow a teammate until you next move"),
+    "o": (("obey",), "Obey the inbox's first command"),
+    "f": (("follow",), "Follow one teammate"),
     "c": (("begin_command",), "Command a teammate"),
-    "h": (("reveal",), "Reveal what your seat may not see"),
+    "h": (("reveal",), "Reveal what is hidden from you"),
     "g": (("open", "jump"), "Jump to a step or a mark"),
-    "[": (("mark", -1), "Previous mark"),
-    "]": (("mark", 1), "Next mark"),
+    "[": (("mark", -1), "Go to the previous mark"),
+    "]": (("mark", 1), "Go to the next mark"),
     "home": (("edge", 0), "Go to the episode's start"),
-    "end": (("edge", -1), "Go to the episode's latest step"),
+    "end": (("edge", -1), "Go to the latest step"),
     "b": (("open", "breakpoints"), "Set or remove a breakpoint"),
     "r": (("hurry", 1), "Run to a breakpoint or the end"),
-    "R": (("hurry", -1), "Run backwards to a breakpoint or the start"),
+    "R": (("hurry", -1), "Run back to a breakpoint"),
     "v": (("side_by_side",), "Show both branches, or one"),
     "x": (("switch",), "Go to the other branch"),
-    "p": (("play_on",), "Pause; in a recording, play on from this step"),
-    "H": (("open", "hand_over"), "Hand another person's seat to its policy"),
-    "D": (("debrief",), "The debrief of the episode that you played"),
+    "p": (("play_on",), "Pause, or play on a recording"),
+    "H": (("open", "hand_over"), "Hand a seat to its policy"),
+    "D": (("debrief",), "Show your debrief"),
 }
 
 KEYS: dict[str, Call] = {
@@ -62,7 +62,7 @@ KEYS: dict[str, Call] = {
     "pagedown": ("scroll", PAGE),
 }
 
-# All that it takes to play a seat, with no pause, dialog or way out.
+# The keys that a study allows: enough to play a seat, but not to pause, open a dialog or quit.
 SEAT_KEYS = frozenset(
     {*ARROWS, *(f"shift+{arrow}" for arrow in ARROWS), *"123456789.of?"}
     | {"tab", "shift+tab", "enter", "escape", "f1", "pageup", "pagedown"}

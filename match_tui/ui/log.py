@@ -12,6 +12,7 @@ from match_tui.ui.panels.world import PICTURES
 from match_tui.ui.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
 BETWEEN = faint(" · ")
+NARROW = 40  # columns, under which even a summary needs more than one line
 _FATES = ("illegal", "followed", "ignored", "pending")  # the most notable first
 
 
@@ -21,8 +22,9 @@ def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
     room, skipped = canvas.width - margin, max(frame.ui.scroll, 0) if whole else 0
     rows: list[tuple[Word, Phrase]] = []
     for steps, news, detailed in _entries(frame, whole):
-        lines = pack(wrap_all(news, room), room, BETWEEN) if detailed else [joined(news, BETWEEN)]
-        lines = lines[: None if whole else canvas.height]
+        lines = [joined(news, BETWEEN)]
+        if detailed or room < NARROW:
+            lines = pack(wrap_all(news, room), room, BETWEEN)[: None if whole else canvas.height]
         rows[:0] = zip([steps, *[Word("")] * (len(lines) - 1)], lines, strict=True)
         if len(rows) >= canvas.height + skipped:
             break

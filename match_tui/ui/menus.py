@@ -22,7 +22,7 @@ WIDTH, ROWS = 66, 14
 
 def palette(frame: Frame) -> Menu:
     named = {key: entry for key, entry in NAMED.items() if frame.keys.get(key) == entry[0]}
-    items = [MenuItem(f"{words:50}key: {key}", call) for key, (call, words) in named.items()]
+    items = [MenuItem(f"{words:40}key: {key}", call) for key, (call, words) in named.items()]
     return Menu("Commands", items, "Search for commands…")
 
 
@@ -34,7 +34,7 @@ def jump(frame: Frame) -> Menu:
         position = f"{step.episode + 1}:" * (step.episode != frame.step.episode) + str(step.step)
         news = plain(joined(describe(frame.stage, frame.steps.before(index), step), " · "))
         items.append(MenuItem(f"{position:>5}  {news}", ("look", index)))
-    hint = "a step (40, or 2:40 in episode 2), or words of a mark"
+    hint = "type a step (40, or 2:40 for episode 2), or words to find"
     return Menu("Jump", items, hint, ("go_to",), STEP, min(len(earlier), len(items) - 1))
 
 
@@ -53,7 +53,7 @@ def breakpoints(frame: Frame) -> Menu:
     toggle = "toggle_breakpoint"
     items = [MenuItem(f"remove: {text}", (toggle, text)) for text in current]
     items += [MenuItem(text, (toggle, text)) for text in ideas if text not in current]
-    hint = "2 follows 1, any ignores 4, advantage < -1, 3 finishes"
+    hint = "or type one: any ignores 4, advantage < -1, 3 finishes"
     return Menu("Breakpoints", items, hint, (toggle,), r"\d")
 
 
@@ -74,7 +74,7 @@ def compare(frame: Frame) -> Menu:
 def _methods(frame: Frame, title: str, call: Call) -> Menu:
     names = sorted(frame.snapshot.methods, key=lambda name: name == frame.step.method)
     items = [MenuItem(name, (*call, name)) for name in names]
-    return Menu(title, items, "a method, or one for each seat: thompson/none/ucb", call, "/")
+    return Menu(title, items, "or type one for each seat: thompson/none/ucb", call, "/")
 
 
 def moves(frame: Frame) -> Menu:

@@ -49,7 +49,6 @@ def test_charts_of_one_row():
     assert [plot.thin_bar(3 / 8, 4, ascii) for ascii in (False, True)] == ["━╸", "##"]
     assert plot.intervals([0, 4], [2, 0], 7) == ["──●──", "      ●"]
     assert plot.intervals([1, 1], [0, 0], 7) == ["", ""]
-    assert plot.sparkline([0.9, 0, 0.9, 0.45, 0, 1], 3, False) == "▁▄█"
     assert [plot.shade(value, (0, 8), True) for value in (nan, 0, 4, 8)] == [" ", " ", ":", "#"]
 
 

@@ -19,7 +19,7 @@ SIGNS = {
 
 def draw_header(canvas: Canvas, frame: Frame) -> None:
     step, branch = frame.step, frame.branch
-    right: Phrase = [" ", strong(f"step {step.step}"), "  ", _status(frame), " "]
+    right: Phrase = [" ", strong(f"step {step.step}"), "  ", *_clock(frame), _status(frame), " "]
     if branch.stopped:
         right = [" ", Word(f" recording stopped: {branch.stopped[:28]} ", "alarm"), *right]
     method = step.method + (f" → {branch.controls.method}" if branch.controls.method else "")
@@ -35,20 +35,24 @@ def draw_header(canvas: Canvas, frame: Frame) -> None:
     canvas.part(0, 0, room).write(0, 0, [Word(f" {frame.ui.title} ", "badge"), " ", *left])
 
 
+def _clock(frame: Frame) -> Phrase:
+    snapshot = frame.snapshot
+    if snapshot.tick is None or not frame.at_front or frame.step.done:
+        return []
+    minutes, seconds = divmod(math.ceil(snapshot.steps_left / snapshot.tick), 60)
+    return [Word(f" {minutes}:{seconds:02} left ", "badge" if snapshot.ticking else ""), " "]
+
+
 def _status(frame: Frame) -> Word:
     ui, run = frame.ui, frame.ui.run
     if frame.snapshot.rerunning:
         return Word(" rerunning {:,}/{:,} ".format(*frame.snapshot.rerunning), "badge")
     if ui.busy or (frame.must_move and not (frame.prompt or frame.step.done)):
         return Word(" ▶ working… " if run else " working… ", "badge")
-    if frame.snapshot.ticking and frame.at_front:
-        minutes, seconds = divmod(
-            math.ceil(frame.snapshot.steps_left / (frame.snapshot.tick or 1)), 60
-        )
-        return Word(f" {minutes}:{seconds:02} left ", "badge", frame.human)
     if frame.caught_up and frame.branch.growing is False:
         return Word(" THE JOB HAS ENDED ", "badge")
-    if frame.caught_up and run and (frame.branch.growing or not frame.step.done):
+    following = frame.caught_up and run and (frame.branch.growing or not frame.step.done)
+    if following or (frame.snapshot.ticking and frame.at_front):
         return Word("▶ live", "good")
     if frame.moved:
         return Word(" WAITING ", "badge")

@@ -1,87 +1,88 @@
 """The panels that explain: the rules, the help, the page “why”, and the footer's keys."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import asdict
 
 from match_tui.records import Rules, Stage
-from match_tui.ui.canvas import Canvas, wrap, wrap_all
+from match_tui.ui.canvas import Canvas, pack, wrap, wrap_all
 from match_tui.ui.frame import Frame
+from match_tui.ui.keys import NAMED
 from match_tui.ui.why import explain
 from match_tui.ui.words import Phrase, colour, faint, hints, strong
 
 UNSTATED = Rules(
-    "Earn as much reward as you can. The world's own documentation has its rules.",
-    "The picture is the world's own, or else what is observed.",
-    "The sum of the rewards.",
+    "Earn as much reward as you can. The environment's own documentation has its rules.",
+    "The picture is the environment's own. If it has none, the panel lists observations.",
+    "Your score is the sum of your rewards.",
 )
-ABOUT = """\
-*MATCH* lets agents work out whom to command and whom to obey. Each may tell a teammate what to \
-do. One bandit rewards a voice whose step beat expectations, by its *advantage*; another, a \
-listener that obeyed.
-*trust* is the chance that a voice is better than the agent's own. Other bars are chances of being \
-chosen; its own row is nobody. ─●─ is a belief. The timeline marks a new hierarchy ◆, a large \
-advantage ▲▼ and an exit ■."""
-ABOUT_BLIND = """\
-In each step, teammates may tell you what to do, and you may tell them. Nobody has to obey. Their \
-numbers say nothing about them."""
-
-# The keys as they are shown, what they do, and the one that must be allowed for that.
-HELP = (
-    ("arrows", "your move", "up"),
-    ("shift+↑", "command (or WASD)", "shift+up"),
-    ("1-9 o", "obey a command", "o"),
-    ("f", "follow a teammate", "f"),
-    ("tab", "choose an agent", "tab"),
-    ("a c", "any move, command", "a"),
-    ("enter", "your policy's move", "t"),
-    ("h", "reveal the hidden", "h"),
-    ("+ -", "faster, slower", "+"),
-    ("d D", "detail, debrief", "w"),
-    ("l z", "whole log, zoom", "l"),
-    ("n N", "new episode, afresh", "n"),
-    ("m C", "method, compare", "m"),
-    ("g [ ]", "jump to step, mark", "g"),
-    ("b", "breakpoints", "b"),
-    ("r R", "run on, run back", "R"),
-    ("v x", "side by side, swap", "v"),
-    ("p", "pause, play on", "p"),
-    ("ctrl+p", "all commands", "ctrl+p"),
-    ("ctrl+l", "repaint", "?"),
+ABOUT = (
+    "lets a team learn whom to command and whom to obey. In each step, an agent may tell a "
+    "teammate what to do, and the teammate may ignore it. Each agent has one bandit that learns "
+    "whose advice pays, and another that learns who listens."
 )
-KEYS_WIDTH, WIDEST = 29, 100
-
-
-def rule_lines(stage: Stage, width: int, between: Sequence[Phrase] = ()) -> list[Phrase]:
-    parts = asdict(stage.rules or UNSTATED).items()
-    wrapped = (wrap([strong(name.title()), f" {text}"], width) for name, text in parts)
-    return [line for lines in wrapped for line in (*between, *lines)][len(between) :]
+ABOUT_BLIND = (
+    "may tell you what to do in each step, and you may tell them. Nobody has to obey. Their "
+    "numbers say nothing about them."
+)
+LEGEND = {
+    "trust": "is the probability that a teammate's advice beats the agent's own actions: overall, "
+    "or here in the present situation.",
+    "obey and tell": "are the chances of following and of commanding that teammate. An agent's "
+    "own row stands for nobody.",
+    "belief": "is the bandit's estimate ●, on a line that shows its uncertainty.",
+    "advantage": "is how much better a step went than the listener expected.",
+    "The timeline": "marks a new hierarchy ◆, a large advantage ▲▼ and an agent's finish ■.",
+}
+# The keys that aren't in the command palette: as they are shown, a key that stands for them, and
+# what they do.
+SEAT_HELP = (
+    ("arrows", "up", "Make your move"),
+    ("shift+↑", "shift+up", "Command that move (or WASD)"),
+    ("1-9", "1", "Obey that teammate"),
+    ("enter", "w", "Let your seat's policy move"),
+)
+OTHER_HELP = ("ctrl+p", "ctrl+p", "Find any key by its words"), ("ctrl+l", "?", "Repaint")
+NEEDS_A_SEAT = frozenset("aofchD")
+KEY_WIDTH, WIDEST = 38, 116
 
 
 def draw_rules(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Rules")], style="")
-    lines = rule_lines(frame.stage, inside.width - 2, [[]])
-    if len(lines) > inside.height:
-        lines = rule_lines(frame.stage, inside.width - 2)
+    paragraphs = [wrap(rule, inside.width - 2) for rule in _rules(frame.stage)]
+    spaced = sum(map(len, paragraphs)) + len(paragraphs) - 1 <= inside.height
+    lines = [line for paragraph in paragraphs for line in (*paragraph, *[[]] * spaced)]
     inside.write_lines(1, 0, lines)
-    more = "has the rest" if len(lines) > inside.height else "shows them again"
+    more = "shows the rest" if len(lines) - spaced > inside.height else "shows them again"
     canvas.caption([faint(f"? {more}")] if "?" in frame.keys else [])
 
 
 def draw_help(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Help")], [faint("esc closes")], style="")
-    inside = inside.centre(WIDEST, inside.height)
-    width = inside.width - KEYS_WIDTH - 2
-    about: list[Phrase] = [*rule_lines(frame.stage, width), []]
-    for paragraph in (ABOUT_BLIND if frame.snapshot.blind else ABOUT).split("\n"):
-        words: Phrase = [strong(t) if n % 2 else t for n, t in enumerate(paragraph.split("*"))]
-        about += wrap(words, width)
+    inside = inside.centre(min(inside.width - 2, WIDEST), inside.height)
+    blind, seated = frame.snapshot.blind, frame.human is not None
+    about = _paragraphs({"Teammates": ABOUT_BLIND} if blind else {"MATCH": ABOUT})
+    # A key that the seat has bound makes a move instead.
+    hidden = {move.key for move in frame.own_seat.moves} if seated else NEEDS_A_SEAT
+    named = [(key, key, words) for key, (_, words) in NAMED.items() if key not in hidden]
     keys: list[Phrase] = [
-        [strong(f"{shown:>7} "), words] for shown, words, key in HELP if key in frame.keys
+        [strong(f"{shown:>7} "), f"{words:{KEY_WIDTH - 8}}"]
+        for shown, key, words in (*SEAT_HELP * seated, *named, *OTHER_HELP)
+        if key in frame.keys
     ]
-    first = canvas.scroll_with_caption(frame.ui.scroll, max(len(about), len(keys)) - inside.height)
-    inside.write_lines(1, 0, about[first:])
-    inside.write_lines(inside.width - KEYS_WIDTH + 1, 0, keys[first:])
+    lines = wrap_all([*_rules(frame.stage), [], *about, []], inside.width)
+    lines += pack(keys, inside.width, "")
+    lines += [] if blind else wrap_all([[], *_paragraphs(LEGEND)], inside.width)
+    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - inside.height)
+    inside.write_lines(0, 0, lines[first:])
+
+
+def _rules(stage: Stage) -> list[Phrase]:
+    return _paragraphs(
+        {f"{n.title()}:": text for n, text in asdict(stage.rules or UNSTATED).items()}
+    )
+
+
+def _paragraphs(texts: dict[str, str]) -> list[Phrase]:
+    return [[strong(subject), f" {text}"] for subject, text in texts.items()]
 
 
 def draw_footer(canvas: Canvas, frame: Frame) -> None:

@@ -20,7 +20,7 @@ from match_tui.moves import (
     stay_move,
 )
 from match_tui.records import Command, Move, Seat
-from match_tui.ui.canvas import Canvas, length, pack
+from match_tui.ui.canvas import Canvas, length, pack, table
 from match_tui.ui.frame import RECENT, Frame
 from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, signed, strong, who
 
@@ -29,7 +29,6 @@ KEY_ROWS = 3
 CLOCK = 26  # columns that the keys leave for what the next tick does
 
 Row = tuple[str, Phrase, Phrase]  # a name, news, and a hint on the right if there is room
-COLUMN = 8
 
 
 def draw_seat(canvas: Canvas, frame: Frame) -> int:
@@ -89,7 +88,7 @@ def _arrows(seat: Seat) -> str:
 
 
 def _hints(frame: Frame, *pairs: str) -> list[Phrase]:
-    """Of the keys that are allowed. The palette stands in for one that the seat has taken."""
+    """Hints for those keys that are allowed. Ctrl-P stands in for a key that the seat has bound."""
     return [
         hints("^p" if name in frame.bound else name, meaning)
         for name, meaning in zip(pairs[::2], pairs[1::2], strict=True)
@@ -202,7 +201,7 @@ def _commanding(frame: Frame, arrows: str) -> Phrase:
     else:
         parts = _hints(frame, "c", "commands a teammate")
     several = frame.prompt is not None and len(frame.prompt.reachable) > 1
-    return joined([*parts, *_hints(frame, "tab", "another") * several], "  ")
+    return joined([*parts, *_hints(frame, "tab", "picks another") * several], "  ")
 
 
 def _ordering(frame: Frame) -> list[Phrase]:
@@ -222,7 +221,7 @@ def _reply(frame: Frame, command: Command) -> Phrase:
         "followed": Word(" obeyed", "good"),
         "ignored": Word(" ignored", "bad"),
         "illegal": Word(" may not do", "bad"),
-        "pending": faint(" has yet to get"),
+        "pending": faint(" has yet to receive"),
     }
     return [who(command.listener), verdicts[command.fate], f" your {quoted(action)}"]
 
@@ -246,15 +245,8 @@ def draw_teammates(canvas: Canvas, frame: Frame) -> None:
     first = max(sum(seat <= frame.seat for seat in others) - 1, 0) // room * room
     if len(others) > room:
         canvas.caption([faint("tab shows more")])
-    table = inside.centre(3 * COLUMN + 5, inside.height)
-    rows: list[list[Phrase]] = [
-        [[faint(word)] for word in line]
-        for line in (("you", "mean", "obeyed"), ("obeyed", "reward", "you"))
-    ]
-    for y, seat in enumerate(others[first : first + room], len(rows)):
-        table.write(0, y, frame.title(seat)[:1])
+    rows: list[list[Phrase]] = [[[], [faint("obeyed")], [faint("reward")], [faint("you")]]]
+    for seat in others[first : first + room]:
         earned: Phrase = [signed(fmean(rewards[seat]))] if rewards[seat] else []
-        rows.append([obeyed(seat, human), earned, obeyed(human, seat)])
-    for y, row in enumerate(rows):
-        for n, cell in enumerate(reversed(row)):
-            table.write_right(y, cell, n * (COLUMN + 1))
+        rows.append([frame.title(seat)[:1], obeyed(seat, human), earned, obeyed(human, seat)])
+    inside.write_lines(1, 0, table(["", "you", "mean", "obeyed"], rows))
