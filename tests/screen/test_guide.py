@@ -28,4 +28,4 @@ def test_the_guide_to_debugging_quotes_the_real_screen():
 
 def test_the_guide_to_playing_quotes_the_real_inbox():
     (quote,) = QUOTE.findall((DOCS / "playing.md").read_text())
-    assert quote in start(method="adaptive", human=0).press(*["shift+down", "right"] * 3).text
+    assert quote in start(human=0).press(*["shift+down", "right"] * 3).text
