@@ -228,6 +228,7 @@ class Session:
                 others = tuple(each for each in branch.controls.humans if each != seat)
                 branch.controls = branch.controls._replace(humans=others)
                 self.seated[seat] = None
+                self.next.ask(branch)  # the policy may have a command for someone who has moved
                 self._go_on()
             case requests.NewEpisode(keep_bandits) if self.shared and human is not None:
                 if not branch.last.done:
