@@ -1,7 +1,7 @@
 """Real-time cooking in ptys, alone and as two people, and joining a game that has run for long.
 
-Each person presses a key in every step, so a step is drawn twice. CPU time is that of the whole
-processes, and so counts the game, the sockets, the drawing and Textual.
+The cooks play blind. CPU time is that of the whole processes, so it counts the game, the sockets,
+the drawing and Textual.
 """
 
 import os
@@ -13,12 +13,12 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from benchmarks.keys import p95, shown_at
+from benchmarks.keys import KEY_REPEAT, p95, shown_at
 from benchmarks.measure import Row
 from tests.terminal import DOWN, LEFT, RIGHT, UP, Terminal
 
-TICK, STEPS, LONG_GAME = 6, 60, 3000
-KITCHEN = "kitchen", "--tick", TICK, "--human", 1
+TICK, STEPS, LONG_GAME = 6, 42, 2000
+KITCHEN = "kitchen", "--tick", TICK, "--blind", "--human", 1
 
 
 def rows() -> Iterator[Row]:
@@ -26,12 +26,13 @@ def rows() -> Iterator[Row]:
         TemporaryDirectory() as folder,
         patch.dict(os.environ, XDG_DATA_HOME=folder, XDG_STATE_HOME=folder),
     ):
-        yield from cooking("one blind cook", (*KITCHEN, "--blind"))
-        yield from cooking("two blind cooks", (*KITCHEN, "--human", 2, "--blind"), ("join",))
+        for keys, how in ((0, "no key"), (1, "a key a step"), (5, "a key held down")):
+            yield from cooking(f"one cook, {how}", keys, KITCHEN)
+        yield from cooking("two cooks, a key a step", 1, (*KITCHEN, "--human", 2), ("join",))
         yield from joining()
 
 
-def cooking(what: str, *commands: tuple[object, ...]) -> Iterator[Row]:
+def cooking(what: str, keys: int, *commands: tuple[object, ...]) -> Iterator[Row]:
     with ExitStack() as stack:
         people = []
         for command in commands:
@@ -45,15 +46,19 @@ def cooking(what: str, *commands: tuple[object, ...]) -> Iterator[Row]:
             for person in people:
                 while person.step < step:
                     assert person.read(5), person.text
-            for person in people:
+            for person in people if keys else ():
                 pressed = time.perf_counter()
                 person.press(key)
                 person.read(5)
                 delays.append((time.perf_counter() - pressed) * 1000)
+                for _ in range(keys - 1):
+                    time.sleep(1 / KEY_REPEAT)
+                    person.press(key)
         spent += sum(person.cpu_seconds for person in people)
     each = spent / STEPS / len(people) * 1000
     yield Row(f"CPU for each person and step: {what}", each, "ms", goal="about 6 ms")
-    yield Row(f"Key to paint, 95th percentile: {what}", p95(delays), "ms")
+    if keys == 1:
+        yield Row(f"Key to paint, 95th percentile: {what}", p95(delays), "ms")
 
 
 def joining() -> Iterator[Row]:

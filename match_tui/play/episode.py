@@ -63,12 +63,12 @@ class Episode:
         )
         reachable = np.flatnonzero(recorder.of(loop.reachable())[seat]).tolist()
         own = [recorder.action(proposal.mail.commands[each, each]) for each in loop.seats]
-        moves = (move.action for move in self.scenario.stage.seats[seat].moves)
+        moves, state = (move.action for move in self.scenario.stage.seats[seat].moves), self.state
         return Prompt(
             inbox=tuple(commands),
             reachable=tuple(other for other in reachable if other != seat),
             suggestion=own[seat] if self.step.agents[seat].playing else None,
-            legal=tuple(move for move in moves if self.allows(seat, move)),
+            legal=tuple(move for move in moves if self.scenario.allows(state, seat, move)),
             text_seats=tuple(n for n, action in enumerate(own) if isinstance(action, str)),
         )
 

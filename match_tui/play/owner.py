@@ -98,7 +98,7 @@ class Owner:
                     rest = QUIET_SECONDS
                     self._attempt(session, lambda session: session.play_tick(), None)
         except BaseException as error:
-            self.failure = error
+            self.failure = None if self._closed else error  # closing takes the trace away
             self.close()
 
     def _attempt(self, session: Session, task: Task, asker: "_Local | None") -> None:

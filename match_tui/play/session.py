@@ -97,7 +97,8 @@ class Session:
         """
         humans, last = self.branch.controls.humans, self.branch.last
         if last.done:
-            return tuple(seat for seat in humans if self._ready and seat not in self._ready)
+            debriefed = (seat for seat in humans if seat in self.branch.debriefs)
+            return tuple(seat for seat in debriefed if self._ready and seat not in self._ready)
         seats = self.branch.trace.header.stage.seats
         active = [seat for seat in humans if last.agents[seat].playing or seats[seat].adviser]
         waiting = () if self.ticking else active or humans

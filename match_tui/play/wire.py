@@ -85,7 +85,7 @@ class SocketConnection(Connection):
         updates = msgpack.Decoder(
             Steps | Snapshot | Goodbye, dec_hook=lambda _, length: History(steps.read, length)
         )
-        with suppress(OSError), self._link.makefile("rb") as stream:
+        with suppress(OSError, ValueError), self._link.makefile("rb") as stream:
             while not isinstance(message := read(stream, updates, LONGEST_UPDATE), Goodbye):
                 if isinstance(message, Steps):
                     steps = steps if message.first else _Steps()

@@ -77,7 +77,7 @@ class Controller:
         if (actions := self.actions) is None:
             return
         while self.events and not ui.ended and self._may_start(actions, self.events[0][0]):
-            (event, ui.pressed), ui.notice = self.events.popleft(), ""
+            (event, actions.pressed), ui.notice = self.events.popleft(), ""
             if event == "escape":
                 self.connection.cancel()
             if not ui.run:

@@ -4,11 +4,14 @@ import math
 import re
 from collections.abc import Generator
 
+from msgspec.structs import astuple, replace
+
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.moves import stay_action
 from match_tui.play import requests
 from match_tui.play.breakpoints import parse_breakpoint
+from match_tui.play.controls import KeyTime
 from match_tui.play.marks import next_mark
 from match_tui.play.snapshot import Snapshot
 from match_tui.ui.canvas import Canvas
@@ -35,6 +38,8 @@ def unasked_move(frame: Frame) -> Override:
 class Navigation:
     def __init__(self, snapshot: Snapshot, ui: UiState) -> None:
         self.snapshot, self.ui = snapshot, ui
+        self.pressed: KeyTime | None = None  # when the key in hand came
+        self._drawn: tuple[object, Canvas] | None = None
         if snapshot.tick is not None:
             ui.real_time, ui.speed = True, snapshot.tick
         if snapshot.company is not None or self.frame.watching:
@@ -71,6 +76,9 @@ class Navigation:
         if snapshot.debrief and not before.debrief:
             ui.debriefed = snapshot.other is not None  # a what-if ends in its comparison
             ui.page, ui.scroll = ui.page if ui.debriefed else "game", 0
+        withdrawn = before.move.follow is not None and snapshot.move.follow is None
+        if withdrawn and snapshot.company and new.steps == old.steps and not snapshot.ticking:
+            ui.notice = "Your inbox has changed, so choose your move again."
         if new.number != old.number:
             ui.run, ui.index = None, last
         elif snapshot.company and before.debrief and not snapshot.debrief:  # a new episode
@@ -82,8 +90,12 @@ class Navigation:
                 self._stop_if_due()
 
     def draw(self) -> Canvas:
-        draw_screen(canvas := Canvas(*self.ui.size), self.frame)
-        return canvas
+        """A key that is held down changes nothing until the next tick, so it draws nothing."""
+        shown = replace(self.snapshot, answer=False), astuple(self.ui)
+        if self._drawn is None or self._drawn[0] != shown:
+            draw_screen(canvas := Canvas(*self.ui.size), self.frame)
+            self._drawn = shown, canvas
+        return self._drawn[1]
 
     def quit(self) -> None:
         self.ui.ended = True
@@ -151,6 +163,7 @@ class Navigation:
 
     def toggle_breakpoint(self, text: str) -> None:
         ui, point = self.ui, parse_breakpoint(text, len(self.frame.seats))
+        ui.breakpoints = dict(ui.breakpoints)  # a copy, so that `draw` sees the change
         if ui.breakpoints.pop(point.text, None):
             ui.notice = f"Removed the breakpoint: {point.text}."
         else:

@@ -43,7 +43,7 @@ class Playing(Branching):
         if self.snapshot.order == (seat, name):
             yield requests.GiveOrder(seat, None)
             return
-        yield requests.GiveOrder(seat, name, self.ui.pressed)
+        yield requests.GiveOrder(seat, name, self.pressed)
         if self.snapshot.order is None:
             raise UserError(f"{seat + 1} has no need or no way to {name} now")
         self._start_clock()
@@ -132,11 +132,13 @@ class Playing(Branching):
         if not self.frame.allows(move.action):
             raise UserError("that move is illegal here")
         self._stop_following()
-        yield from self._submit(credited)
+        repeats = move.action is not None and move.action == self.snapshot.move.action
+        if not (repeats and self.snapshot.ticking):  # as a key that is held down does
+            yield from self._submit(credited)
 
     def _submit(self, move: Callable[[], Override]) -> Job:
         """In real time, a key that just missed a tick counts for the next."""
-        key = self.ui.pressed
+        key = self.pressed
         self._start_clock()
         yield requests.Submit(self.ui.index, move(), key)
         while self.snapshot.late and self.ui.real_time and self.frame.prompt:

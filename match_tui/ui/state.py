@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct, field
 
 from match_tui.play.breakpoints import Breakpoint
-from match_tui.play.controls import KeyTime
 
 Page = Literal["game", "why", "agent", "trust", "log", "world", "help"]
 Call = tuple[Any, ...]  # the name of a method of `KeyActions`, then its arguments
@@ -59,7 +58,6 @@ class UiState(Struct):
     speed: float = 4.0  # steps a second
     breakpoints: dict[str, Breakpoint] = field(default_factory=dict)  # by their text
     real_time: bool = False  # the game has a clock, which doesn't wait for the person's move
-    pressed: KeyTime | None = None  # when the key in hand came
     keys: frozenset[str] | None = None  # if only these of `KEYS` may be used
     title: str = "MATCH"  # in the header
     briefed: bool = False  # the rules have made way for the game

@@ -88,3 +88,23 @@ def test_following_obeys_a_teammate_until_the_human_moves(tick, real_time):
 def test_one_key_commands(key, action):
     person = start("kitchen", 0).press(key, ".")
     assert person.step.turn.overrides[0].commands == {1: action}
+
+
+def test_a_held_key_is_drawn_once(tick):
+    person = start("kitchen", 0, tick=1).press(".", "up")
+    drawn = person.controller.draw()
+    assert person.press("up", "up").controller.draw() is drawn
+    assert person.press("down").controller.draw() is not drawn
+
+
+def test_the_header_counts_the_time_down(tick):
+    person = start("kitchen", 0, tick=1, max_steps=100).press(".")
+    assert "1:39 left" in person.text and "1:36 left" in tick(person, 3).text
+
+
+def test_a_key_that_just_misses_a_tick_counts_for_the_next(tick):
+    person = start("kitchen", 0, tick=1).press(".")
+    actions = person.controller.actions
+    person.owner.do(lambda session: session.play_step())
+    person.controller._start(actions.do("move_key", "down"))  # before it has seen that step
+    assert moves(tick(person.press())) == [STAY, STAY, DOWN]

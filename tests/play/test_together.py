@@ -90,7 +90,7 @@ def test_a_command_reaches_a_person_who_then_moves_again(host):
     second = Guest(first.path).press("down")
     first.press("shift+left", "up")
     assert first.step.step == 0
-    second.sees("1 says").press("o").at(1)
+    second.sees("1 says").sees("choose your move again").press("o").at(1)
     assert [(c.speaker, c.action, c.fate) for c in second.step.commands] == [(0, LEFT, "followed")]
 
 

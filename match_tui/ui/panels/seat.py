@@ -115,7 +115,11 @@ def _next_move(frame: Frame) -> Phrase:
     """What the person will do in a step that waits for its tick, or for other people."""
     move = frame.snapshot.move
     if frame.ui.real_time and frame.prompt and not (frame.snapshot.ticking or frame.moved):
-        return [strong("a move starts the clock")]
+        return [
+            strong(
+                "move when you are ready" if frame.snapshot.company else "a move starts the clock"
+            )
+        ]
     if not frame.has_move:
         return []
     if not frame.moved:
