@@ -57,7 +57,7 @@ def measure(
     plan: Plan, groups: Sequence[Group], rounds: list[RoundRow], answers: list[AnswerRow]
 ) -> list[Measure]:
     """From the rows of these groups alone, without the practice."""
-    units, seen = {}, Counter[int]()
+    units, seen = dict[str, Pair](), Counter[int]()
     for group in groups:
         # Groups may share a place. The second in one place pairs with the second in another.
         paired = group.place if plan.design == "within" else block_of(plan, group.place)

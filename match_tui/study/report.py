@@ -127,7 +127,7 @@ class Report:
             max(times),
             seating.group if seating else None,
             participant.failures,
-            median(trips) if trips else None,
+            round(median(trips), 4) if trips else None,
             sum(not event.focus for event in participant.all(Focused)),
         )
 

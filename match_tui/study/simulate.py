@@ -53,7 +53,7 @@ def do_task(study: Study, participant: Participant, group: Sequence[Participant]
         case Ask(name) as ask:
             question = study.plan.questions[name]
             answer = chance.choice(question.options or ["A simulated answer."])
-            answer = question.correct if question.is_check else answer
+            answer = answer if question.correct is None else question.correct
             participant.record(Answered(Timing.now(REACTION), name, ask.round, answer))
         case Round(_, condition) as round:
             players = group if study.plan.conditions[condition].humans[1:] else [participant]

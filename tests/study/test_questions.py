@@ -80,8 +80,9 @@ def test_a_check_is_asked_again_with_the_instructions_and_failing_it_takes_no_pl
                 next(views)
                 continue
             if visit == 1:
-                seen = answer(next(views), "1")
-                assert "wasn't right" in seen and "Find the way out" in seen
+                assert "wasn't right" in answer(next(views))
+                assert "Find the way out" in answer(next(views))
+                answer(next(views), "1")
             assert "FAIL1" in shown(next(views))
             assert course.outcome == ("failed_check", "FAIL1", "https://site.example/done?who=Ann")
     cli("study", "report", out.path)

@@ -25,7 +25,7 @@ from match_tui.ui.words import number
 View = Form | RoundController
 
 CONSENT = "Do you agree to take part?", ("Yes, I agree", "No, I don't")
-WRONG = "**That answer wasn't right.** Please try again."
+WRONG = "# That answer wasn't right\n\nPlease read carefully, and try again."
 ENDINGS: dict[Reason, str] = {
     "finished": "# Thank you\n\nYou have finished, and all is saved.",
     "declined": "# Thank you\n\nYou won't take part, and nothing has been stored.",
@@ -116,11 +116,11 @@ class Course(ExitStack):
                 meet(self.folder, me, give_up=True)
 
     def _ask(self, participant: Participant, task: Ask) -> Iterator[View]:
-        question, page = self.plan.questions[task.question], ""
+        question = self.plan.questions[task.question]
         opening = question.after == "instructions"
         if participant.answers(task):
-            page = "\n\n".join([WRONG, *self.plan.pages.instructions * opening])
-        form = Form(page, question.text, question.options, None if question.options else "")
+            yield from map(Form, (WRONG, *self.plan.pages.instructions * opening))
+        form = Form("", question.text, question.options, None if question.options else "")
         form.ends, form.skippable = question.ends, not (question.required or question.is_check)
         form.about = "First questions" if opening else "Last questions"
         if task.rounds:

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar
@@ -184,7 +184,7 @@ class _WholeTable(TableElement):
         if console.measure(table, options=unlimited).maximum <= options.max_width:
             yield table
             return
-        rows = zip(*(column.cells for column in table.columns), strict=True)
+        rows: Iterable[Sequence[object]] = zip(*(column.cells for column in table.columns), strict=True)
         for row in list(rows) or [[""] * len(table.columns)]:
             for column, cell in zip(table.columns, row, strict=True):
                 assert isinstance(column.header, Text) and isinstance(cell, Text | str)
@@ -206,6 +206,8 @@ def _prose(markdown: str, question: str, width: int) -> list[list[Piece]]:
     for token in (each for block in page.parsed for each in block.children or [block]):
         if token.type.startswith("html"):
             token.type = "code_block" if token.block else "text"
+        elif token.markup == "autolink":  # its text is already its address
+            token.type = "text"
     asked = Text("\n" * bool(markdown) + _plain(question) + "\n", "bold")
     return _rendered(Group(page, asked) if question else page, width)
 
