@@ -32,9 +32,9 @@ class BatchOverride(Override):
     listener: Any = None  # whose item of `commands` is sent in each episode
 
     def first(self) -> Override:
-        action, follow = _as_tuples(self.action[..., 0].tolist()), int(self.follow[0])
+        action, follow = as_tuples(self.action[..., 0].tolist()), int(self.follow[0])
         commands = self.commands and {
-            listener: _as_tuples(command[..., 0].tolist())
+            listener: as_tuples(command[..., 0].tolist())
             for listener, command in self.commands.items()
             if listener == self.listener[0]
         }
@@ -75,11 +75,11 @@ def vouch(prior: Floats, listener: int, overrides: Mapping[int, Override]) -> Fl
 
 def _write(slot: Array, action: Any) -> None:
     if slot.dtype == object:
-        slot.fill(_as_tuples(action))
+        slot.fill(as_tuples(action))
     else:
         slot[...] = np.asarray(action)[..., None]
 
 
-def _as_tuples(action: Any) -> Any:
+def as_tuples(action: Any) -> Any:
     """An action comes back from JSON with lists, which wouldn't equal a policy's tuples."""
-    return tuple(map(_as_tuples, action)) if isinstance(action, list | tuple) else action
+    return tuple(map(as_tuples, action)) if isinstance(action, list | tuple) else action

@@ -135,6 +135,7 @@ class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     tick: float | None = None  # steps a second, in a real-time game
     ticking: bool = False  # its clock is running
     steps_left: int = 0  # until the episode is cut off
+    no_commands: bool = False  # the command channel is closed
     blind: bool = False
     sight: Scene | None = None  # replaces a picture that a blind seat may not see
     alone: Numbers = ()  # each player's expected score with no commands, by true seat

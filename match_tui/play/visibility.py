@@ -35,6 +35,7 @@ def take_snapshot(
     snapshot = Snapshot(
         stage=branch.trace.header.stage,
         broadcast=bool(branch.trace.header.settings.get("broadcast")),
+        no_commands=bool(branch.trace.header.settings.get("no_commands")),
         branch=_blind_branch(session, blindfold) if blindfold else _branch(session, branch, human),
         company=_company(session, viewer, join_command) if session.shared else None,
         tick=session.tick,

@@ -19,8 +19,16 @@ from msgspec.structs import replace
 from match_tui.files import Outputs, replacing
 from match_tui.formats import Format
 from match_tui.study.file import NAME, NAME_RULE
-from match_tui.study.log import Enrolled, Returned, Timing
-from match_tui.study.participant import LOG, Participant, Stopped, saving, sync_folder
+from match_tui.study.participant import (
+    LOG,
+    Enrolled,
+    Participant,
+    Returned,
+    Stopped,
+    Timing,
+    saving,
+    sync_folder,
+)
 from match_tui.study.plan import Plan
 from match_tui.traces.lines import whole_lines
 

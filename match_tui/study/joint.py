@@ -18,8 +18,7 @@ from match_tui.play.session import Viewer
 from match_tui.play.wire import SocketConnection, socket_folder
 from match_tui.study.folder import Folder
 from match_tui.study.lobby import group_of
-from match_tui.study.log import Ended, Played, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Ended, Participant, Played, Timing
 from match_tui.study.round import RoundSession
 from match_tui.study.schedule import Round
 

@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 from match_tui.core.errors import UserError
 from match_tui.study.folder import Folder
-from match_tui.study.log import Arrived, Ended, Seated, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Arrived, Ended, Participant, Seated, Timing
 from match_tui.study.plan import Plan
 from match_tui.study.schedule import Meet, size_of
 

@@ -16,9 +16,8 @@ from match_tui.experiments.report.tables import Table, Value
 from match_tui.progress import Progress, no_progress
 from match_tui.study.folder import PARTICIPANTS, Folder
 from match_tui.study.lobby import groups_of
-from match_tui.study.log import Failed, Focused, Pinged, Returned
 from match_tui.study.measures import OF_ROUNDS, Measure, measure
-from match_tui.study.participant import LOG, Participant
+from match_tui.study.participant import LOG, Failed, Focused, Participant, Pinged, Returned
 from match_tui.study.plan import Reason
 from match_tui.study.schedule import Ask, Meet, Round, order_of
 from match_tui.study.tables import AnswerRow, MoveRow, RoundRow, answers_of, read_round, stamp

@@ -15,8 +15,7 @@ from match_tui.play.game import Game, Refused
 from match_tui.play.session import HOST, Progress, Session, Viewer
 from match_tui.play.turn import Entry
 from match_tui.records import Action, Opening
-from match_tui.study.log import Commanded, Ordered, Played, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Commanded, Ordered, Participant, Played, Timing
 from match_tui.study.schedule import Round
 from match_tui.traces import Header, Trace
 from match_tui.traces.format import encode

@@ -14,8 +14,7 @@ from match_tui.play.visibility import take_snapshot
 from match_tui.progress import Progress, no_progress
 from match_tui.study.file import Study
 from match_tui.study.folder import Folder
-from match_tui.study.log import Answered, Read, Seated, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Answered, Participant, Read, Seated, Timing
 from match_tui.study.round import RoundSession
 from match_tui.study.schedule import Ask, Page, Round, size_of
 

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from match_tui.core.override import as_tuples
 from match_tui.records import Action, Command, Stage
-from match_tui.study.log import Ordered, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Ordered, Participant, Timing
 from match_tui.study.schedule import Ask, Round
 from match_tui.traces.format import read_header
 from match_tui.traces.lines import read_lines
@@ -162,7 +162,7 @@ def _moves(
 ) -> Iterator[MoveRow]:
     def named(seat: int, action: Action) -> object:
         return next(
-            (m.label for m in stage.seats[seat].moves if m.action == _tuples(action)), action
+            (m.label for m in stage.seats[seat].moves if m.action == as_tuples(action)), action
         )
 
     human = participant.seat_in(round)
@@ -206,7 +206,3 @@ def _response(move: _Override, followed: bool, timing: Timing) -> Response:
     if followed:
         return "deliberate" if move.action is None else "matched"
     return "no key" if timing.reaction is None else "refused"
-
-
-def _tuples(action: Action) -> Action:
-    return tuple(map(_tuples, action)) if isinstance(action, list) else action

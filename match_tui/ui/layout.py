@@ -88,7 +88,7 @@ def _draw_players_page(canvas: Canvas, frame: Frame) -> None:
     split = canvas.width * 3 // 5
     draw_world(canvas.part(0, 0, split), frame)
     right = canvas.part(split, 0)
-    if frame.briefing:
+    if frame.briefing or (frame.snapshot.blind and frame.snapshot.no_commands):
         draw_rules(right, frame)
         return
     top = min(card_height(frame), right.height - 4)

@@ -2,7 +2,7 @@ import csv
 from contextlib import contextmanager
 
 from match_tui.study.lobby import IN_LOBBY, meet
-from match_tui.study.log import Arrived, Timing
+from match_tui.study.participant import Arrived, Timing
 from match_tui.study.schedule import Meet
 from match_tui.study.simulate import do_task
 

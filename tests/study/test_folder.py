@@ -207,7 +207,7 @@ def test_who_is_playing_is_known_without_write_access(study, out, monkeypatch):
     assert not participant.holds()
 
 
-def test_a_standing_order_is_resumed_until_it_is_done(tmp_path, out):
+def test_a_standing_order_is_resumed_until_it_is_done(tmp_path, out, no_figures):
     text = SHORT.replace("gridworld", "kitchen").replace("= 6", "= 40").replace("none", "obey")
     study = read_study(write_study(tmp_path, text.replace("thompson", "obey")))
     with seated(study, out) as participant:
@@ -224,7 +224,7 @@ def test_a_standing_order_is_resumed_until_it_is_done(tmp_path, out):
     assert (second["order"], second["commands_obeyed"]) == ("", "1")
 
 
-def test_teammates_play_on_once_the_participant_has_finished(tmp_path, out, cli):
+def test_teammates_play_on_once_the_participant_has_finished(tmp_path, out, cli, no_figures):
     (tmp_path / "map.txt").write_text("S.E")
     text = SHORT.replace("max_steps = 6", "map = 'map.txt'\nskills = [1, 0, 0, 0]")
     assert cli("study", "run", write_study(tmp_path, text), "--out", out.path, "--simulate", 1).out

@@ -16,8 +16,7 @@ from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
 from match_tui.study.joint import JointRound
 from match_tui.study.lobby import IN_LOBBY, meet
-from match_tui.study.log import Played, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Participant, Played, Timing
 from match_tui.study.round import RoundSession
 from match_tui.study.schedule import Meet
 from match_tui.study.simulate import do_task, take_turn

@@ -14,7 +14,7 @@ from match_tui.files import DRAFT
 from match_tui.study import file
 from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
-from match_tui.study.log import Answered, Timing
+from match_tui.study.participant import Answered, Timing
 from match_tui.study.round import RoundSession
 from match_tui.study.simulate import do_task, simulate, take_turn
 from match_tui.traces import Trace

@@ -143,6 +143,19 @@ def test_a_policys_error_reaches_the_log_and_not_the_participant(tmp_path, out, 
     assert done.status == 2 and "technical problem" in done.err and "secret" not in done.err
 
 
+def test_a_silent_control_offers_no_way_to_command(tmp_path, out, arguments, cli):
+    text = "no_commands = true\n" + SHORT.replace("gridworld", "kitchen")
+    write_study(tmp_path, text)
+    with Terminal(*arguments) as terminal:
+        start_round(terminal)
+        terminal.press(TELL_DOWN, "3", UP)
+        reach(terminal, 1)
+        assert "interact" in terminal.text
+        assert not re.search("Inbox|Outbox|Tell|obey|follow", terminal.text)
+    cli("study", "report", out)
+    assert [(m["advice"], m["commands"], m["order"]) for m in rows(out, "moves")] == [("", "", "")]
+
+
 def test_declining_stores_nothing(tmp_path, out, arguments):
     write_study(tmp_path, consent="May we?")
     with Terminal(*arguments) as terminal:

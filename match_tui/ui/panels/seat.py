@@ -53,10 +53,12 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
         ]
     elif frame.prompt is not None:
         rows = [_inbox(frame, [] if key_rows else keys, room), _outbox(frame, _arrows(actor))]
+    if frame.snapshot.no_commands:
+        rows, key_rows = [], max(key_rows, 1)
     if key_rows:
         rows += _rows("Keys", (pack(keys, key_room, "  ") + [[]] * key_rows)[:key_rows])
         rows[-1] = (*rows[-1][:2], _next_move(frame))
-    if stage.orders:
+    if stage.orders and not frame.snapshot.no_commands:
         lines = pack(_ordering(frame), room, "  ")[:KEY_ROWS]
         name = "Tell" if frame.addressee is None else f"Tell {frame.addressee + 1}"
         rows += _rows(name, lines if frame.order_keys else [[]] * len(lines))

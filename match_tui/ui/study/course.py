@@ -11,8 +11,7 @@ from match_tui.study.file import Study
 from match_tui.study.folder import Folder
 from match_tui.study.joint import POLL, JointRound
 from match_tui.study.lobby import IN_LOBBY, meet
-from match_tui.study.log import Answered, Arrived, Read, Timing
-from match_tui.study.participant import Participant
+from match_tui.study.participant import Answered, Arrived, Participant, Read, Timing
 from match_tui.study.plan import Ending, Reason
 from match_tui.study.round import RoundSession
 from match_tui.study.schedule import Ask, Meet, Page, Round

@@ -15,7 +15,7 @@ from rich.markdown import Markdown, MarkdownElement, TableElement
 from rich.table import Column, Table
 from rich.text import Text
 
-from match_tui.study.log import Timing
+from match_tui.study.participant import Timing
 from match_tui.text import printable
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.state import Call
@@ -184,7 +184,9 @@ class _WholeTable(TableElement):
         if console.measure(table, options=unlimited).maximum <= options.max_width:
             yield table
             return
-        rows: Iterable[Sequence[object]] = zip(*(column.cells for column in table.columns), strict=True)
+        rows: Iterable[Sequence[object]] = zip(
+            *(column.cells for column in table.columns), strict=True
+        )
         for row in list(rows) or [[""] * len(table.columns)]:
             for column, cell in zip(table.columns, row, strict=True):
                 assert isinstance(column.header, Text) and isinstance(cell, Text | str)

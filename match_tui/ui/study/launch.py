@@ -10,8 +10,7 @@ from typing import NamedTuple
 from match_tui.scenarios.team import make_minds
 from match_tui.study.file import Study, read_study
 from match_tui.study.folder import Folder, check_id
-from match_tui.study.log import Failed, Timing
-from match_tui.study.participant import Stopped
+from match_tui.study.participant import Failed, Stopped, Timing
 from match_tui.text import printable
 from match_tui.ui.screen import show
 from match_tui.ui.study.course import Course, Outcome

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from match_tui.study.folder import RETURNING
-from match_tui.study.log import Event, Focused, Pinged, Timing
+from match_tui.study.participant import Event, Focused, Pinged, Timing
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.state import Call, UiState
 from match_tui.ui.study.course import Course
