@@ -1,4 +1,4 @@
-"""Writes a command's files: each whole or not at all, and never over anything of a user's."""
+"""Writes a command's files, each whole or not at all, and never over a file of the user's."""
 
 import csv
 import glob
@@ -42,7 +42,7 @@ class Outputs:
         self._command = hashlib.sha256(ascii(command).encode()).hexdigest()[:16]
 
     def claim(self, *names: str) -> None:
-        """Call this before long work, so that none is done for a result that can't be saved."""
+        """Refuse now if these files can't be written. Call this before long work."""
         with _blaming(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.folder).close()
@@ -164,7 +164,7 @@ def digest(path: Path) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to, whose file takes the place of `path` if all goes well.
 
-    It asks nothing about what is there: a path that a user chose goes through `Outputs`.
+    It replaces any file, so a path that a user chose must go through `Outputs` instead.
     """
     draft = path.with_name(f"{DRAFT}-{os.getpid()}-{path.name}")
     with _blaming(path):

@@ -9,7 +9,7 @@ from typing import Any
 
 from match_tui.core.errors import UserError
 
-# What to install for a module. A name guessed from any other could be a stranger's package.
+# The package to install for each module. Other names aren't guessed: they could be a stranger's.
 PACKAGES = {
     "Box2D": "Box2D",
     "ale_py": "ale-py",
@@ -83,7 +83,7 @@ def missing_package(error: ModuleNotFoundError, folder: Path = Path()) -> UserEr
 
 
 def look_in(*folders: Path) -> None:
-    """Put folders on the path for good, for modules' own late imports and for joblib's workers.
+    """Add folders to the import path, where they stay for late imports and for joblib's workers.
 
     They come last, so that a user's `random.py` can't stand in for a module that we import.
     """

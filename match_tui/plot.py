@@ -41,7 +41,7 @@ def place(value: float, scale: Scale, cells: int) -> int:
 
 
 def bar(share: float, width: int, ascii: bool) -> str:
-    """A share from 0 to 1. Zero still shows, so that it differs from nothing."""
+    """A bar for a share from 0 to 1. Zero has a sliver, so that it differs from no value."""
     if ascii:
         return "#" * place(share, (0, 1), width + 1) or "."
     whole, part = divmod(max(place(share, (0, 1), 8 * width + 1), 1), 8)
@@ -86,7 +86,7 @@ def shade(value: float, scale: Scale, ascii: bool) -> str:
 
 
 def histogram(counts: Sequence[int], width: int, height: int, ascii: bool) -> list[str]:
-    """Its rows, from the top. A bin that holds anything shows, however rare."""
+    """The rows of a histogram, from the top. Every bin that isn't empty is visible."""
     levels, width, most = _ASCII_LEVELS if ascii else _LEVELS, max(width, len(counts)), max(counts)
     tops = [ceil(8 * height * counts[x * len(counts) // width] / (most or 1)) for x in range(width)]
     return [
@@ -144,7 +144,7 @@ class Dots:
 
 
 class Curve(NamedTuple):
-    """A mark or a tip tells it from the others, since colour alone mustn't."""
+    """A curve needs a mark or a tip, so that colour isn't all that tells it from the others."""
 
     points: Sequence[tuple[float, float]]
     style: str

@@ -1,4 +1,4 @@
-"""How long work tells of its progress, without knowing who listens."""
+"""The interface through which a long job reports its progress."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext

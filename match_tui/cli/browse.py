@@ -15,9 +15,11 @@ from match_tui.cli.sweep import print_report
     "--sweep",
     metavar="FILE",
     type=click.Path(path_type=Path),
-    help="The sweep file again, so that the code it names may run unasked.",
+    help="Your sweep file. The code that it names then runs without a question.",
 )
-@click.option("--print", "printed", is_flag=True, help="Print the report, as into a pipe.")
+@click.option(
+    "--print", "printed", is_flag=True, help="Print the report instead of opening the screen."
+)
 @click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
 def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
     """Read a sweep's results, and debug a cell's episodes.
@@ -31,6 +33,6 @@ def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
     if printed or not (sys.stdin.isatty() and sys.stdout.isatty()):
         print_report(report, path)
     else:
-        from match_tui.ui.browser.session import browse
+        from match_tui.ui.browser.app import browse
 
         browse(report, path, CellSettings(sweep), ascii)

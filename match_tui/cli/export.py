@@ -18,11 +18,12 @@ from match_tui.traces.tables import TABLES, tabulate
     "--table",
     type=click.Choice(list(TABLES)),
     default="agents",
-    help="A row for each step and agent (the default), or each step, speaker and listener.",
+    help="agents (the default) has a row for each step and agent. "
+    "pairs has a row for each step, speaker and listener.",
 )
 @click.option("--out", metavar="FILE", type=click.Path(path_type=Path), help="Write to this file.")
 def command(name: str | None, table: str, out: Path | None) -> None:
-    """Print a recorded game as CSV; by default the last one played."""
+    """Print a recorded game as CSV. The default is the last game played."""
     path = locate(name)
     with Trace.open(path) as trace:
         columns, rows = tabulate(trace.header.stage, trace, table)

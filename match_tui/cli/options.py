@@ -19,9 +19,9 @@ Decorator = Callable[[click.Command], click.Command]
 def scenario_options(
     kinds: Iterable[type[Settings]] = KINDS, without: Iterable[str] = ()
 ) -> Decorator:
-    """Add every option of these scenarios, with the worlds that take it if not all do.
+    """Add every option of these scenarios, and say which ones take it unless all do.
 
-    Values stay text, for `settings_from` to check.
+    Values stay text until `settings_from` checks them.
     """
     options = {
         "environments" if kind is Outside else str(kind.__struct_config__.tag): {
@@ -58,7 +58,7 @@ class ScenarioCommand(click.Command):
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the options that click parsed which the user typed."""
+    """The options that the user typed, of all that click parsed."""
     return {name: value for name, value in options.items() if value not in (None, False, ())}
 
 

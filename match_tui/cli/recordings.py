@@ -28,7 +28,7 @@ def command(context: click.Context) -> None:
 
 @command.command("list")
 def list_recordings() -> None:
-    """List the recordings, the latest last, and the disk that they use."""
+    """List the recordings, from the oldest to the latest, with their sizes."""
     paths = recordings()
     width = max((len(path.stem) for path in paths), default=0)
     for path in paths:
@@ -38,7 +38,9 @@ def list_recordings() -> None:
 
 @command.command()
 @click.argument("names", nargs=-1)
-@click.option("--older-than", type=click.IntRange(0), metavar="DAYS", help="Remove the old ones.")
+@click.option(
+    "--older-than", type=click.IntRange(0), metavar="DAYS", help="Remove those older than this."
+)
 @click.option("--all", "everything", is_flag=True, help="Remove every recording.")
 def remove(names: tuple[str, ...], older_than: int | None, everything: bool) -> None:
     """Remove recordings by name, by age, or all."""

@@ -22,12 +22,30 @@ from match_tui.text import printable
     "--method",
     "methods",
     metavar="LIST",
-    help=f"Methods to compare, split by commas: {', '.join(METHODS)}, oracle. "
-    "For one a seat, write thompson/none/ucb.",
+    help=f"Methods to compare, separated by commas: {', '.join(METHODS)}, oracle. "
+    "To give each seat its own, write thompson/none/ucb.",
 )
-@click.option("--episodes", default=5000, show_default=True, help="Independent trials.")
-@click.option("--shots", default=1, show_default=True, help="Episodes a trial, bandits kept.")
-@click.option("--jobs", default=1, show_default=True, help="Worker processes; -1 is one a core.")
+@click.option(
+    "--episodes",
+    default=5000,
+    show_default=True,
+    metavar="N",
+    help="The number of independent trials.",
+)
+@click.option(
+    "--shots",
+    default=1,
+    show_default=True,
+    metavar="K",
+    help="Episodes in each trial. Agents keep what they learn from one to the next.",
+)
+@click.option(
+    "--jobs",
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Worker processes; -1 starts one for each core.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
 def command(
     scenario: str,

@@ -34,14 +34,16 @@ FILE is TOML. Any option of `run` may be fixed above [grid], or listed below it:
     required=True,
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="The folder for results. The same command goes on from what it holds.",
+    help="The folder for results. Run the command again to go on after an interruption.",
 )
-@click.option("--jobs", metavar="N", default=-1, help="Worker processes.  [default: one a core]")
+@click.option(
+    "--jobs", metavar="N", default=-1, help="Worker processes.  [default: one for each core]"
+)
 @click.option("--cluster", metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
 def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
     """Play a grid of settings, and report it."""
     if jobs != -1 and cluster:
-        raise click.UsageError("--jobs is for this machine; a --cluster has its own workers")
+        raise click.UsageError("give --jobs or --cluster, not both; a cluster has its own workers")
     from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
     from match_tui.experiments.sweep.folder import SweepFolder
     from match_tui.experiments.sweep.prepare import prepare
@@ -54,7 +56,7 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
             sweep = prepare(file, progress_bar)
             report = SweepRun(sweep, SweepFolder(out), workers, progress_bar, _tell).finish()
     except KeyboardInterrupt:
-        _tell("Stopped. The same command goes on from the finished shards.")
+        _tell("Stopped. Run the same command again to go on from the finished shards.")
         sys.exit(130)
     print_report(report, out)
     browse = shlex.join(

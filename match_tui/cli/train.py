@@ -24,17 +24,21 @@ from match_tui.text import printable
     help="The file to write.  [default: SCENARIO-critic.npz]",
 )
 @click.option(
-    "--kind", type=click.Choice(["v", "q"], case_sensitive=False), help="V(s), or Q(s, a)."
+    "--kind", type=click.Choice(["v", "q"], case_sensitive=False), help="Train V(s), or Q(s, a)."
 )
 @click.option("--episodes", type=int, help="Episodes to play; one in five is held out.")
 @click.option("--discount", type=float, help="The critic's discount.")
-@click.option("--method", metavar="NAME", help="How the team plays meanwhile.")
+@click.option(
+    "--method", metavar="NAME", help="The method that the team plays with during training."
+)
 @click.option(
     "--explore",
     type=float,
-    help=f"Share of actions made at random.  [default: 0 for V, {Q_EXPLORATION} for Q]",
+    help=f"The share of actions taken at random.  [default: 0 for V, {Q_EXPLORATION} for Q]",
 )
-@click.option("--updates", default=UPDATES, show_default=True, help="Steps of Adam a network.")
+@click.option(
+    "--updates", default=UPDATES, show_default=True, help="Steps of Adam for each network."
+)
 def command(scenario: str, out: Path | None, **options: Any) -> None:
     """Train a scenario's critics (needs torch).
 

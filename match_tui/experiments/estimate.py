@@ -48,7 +48,7 @@ class Estimate(Struct, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Moments:
-    """All that the estimates of several scores need, in constant memory. Arrays are [scores]."""
+    """Running statistics of several scores, in constant memory. Each array is [scores]."""
 
     count: int = 0
     mean: Floats | float = 0.0
@@ -86,9 +86,9 @@ class Moments:
         return np.sqrt(np.asarray(self.squares) / max(self.count - 1, 1))
 
     def estimates(self, differences: Mapping[int, tuple[int, int]] = {}) -> list[Estimate]:
-        """Student's intervals, widened, and more towards a long tail by Johnson's (1978) term.
+        """Student's intervals, widened for few trials, and by Johnson's (1978) term for skewness.
 
-        `differences` maps each score that is one score less another to those two.
+        `differences` maps the index of a difference to the indices of its two sides.
         """
         n, t = self.count, _student(self.count)
         mean, lowest, highest = np.array([self.mean, self.lowest, self.highest])

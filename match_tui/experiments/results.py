@@ -47,8 +47,12 @@ class Result(Scores, frozen=True, kw_only=True, dict=True):
     def scores(self) -> Floats:
         """Each episode's scores, [trials, shots, players]."""
         if "_scores" not in vars(self):
-            raise UserError(f"only `evaluate` keeps episodes' scores, and up to {MAX_KEPT:,}")
+            raise UserError(f"only `evaluate` keeps episodes' scores, and at most {MAX_KEPT:,}")
         return vars(self)["_scores"]
+
+    @property
+    def team(self) -> Estimate:
+        return Estimate.over(self.episodes, self.team_mean, self.team_ci95)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return *super().__reduce__(), vars(self)  # msgspec would pickle the fields alone
@@ -109,7 +113,7 @@ class ScoreTotals:
             self._kept = np.empty((self.keep, shots, players))
         if self._kept is not None:
             self._kept[self.count : self.count + trials] = shard.scores.transpose(2, 0, 1)
-        # A shot at a time, since a copy of a thousand would be large.
+        # Each shot is added by itself, since a copy of a thousand shots would be large.
         for shot, scores in enumerate([shard.scores.mean(axis=0), *shard.scores]):
             added = Moments.of(np.vstack([scores.mean(axis=0), scores]))
             self._moments[shot] = self._moments.get(shot, Moments()) + added

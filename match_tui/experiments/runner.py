@@ -44,9 +44,9 @@ def run_trials(
     scenario: Scenario | None = None,
     keep_scores: bool = True,
 ) -> Results:
-    """A result for each of `runs`, which build their own scenarios unless one is given.
+    """A result for each of `runs`. Each builds its own scenario, unless `scenario` is given.
 
-    `progress` is told of each batch of finished trials.
+    `progress` is called with the number of trials in each finished shard.
     """
     check_trials(episodes, shots)
     built = [(settings, scenario or settings.build()) for settings in runs]
@@ -89,7 +89,7 @@ def _pack(runs: Sequence[Run], jobs: int, pool: bytes | None) -> list[bytes]:
         if not all(probes):
             cause = KEEPS_STATE
         elif any(map(differing_part, probes, starmap(probe, runs))):
-            cause = "it plays differently there, so it may have changed since its import"
+            cause = "it plays differently in a worker, so it may have changed since its import"
         else:
             return packed
     except WorkerDied:

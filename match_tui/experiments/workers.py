@@ -39,8 +39,8 @@ def in_workers(
 ) -> Iterator[T]:
     """`function(*task)` for each task, `jobs` at a time, and never in this process.
 
-    Tasks are drawn as workers come free. The last call's workers serve again, with the modules
-    that they imported, unless `pool` differs.
+    Tasks are taken as workers become free. The previous call's workers are reused, with the
+    modules that they have imported, unless `pool` differs from that call's.
     """
     from concurrent.futures import BrokenExecutor
 
@@ -67,7 +67,7 @@ def in_workers(
 
 @contextmanager
 def _ignoring_ctrl_c() -> Iterator[None]:
-    """Workers that start meanwhile inherit this, so it holds while they are still importing."""
+    """Workers that start in this block ignore Ctrl-C from the first, even while they import."""
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -76,7 +76,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
 
 
 def _serve(parent: int, pool: object) -> None:
-    """Leave Ctrl-C to the parent, and don't outlive it, even after `kill -9`."""
+    """Make a worker ignore Ctrl-C, and end when its parent does, even after `kill -9`."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -75,7 +75,7 @@ def read_text(path: Path) -> str:
 
 
 def tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Letter case, blank space and dashes for underscores don't matter in a typed key."""
+    """The table with its keys stripped, in lower case, and with underscores for dashes."""
     tidy = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
     if len(tidy) < len(table):
         raise UserError(f"one of these keys is given twice: {', '.join(table)}")
@@ -83,7 +83,7 @@ def tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A TOML file that a user typed, shallow enough for any code to recurse into."""
+    """A TOML file that a user typed. Deep nesting is refused, so that other code may recurse."""
     try:
         level: list[Any] = [table := tomllib.loads(read_text(path))]
         for _ in range(MAX_NESTING + 1):

@@ -1,4 +1,4 @@
-"""What types can't say of a record: that its parts fit each other. Raises `ValueError`."""
+"""Checks that the parts of a record fit each other, and raises `ValueError` if they don't."""
 
 from collections.abc import Iterable, Sized
 
@@ -38,7 +38,10 @@ def check_step(step: Step, stage: Stage) -> None:
     _require(named in ([], [len(s.moves) for s in stage.seats]), "`labels` must name every move")
     if problem := step.scene.problem(seats, stage.tiles):
         raise ValueError(problem)
-    _require((step.opening is not None) == (step.step == 0), "`opening` belongs to step 0, always")
+    _require(
+        (step.opening is not None) == (step.step == 0),
+        "step 0, and no other step, must have an `opening`",
+    )
     if step.opening is not None:
         _require(step.opening.episode == step.episode, "`opening` is another episode's")
         _seats_exist("humans", step.opening.humans, seats)

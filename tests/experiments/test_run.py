@@ -131,7 +131,7 @@ def test_a_result_has_the_scores_of_each_episode(monkeypatch):
     assert "scores" not in msgspec.json.encode(result).decode()
 
     monkeypatch.setattr("match_tui.experiments.results.MAX_KEPT", 9)
-    with pytest.raises(UserError, match="up to 9"):
+    with pytest.raises(UserError, match="at most 9"):
         evaluate("cartpole", episodes=5, **options)[0].scores.mean()
 
 

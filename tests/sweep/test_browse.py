@@ -124,7 +124,7 @@ def test_from_a_sweep_to_its_worst_episode_and_back_in_a_terminal(tmp_path):
     with Terminal("browse", "out", cwd=tmp_path) as terminal:
         terminal.wait_for("Cell 1: method oracle")
         terminal.press(DOWN, "w")
-        terminal.wait_for(f"counted {worst:.2f}")
+        terminal.wait_for(f"score of {worst:.2f}")
         assert "step 0" in terminal.text
         terminal.press("q")
         terminal.wait_for("Cell 2: method thompson")

@@ -16,8 +16,8 @@ Point = tuple[str, Any, Estimate]
 class Chart:
     """Each point is placed by two keys, which `columns` names along with the value.
 
-    They are a series and its x for lines, a group and a label for bars, and a row and a column for
-    a heat map, which needs a point for every pair: nan where there is no result.
+    For lines, the keys are a series and its x. For bars, they are a group and a label. For a heat
+    map, they are a row and a column, and every pair needs a point, which is nan without a result.
     """
 
     kind: Literal["lines", "bars", "heat map"]

@@ -61,7 +61,7 @@ def _lines(axes: "Axes", chart: Chart) -> None:
 
 
 def _bars(axes: "Axes", chart: Chart) -> None:
-    """A group stands apart, and is named at its first bar. A label keeps its colour."""
+    """Groups are set apart, and named at their first bar. A label has one colour in all."""
     names: dict[float, str] = {}  # by height
     for gaps, (group, bars) in enumerate(chart.groups.items()):
         for index, (label, estimate) in enumerate(bars.items()):

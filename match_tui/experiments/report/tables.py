@@ -27,13 +27,13 @@ class Missing(str):
 
 @dataclass(frozen=True)
 class Table:
-    """A column of estimates is shown with its intervals. A float among them is exact."""
+    """A column of estimates is shown with its intervals. A float in it is marked as exact."""
 
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Value]]
     labels: int = 1  # the first columns name a row, and are repeated where the table is split
-    decimals: int | None = None  # by default, what suits each number
+    decimals: int | None = None  # by default, enough for three digits of each number
 
     def printed(self) -> "Table":
         """The same table, all as text."""
@@ -105,7 +105,7 @@ def _numbers(value: Value) -> Sequence[Value]:
 
 
 def shown(value: Value, decimals: int | None = None) -> str:
-    """A value on one line."""
+    """A value as one line of printable text."""
     if isinstance(value, Estimate):
         value = value.value
     if isinstance(value, float):
@@ -122,7 +122,7 @@ def with_interval(estimate: Estimate, decimals: int | None = None) -> tuple[str,
 
 
 def alike(*numbers: float, decimals: int | None = None) -> list[str]:
-    """Numbers that are read together, each to the decimals that suit the largest."""
+    """Format numbers that are read together, all with the decimals that suit the largest."""
     size = _size(numbers)
     if decimals is None:
         if not 1e-4 <= size < 1e7:
@@ -132,7 +132,7 @@ def alike(*numbers: float, decimals: int | None = None) -> list[str]:
 
 
 def decimals_for(numbers: Sequence[float]) -> int:
-    """Two, or enough for three digits of the largest."""
+    """Enough decimals for three digits of the largest number, and at least two."""
     return max(2 - floor(log10(_size(numbers))), 2)
 
 

@@ -85,7 +85,7 @@ def _table(data: Table, width: int) -> Iterator[Text | table.Table]:
 
 
 class _Column:
-    """Its width as it is, with its text wrapped at spaces, and with long words folded too."""
+    """A column's three widths: in full, wrapped at spaces, and with long words folded too."""
 
     def __init__(self, data: Table, at: int) -> None:
         self.heading, self.texts = data.columns[at], [str(row[at]) for row in data.rows]

@@ -1,4 +1,4 @@
-"""From a number to its episode: plays a counted episode again, and checks that it is the same."""
+"""Plays one of a sweep's episodes again, and checks that it ends with the stored scores."""
 
 from pathlib import Path
 
@@ -47,14 +47,14 @@ class CellSettings:
 def replay(
     plan: SweepPlan, cell: Cell, settings: Settings, counted: Counted
 ) -> tuple[Settings, Scenario]:
-    """What opens the counted episode, once that has ended with its stored scores again."""
+    """The settings and the scenario that give the episode, after a check of its scores."""
     if method := replaced_method(plan.played_by, settings.method):
         raise UserError(
             f"the method {method} has changed since match-tui {plan.played_by} played this "
-            "episode, so it can't be had again; the sweep's numbers are as recorded"
+            "episode, so it can't be played again; the sweep's numbers are as recorded"
         )
     if change := cell.fingerprint.change(Fingerprint(hash_files(settings))):
-        raise UserError(f"the episode can't be had again, since {change}")
+        raise UserError(f"the episode can't be played again, since {change}")
     settings = replace(settings, seed=counted.seed)
     episode = Episode(settings, opening=counted.opening)
     while not episode.step.done:

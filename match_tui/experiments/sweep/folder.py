@@ -53,7 +53,7 @@ class Cell(Struct, frozen=True):
 
 
 class ShardId(Struct, frozen=True):
-    """Which shard of a plan. Cells with equal settings share theirs."""
+    """Names one shard of a plan. Cells with equal settings share their shards."""
 
     key: str
     seed: int
@@ -156,7 +156,7 @@ class SweepFolder:
         from filelock import FileLock, Timeout
 
         if self.lacks(PLAN) and not self.lacks("shards"):
-            raise UserError(f"{self} has a `shards` but no {PLAN}; give another --out")
+            raise UserError(f"{self} has a folder `shards` but no {PLAN}; give another --out")
         self.outputs.claim()
         try:
             lock = FileLock(self.path / LOCK).acquire(blocking=False)
@@ -175,7 +175,7 @@ class SweepFolder:
         self.outputs.write(PLAN, json.format(json.encode(plan)))
 
     def claim_report(self) -> list[str]:
-        """The files that describe the present state, and must go before that changes."""
+        """Claim the report's files, which must be removed before the results change."""
         found = [
             f"{d}/{path.name}" for d in ("figures", "errors") for path in self.path.glob(f"{d}/*")
         ]
@@ -186,7 +186,7 @@ class SweepFolder:
         return not (self.path / name).exists()
 
     def read_shard(self, shard: ShardId) -> ShardResult | None:
-        """None if it is missing or damaged, as after a power cut. The zip's checksums tell."""
+        """None if the shard is missing, or if the zip's checksums show that it is damaged."""
         try:
             with self._file(shard).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 result = ShardResult(arrays["scores"], int(arrays["steps"]))

@@ -51,7 +51,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class CrossPlay:
-    """The listener and the speaker are options of their own, or the seats of `option`."""
+    """The entrants fill the seats of `option`, or else the options `listener` and `speaker`."""
 
     entrants: Any
     option: str | None = None
@@ -185,7 +185,7 @@ def _settings(fixed: Mapping[str, Any], choice: Mapping[str, Any], folder: Path)
 
 
 def _refuse_misspelt(keys: Iterable[str]) -> None:
-    """Only to explain a refusal: a scenario's own option may well resemble a key of ours."""
+    """Call this only after a refusal, since a scenario's option may resemble a sweep's key."""
     for key in keys:
         if key not in OWN_KEYS and (near := get_close_matches(key, OWN_KEYS, n=1, cutoff=0.75)):
             raise UserError(f"unknown key {key!r}; did you mean {near[0]!r}?") from None

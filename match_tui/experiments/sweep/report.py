@@ -193,7 +193,7 @@ class SweepReport:
         return describe(self.plan.axes[:-1], labels[:-1]), self._last(labels), estimate
 
     def _last(self, labels: Sequence[Label]) -> str:
-        """What tells a cell from its neighbours."""
+        """A cell's value on the last axis, which tells it from its neighbours."""
         return describe(self.plan.axes[-1:], labels[-1:]).removeprefix("method ") or "team"
 
 

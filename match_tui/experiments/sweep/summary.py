@@ -1,4 +1,4 @@
-"""The statistics of a folder's finished cells, with the episodes worth a look."""
+"""The statistics of a sweep's finished cells, and their worst, median and best episodes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
@@ -38,7 +38,7 @@ class Averages(Struct, frozen=True):
 
 
 class Counted(Struct, frozen=True):
-    """One episode among those that a cell counted."""
+    """One of the episodes that a cell's statistics count."""
 
     seed: int
     trial: int  # from 0, within its seed
@@ -66,7 +66,7 @@ class Finished(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
-    """One cell less another that differs only in method, by their numbers."""
+    """The score of `cell` minus that of `baseline`, which differs from it only in method."""
 
     cell: int
     baseline: int
@@ -120,7 +120,7 @@ def summarise(folder: SweepFolder, plan: SweepPlan, progress: Progress = no_prog
 
 
 class _Gathered(NamedTuple):
-    """What takes all of a cell's episodes at once. Only one cell's are ever in memory."""
+    """The statistics that need all of a cell's episodes. One cell is loaded at a time."""
 
     result: Result
     spread: Spread
@@ -164,7 +164,7 @@ def _compare(
 
 
 def _cross(folder: SweepFolder, plan: SweepPlan, pairs: Sequence[Cell]) -> Iterator[Crossed]:
-    """The pairs share their seeds, so they are averaged trial by trial. Both kinds must occur."""
+    """Self-play and cross-play, if both occur. Pairs share seeds, so each trial is averaged."""
     row, column = map(plan.axes.index, plan.crossed)
     alike = [cell for cell in pairs if cell.labels[row] == cell.labels[column]]
     strangers = [cell for cell in pairs if cell.labels[row] != cell.labels[column]]
