@@ -1,7 +1,10 @@
 """The log: what happened in each step, in plain words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from match_tui.events import advantage, finishers, hierarchy_changed
 from match_tui.moves import spoken, worded
@@ -42,17 +45,20 @@ def draw_log_page(canvas: Canvas, frame: Frame) -> None:
 def _entries(frame: Frame, whole: bool) -> Iterator[tuple[Word, list[Phrase], bool]]:
     """From the latest step back. Steps in a row that would read the same share one entry."""
 
+    steps, stage = frame.steps, replace(frame.stage, seats=())  # seats are slow to hash
+
     def news(index: int) -> tuple[list[Phrase], bool]:
-        detailed = whole or index == frame.index
-        tell = describe if detailed else summarise
-        phrases = [*tell(frame.stage, frame.steps.before(index), frame.steps[index])]
+        if detailed := whole or index == frame.index:
+            phrases = [*describe(frame.stage, steps.before(index), steps[index])]
+        else:
+            phrases = _summary(stage, steps.read, index)
         practice = frame.snapshot.practice if index == 0 else ""
         return phrases + [[practice]] * bool(practice), detailed
 
     oldest = 0 if whole else max(frame.index - RECENT, 0)
     for (phrases, detailed), run in groupby(range(frame.index, oldest - 1, -1), news):
         indices = [*run]
-        first, last = frame.steps[indices[-1]].step, frame.steps[indices[0]].step
+        first, last = steps[indices[-1]].step, steps[indices[0]].step
         style = strong if indices[0] == frame.index else faint
         yield style(f"{first}-{last}" if first < last else str(last)), phrases, detailed
 
@@ -71,9 +77,11 @@ def describe(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
         yield [faint("no commands")]
 
 
-def summarise(stage: Stage, before: Step, step: Step) -> Iterable[Phrase]:
+@lru_cache(maxsize=2 * RECENT)
+def _summary(stage: Stage, read: Callable[[int], Step], index: int) -> list[Phrase]:
     """A step's events, and who followed whom."""
-    news = [*_events(stage, before, step)]
+    step = read(index)
+    news = [*_events(stage, read(index - 1) if step.step else step, step)]
     followed = sorted((c.speaker, c.listener) for c in step.commands if c.fate == "followed")
     for speaker, pairs in groupby(followed, lambda pair: pair[0]):
         listeners = joined(([who(listener)] for _, listener in pairs), faint(", "))

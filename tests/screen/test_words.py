@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from match_tui.core.override import Override
 from match_tui.records import AgentStep, Bandit, Command, Move, Opening, Seat, Stage, Step, Turn
 from match_tui.scenes import Text
-from match_tui.ui.log import describe, summarise
+from match_tui.ui.log import describe
 from match_tui.ui.why import explain
 from match_tui.ui.words import number, plain
 from tests.play.support import start
@@ -63,13 +63,14 @@ def test_the_log_tells_the_most_notable_first():
 def test_the_log_names_a_listener_once_for_all_whom_it_ignored():
     step = replace(STEP, commands=(Command(1, 0, 0, "ignored"), Command(2, 0, 7, "ignored")))
     assert lines(describe(STAGE, step, step)) == ["1 ignored 2 (wait), 3 (action 7)"]
-    assert lines(summarise(STAGE, step, step)) == ["no command followed"]
 
 
 def test_steps_that_read_the_same_share_a_line_of_the_log():
     person = start("cartpole", method="obey", listener=4, speaker=4).press(*"." * 9)
     assert " 1-8 │ 1 followed 2\n" in person.text and " 9 │ 1 followed 2 (" in person.text
-    assert " 1-9 │ no commands" in start("cartpole", method="none").press(*"." * 9, "l").text
+    person = start("cartpole", method="none", listener=4).press(*"." * 9)
+    assert " 1-8 │ no command followed" in person.text
+    assert " 1-9 │ no commands" in person.press("l").text
 
 
 def test_the_log_opens_with_the_stages_notes():
