@@ -50,6 +50,7 @@ def check_step(step: Step, stage: Stage) -> None:
 
 def _check_agent(agent: AgentStep, seats: int) -> None:
     _chances("trust", agent.trust, seats)
+    _chances("trust_here", agent.trust_here or agent.trust, seats)
     _seats_exist("followed", (agent.followed,), seats)
     for bandit in (agent.incoming, agent.outgoing):
         _chances("chance", bandit.chance, seats)
