@@ -14,7 +14,7 @@ from match_tui.core.arrays import Array
 from match_tui.core.errors import UserError
 from match_tui.moves import in_a_sentence, label
 from match_tui.outside.guard import blamed, seeded
-from match_tui.outside.observations import describe, describe_parts
+from match_tui.outside.observations import describe_parts
 from match_tui.outside.world import OutsideState
 from match_tui.records import Seat
 from match_tui.scenes import Highlight, Pixels, Scene, Text
@@ -39,9 +39,7 @@ def picture_of(
             if env is None:
                 raise UserError("this vector environment has no single instance to draw")
             if (scene := _as_scene(drawn := draw(env.unwrapped))) is None:
-                raise UserError(
-                    f"it must return text or an image array, not {describe(drawn)[:60]!r}"
-                )
+                raise UserError(f"it must give text or an image of bytes, not {repr(drawn)[:60]}")
             return scene
     for mode in MODES if env is not None else ():
         attempt = type(env.unwrapped).render, mode
@@ -90,7 +88,9 @@ def _as_scene(picture: Any) -> Scene | None:
         picture = picture.getvalue()
     if isinstance(picture, str):
         return _text(picture)
-    is_image = isinstance(picture, np.ndarray) and picture.ndim in (2, 3)
+    is_image = (
+        isinstance(picture, np.ndarray) and picture.ndim in (2, 3) and picture.dtype.kind != "f"
+    )
     return as_pixels(picture) if is_image else None
 
 

@@ -170,7 +170,8 @@ def pack(items: Iterable[Phrase], width: int, between: Word | str) -> list[Phras
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Phrase]], gap: int = 2) -> list[Phrase]:
     """Lines whose first column is aligned on the left, and the others on the right."""
-    rows = [[[strong(headings[0])], *([faint(heading)] for heading in headings[1:])], *rows]
+    top: list[Phrase] = [[faint(text) if n else strong(text)] for n, text in enumerate(headings)]
+    rows = [top, *rows]
     first, *widths = (max(map(length, column)) for column in zip(*rows, strict=True))
     lines = []
     for title, *cells in rows:

@@ -111,7 +111,8 @@ def _events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
         kept = step.opening.beliefs is not None or (step.opening.rerun_shots and step.episode > 0)
         bandits = ", with the bandits kept" if kept else ", with new bandits"
         yield [strong(f"Episode {step.episode + 1} begins"), bandits if step.method else ""]
-        yield from ([note] for note in stage.notes)
+        for note in stage.notes:
+            yield [note]
         return
     if step.turn.method is not None:
         yield [strong(f"method changed to {step.method}")]

@@ -54,7 +54,11 @@ def test_one_function_draws_the_world():
 
 @pytest.mark.parametrize(
     ("picture", "cause"),
-    [(nothing, "must return text or an image array, not 'None'"), (len, "raised TypeError")],
+    [
+        (nothing, "must give text or an image of bytes, not None"),
+        (lambda env: np.ones((2, 2, 3)), "of bytes"),
+        (len, "raised TypeError"),
+    ],
 )
 def test_a_picture_that_fails_is_named(picture, cause):
     with pytest.raises(UserError, match=f"the picture.* {cause}"):

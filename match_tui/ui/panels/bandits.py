@@ -11,9 +11,9 @@ from match_tui.ui.words import FAINT, Phrase, Word, chip, colour, faint, number,
 
 CARD_WIDTH, ROW_WIDTH = 20, 40
 ENTRY = 6  # a teammate's number and bar, in a row
-_SHORT = {"trust overall": "trust", "trust here": "here", "command": "tell"}
 FIGURES = 27  # the width of an arm's name and numbers
 MOST_CURVES = 6
+_SHORT = {"trust overall": "trust", "trust here": "here", "command": "tell"}  # headings
 
 
 def team_height(frame: Frame, width: int, room: int) -> int:

@@ -94,11 +94,8 @@ def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> Nodes:
             inside.write_centred(0, frame.title(seat))
             nodes[seat] = Node(left + width // 2 - 2, left + width // 2 + 1, 1)
         else:
-            title = (
-                frame.title(seat)
-                if width > widest
-                else [Word(f"{seat + 1:^{size}}", "badge", seat)]
-            )
+            number: Phrase = [Word(f"{seat + 1:^{size}}", "badge", seat)]
+            title = frame.title(seat) if width > widest else number
             x = left + (width - 1 - length(title)) // 2
             row.write(x, y, title)
             nodes[seat] = Node(x, x + size - 1)

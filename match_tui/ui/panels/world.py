@@ -31,13 +31,13 @@ from match_tui.ui.words import (
     who,
 )
 
+MOST_ZOOM = 4  # of an image
+MOST_STRETCH = 2.0  # of one axis of a plane against the other, to fill the panel
+LABEL, CELL = 4, 12  # column widths in the table of true advantages
+SURE = 0.1  # how far from 50% a trust must be for that table to mark it right or wrong
 _COLOURS = ("default", "red", "green", "yellow", "blue", "magenta", "cyan", "default")
-MOST_ZOOM = 4
 _SHADES = " .:-=+*#%@"
 _COLOUR_BITS = 24
-MOST_STRETCH = 2.0  # of one axis against the other, to fill the panel
-LABEL, CELL = 4, 12
-SURE = 0.1  # how far from even a trust must be to count as a belief
 
 
 def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> None:
@@ -80,6 +80,7 @@ def draw_text(canvas: Canvas, scene: Text, frame: Frame) -> Phrase:
 
 
 def draw_pixels(canvas: Canvas, scene: Pixels, frame: Frame) -> Phrase:
+    """An image has two pixels in each character cell, or one shade if there is no colour."""
     zoom = min(canvas.width / scene.width, 2 * canvas.height / scene.height, MOST_ZOOM)
     width, height = max(int(scene.width * zoom), 1), max(int(scene.height * zoom / 2), 1)
     area = canvas.centre(width, height)
@@ -124,9 +125,8 @@ def draw_plane(canvas: Canvas, scene: Plane, frame: Frame) -> Phrase:
 
     def dot(point: Point) -> tuple[int, int]:
         """What lies outside shows at the edge."""
-        return place(point[0], (left, right), dots.width), place(
-            point[1], (top, bottom), dots.height
-        )
+        x, y = point
+        return place(x, (left, right), dots.width), place(y, (top, bottom), dots.height)
 
     taken: set[tuple[int, int]] = set()
     for shape in scene.shapes:
@@ -160,6 +160,7 @@ def _free(taken: set[tuple[int, int]], x: int, y: int, size: int, width: int) ->
 
 
 def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
+    """The true advantages, each beside the trust that its listener has learned."""
     seats = len(scene.advantages)
     listeners = _around(frame.seat, seats, (canvas.width - LABEL) // CELL)
     speakers = _around(frame.seat, seats, canvas.height - 2)
