@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.moves import key_moves
+from match_tui.moves import STAY_KEY, key_moves
 from match_tui.play.game import Game
 from match_tui.scenarios import load_settings, store_settings
 from match_tui.scenarios.fingerprint import Fingerprint
@@ -131,7 +131,8 @@ def _seat(options: Table, seed: int, folder: Path) -> tuple[Game, Condition]:
             raise UserError(f"there is no seat {number}: the seats are 1 to {len(seats)}")
         if numbers.count(number) > 1:
             raise UserError(f"human lists seat {number} twice")
-        moves, keyed = seats[number - 1].moves, key_moves(seats[number - 1])
+        moves = [move for move in seats[number - 1].moves if move.key != STAY_KEY]
+        keyed = key_moves(seats[number - 1])
         if not any(move.key for move in moves) and len(keyed) < max(len(moves), 1):
             raise UserError(
                 "a round has no menus, so bind the seat's moves to keys under [actions]"

@@ -112,7 +112,7 @@ def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
         row.put(0, 0, "▸" * (seat == frame.seat), "bold")
         row.put(1, 0, f"{seat + 1:2}", chip(seat))
         name = "muted" if seat in frame.branch.controls.muted else frame.name(seat)
-        row.part(4, 0, names).put(0, 0, name, colour(seat) if agent.playing else FAINT)
+        row.part(4, 0, names).write(0, 0, [Word(name, seat=seat) if agent.playing else faint(name)])
         if not frame.stage.seats[seat].adviser:
             row.part(0, 0, names + 10).write_right(0, [number(agent.score)])
             for column, chances in zip(columns, _listening(agent).values(), strict=False):
