@@ -73,7 +73,11 @@ class Tab:
 
     async def read(self):
         """The next output, or None once the connection has closed."""
-        message = await self.socket.receive(PATIENCE)
+        try:
+            async with asyncio.timeout(PATIENCE):  # `receive`'s own would restart at each ping
+                message = await self.socket.receive()
+        except TimeoutError:
+            raise AssertionError(f"gave up waiting; the screen shows:\n{self.text}") from None
         if message.type is aiohttp.WSMsgType.TEXT:
             self.ending = message.json()[1]
         if message.type is not aiohttp.WSMsgType.BINARY:

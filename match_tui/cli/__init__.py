@@ -16,6 +16,7 @@ from match_tui.version import VERSION
 COMMANDS = (
     "watch",
     "join",
+    "serve",
     "run",
     "replay",
     "recordings",

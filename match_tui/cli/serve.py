@@ -11,13 +11,16 @@ from urllib.parse import quote
 
 import click
 
+from match_tui.cli.options import ScenarioCommand, scenario_options
 from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.watch import game_settings, screen_options
 from match_tui.core.errors import UserError
 from match_tui.files import replacing
 from match_tui.text import printable
 from match_tui.web.processes import Ending, Screen, Visitor, WarmParent
 
 if TYPE_CHECKING:
+    from match_tui.ui.launch import ScreenOptions
     from match_tui.ui.study.launch import Prepared
     from match_tui.web.server import ServerOptions
 
@@ -72,6 +75,49 @@ def _warm_parent(screen: Screen) -> WarmParent:
     return WarmParent(screen)
 
 
+@scenario_options()
+@click.command("serve", cls=ScenarioCommand)
+@click.argument("scenario")
+@server_options
+@screen_options
+def command(scenario: str, server: "ServerOptions", options: "ScreenOptions", **given: Any) -> None:
+    """Host a game for browsers, and print a link for each --human seat.
+
+    SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
+    """
+    from match_tui.ui.launch import host_game
+    from match_tui.web.server import serve
+
+    parent = _warm_parent(_take_seat)  # before the game starts its threads
+    seats = {f"Seat {seat}": seat - 1 for seat in options.humans}
+    people: dict[str, int | None] = {**seats} if options.blind else {**seats, "Spectators": None}
+    tokens = {name: secrets.token_urlsafe(16) for name in people}
+
+    def announce(address: str) -> None:
+        for name, token in tokens.items():
+            click.echo(printable(f"{name}: {address}/{token}/"))
+        click.echo("Send each person their own link. Ctrl-C ends the game.")
+
+    with host_game(game_settings(scenario, options, given), options=options) as host:
+        links = {tokens[name]: (str(host.path), seat) for name, seat in people.items()}
+        serve(parent, links, server, announce, lambda: host.owner.failure)
+    if host.owner.failure:
+        raise host.owner.failure
+
+
+# The game has no screen on this terminal, and people in a shared game can't use the debugger.
+_LEFT_OUT = "paused", "speed", "breakpoints", "compare", "ascii"
+command.params = [param for param in command.params if param.name not in _LEFT_OUT]
+
+
+def _take_seat(visitor: Visitor) -> Ending:
+    from match_tui.ui.screen import join_game
+
+    path, seat = visitor.target
+    join_game(Path(path), seat, watch=seat is None, visitor=True)
+    return Ending("You have left the game. Reload the page to rejoin it.")
+
+
 @click.command("serve")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option(
@@ -95,7 +141,7 @@ def serve_study(file: Path, out: Path, server: "ServerOptions") -> None:
         click.echo(printable(f"The study's link: {address}/{token}/?{parameter}=ID"))
         click.echo("Put each participant's own id in place of ID. Ctrl-C stops the server.")
 
-    serve(_warm_parent(partial(_take_part, prepared)), {token: "study"}, server, announce)
+    serve(_warm_parent(partial(_take_part, prepared)), {token: None}, server, announce)
 
 
 def _stored_token(path: Path) -> str:

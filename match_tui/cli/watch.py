@@ -11,6 +11,7 @@ import click
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.core.errors import UserError
 from match_tui.scenarios import BUILT_IN
+from match_tui.scenarios.base import Settings
 
 if TYPE_CHECKING:
     from match_tui.ui.launch import ScreenOptions
@@ -99,12 +100,16 @@ def watch(scenario: str, options: "ScreenOptions", **given: Any) -> None:
 
     SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
     """
-    from match_tui.ui.launch import open_screen, with_fresh_seed
+    from match_tui.ui.launch import open_screen
+
+    open_screen(game_settings(scenario, options, given), options=options)
+
+
+def game_settings(scenario: str, options: "ScreenOptions", given: dict[str, Any]) -> Settings:
+    from match_tui.ui.launch import with_fresh_seed
 
     settings = settings_from(scenario, given)
-    if options.blind and given["seed"] is None:
-        settings = with_fresh_seed(settings)
-    open_screen(settings, options=options)
+    return with_fresh_seed(settings) if options.blind and given["seed"] is None else settings
 
 
 def shortcut(name: str) -> click.Command:

@@ -113,6 +113,7 @@ def host_game(
         begin = partial(_begin, game, Opening(), None, 0, options, shared=True)
         with Host(Owner(begin), settings.name) as host:
             yield host
+    _report(game, options.blind)
 
 
 def start(owner: Owner, trace: Trace | None, at: int, options: ScreenOptions) -> Controller:

@@ -16,7 +16,7 @@ import traceback
 import tty
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -28,7 +28,7 @@ ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LC_ALL": "C.
 
 
 class Visitor(NamedTuple):
-    link: str  # the name of the link that they opened
+    target: Any  # what their link leads to, which can be anything that JSON holds
     query: dict[str, str]
     browser: str  # the same in every visit from one browser, and impossible to guess
 
@@ -155,7 +155,7 @@ def _run_visitor(screen: Screen, pty: int, report: int) -> None:
         try:
             ending = screen(visitor)
         except UserError as error:
-            ending = Ending(printable(str(error)))
+            ending = Ending(printable(f"Sorry, {error}."))
         except Exception:
             print(printable(traceback.format_exc()), file=sys.stderr, flush=True)
             ending = FAILED

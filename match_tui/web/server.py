@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from aiohttp import WSMsgType, web
@@ -46,7 +46,7 @@ NO_COOKIE = Ending("This page needs a cookie to recognise you. Please allow it, 
 REPLACED = Ending("You have opened this link in another tab, so you can close this one.")
 IDLE = Ending("You were away for a long time. Reload the page to go on.")
 REFUSED = Ending("Your browser sent more than the server accepts. Reload the page to go on.")
-STOPPED = Ending("The server has stopped. Reload the page to go on when it is back.")
+STOPPED = Ending("The server has stopped. Please try again later.")
 
 
 class ServerOptions(NamedTuple):
@@ -57,21 +57,25 @@ class ServerOptions(NamedTuple):
 
 
 def serve(
-    parent: WarmParent, links: dict[str, str], options: ServerOptions, ready: Callable[[str], None]
+    parent: WarmParent,
+    links: dict[str, Any],
+    options: ServerOptions,
+    ready: Callable[[str], None],
+    failed: Callable[[], object] = lambda: False,
 ) -> None:
-    """Serve until SIGINT or SIGTERM. `links` has the name of each link, by its token.
+    """Serve until SIGINT, SIGTERM or `failed`. `links` has each link's target, by its token.
 
     `ready` is called with the server's address, to which a link adds `/TOKEN/`.
     """
-    asyncio.run(_Server(parent, links, options).run(ready))
+    asyncio.run(_Server(parent, links, options).run(ready, failed))
 
 
 class _Server:
-    def __init__(self, parent: WarmParent, links: dict[str, str], options: ServerOptions) -> None:
+    def __init__(self, parent: WarmParent, links: dict[str, Any], options: ServerOptions) -> None:
         self.parent, self.links, self.options = parent, links, options
         self.places: dict[bytes, _Bridge] = {}  # by visitor
 
-    async def run(self, ready: Callable[[str], None]) -> None:
+    async def run(self, ready: Callable[[str], None], failed: Callable[[], object]) -> None:
         app = web.Application()
         app.router.add_static("/terminal", str(files("textual_serve") / "static"))
         app.router.add_static("/page", PAGE)
@@ -90,12 +94,13 @@ class _Server:
         for number in signal.SIGINT, signal.SIGTERM:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         ready(url or str(URL.build(scheme="http", host=host, port=runner.addresses[0][1])))
-        await stop.wait()
+        while not (stop.is_set() or failed()):
+            await asyncio.sleep(0.2)
         await asyncio.gather(*(bridge.end(STOPPED) for bridge in self.places.values()))
         await runner.cleanup()
 
     async def page(self, request: web.Request) -> web.Response:
-        self._link(request)
+        self._target(request)
         response = web.Response(body=(PAGE / "index.html").read_bytes(), content_type="text/html")
         # With no path, the browser sends the cookie to this link alone, under any proxy's prefix.
         response.set_cookie(
@@ -110,7 +115,7 @@ class _Server:
         return response
 
     async def connect(self, request: web.Request) -> web.WebSocketResponse:
-        link, url = self._link(request), self.options.url
+        target, url = self._target(request), self.options.url
         origins = [f"http://{request.host}", *([str(URL(url).origin())] if url else [])]
         if request.headers.get("Origin") not in origins:
             raise web.HTTPForbidden(text="The page and the WebSocket must have the same origin.")
@@ -124,7 +129,7 @@ class _Server:
         ending: Ending | None = NO_COOKIE
         if cookie := request.cookies.get(COOKIE):
             browser = hashlib.sha256(ascii(cookie).encode()).hexdigest()
-            ending = await self._visit(socket, Visitor(link, dict(request.query), browser))
+            ending = await self._visit(socket, Visitor(target, dict(request.query), browser))
         with suppress(OSError):  # the browser has gone, or it no longer reads
             async with asyncio.timeout(CLOSE_SECONDS):
                 if ending:
@@ -153,7 +158,7 @@ class _Server:
         if self.places.get(place) is bridge:
             del self.places[place]
 
-    def _link(self, request: web.Request) -> str:
+    def _target(self, request: web.Request) -> Any:
         if (token := request.match_info["token"]) not in self.links:
             raise web.HTTPNotFound(text="This link isn't valid. Check that you copied all of it.")
         return self.links[token]

@@ -97,7 +97,11 @@ async def test_a_process_holds_no_connection_but_its_own(server):
 
 @pytest.mark.parametrize(
     ("key", "text"),
-    [("u", "a <b>mistake</b>\\x1b"), ("e", "Something went wrong"), ("k", "Something went wrong")],
+    [
+        ("u", "Sorry, a <b>mistake</b>\\x1b"),
+        ("e", "Something went wrong"),
+        ("k", "Something went wrong"),
+    ],
 )
 @synchronous
 async def test_only_the_server_sees_a_traceback(server, key, text):

@@ -22,7 +22,7 @@ def say(text):
 
 
 def screen(visitor):
-    say(f"pid {os.getpid()}, threads {threading.active_count()}, {visitor.link} {visitor.query}.")
+    say(f"pid {os.getpid()}, threads {threading.active_count()}, {visitor.target} {visitor.query}.")
     while key := os.read(0, 1).decode():
         match key:
             case "s":
