@@ -153,12 +153,14 @@ def _stored_token(path: Path) -> str:
 
 
 def _take_part(prepared: "Prepared", visitor: Visitor) -> Ending:
+    from match_tui.study.folder import Folder
     from match_tui.ui.study.launch import run_course
 
     parameter = prepared.study.plan.id_parameter
     if not (name := visitor.query.get(parameter)):
         return Ending(f"This link lacks your participant id. It should end in ?{parameter}=ID.")
-    if (outcome := run_course(prepared, name)) is None:
+    folder = Folder(prepared.folder.path, visitor.browser)
+    if (outcome := run_course(prepared._replace(folder=folder), name)) is None:
         return Ending("Your progress is saved. Reload the page to go on.")
-    text = "Thank you. Your code is:" if outcome.code else "Thank you. You can close this tab."
+    text = "Your completion code is:" if outcome.code else "Thank you. You can close this tab."
     return Ending(text, outcome.code, outcome.redirect)

@@ -3,6 +3,7 @@
 study.json                       the plan, from the moment that the first participant enrols
 participants/ID/log.jsonl        their enrolment, group, pages, commands and answers
 participants/ID/round-N.jsonl    a trace, in which each of their turns also has its `timing`
+participants/ID/browser          identifies the browser in which they enrolled, if they used one
 """
 
 import json
@@ -45,8 +46,10 @@ class _Stored(Struct):
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path, self.outputs = path, Outputs(path, "study")
+    """`browser` identifies the browser of this process's participant, if they use one."""
+
+    def __init__(self, path: Path, browser: str | None = None) -> None:
+        self.path, self.outputs, self.browser = path, Outputs(path, "study"), browser
 
     @property
     def has_begun(self) -> bool:
@@ -91,6 +94,7 @@ class Folder:
                     draft.write_bytes(msgspec.json.format(stored) + b"\n")
             folder.parent.mkdir(0o770, exist_ok=True)  # closed to the machine's other users
             folder.mkdir(exist_ok=True)
+            self._tie_to_browser(name)
         with saving():
             for parent in () if plan.simulated else folder.resolve().parents[:3]:
                 sync_folder(parent)
@@ -102,6 +106,19 @@ class Folder:
             elif not participant.ending:
                 participant.record(Returned(timing))
             yield participant
+
+    def _tie_to_browser(self, name: str) -> None:
+        """Anyone can type an id into a link. An empty file lets the next browser take the id."""
+        path = self._folder_of(name) / "browser"
+        known = path.read_text().strip() if path.exists() else None
+        if self.browser in (None, known):
+            return
+        if known or (known is None and self.has(name)):
+            raise Stopped(
+                f"the id {name} is in use in another browser. Go on there, or ask the researcher"
+            )
+        with replacing(path) as draft:
+            draft.write_text(f"{self.browser}\n")
 
     def _folder_of(self, name: str) -> Path:
         check_id(name)

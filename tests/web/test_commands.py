@@ -1,5 +1,6 @@
 """`serve` and `study serve`, through scripted browsers."""
 
+import re
 import signal
 import stat
 
@@ -14,6 +15,18 @@ scenario = "gridworld"
 human = 1
 conditions.paper.method = "thompson"
 """
+FRAGILE = """
+import os
+from gymnasium.envs.toy_text import FrozenLakeEnv
+
+class World(FrozenLakeEnv):
+    def step(self, action):
+        assert not os.path.exists("broken"), "secret"
+        return super().step(action)
+
+def policy(observation):
+    return 0
+"""
 
 
 @synchronous
@@ -22,11 +35,11 @@ async def test_two_people_and_a_spectator_share_one_recorded_game(tmp_path):
     with Server("serve", "kitchen", *options) as server:
         async with Browser() as browser, Browser() as other:
             first, second, spectator = [await browser.open(link) for link in server.links]
-            await first.wait_for("you are 1")
-            await second.wait_for("you are 2")
+            await first.wait_for("Tell 2")
+            await second.wait_for("Tell 1")
             moved = await other.open(server.links[1])
             assert "gone to another screen" in (await second.wait_for_ending())["text"]
-            await moved.wait_for("you are 2")
+            await moved.wait_for("Tell 1")
             await first.press(UP)
             await moved.press(DOWN)
             await spectator.wait_for("step 1")
@@ -44,19 +57,23 @@ async def test_two_people_and_a_spectator_share_one_recorded_game(tmp_path):
 
 
 @synchronous
-async def test_a_blind_game_has_no_spectators_and_a_policys_error_stays_on_the_server(
+async def test_a_blind_game_has_no_spectators_and_its_error_stays_on_the_server(
     tmp_path, monkeypatch
 ):
-    (tmp_path / "fragile.py").write_text(
-        "def policy(observation):\n"
-        "    if observation != 0:\n"
-        "        raise RuntimeError('secret')\n"
-        "    return 0\n"
-    )
+    (tmp_path / "fragile.py").write_text(FRAGILE)
     monkeypatch.chdir(tmp_path)
     options = "--policy", "fragile:policy", "--human", 1, "--blind", "--method", "none"
-    with Server("serve", "CliffWalking-v1", *options) as server:
-        assert len(server.links) == 1
+    with Server("serve", "fragile:World", *options) as server:
+        (link,) = server.links
+        async with Browser() as browser:
+            tab = await browser.open(link)
+            await tab.wait_for("step 0")
+            (tmp_path / "broken").touch()
+            await tab.press(UP)
+            ending = await tab.wait_for_ending()
+        assert server.process.wait() != 0
+        assert "secret" in server.errors
+    assert not re.search("secret|fragile.py", tab.text + ending["text"])
 
 
 @synchronous
