@@ -42,8 +42,8 @@ if TYPE_CHECKING:
     from match_tui.library.team import Team as Team
     from match_tui.library.team import watch as watch
     from match_tui.library.variant import Variant as Variant
+    from match_tui.outside.member import Batched as Batched
     from match_tui.outside.member import Member as Member
-    from match_tui.outside.policies import Batched as Batched
     from match_tui.records import Move as Move
     from match_tui.records import Rules as Rules
     from match_tui.records import Seat as Seat
@@ -79,8 +79,7 @@ _HOMES = {
     "library.evaluation": "evaluate",
     "library.team": "Team watch",
     "library.variant": "Variant",
-    "outside.policies": "Batched",
-    "outside.member": "Member",
+    "outside.member": "Batched Member",
     "records": "Move Rules Seat Stage Step",
     "scenarios.base": "Scenario Settings option",
     "scenarios.critics": "Encoding Recipe",

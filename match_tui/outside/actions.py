@@ -26,6 +26,7 @@ class Actions(ABC):
     """One player's action space. Actions come in batches, and `allowed` is [batch, options]."""
 
     options = 0
+    outputs = 0  # how many numbers a network gives for one action; 0 if it can't
     listed: Sequence[Action] = ()  # every action, if there are few
     ends: Sequence[tuple[float, float]] = ()  # of each number in an action that is all numbers
 
@@ -49,7 +50,7 @@ class Actions(ABC):
 
     def best(self, outputs: Floats, allowed: Bools | None) -> Array:
         """Actions from a network's outputs, [batch, outputs]."""
-        raise UserError(f"a bare network can't act in {self.space}; wrap it in a function")
+        raise NotImplementedError
 
     def allows(self, actions: Array, allowed: Bools) -> Bools:
         return np.ones(len(actions), bool)
@@ -115,15 +116,12 @@ class Actions(ABC):
             raise self._refuse(value, f"has the wrong shape, {array.shape}, for")
         return array.ravel()
 
-    def _check_width(self, outputs: Floats, width: int) -> None:
-        if outputs.shape[1] != width:
-            raise UserError(f"the network has {outputs.shape[1]} outputs for {self.space}")
-
 
 class DiscreteActions(Actions):
     def __init__(self, space: Any) -> None:
         super().__init__(space)
         self.start, self.options = int(space.start), int(space.n)
+        self.outputs = self.options
         self.ends = [(self.start, self.start + self.options - 1)]
         if self.options <= MAX_MOVES:
             self.listed = range(self.start, self.start + self.options)
@@ -141,7 +139,6 @@ class DiscreteActions(Actions):
         return self.start + (so_far > shares * so_far[:, -1:]).argmax(axis=1)
 
     def best(self, outputs: Floats, allowed: Bools | None) -> Array:
-        self._check_width(outputs, self.options)
         scores = outputs if allowed is None else np.where(allowed, outputs, -np.inf)
         return self.start + scores.argmax(axis=1)
 
@@ -166,7 +163,7 @@ class BoxActions(Actions):
     def __init__(self, space: Any) -> None:
         super().__init__(space)
         self.low, self.high = space.low.ravel(), space.high.ravel()
-        self.whole = space.dtype.kind != "f"
+        self.whole, self.outputs = space.dtype.kind != "f", len(self.low)
         # Where a side is open, random actions and people's keys keep to a range of 2.
         low, high = self.low.astype(float), self.high.astype(float)
         low = np.where(low > -FAR, low, np.minimum(high, 1.0) - 2.0)
@@ -188,7 +185,6 @@ class BoxActions(Actions):
         return tuples((np.floor(numbers) if self.whole else numbers).astype(self.space.dtype))
 
     def best(self, outputs: Floats, allowed: Bools | None) -> Array:
-        self._check_width(outputs, len(self.low))
         return (outputs.round() if self.whole else outputs).clip(self.low, self.high)
 
     def from_typed(self, numbers: Iterator[float]) -> Any:
@@ -303,12 +299,12 @@ class MultiDiscreteActions(TupleActions):
     def __init__(self, space: Any, counts: Array, starts: Array) -> None:
         pairs = zip(counts.ravel().tolist(), starts.ravel().tolist(), strict=True)
         super().__init__(space, [spaces.Discrete(count, start=start) for count, start in pairs])
+        self.outputs = self.options
 
     def native(self, actions: Array) -> Any:
         return Actions.native(self, actions)
 
     def best(self, outputs: Floats, allowed: Bools | None) -> Array:
-        self._check_width(outputs, self.options)
         pairs = zip(self._by_option(outputs), self._by_option(allowed), strict=True)
         return np.stack([part.best(scores, own) for (part, scores), (_, own) in pairs], axis=1)
 
@@ -328,9 +324,9 @@ class MultiBinaryActions(MultiDiscreteActions):
 
     def __init__(self, space: Any) -> None:
         super().__init__(space, np.full(space.shape, 2), np.zeros(space.shape, int))
+        self.outputs = len(self.parts)
 
     def best(self, outputs: Floats, allowed: Bools | None) -> Array:
-        self._check_width(outputs, len(self.parts))
         scores = np.stack([np.zeros_like(outputs), outputs], axis=2)
         return super().best(scores.reshape(len(outputs), -1), allowed)
 

@@ -1,4 +1,7 @@
-"""Stable-Baselines3 and sb3-contrib models, with their own critic and their statistics."""
+"""Stable-Baselines3 and sb3-contrib models, with their own critic and their statistics.
+
+Their files are pickles, and can run code.
+"""
 
 import json
 import pickle
@@ -6,9 +9,9 @@ import sys
 import warnings
 import zipfile
 from base64 import b64decode
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from io import BytesIO
 from pathlib import Path
@@ -26,10 +29,9 @@ from stable_baselines3.common.vec_env import VecNormalize, VecTransposeImage
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import FAR
-from match_tui.outside.batches import Values, map_leaves
-from match_tui.outside.guard import draw_seed, seeded
-from match_tui.outside.member import Member
-from match_tui.outside.networks import sampled
+from match_tui.outside.batches import Values, leaves, map_leaves
+from match_tui.outside.guard import blamed
+from match_tui.outside.member import Member, Reading
 from match_tui.outside.observations import MASK, Observations, Player, Undeclared
 from match_tui.outside.policies import Function
 from match_tui.outside.zoo import ZooRun
@@ -51,167 +53,59 @@ UNUSED: dict[str, Any] = {
 }
 
 
-def load_model(path: Path) -> tuple[Any, bool]:
-    """The model, and whether it was trained in Gym, before there was Gymnasium."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            saved = json.loads(archive.read("data"))
-        pickles = {
-            key: b64decode(saved[key][":serialized:"])
-            for key in ("policy_class", "observation_space", "action_space")
-        }
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
-        raise UserError("it is damaged, or isn't a Stable-Baselines3 checkpoint") from None
-    with warnings.catch_warnings(action="ignore"):  # they are about training on from an old file
-        parts = {key: _Unpickler(BytesIO(data)).load() for key, data in pickles.items()}
-        algorithm = _algorithm(parts["policy_class"])
-        model = algorithm.load(path, device="cpu", custom_objects=UNUSED | parts)
-    return model, "'gym." in saved["observation_space"][":type:"]
-
-
-def load_statistics(path: Path) -> VecNormalize:
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            statistics = _Unpickler(file).load()
-    except (pickle.UnpicklingError, EOFError):
-        statistics = None
-    if not isinstance(statistics, VecNormalize):
-        raise UserError(f"{path.name!r} doesn't hold VecNormalize statistics")
-    # Saving drops these two, and pickling for a worker would miss them.
-    statistics.class_attributes, statistics.returns = {}, np.zeros(0)
-    return statistics
-
-
-class _Unpickler(pickle.Unpickler):
-    """Reads Gym's spaces as Gymnasium's, which still knows their old forms."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if module.startswith("gym.spaces"):
-            module = "gymnasium.spaces"
-        return super().find_class(module, name)
-
-
-def _algorithm(policy: type) -> Any:
-    """A checkpoint names only its policy's class, which has imported sb3-contrib if it needs it."""
-    known = [
-        getattr(sys.modules[package], name)
-        for package, names in ALGORITHMS.items()
-        for name in names
-        if package in sys.modules
-    ]
-    by_policy = {kind: each for each in known for kind in each.policy_aliases.values()}
-    for kind in policy.__mro__:
-        if kind in by_policy:
-            return by_policy[kind]
-    raise UserError(
-        f"its policy, {policy.__module__}.{policy.__name__}, is of no algorithm of "
-        "Stable-Baselines3 or sb3-contrib; load it in a file of your own, and name a function"
-    )
-
-
+# Stable-Baselines3 only warns if it can't unpickle these, and then builds another network.
+NEEDED = "policy_class", "policy_kwargs", "observation_space", "action_space"
 WRAPPERS = (
     "If it was trained through wrappers, name a function that makes the environment with them"
 )
 
 
-def check_observations(
-    model: Any, offered: Any, statistics: Any, checked: bool, from_gym: bool
-) -> None:
-    """Unless it is `checked`, other bounds and missing statistics pass."""
-    trained = model.observation_space
-    if not _fits(trained, offered, lambda trained, offered: True):
-        raise UserError(f"it sees {_shown(trained)}, not {_shown(offered)}. {WRAPPERS}")
-    if statistics and statistics.norm_obs:
-        _check_statistics(statistics.obs_rms, offered)
-    elif checked and not statistics and _was_normalised(model):
-        raise UserError(
-            "it was trained under VecNormalize, so it needs those statistics; write their "
-            "file after it, as in model.zip:vecnormalize.pkl. If the environment normalises as in "
-            "training, write model.zip:unchecked"
-        )
-
-    def same_bounds(trained: spaces.Box, offered: spaces.Box) -> bool:
-        # Gym left open many bounds that Gymnasium states, and VecNormalize gives images its own.
-        if isinstance(offered, Undeclared) or (statistics and is_image_space(offered)):
-            return True
-        ours, theirs = (np.clip([box.low, box.high], -FAR, FAR) for box in (offered, trained))
-        return bool((np.isclose(ours, theirs) | from_gym & (np.abs(theirs) >= FAR / 2)).all())
-
-    if checked and not _fits(trained, offered, same_bounds):
-        raise UserError(
-            f"it was trained on observations with other bounds: {trained}, not {offered}. "
-            f"{WRAPPERS}. If only the declared bounds differ, name its file as model.zip:unchecked"
-        )
+def load(path: Path, reading: Reading, player: Player) -> "Checkpoint":
+    try:
+        with zipfile.ZipFile(path) as archive:
+            saved = json.loads(archive.read("data"))
+        from_gym = "'gym." in saved["observation_space"][":type:"]
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        raise UserError("it is damaged, or isn't a Stable-Baselines3 checkpoint") from None
+    parts = {}
+    with warnings.catch_warnings(action="ignore"):  # the others are about training on
+        for key in (*NEEDED, "_last_obs", "_last_original_obs"):
+            if pickled := (saved.get(key) or {}).get(":serialized:"):
+                with blamed(f"unpickling its {key}"):
+                    parts[key] = _Unpickler(BytesIO(b64decode(pickled))).load()
+        algorithm = _algorithm(parts["policy_class"])
+        model = algorithm.load(path, device="cpu", custom_objects=UNUSED | parts)
+    if (run := ZooRun.at(path.parent)) and not reading.files:
+        file = run.statistics()
+        reading.files, reading.words = [file] if file else [], [*reading.words, "raw"]
+    return take(model, reading, player, from_gym)
 
 
-def _fits(trained: Any, offered: Any, boxes_fit: Callable[[Any, Any], bool]) -> bool:
-    if isinstance(trained, spaces.Dict) and isinstance(offered, spaces.Dict):
-        same_keys = set(trained) == set(offered)
-        return same_keys and all(_fits(trained[key], offered[key], boxes_fit) for key in trained)
-    if not (isinstance(trained, spaces.Box) and isinstance(offered, spaces.Box)):
-        return bool(trained == offered)
-    if trained.shape != offered.shape and is_image_space(offered):
-        offered = VecTransposeImage.transpose_space(offered)
-    return trained.shape == offered.shape and boxes_fit(trained, offered)
-
-
-def _shown(space: Any) -> str:
-    if isinstance(space, spaces.Dict):
-        return "a Dict of " + ", ".join(f"{key} ({_shown(part)})" for key, part in space.items())
-    if isinstance(space, spaces.Box):
-        return f"a Box of shape {space.shape}"
-    return str(space) if type(space).__module__.startswith("gymnasium") else type(space).__name__
-
-
-def _check_statistics(moments: Any, space: Any) -> None:
-    if isinstance(moments, dict) and isinstance(space, spaces.Dict) and set(moments) <= set(space):
-        for key, own in moments.items():
-            _check_statistics(own, space[key])
-    elif isinstance(moments, dict) or moments.mean.shape != space.shape:
-        keyed = isinstance(moments, dict)
-        made_for = f"keys {', '.join(moments)}" if keyed else f"shape {moments.mean.shape}"
-        raise UserError(f"its statistics are for the {made_for}, not for {_shown(space)}")
-
-
-def _was_normalised(model: Any) -> bool:
-    """Only `VecNormalize` makes an on-policy algorithm keep its raw observations.
-
-    An off-policy one always does, so it shows only where normalising has left the space.
-    """
-    raw, space = getattr(model, "_last_original_obs", None), model.observation_space
-    if raw is None or not isinstance(model, OffPolicyAlgorithm):
-        return raw is not None
-    if not isinstance(space, spaces.Box) or model._last_obs is None or raw.shape[1:] != space.shape:
-        return False
-    before, after = (
-        np.maximum(space.low - x, x - space.high).max() for x in (raw, model._last_obs)
-    )
-    return bool(before <= 0 and after > 0.1)
-
-
-def load(path: Path, extras: Sequence[str], player: Player) -> "Checkpoint":
-    files = [Path(extra) for extra in extras if extra.lower() != "unchecked"]
-    if len(files) > 1 or not all(map(Path.is_file, files)):
-        raise UserError(f"there is no file of statistics {str(files[-1])!r}")
-    run = ZooRun.at(path.parent)
-    file = files[0] if files else run and run.statistics()
-    model, from_gym = load_model(path)
-    statistics, checked = load_statistics(file) if file else None, len(files) == len(extras)
-    return take(model, player, statistics, checked, from_gym)
-
-
-def take(
-    model: Any, player: Player, statistics: Any = None, checked: bool = True, from_gym: bool = False
-) -> "Checkpoint":
+def take(model: Any, reading: Reading, player: Player, from_gym: bool = False) -> "Checkpoint":
     """`model` is an algorithm, or just its policy."""
-    if hasattr(model, "get_vec_normalize_env"):
-        statistics = statistics or model.get_vec_normalize_env()
+    reading.expect(["raw", "unchecked", "FILE"])
     if model.action_space != player.actions.space:
         raise UserError(f"it acts in {model.action_space}, not in {player.actions.space}")
-    part, offered = _trained_part(model.observation_space, player.observations)
-    check_observations(model, offered, statistics, checked, from_gym)
+    trained, checked = model.observation_space, "unchecked" not in reading.words
+    part, offered = _trained_part(trained, player.observations)
+    if not _fits(trained, offered, lambda trained, offered: True):
+        raise UserError(f"it sees {_shown(trained)}, not {_shown(offered)}. {WRAPPERS}")
+
+    in_training = getattr(model, "env", None) is not None  # so its wrappers are there to see
+    statistics = model.get_vec_normalize_env() if in_training else None
+    statistics = _load_statistics(reading.files[-1]) if reading.files else statistics
+    if statistics and statistics.norm_obs:
+        _check_statistics(statistics.obs_rms, offered)
+    elif checked and not (statistics or in_training or "raw" in reading.words):
+        _check_needs_no_statistics(model, reading)
+    if checked and not _fits(trained, offered, partial(_same_bounds, bool(statistics), from_gym)):
+        raise UserError(
+            f"it was trained on observations with other bounds: {trained}, not {offered}. "
+            f"{WRAPPERS}. If only the declared bounds differ, write {reading.line('unchecked')}"
+        )
+
     network = getattr(model, "policy", model)
-    network.set_training_mode(False)
+    network.set_training_mode(False)  # as its own `predict` does; `learn` turns it on again
     scaled = statistics and statistics.norm_reward
     scale = float((statistics.ret_rms.var + statistics.epsilon) ** -0.5) if scaled else 1.0
     units = (model.gamma, scale) if hasattr(model, "gamma") else None
@@ -280,7 +174,7 @@ class Predict(Function):
         self.remembers = checkpoint.recurrent
         self.maskable = "action_masks" in signature(checkpoint.network.predict).parameters
         self.ignores_mask = self.maskable or not keep_to_mask
-        self.pure = not (sample or self.remembers)
+        self.pure, self.uses_globals = not (sample or self.remembers), sample
 
     def __call__(
         self, seen: Observations, rng: Generator, state: Any = None, **more: Any
@@ -292,11 +186,12 @@ class Predict(Function):
                 '`action_masks()` method, and no "action_mask" in its observation or its info'
             )
         masks = {"action_masks": seen.allowed} if self.maskable else {}
-        state, seed = state and _swap_axes(state), draw_seed(rng)
-        with seeded(seed) if self.sample else nullcontext():
-            actions, after = checkpoint.network.predict(
-                checkpoint.inputs(seen), state, deterministic=not self.sample, **masks
-            )
+        network, state = checkpoint.network, state and _swap_axes(state)
+        if self.sample and getattr(getattr(network, "actor", network), "use_sde", False):
+            network.reset_noise(len(seen))  # or gSDE's noise would be the same in every episode
+        actions, after = network.predict(
+            checkpoint.inputs(seen), state, deterministic=not self.sample, **masks
+        )
         if self.sample and checkpoint.scorer:  # DQN's own would explore in all episodes at once
             explores = rng.random(len(seen)) < checkpoint.exploration_rate
             actions = np.where(explores, space.random(rng, None, len(seen)), actions)
@@ -304,7 +199,7 @@ class Predict(Function):
             actions = space.plain(actions)
             if not (legal := space.allows(actions, seen.allowed)).all():
                 scores = self._scores(seen, state)
-                scores = sampled(scores, space, rng) if self.sample else scores
+                scores = scores + rng.gumbel(size=scores.shape) if self.sample else scores
                 actions[~legal] = space.plain(space.best(scores, seen.allowed))[~legal]
         return actions, after and _swap_axes(after)
 
@@ -327,6 +222,8 @@ class Predict(Function):
 
 class OwnCritic(Function):
     """V; or Q, of the action given or else of its own."""
+
+    uses_globals = False
 
     def __init__(self, checkpoint: Checkpoint, takes_action: bool) -> None:
         self.checkpoint, self.takes_action = checkpoint, takes_action
@@ -382,6 +279,109 @@ def _cast(space: Any, values: Values) -> Any:
     if isinstance(space, spaces.Dict):
         return {key: _cast(part, values.part(key)) for key, part in space.items()}
     return np.asarray(values.stacked, space.dtype).reshape(len(values), *space.shape)
+
+
+def _load_statistics(path: Path) -> VecNormalize:
+    if not path.is_file():
+        raise UserError(f"there is no file of statistics {str(path)!r}")
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            statistics = _Unpickler(file).load()
+    except (pickle.UnpicklingError, EOFError):
+        statistics = None
+    if not isinstance(statistics, VecNormalize):
+        raise UserError(f"{path.name!r} doesn't hold VecNormalize statistics")
+    # Saving drops these two, and pickling for a worker would miss them.
+    statistics.class_attributes, statistics.returns = {}, np.zeros(0)
+    return statistics
+
+
+class _Unpickler(pickle.Unpickler):
+    """Reads Gym's spaces as Gymnasium's, which still knows their old forms."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("gym.spaces"):
+            module = "gymnasium.spaces"
+        return super().find_class(module, name)
+
+
+def _algorithm(policy: type) -> Any:
+    """A checkpoint names only its policy's class, which has imported sb3-contrib if it needs it."""
+    known = [
+        getattr(sys.modules[package], name)
+        for package, names in ALGORITHMS.items()
+        for name in names
+        if package in sys.modules
+    ]
+    by_policy = {kind: each for each in known for kind in each.policy_aliases.values()}
+    for kind in policy.__mro__:
+        if kind in by_policy:
+            return by_policy[kind]
+    raise UserError(
+        f"its policy, {policy.__module__}.{policy.__name__}, is of no algorithm of "
+        "Stable-Baselines3 or sb3-contrib; load it in a file of your own, and name a function"
+    )
+
+
+def _same_bounds(normalised: bool, from_gym: bool, trained: Any, offered: Any) -> bool:
+    # Gym left open many bounds that Gymnasium states, and VecNormalize gives images its own.
+    if isinstance(offered, Undeclared) or (normalised and is_image_space(offered)):
+        return True
+    ours, theirs = (np.clip([box.low, box.high], -FAR, FAR) for box in (offered, trained))
+    # VecFrameStack repeats each bound for every frame, where Gymnasium's stack tiles them.
+    size = ours.shape[-1]
+    stacks = (ours.reshape(*ours.shape[:-1], n, -1) for n in range(1, size + 1) if not size % n)
+    orders = (s.swapaxes(-1, -2).reshape(ours.shape) for s in stacks if (s == s[..., :1, :]).all())
+    open_in_gym = from_gym & (np.abs(theirs) >= FAR / 2)
+    return any((np.isclose(order, theirs) | open_in_gym).all() for order in orders)
+
+
+def _fits(trained: Any, offered: Any, boxes_fit: Callable[[Any, Any], bool]) -> bool:
+    if isinstance(trained, spaces.Dict) and isinstance(offered, spaces.Dict):
+        same_keys = set(trained) == set(offered)
+        return same_keys and all(_fits(trained[key], offered[key], boxes_fit) for key in trained)
+    if not (isinstance(trained, spaces.Box) and isinstance(offered, spaces.Box)):
+        return bool(trained == offered)
+    if trained.shape != offered.shape and is_image_space(offered):
+        offered = VecTransposeImage.transpose_space(offered)
+    return trained.shape == offered.shape and boxes_fit(trained, offered)
+
+
+def _shown(space: Any) -> str:
+    if isinstance(space, spaces.Dict):
+        return "a Dict of " + ", ".join(f"{key} ({_shown(part)})" for key, part in space.items())
+    if isinstance(space, spaces.Box):
+        return f"a Box of shape {space.shape}"
+    return str(space) if type(space).__module__.startswith("gymnasium") else type(space).__name__
+
+
+def _check_statistics(moments: Any, space: Any) -> None:
+    if isinstance(moments, dict) and isinstance(space, spaces.Dict) and set(moments) <= set(space):
+        for key, own in moments.items():
+            _check_statistics(own, space[key])
+    elif isinstance(moments, dict) or moments.mean.shape != space.shape:
+        keyed = isinstance(moments, dict)
+        made_for = f"keys {', '.join(moments)}" if keyed else f"shape {moments.mean.shape}"
+        raise UserError(f"its statistics are for the {made_for}, not for {_shown(space)}")
+
+
+def _check_needs_no_statistics(model: Any, reading: Reading) -> None:
+    """A checkpoint holds its last observation, and at times a raw one beside it.
+
+    On-policy algorithms keep a raw one only under `VecNormalize`, and off-policy ones always.
+    Normalising gives float32, and leaves no number but 0 as it was.
+    """
+    raw, last = (getattr(model, key, None) for key in ("_last_original_obs", "_last_obs"))
+    if raw is None or last is None:
+        return
+    pairs = zip(leaves(raw), leaves(last), strict=True)
+    if any(b.dtype == np.float32 and not ((a == b) & (a != 0)).any() for a, b in pairs):
+        known = "may have been" if isinstance(model, OffPolicyAlgorithm) else "was"
+        raise UserError(
+            f"it {known} trained under VecNormalize, and doesn't show whether its observations "
+            f"were normalised. Write\n  {reading.line('vecnormalize.pkl')}  to give the statistics"
+            f"\n  {reading.line('raw')}  if it takes observations as the environment gives them"
+        )
 
 
 def _trained_part(trained: Any, offered: Any) -> tuple[str | None, Any]:

@@ -1,4 +1,4 @@
-"""What is known of an environment, and how its instances are made, seeded and closed."""
+"""From the name of an environment to its players, and to instances that are seeded and closed."""
 
 import pickle
 import pkgutil
@@ -6,10 +6,10 @@ import re
 import reprlib
 import sys
 import warnings
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
-from copy import copy
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
@@ -21,17 +21,24 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 from gymnasium.vector import VectorEnv
-from gymnasium.wrappers import TimeLimit
 from numpy.random import default_rng
 
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named, import_source
 from match_tui.outside.actions import actions_in
-from match_tui.outside.guard import blamed, generators_in, reseed, seeded
+from match_tui.outside.guard import blamed, generators_among, reachable, reseed, seeded
 from match_tui.outside.member import is_instance
 from match_tui.outside.observations import MASK, Player, part_keys, space_of, width
 from match_tui.outside.zoo import zoo_run
 
+Maker = Callable[..., Any]
+MAX_ENVS = 1_000_000  # of a vector environment
+Kind = Literal["single", "vector", "parallel", "joint"]
+# Each episode of a shard has an instance of its own, and those with many agents or with images are
+# large. These bound a shard's episodes, its agents, and the numbers that they observe.
+SHARD_EPISODES, SHARD_AGENTS, SHARD_NUMBERS = 64, 128, 10_000_000
+# A tiny instance steps faster than the loop does, so more of them share each of the loop's steps.
+TINY_BYTES, TINY_SHARD = 10_000, 512
 OLD_STEP = (
     "`step` must return (observation, reward, terminated, truncated, info), as it does since "
     "Gym 0.26"
@@ -66,19 +73,6 @@ def split_by_agent(observations: Any, actions: Any) -> bool:
     return set(part_keys(actions)) <= set(part_keys(observations))
 
 
-def own_item(values: Any, key: Any, missing: Any = None) -> Any:
-    """An agent's own item, or the one value that stands for all."""
-    if type(values) is dict or isinstance(values, Mapping):  # the first is much faster
-        return values.get(key, missing)
-    return values[key] if isinstance(values, tuple | list) or np.ndim(values) else values
-
-
-def own_flag(flags: Any, key: Any) -> bool:
-    if type(flags) is dict or isinstance(flags, Mapping):
-        return bool(flags.get(key) or flags.get("__all__"))
-    return bool(own_item(flags, key))
-
-
 def find_mask(observation: Any, info: Any) -> Any:
     if isinstance(observation, dict) and MASK in observation:
         return observation[MASK]
@@ -101,25 +95,9 @@ def vector_masks(env: Any) -> Any:
     return None
 
 
-def as_reward(reward: Any) -> float:
-    if isinstance(reward, float | int):
-        return reward
-    numbers = np.asarray(reward.tolist() if hasattr(reward, "tolist") else reward)
-    if numbers.size != 1 or numbers.dtype.kind not in "biuf":
-        hint = "; a team in one Gymnasium environment needs a Tuple or Dict of actions"
-        shown = reprlib.repr(numbers.tolist())
-        raise UserError(f"the reward {shown} isn't one number{hint * (numbers.size > 1)}")
-    return float(numbers.item())
-
-
-Maker = Callable[..., Any]
-
-MAX_ENVS = 1_000_000  # of a vector environment
-
-
 @dataclass(frozen=True)
 class Lent:
-    """The user's own instance in a maker's place. It plays one batch at a time and stays open."""
+    """A single instance in a maker's place. It plays one batch at a time, and stays open."""
 
     env: Any
 
@@ -213,9 +191,6 @@ def _hint(source: str, id: str, known: Iterable[str]) -> str:
     return f"{hint} If a package registers it, name that first: {example}"
 
 
-Kind = Literal["single", "vector", "parallel", "joint"]
-
-
 def find_players(env: Any, agents: str, policies: int) -> tuple[Kind, list[Player]]:
     if callable(getattr(env, "action_space", None)):
         return "parallel", _pettingzoo_players(env)
@@ -261,6 +236,11 @@ def _pettingzoo_players(env: Any) -> list[Player]:
 def _whole(env: Any) -> Player:
     """A Gymnasium environment as one agent."""
     seen: Any
+    if type(env).__module__.startswith("supersuit.vector"):
+        raise UserError(
+            "SuperSuit has turned its agents into separate environments, which hides the team; "
+            "name a function that returns what you pass to `pettingzoo_env_to_vec_env_v1`"
+        )
     if isinstance(env, VectorEnv):
         seen, actions = env.single_observation_space, actions_in(env.single_action_space)
         reset(env, 0)
@@ -309,19 +289,6 @@ def _is_for_each(values: Any, keys: Sequence[Any]) -> bool:
     return np.shape(values)[:1] == (len(keys),)
 
 
-# Each episode of a shard has an instance of its own, and those with many agents or with images are
-# large. These bound a shard's episodes, its agents, and the numbers that they observe.
-SHARD_EPISODES, SHARD_AGENTS, SHARD_NUMBERS = 64, 128, 10_000_000
-# A tiny instance steps faster than the loop does, so more of them share each of the loop's steps.
-TINY_BYTES, TINY_SHARD = 10_000, 512
-# These draw only from `reset`'s seed, and change no array in place.
-STOCK = "gymnasium.envs.classic_control.", "gymnasium.envs.toy_text."
-ONE_AT_A_TIME = (
-    "To play one episode at a time, name a function that always returns the same instance, as it "
-    "does under @functools.cache"
-)
-
-
 @dataclass(frozen=True)
 class Environment:
     maker: Maker
@@ -331,18 +298,20 @@ class Environment:
     shard_size: int
     has_generators: bool  # that its constructor made
     may_be_team: bool  # it is taken for one agent, but looks like a team
-    stock: bool = False  # a copy is as good as a new instance, and only `reset` needs a seed
 
     @classmethod
     def inspect(cls, maker: Maker, agents: str, policies: int) -> "Environment":
         """`agents` and the number of `policies` settle what a shared reward leaves open."""
         env = _converted(maker())
-        vectorised = isinstance(env, gymnasium.vector.VectorEnv)
-        fresh = None if vectorised else _pickled(env)
-        has_generators = vectorised or bool(generators_in(env))
+        vectorised = isinstance(env, VectorEnv)
+        tiny = not vectorised and _is_tiny(env)
+        has_generators = vectorised or bool(generators_among(reachable(env)))
         kind, players = find_players(env, agents, policies)
-        limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-        size = env.num_envs if vectorised else _shard_size(players, fresh)
+        spec = getattr(env, "spec", None)
+        limit = getattr(spec, "max_episode_steps", None)
+        if vectorised and spec:  # `make_vec` leaves the registered limit in the spec
+            limit = spec.kwargs.get("max_episode_steps", limit)
+        size = env.num_envs if vectorised else _shard_size(players, tiny)
         may_be_team = players[0].alone and agents == "auto" and looks_like_team(players[0])
         found = cls(maker, kind, players, limit, size, has_generators, may_be_team)
         try:
@@ -351,13 +320,21 @@ class Environment:
             found.close([env])
             raise
         if found.lent or other.unwrapped is env.unwrapped:
-            size = size if vectorised else 1
-            return replace(found, maker=Lent(env), shard_size=size, has_generators=False)
-        # Two new instances differ where a lake's map is random.
-        if _is_stock(maker, other) and fresh and _pickled(other) == fresh:
-            return replace(found, maker=partial(copy, _stripped(other)), stock=True)
+            return found._lending(env)
         found.close([other, env])
         return found
+
+    def with_one_instance(self) -> "Environment":
+        """This environment, played as a plain loop would: by one instance, episode after episode."""
+        with seeded(0):
+            env = self.make(self.shard_size)
+        single = self._lending(env)
+        weakref.finalize(single.maker, self.close, [env])
+        return single
+
+    def _lending(self, env: Any) -> "Environment":
+        size = self.shard_size if self.kind == "vector" else 1
+        return replace(self, maker=Lent(env), shard_size=size, has_generators=False)
 
     @property
     def lent(self) -> bool:
@@ -375,13 +352,12 @@ class Environment:
         try:
             return _converted(self.maker())
         except Exception as error:
-            error.add_note(f"An earlier instance was made, so they may be limited. {ONE_AT_A_TIME}")
+            error.add_note(
+                "An earlier instance was made, so they may be limited. To play one episode at a "
+                "time, name a function that always returns the same instance, as it does under "
+                "@functools.cache"
+            )
             raise
-
-    def reset(self, env: Any, seed: int) -> Sequence[Any]:
-        if not self.stock:
-            self.seed(env, seed)
-        return reset(env, seed)
 
     def seed(self, env: Any, seed: int) -> None:
         """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
@@ -397,9 +373,6 @@ class Environment:
             if space is not None:
                 space.seed(seed + offset)
 
-    def seeded(self, seed: int) -> AbstractContextManager[None]:
-        return nullcontext() if self.stock else seeded(seed)
-
     def close(self, envs: Sequence[Any]) -> None:
         # Many environments close by shutting pygame down, which all other instances still need.
         pygame = vars(sys.modules["pygame"]) if "pygame" in sys.modules else {}
@@ -412,45 +385,24 @@ class Environment:
 
 
 def _converted(env: Any) -> Any:
+    """PettingZoo's own converters turn an AEC environment into a parallel one."""
     if not hasattr(env, "agent_iter"):
         return env
-    if not env.metadata.get("is_parallelizable"):
-        raise UserError(
-            "it is turn-based (AEC), and PettingZoo can't convert it, since each move changes what "
-            "the next player sees. MATCH needs agents that act at the same time"
-        )
-    from pettingzoo.utils.conversions import aec_to_parallel
+    from pettingzoo.utils.conversions import aec_to_parallel, turn_based_aec_to_parallel
 
-    return aec_to_parallel(env)
+    at_once = env.metadata.get("is_parallelizable")
+    return (aec_to_parallel if at_once else turn_based_aec_to_parallel)(env)
 
 
-def _is_stock(maker: Maker, env: Any) -> bool:
-    bare = env.env if type(env) is TimeLimit else env
-    by_id = getattr(maker, "func", None) is gymnasium.make
-    return by_id and type(bare).__module__.startswith(STOCK)
-
-
-def _stripped(env: Any) -> Any:
-    """Without two things that are done here for a whole batch, and take a third of its step: the
-    time limit, and the check of each action.
-
-    Its copies share Taxi's tables, which take as long to build as a thousand of its steps.
-    """
-    env = env.unwrapped
-    env.action_space = copy(env.action_space)
-    env.action_space.contains = lambda action: True
-    return env
-
-
-def _pickled(env: Any) -> bytes | None:
+def _is_tiny(env: Any) -> bool:
     try:
-        return pickle.dumps(vars(getattr(env, "unwrapped", env)))
+        return len(pickle.dumps(vars(env.unwrapped))) < TINY_BYTES
     except Exception:  # it holds a simulator in C, a file or a window
-        return None
+        return False
 
 
-def _shard_size(players: Sequence[Player], pickled: bytes | None) -> int:
-    if players[0].alone and pickled and len(pickled) < TINY_BYTES:
+def _shard_size(players: Sequence[Player], tiny: bool) -> int:
+    if players[0].alone and tiny:
         return TINY_SHARD
     numbers = sum(width(player.observations) or 0 for player in players)
     return min(SHARD_EPISODES, SHARD_AGENTS // len(players), SHARD_NUMBERS // (numbers + 1) + 1)

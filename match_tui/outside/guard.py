@@ -1,9 +1,9 @@
-"""The two things that surround every call of a user's code: blame, and seeds."""
+"""What surrounds every call of a user's code: error messages that name it, and seeds."""
 
 import random
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from threading import RLock
@@ -18,9 +18,8 @@ from match_tui.naming import missing_package
 _ONE_AT_A_TIME = RLock()  # the global streams are shared by all threads
 _GLOBAL: Any = np.random  # NumPy's stubs lack its functions for swapping the stream
 _STAND_IN = np.random.MT19937(0)
-# A search for generators looks at so many objects, and takes longer lists and dicts for data.
+# A search visits this many objects at most, and takes longer lists and dicts for plain data.
 MAX_VISITS, MAX_ITEMS = 2000, 16
-_LEAVES = int, float, str, np.ndarray, np.generic, type(None), type, ModuleType
 
 
 @contextmanager
@@ -58,12 +57,9 @@ def seeded(seed: int) -> Iterator[None]:
     torch = sys.modules.get("torch")
     with _ONE_AT_A_TIME:
         python, numpy = random.getstate(), _GLOBAL.get_bit_generator()
-        random.seed(seed)
+        state = torch and torch.get_rng_state()
         _GLOBAL.set_bit_generator(_STAND_IN)
-        _GLOBAL.seed(seed)
-        if torch:
-            state = torch.get_rng_state()
-            torch.default_generator.manual_seed(seed)
+        seed_globals(seed)
         try:
             yield
         finally:
@@ -73,42 +69,53 @@ def seeded(seed: int) -> Iterator[None]:
                 torch.set_rng_state(state)
 
 
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    _GLOBAL.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+
+
+def global_generators() -> list[Any]:
+    torch = [sys.modules["torch"].default_generator] if "torch" in sys.modules else []
+    return [vars(random)["_inst"], _GLOBAL.get_bit_generator(), *torch]
+
+
 def draw_seed(rng: np.random.Generator) -> int:
     """31 bits, which every simulator takes."""
     return int(rng.random() * 2**31)
 
 
-def is_generator(thing: Any) -> bool:
-    torch = [sys.modules["torch"].Generator] if "torch" in sys.modules else []
-    return isinstance(thing, (np.random.Generator, np.random.RandomState, random.Random, *torch))
+def attributes(thing: Any) -> Iterable[Any]:
+    """The values of an object's attributes, or the items of a short list, tuple or dict."""
+    if isinstance(thing, list | tuple | dict):
+        items = thing.values() if isinstance(thing, dict) else thing
+        return items if len(thing) <= MAX_ITEMS else ()
+    return () if isinstance(thing, type | ModuleType) else getattr(thing, "__dict__", {}).values()
 
 
-def generators_in(env: Any) -> list[Any]:
-    """The random generators among an environment's attributes, their attributes, and so on."""
-    found, queue, met = [], [env], {id(env)}
-    for thing in islice(queue, MAX_VISITS):
-        if is_generator(thing):
-            found.append(thing)
-            continue
-        if isinstance(thing, list | tuple | dict):
-            parts = thing if len(thing) <= MAX_ITEMS else ()
-        else:
-            parts = getattr(thing, "__dict__", ())
-        for part in parts.values() if isinstance(parts, dict) else parts:
-            if not (isinstance(part, _LEAVES) or id(part) in met):
+def reachable(root: Any, parts: Callable[[Any], Iterable[Any]] = attributes) -> list[Any]:
+    """An object, its parts, their parts, and so on."""
+    found, met = [root], {id(root)}
+    for thing in islice(found, MAX_VISITS):
+        for part in parts(thing):
+            if id(part) not in met:
                 met.add(id(part))
-                queue.append(part)
+                found.append(part)
     return found
 
 
-def reseed(env: Any, seed: int) -> None:
-    """A generator that a constructor seeds would give every new instance the same episode."""
-    for number, generator in enumerate(generators_in(env)):
-        seed_generator(generator, int(np.random.SeedSequence([seed, number]).generate_state(1)[0]))
+def generators_among(things: Iterable[Any]) -> list[Any]:
+    torch = [sys.modules["torch"].Generator] if "torch" in sys.modules else []
+    kinds = np.random.Generator, np.random.RandomState, random.Random, *torch
+    return [thing for thing in things if isinstance(thing, kinds)]
 
 
-def seed_generator(generator: Any, seed: int) -> None:
-    if isinstance(generator, np.random.Generator):
-        generator.bit_generator.state = type(generator.bit_generator)(seed).state
-    else:
-        getattr(generator, "manual_seed", generator.seed)(seed)
+def reseed(instance: Any, seed: int) -> None:
+    """Seed the generators in an instance, which would otherwise draw alike in every episode."""
+    for number, generator in enumerate(generators_among(reachable(instance))):
+        own = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(own).state
+        else:
+            getattr(generator, "manual_seed", generator.seed)(own)

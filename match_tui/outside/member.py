@@ -1,13 +1,22 @@
-"""What a user says about one seat. Nothing heavy is imported to describe it."""
+"""What a user says about a seat, and how that is spelled. Nothing here loads what it names."""
 
 import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from match_tui.core.errors import UserError
 from match_tui.naming import source_file
 from match_tui.outside.zoo import ZooRun
+
+SUFFIXES = ".zip", ".onnx", ".pt2", ".pt", ".pth", ".th", ".cleanrl_model"
+FILE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:\s*:(.+))?", re.IGNORECASE)
+CODE = re.compile(r"(.+?\.py|[^:]+):([^:]+)(?::(.+))?")
+COLON = re.compile(r":(?!\\)")  # but not the one after a drive letter
+PAIR = re.compile(r"(\w+)\s*=\s*(.*)")
 
 
 class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -17,9 +26,10 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
     Attributes:
         policy: `policy(observation)` gives an action. A parameter called `mask` gets the action
-            mask, or None. A class is made anew for each episode and each seat that it plays or
-            advises. Also "random", a torch module, a Stable-Baselines3 model, or a file of any
-            kind that `--policy` takes; these may bring their own critic.
+            mask, or None. A class is instantiated, and an object is copied, for each episode and
+            each seat that it plays or advises; an object with `reset()` is reused instead. Also
+            "random", a torch module, a Stable-Baselines3 model, or a file of any kind that
+            `--policy` takes; these may bring their own critic.
         name: What the screen calls the seat.
         critic: `critic(observation)` gives V, and `critic(observation, action)` Q. Also a class,
             a network or a checkpoint, a file from `match-tui train`, or "none".
@@ -33,6 +43,8 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         sample: Whether a network or a checkpoint draws its actions, rather than take the best.
         keep_to_mask: Whether a checkpoint that was trained without masks keeps to them anyway.
         actions: Names for its actions: `{"load": 5}`, or `{"load": {"action": 5, "key": "space"}}`.
+        read_as: How to read a network or a checkpoint, in the words that may follow its name on
+            the command line, such as "unit" or "output=mean:native".
     """
 
     policy: Any = "random"
@@ -46,12 +58,50 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     sample: bool = False
     keep_to_mask: bool = False
     actions: dict[str, Any] | None = None
+    read_as: str = ""
 
 
-# A file, and then what its format leaves out: activations, or a file of statistics.
-FILE = re.compile(
-    r"(?P<path>.+?\.(pt|pth|pt2|cleanrl_model|onnx|zip))(\s*:(?P<extras>.+))?", re.IGNORECASE
-)
+@dataclass(frozen=True)
+class Batched:
+    """Marks a function that takes many observations at once, and returns a result for each.
+
+    Each argument is stacked along a new first axis, inside any dicts and tuples.
+    """
+
+    function: Callable[..., Any]
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.function(*arguments, **named)
+
+
+class Reading:
+    """What the user declared about a model: words such as `unit`, and names such as `output=mean`.
+
+    They follow the model's name, or stand in `Member.read_as`.
+    """
+
+    def __init__(self, given: Any, read_as: str, folder: Path) -> None:
+        self.spec = str(given).strip() if isinstance(given, str | Path) else ""
+        self.read_as = read_as
+        declared = [*split_spec(self.spec, folder)[1], *_declarations(read_as, folder)]
+        self.files = [each for each in declared if isinstance(each, Path)]
+        texts = [each for each in declared if isinstance(each, str)]
+        self.names = {pair[1].lower(): pair[2] for pair in map(PAIR.fullmatch, texts) if pair}
+        self.words = [text.lower() for text in texts if not PAIR.fullmatch(text)]
+
+    def expect(self, known: Collection[str]) -> None:
+        """Refuse all else. `known` has words, keys such as "output=", and "FILE" for a file."""
+        declared = [*self.words, *(f"{key}=" for key in self.names)]
+        declared += [] if "FILE" in known else [file.name for file in self.files]
+        if unknown := [each for each in declared if each not in known]:
+            takes = f"it takes {', '.join(known)}" if known else "only networks and checkpoints do"
+            raise UserError(f"it takes no {unknown[0]!r}; {takes}")
+
+    def line(self, *words: str) -> str:
+        """What the user would write to declare these words as well."""
+        if self.spec:
+            return ":".join([self.spec, *words])
+        return f'Member(..., read_as="{":".join(filter(None, [self.read_as, *words]))}")'
 
 
 def is_instance(env: Any) -> bool:
@@ -67,27 +117,35 @@ def label(given: Any) -> str:
     if not isinstance(given, str | Path):
         function = getattr(given, "function", None) or getattr(given, "func", given)
         return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
-    if file := split_file(str(given), Path()):
-        path = file[0]
-        # The zoo names a run and its checkpoint after the environment, under the algorithm.
-        run = path if path.is_dir() else path.parent
-        named = re.fullmatch(r"(.+-v\d+)_\d+", run.name)
-        return run.parent.name if named and path.stem in (run.stem, named[1]) else path.stem
-    return str(given).rpartition(":")[2]
+    path = split_spec(str(given), Path())[0]
+    if isinstance(path, str):
+        return path.rpartition(":")[2]
+    # The zoo names a run and its checkpoint after the environment, under the algorithm.
+    run = path if path.is_dir() else path.parent
+    named = re.fullmatch(r"(.+-v\d+)_\d+", run.name)
+    return run.parent.name if named and path.stem in (run.stem, named[1]) else path.stem
 
 
-def split_file(spec: str, folder: Path) -> tuple[Path, list[str]] | None:
-    """The file or the zoo's folder that a spec names, and what follows it, with full paths."""
-    if file := FILE.fullmatch(spec.strip()):
-        name, extras = file["path"], file["extras"] or ""
-    else:
-        name, extras, _ = spec.strip().partition(":unchecked")
+def split_spec(spec: str, folder: Path) -> tuple[Path | str, list[Path | str]]:
+    """What a spec names, and the declarations after it. Only files and zoo folders become paths."""
+    spec = spec.strip()
+    file = FILE.fullmatch(spec)
+    name, *declared = file.groups("") if file else COLON.split(spec, maxsplit=1)
     path = folder.resolve() / Path(name).expanduser()
-    if not file and not (name and ZooRun.at(path)):
-        return None
-    words = [word.strip() for word in re.split(r":(?!\\)", extras) if word.strip()]
-    files = {word: folder.resolve() / Path(word).expanduser() for word in words}
-    return path, [str(files[w]) if "." in w or files[w].is_file() else w for w in words]
+    if file or (name and ZooRun.at(path)):
+        return path, _declarations("".join(declared), folder)
+    if code := CODE.fullmatch(spec):
+        return f"{code[1]}:{code[2]}", _declarations(code[3] or "", folder)
+    return spec, []
+
+
+def _declarations(text: str, folder: Path) -> list[Path | str]:
+    words = [word.strip() for word in COLON.split(text) if word.strip()]
+    paths = (folder.resolve() / Path(word).expanduser() for word in words)
+    return [
+        path if path.is_file() or ("." in word and not PAIR.fullmatch(word)) else word
+        for word, path in zip(words, paths, strict=True)
+    ]
 
 
 def files_in(given: Any, folder: Path) -> list[Path]:
@@ -105,18 +163,17 @@ def files_in(given: Any, folder: Path) -> list[Path]:
 
 
 def anchored(spec: str, folder: Path) -> str:
-    """The spec with those files spelled out, so that it holds in another folder."""
+    """The spec with full paths for its files, so that it holds in another folder."""
     return ":".join(map(str, _located(spec, folder)))
 
 
-def _located(spec: str, folder: Path) -> list[str | Path]:
+def _located(spec: str, folder: Path) -> list[Path | str]:
     """The parts of a spec, with a path for each that is a file or a run's folder."""
-
-    def locate(part: str, path: Path | None = None) -> str | Path:
-        path = path or folder.resolve() / Path(part).expanduser()
-        return path if path.suffix and path.is_file() else part
-
-    if file := split_file(spec, folder):
-        return [file[0], *map(locate, file[1])] if file[0].exists() else [spec.strip()]
-    source, colon, name = spec.strip().rpartition(":")
-    return [locate(source, source_file(source, folder)), name] if colon else [locate(name)]
+    named, declared = split_spec(spec, folder)
+    if isinstance(named, Path):
+        return [named, *declared] if named.exists() else [spec.strip()]
+    source, _, name = named.rpartition(":")
+    path = source_file(source, folder) if source else folder.resolve() / Path(name).expanduser()
+    if not (path.suffix and path.is_file()):
+        return [named, *declared]
+    return [path, name, *declared] if source else [path]

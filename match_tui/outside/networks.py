@@ -1,10 +1,14 @@
-"""A network of any library as a policy and a critic. Its outputs are read in the same way."""
+"""A network of any library as a policy and a critic, and ONNX files, which need no library of ours.
+
+A format only runs its network: (observations[, state]) to (actions[, value][, state]). What the
+outputs mean is decided here, by the user's `Reading`. Where that leaves two meanings that give
+different actions, the network is refused, and the message has the line to write.
+"""
 
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -16,141 +20,224 @@ from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
-from match_tui.outside.actions import Actions, BoxActions, MultiBinaryActions
-from match_tui.outside.batches import Listed, Values, map_leaves
-from match_tui.outside.guard import draw_seed, seeded
-from match_tui.outside.member import Member
-from match_tui.outside.observations import Observations, Player, features, part_keys, without_mask
-from match_tui.outside.policies import Function
+from match_tui.outside.actions import FAR, BoxActions, MultiBinaryActions
+from match_tui.outside.batches import map_leaves
+from match_tui.outside.guard import seeded
+from match_tui.outside.member import Member, Reading
+from match_tui.outside.observations import MASK, Observations, Player, features, part_keys
+from match_tui.outside.policies import MASK_NAMES, Function
 
 VALUE = re.compile(r"(state_)?(v|vf|values?|critic)(_preds?|_out(put)?)?", re.IGNORECASE)
 LOG_STD = re.compile(r"log_?std", re.IGNORECASE)
+UNITS = {
+    "native": "if they are in the environment's units",
+    "unit": "if they run from -1 to 1, as from SAC, TD3, RLlib and ML-Agents",
+    "squash": "if they still need a tanh for that",
+}
+DECLARATIONS = (
+    *UNITS,
+    *("logits", "probabilities", "mean_log_std", "seat_id", "channels_first"),
+    *("output=", "value=", "log_std="),
+)
+EXAMPLES = 16  # observations on which a network is tried, to learn what its outputs are
+ONNX_TYPES = {"float": "float32", "double": "float64"}  # NumPy knows ONNX's other names
 
 Outputs = dict[str, Array]
 
 
 class Network(ABC):
-    """Its first output is the scores or the actions. Its critic is the one named like "value", or
-    else a second one of the shape [batch, 1]."""
-
     units = None
     remembers = False
-    may_draw = False  # from the global streams
+    uses_globals = False
 
-    def __init__(self, player: Player) -> None:
-        self.player = player
-
-    def __call__(self, seen: Observations, rng: Generator, state: Any) -> tuple[Outputs, Any]:
-        with seeded(draw_seed(rng)):
-            return self.run(seen, state)
+    def __init__(self, reading: Reading, player: Player) -> None:
+        """A subclass calls this once it can `run`."""
+        self.reading, self.player = reading, player
+        tries = []
+        for seed in range(2):
+            with seeded(seed):
+                tries.append(self.run(player.examples(EXAMPLES), None)[0])
+        self.tried = outputs = tries[0]
+        self.drawn = {n for n in outputs if not np.array_equal(outputs[n], tries[1][n], True)}
+        self.value = self.named("value") or next(filter(VALUE.fullmatch, outputs), None)
+        self.log_std = self.named("log_std") or next(filter(LOG_STD.fullmatch, outputs), None)
+        batched = (name for name, output in outputs.items() if output.shape[:1] == (EXAMPLES,))
+        self.others = [name for name in batched if name not in (self.value, self.log_std)]
+        # A second output of one number is the value, unless it looks just like the first. Beside a
+        # third of the shape [batch], it is Stable-Baselines3's (actions, values, log_prob).
+        forms = [(outputs[name].shape[1:], outputs[name].dtype.kind) for name in self.others]
+        is_value = forms[1:2] == [((1,), "f")] and (
+            forms[0] != forms[1] or forms[2:] == [((), "f")]
+        )
+        if is_value and not self.value and self.others[1] != self.named("output"):
+            self.value = self.others.pop(1)
 
     @abstractmethod
     def run(self, seen: Observations, state: Any) -> tuple[Outputs, Any]:
         """Outputs by name and the next state, all with the batch axis first."""
 
-    def examples(self, count: int) -> Observations:
-        space = deepcopy(without_mask(self.player.observations))
-        space.seed(0)
-        # A side that is bounded by the largest float would overflow the network.
-        return Observations(Listed([map_leaves(_tame, space.sample()) for _ in range(count)]))
+    def named(self, key: str) -> str | None:
+        """The output that the user picked for `key`, by its name or its number."""
+        if (name := self.reading.names.get(key)) is None:
+            return None
+        known = {str(n): each for n, each in enumerate(self.tried, 1)} | {n: n for n in self.tried}
+        if name not in known:
+            raise UserError(f"it has no output {name!r}; it has {self.describe()}")
+        return known[name]
 
-    def find_outputs(self) -> None:
-        """Try it out, to learn what its outputs are, and that they depend on its inputs alone."""
-        seen, tries = self.examples(8), []
-        for _ in range(2):
-            with seeded(0):
-                tries.append(self.run(seen, None)[0])
-        outputs, again = tries
-        for name, output in outputs.items():
-            if output.shape[:1] != (len(seen),):
-                shown = f"{name!r} " * (len(outputs) > 1)
-                raise UserError(
-                    f"its output {shown}has the shape {output.shape} for 8 observations"
-                )
-            if not np.allclose(output, again[name], rtol=1e-3, atol=1e-6, equal_nan=True):
-                raise UserError(
-                    "it gives other outputs for the same observations. If it draws its actions, "
-                    "let it return their scores, and give --sample; if it remembers, let it take "
-                    "and return its state"
-                )
-        self.value = next(filter(VALUE.fullmatch, outputs), None)
-        self.log_std = next(filter(LOG_STD.fullmatch, outputs), None)
-        rest = [name for name in outputs if name not in (self.value, self.log_std)]
-        self.action = next(iter(rest), None)
-        if len(rest) > 1:
-            first, second = outputs[rest[0]], outputs[rest[1]]
-            if len(rest) == 2 and first.shape == second.shape and first.dtype.kind == "f":
-                raise UserError(
-                    f"either of its two outputs of the shape {first.shape[1:]} could be the "
-                    'action; return the action alone, or name the other "value" or "log_std"'
-                )
-            if self.value is None and second.shape[1:] == (1,):
-                self.value = rest[1]
+    def describe(self) -> str:
+        shapes = (
+            [None if n == EXAMPLES and not axis else n for axis, n in enumerate(out.shape)]
+            for out in self.tried.values()
+        )
+        return ", ".join(f"{n!r} {_shape(s)}" for n, s in zip(self.tried, shapes, strict=True))
+
+    def prepared(self, inputs: Array, seen: Observations) -> Array:
+        """A batch of observations, with the changes that the user declared."""
+        if "channels_first" in self.reading.words and inputs.ndim > 2:
+            inputs = np.moveaxis(inputs, -1, 1)
+        if "seat_id" in self.reading.words:
+            seats = np.eye(len(self.player.team), dtype=np.float32)[
+                seen.seats + np.zeros(len(seen), int)
+            ]
+            inputs = np.hstack([inputs.reshape(len(seen), -1), seats])
+        return inputs
 
     def policy(self, member: Member) -> Function:
-        if self.action is None:
-            raise UserError("its only output is a value")
         return NetworkPolicy(self, member.sample)
 
     def critic(self, own: bool) -> Function | None:
-        output = self.value or (None if own else self.action)
-        return None if output is None else NetworkCritic(self, output)
+        if own or self.value:
+            return Output(self, self.value) if self.value else None
+        if len(self.others) != 1:
+            line = self.reading.line("value=NAME")
+            raise UserError(f"say which of {self.describe()} is its value, as in {line}")
+        return Output(self, self.others[0])
 
 
-class NetworkCritic(Function):
-    def __init__(self, network: Network, output: str) -> None:
-        self.network, self.output, self.remembers = network, output, network.remembers
+class Output(Function):
+    """One output of a network, as it is."""
 
-    def __call__(
-        self, seen: Observations, rng: Generator, state: Any = None, **more: Any
-    ) -> tuple[Floats, Any]:
-        outputs, state = self.network(seen, rng, state)
-        return outputs[self.output], state
-
-
-class NetworkPolicy(Function):
-    """Takes the legal action of highest score, or the outputs clipped to a continuous space."""
-
-    def __init__(self, network: Network, sample: bool) -> None:
-        self.network, self.sample, self.remembers = network, sample, network.remembers
-        self.pure = not (sample or network.remembers or network.may_draw)
+    def __init__(self, network: Network, name: str) -> None:
+        self.network, self.name = network, name
+        self.remembers, self.uses_globals = network.remembers, network.uses_globals
 
     def __call__(
         self, seen: Observations, rng: Generator, state: Any = None, **more: Any
     ) -> tuple[Array, Any]:
-        network, actions = self.network, self.network.player.actions
-        outputs, state = network(seen, rng, state)
-        scores = outputs[str(network.action)]
-        if scores.dtype.kind != "f":
-            if self.sample:
+        outputs, state = self.network.run(seen, state)
+        return outputs[self.name], state
+
+    def to_check(self) -> Function:
+        return Output(self.network, self.name)
+
+
+class NetworkPolicy(Output):
+    """Turns an output into the best legal action, or with `sample` into a draw."""
+
+    def __init__(self, network: Network, sample: bool) -> None:
+        self.network, self.sample, self.actions = network, sample, network.player.actions
+        self.words = set(network.reading.words)
+        if not self.actions.outputs:
+            raise UserError(f"a network can't act in {self.actions.space}; call it from a function")
+        super().__init__(network, self._find_output())
+        self.pure = not (sample or self.remembers or self.uses_globals)
+        tried = network.tried[self.name]
+        if tried.dtype.kind != "f":
+            if sample:
                 raise UserError("it can't be sampled: it returns actions, and not their scores")
-            return scores, state
-        if np.isnan(scores).any():
+        elif isinstance(self.actions, BoxActions):
+            self._settle_units(self.actions)
+        elif "logits" not in self.words:
+            self._settle_scores(tried.reshape(EXAMPLES, -1))
+
+    def __call__(
+        self, seen: Observations, rng: Generator, state: Any = None, **more: Any
+    ) -> tuple[Array, Any]:
+        outputs, state = self.network.run(seen, state)
+        if np.isnan(outputs[self.name]).any():
             raise UserError("the network returned nan")
-        scores = scores.reshape(len(seen), -1)
-        if self.sample:
-            scores = sampled(scores, actions, rng, outputs.get(str(network.log_std)))
-        return actions.best(scores, seen.allowed), state
+        return self._decode(outputs, self.name, seen.allowed, rng if self.sample else None), state
 
+    def _decode(self, outputs: Outputs, name: str, allowed: Any, rng: Generator | None) -> Array:
+        actions, words, scores = self.actions, self.words, outputs[name]
+        if scores.dtype.kind != "f":
+            return scores
+        scores, binary = scores.reshape(len(scores), -1), isinstance(actions, MultiBinaryActions)
+        if not isinstance(actions, BoxActions):
+            if "probabilities" in words:
+                chances = scores.astype(float).clip(1e-300, 1 - 1e-16)
+                scores = np.log(chances / (1 - chances) if binary else chances)
+            if rng:  # with this noise, the best score is a draw from the distribution
+                scores = scores + (rng.logistic if binary else rng.gumbel)(size=scores.shape)
+            return actions.best(scores, allowed)
+        log_std: Any = outputs.get(str(self.network.log_std))
+        if "mean_log_std" in words:
+            scores, log_std = np.split(scores, 2, axis=1)
+        if rng:
+            spread = np.exp(log_std).reshape(-1, scores.shape[1])
+            scores = scores + spread * rng.standard_normal(scores.shape)
+        if words & {"unit", "squash"}:
+            unit = np.tanh(scores) if "squash" in words else scores
+            scores = actions.low + (unit + 1) / 2 * (actions.high - actions.low)
+        return actions.best(scores, allowed)
 
-def sampled(scores: Floats, actions: Actions, rng: Generator, log_std: Any = None) -> Floats:
-    """Scores with noise, such that the best of them is a draw from the network's distribution."""
-    if isinstance(actions, BoxActions):
-        if log_std is None:
-            raise UserError('it can\'t be sampled: it has no output called "log_std"')
-        return scores + np.exp(log_std.reshape(len(scores), -1)) * rng.standard_normal(scores.shape)
-    if isinstance(actions, MultiBinaryActions):
-        return scores + rng.logistic(size=scores.shape)
-    parts = len(getattr(actions, "parts", [actions]))
-    if (scores >= 0).all() and np.allclose(scores.sum(axis=1), parts, atol=1e-4):  # a softmax
-        with np.errstate(divide="ignore"):
-            scores = np.log(scores)
-    return scores + rng.gumbel(size=scores.shape)
+    def _find_output(self) -> str:
+        """The one output that fits the action space, or the first of several that act alike."""
+        network, actions, line = self.network, self.actions, self.network.reading.line
+        tried, picked = network.tried, network.named("output")
+        names = [picked] if picked else network.others
+        wanted = actions.outputs * (2 if "mean_log_std" in self.words else 1)
+        widths = {name: prod(tried[name].shape[1:]) for name in names}
+        scores = [n for n in names if tried[n].dtype.kind == "f" and widths[n] == wanted]
+        whole = [n for n in names if tried[n].dtype.kind != "f" and widths[n] == len(actions.ends)]
+        if not (fitting := scores + whole):
+            cause = (
+                f"it gives {network.describe()}, but {actions.space} needs {_shape((None, wanted))}"
+            )
+            if isinstance(actions, BoxActions) and 2 * wanted in widths.values():
+                cause += (
+                    f". For means followed by log deviations, write {line('mean_log_std', 'unit')} "
+                    "if they run from -1 to 1, as from RLlib; for other units, native or squash"
+                )
+            raise UserError(cause)
+        # A log probability has no action axis, and a draw is no greedy action.
+        fitting = [n for n in fitting if tried[n].ndim > 1 or n in whole] or fitting
+        fitting = [n for n in fitting if n not in network.drawn] or fitting
+        first, *rivals = (self._decode(tried, name, None, None).ravel() for name in fitting)
+        if not all(np.allclose(first, rival) for rival in rivals):
+            numbers = {name: number for number, name in enumerate(tried, 1)}
+            lines = " or ".join(f"{line(f'output={numbers[n]}')} for {n!r}" for n in fitting)
+            raise UserError(f"several of its outputs could be the action; write {lines}")
+        return fitting[0]
 
+    def _settle_units(self, actions: BoxActions) -> None:
+        line, declared = self.network.reading.line, self.words & UNITS.keys()
+        bounded = bool((np.abs([actions.low, actions.high]) < FAR).all())
+        if len(declared) > 1 or (declared - {"native"} and not bounded):
+            raise UserError(f"{' and '.join(sorted(declared))} can't hold for {actions.space}")
+        if bounded and not declared and ((actions.low != -1) | (actions.high != 1)).any():
+            lines = "".join(f"\n  {line(word)}  {meaning}" for word, meaning in UNITS.items())
+            raise UserError(f"say what its outputs mean in {actions.space}. Write{lines}")
+        if self.sample and not (self.network.log_std or "mean_log_std" in self.words):
+            raise UserError(
+                'it can\'t be sampled: it has no output called "log_std". If another output is the '
+                f"log deviation, write {line('log_std=NAME')}"
+            )
 
-def _tame(value: Any) -> Any:
-    floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
-    return value.clip(-10, 10) if floats else value
+    def _settle_scores(self, scores: Floats) -> None:
+        """Logits and probabilities have the same best option, but not the same bits or draws."""
+        line, could_be = self.network.reading.line, bool(((scores >= 0) & (scores <= 1)).all())
+        if "probabilities" in self.words:
+            if not could_be:
+                raise UserError("its outputs aren't probabilities: some lie outside 0 to 1")
+        elif could_be and isinstance(self.actions, MultiBinaryActions):
+            raise UserError(
+                f"its outputs lie between 0 and 1, so say what they are: write "
+                f"{line('probabilities')} if it ends in a sigmoid, or else {line('logits')}"
+            )
+        elif could_be and np.allclose(scores.sum(axis=1), len(self.actions.ends), atol=1e-4):
+            self.words.add("probabilities")  # only a softmax sums to 1 for every observation
 
 
 @dataclass(frozen=True)
@@ -160,142 +247,163 @@ class Input:
     dtype: Any
 
     def __str__(self) -> str:
-        return f"{self.name!r} [{', '.join(str(length or 'batch') for length in self.shape)}]"
+        return f"{self.name!r} {_shape(self.shape)}"
 
-
-Feed = dict[Input, Array]
+    def fitted(self, forms: Sequence[Array]) -> Array | None:
+        """The first form that fits, as a batch of what this input takes for one episode."""
+        for form in forms:
+            own = form.shape[1:]
+            for shape in (self.shape[1:], self.shape):
+                pairs = zip(shape, own, strict=False)
+                if len(shape) == len(own) and all(wanted in (None, has) for wanted, has in pairs):
+                    return np.ascontiguousarray(form, self.dtype)
+                lengths = [length or 1 for length in shape]
+                if [n for n in lengths if n > 1] in ([n for n in own if n > 1], [prod(own)]):
+                    return np.ascontiguousarray(form.reshape(len(form), *lengths), self.dtype)
+        return None
 
 
 class Graph(Network):
-    """The last outputs are the next states, in the order of the inputs. States begin as zeros."""
+    """An exported network, which declares its inputs: the observation or its parts, a mask, and
+    states. States begin as zeros, and come back as the last outputs, in the order of the inputs."""
 
-    def __init__(self, inputs: Sequence[Input], player: Player) -> None:
-        super().__init__(player)
-        self.inputs, space = inputs, without_mask(player.observations)
-        self.masks = [each for each in inputs if "mask" in each.name.lower()]
-        rest = [each for each in inputs if each not in self.masks]
-        if not rest:
-            raise UserError("it has no input for the observation")
-        keyed = [each for each in rest if each.name in part_keys(space)]
-        self.observed = keyed or rest[:1]
-        self.keyed = bool(keyed)
-        self.states = [each for each in rest if each not in self.observed]
+    def __init__(self, inputs: Sequence[Input], reading: Reading, player: Player) -> None:
+        reading.expect([*DECLARATIONS, "inputs="])
+        self.inputs, self.reading, self.player = inputs, reading, player
+        self.parts = {str(key): key for key in part_keys(player.observations)}
+        self.sources = self._find_sources()
+        self.states = [each for each in inputs if each not in self.sources]
         self.remembers = bool(self.states)
         # With a fixed batch, or none, it is run for one observation at a time.
-        open_axes = [each.shape.count(None) == 1 for each in self.states]
-        self.batches = all(open_axes) and all(e.shape[:1] == (None,) for e in self.observed)
-        self.find_outputs()
+        open_axes = all(each.shape.count(None) == 1 for each in self.states)
+        self.batches = open_axes and all(each.shape[:1] == (None,) for each in self.sources)
+        super().__init__(reading, player)
 
     @abstractmethod
     def evaluate(self, arrays: Sequence[Array]) -> Outputs:
         """Its outputs in their order, for an array for each input."""
 
     def run(self, seen: Observations, state: Any) -> tuple[Outputs, Any]:
-        given = {each: self._observation(each, seen.values) for each in self.observed}
-        for each in self.masks:
-            every = np.ones((len(seen), self.player.actions.options))
-            allowed = every if seen.allowed is None else seen.allowed
-            given[each] = _fitted(each, [allowed], "the mask")
+        given = {each: self._feed(each, source, seen) for each, source in self.sources.items()}
         if state is None:
-            state = [np.zeros((len(seen), *self._own_shape(e)), e.dtype) for e in self.states]
+            shapes = ([n or 1 for n in e.shape if n or not self.batches] for e in self.states)
+            pairs = zip(shapes, self.states, strict=True)
+            state = [np.zeros((len(seen), *shape), each.dtype) for shape, each in pairs]
         states = dict(zip(self.states, state, strict=True))
-        return (self._run_batch if self.batches else self._run_each)(given, states)
-
-    def _run_batch(self, given: Feed, states: Feed) -> tuple[Outputs, Any]:
-        for each, array in states.items():
-            given[each] = np.ascontiguousarray(np.moveaxis(array, 0, each.shape.index(None)))
-        outputs, after = self._step(given)
-        pairs = zip(self.states, after, strict=True)
-        return outputs, [np.moveaxis(array, each.shape.index(None), 0) for each, array in pairs]
-
-    def _run_each(self, given: Feed, states: Feed) -> tuple[Outputs, Any]:
-        first, results = self.observed[0], []
-        for row in range(len(given[first])):
-            one = {each: _filling(each, array[row]) for each, array in (given | states).items()}
-            results.append(self._step(one))
-        outputs, after = map_leaves(lambda *each: np.stack(each), *results)
-        if given[first].ndim == len(first.shape):  # each run had a batch axis of its own
+        if self.batches:
+            for each, array in states.items():
+                given[each] = np.ascontiguousarray(np.moveaxis(array, 0, each.shape.index(None)))
+            outputs, after = self._step(given)
+            return outputs, [np.moveaxis(after[e], e.shape.index(None), 0) for e in self.states]
+        rows = (
+            {e: _filling(e, a[n]) for e, a in (given | states).items()} for n in range(len(seen))
+        )
+        outputs, after = map_leaves(lambda *each: np.stack(each), *map(self._step, rows))
+        if all(array.ndim == len(each.shape) for each, array in given.items()):
+            # Each run had a batch axis of its own.
             outputs = {name: a[:, 0] if a.ndim > 1 else a for name, a in outputs.items()}
-        return outputs, after
+        return outputs, [*after.values()]
 
-    def _step(self, given: Feed) -> tuple[Outputs, list[Array]]:
-        outputs = self.evaluate([given[each] for each in self.inputs])
-        if not self.states:
-            return outputs, []
-        free = [name for name in outputs if not (VALUE.fullmatch(name) or LOG_STD.fullmatch(name))]
-        free = free if len(free) < len(outputs) and len(free) == len(self.states) else free[1:]
-        if len(free) < len(self.states):
-            raise UserError(
-                f"it takes {', '.join(map(str, self.states))} beside the observation, but has no "
-                "output for the next state of each"
-            )
-        after = [outputs.pop(name) for name in free[-len(self.states) :]]
-        for each, array in zip(self.states, after, strict=True):
-            if array.shape != given[each].shape:
+    def _step(self, given: dict[Input, Array]) -> tuple[Outputs, dict[Input, Array]]:
+        outputs, after = self.evaluate([given[each] for each in self.inputs]), {}
+        for each in reversed(self.states):
+            free = [n for n in outputs if not (VALUE.fullmatch(n) or LOG_STD.fullmatch(n))]
+            after[each] = outputs.pop(free[-1]) if free and len(outputs) > 1 else None
+            if after[each] is None or after[each].shape != given[each].shape:
                 raise UserError(
-                    f"its state {each.name!r} goes in with the shape {given[each].shape}, but "
-                    f"comes out as {array.shape}"
+                    f"its input {each} is no part of the observation. Nor is it a state, which "
+                    f"would come back in the same shape among the last outputs. {self._advice()}"
                 )
-        return outputs, after
+        return outputs, dict(reversed(after.items()))
 
-    def _own_shape(self, state: Input) -> list[int]:
-        """Of one episode's state."""
-        return [length or 1 for length in state.shape if length or not self.batches]
+    def _find_sources(self) -> dict[Input, str]:
+        """What each input takes: "observation", one of its parts, or the mask. The rest are states."""
+        known = ["observation", *self.parts, MASK, "state"]
+        if declared := self.reading.names.get("inputs"):
+            names = [name.strip() for name in declared.split(",")]
+            if len(names) != len(self.inputs) or not set(names) <= set(known):
+                raise UserError(f"inputs={declared} doesn't fit. {self._advice()}")
+            return {e: name for e, name in zip(self.inputs, names, strict=True) if name != "state"}
+        sources = {}
+        for each in self.inputs:
+            # Exporters put an argument's name before its keys, as in obs_goal.
+            named = [p for p in self.parts if re.fullmatch(rf"(.*[_.])?{re.escape(p)}", each.name)]
+            if named or each.name.lower() in MASK_NAMES:
+                sources[each] = max(named, key=len, default=MASK)
+        rest, seen = [each for each in self.inputs if each not in sources], self.player.examples(2)
+        if set(sources.values()) - MASK_NAMES:
+            return sources
+        if not rest:
+            raise UserError("it has no input for the observation")
+        if not self.parts or rest[0].fitted(self._forms("observation", seen)) is not None:
+            return {rest[0]: "observation"} | sources
+        for part in self.parts.keys() - sources.values() - {MASK}:
+            fitting = [each for each in rest if each.fitted(self._forms(part, seen)) is not None]
+            if len(fitting) != 1 or fitting[0] in sources:
+                raise UserError(f"it isn't clear which input takes {part!r}. {self._advice()}")
+            sources[fitting[0]] = part
+        return sources
 
-    def _observation(self, target: Input, values: Values) -> Array:
+    def _advice(self) -> str:
+        inputs, known = ", ".join(map(str, self.inputs)), ", ".join(["observation", *self.parts])
+        example = self.reading.line(f"inputs={','.join(self.parts) or 'observation'}")
+        return (
+            f"Its inputs are {inputs}. Say in that order what each takes ({known}, {MASK} or "
+            f"state), as in {example}"
+        )
+
+    def _feed(self, target: Input, source: str, seen: Observations) -> Array:
+        forms = self._forms(source, seen)
+        if (array := target.fitted(forms)) is None:
+            hint = hint_at_seat_id(target.shape[-1], forms[0][0].size, self.reading, self.player)
+            raise UserError(
+                f"its input {target} doesn't fit the {source} {forms[0].shape[1:]}{hint}"
+            )
+        return array
+
+    def _forms(self, source: str, seen: Observations) -> list[Array]:
+        """The arrays that could stand for a source. The input's shape picks among them."""
         space: Any = self.player.observations
-        if self.keyed:
-            space, values = space[target.name], values.part(target.name)
+        values = seen.values
+        if source in self.parts:
+            space, values = space[self.parts[source]], values.part(self.parts[source])
+        elif source == MASK:
+            every = np.ones((len(seen), self.player.actions.options))
+            return [every if seen.allowed is None else seen.allowed]
         # It may do the one-hot encoding itself, as Stable-Baselines3's do, or want more digits.
-        raw = not isinstance(space, spaces.Dict | spaces.Tuple)
-        forms = [np.asarray(values.stacked)] if raw else []
-        if not isinstance(space, spaces.Box):
-            forms.append(features(space, values))
-        return _fitted(target, forms, "an observation")
-
-
-def _fitted(target: Input, forms: Sequence[Array], what: str) -> Array:
-    """The first form that fits the input, as a batch of what it takes for one episode."""
-    for form in forms:
-        own = form.shape[1:]
-        for shape in (target.shape[1:], target.shape):
-            pairs = zip(shape, own, strict=False)
-            if len(shape) == len(own) and all(wanted in (None, has) for wanted, has in pairs):
-                return np.ascontiguousarray(form, target.dtype)
-            lengths = [length or 1 for length in shape]
-            axes = [length for length in lengths if length > 1]
-            if axes in ([n for n in own if n > 1], [prod(own)]):
-                return np.ascontiguousarray(form.reshape(len(form), *lengths), target.dtype)
-    raise UserError(f"its input {target} doesn't fit {what} of the shape {forms[-1].shape[1:]}")
-
-
-def _filling(target: Input, one: Array) -> Array:
-    one = np.asarray(one)
-    return one if one.ndim == len(target.shape) else one[None].repeat(target.shape[0] or 1, axis=0)
-
-
-TYPES = {"float": "float32", "double": "float64"}  # NumPy knows ONNX's other names
-
-
-def load_onnx(path: Path, extras: Sequence[str], player: Player) -> "OnnxGraph":
-    return OnnxGraph(path, player)
+        forms = [] if part_keys(space) else [np.asarray(values.stacked)]
+        forms += [] if isinstance(space, spaces.Box) else [features(space, values)]
+        if source == "observation" or forms[0].ndim > 3:
+            forms = [self.prepared(form, seen) for form in forms]
+        return [*forms, *(np.moveaxis(form, -1, 1) for form in forms if form.ndim == 4)]
 
 
 class OnnxGraph(Graph):
-    def __init__(self, path: Path, player: Player) -> None:
-        self.path, self.session = path, _open(path)
+    """onnxruntime runs only its own operators, so no code of the file's."""
+
+    def __init__(self, path: Path, reading: Reading, player: Player) -> None:
+        self.path, self.session = path, _open_onnx(path)
         self.names = [output.name for output in self.session.get_outputs()]
-        super().__init__([*map(_input, self.session.get_inputs())], player)
+        super().__init__([*map(_onnx_input, self.session.get_inputs())], reading, player)
 
     def __reduce__(self) -> Any:
-        return OnnxGraph, (self.path, self.player)  # a worker opens a session of its own
+        return OnnxGraph, (self.path, self.reading, self.player)  # a worker opens its own session
 
     def evaluate(self, arrays: Sequence[Array]) -> Outputs:
         feed = {each.name: array for each, array in zip(self.inputs, arrays, strict=True)}
         return dict(zip(self.names, map(np.asarray, self.session.run(None, feed)), strict=True))
 
 
-def _open(path: Path) -> Any:
+load = OnnxGraph
+
+
+def hint_at_seat_id(takes: int | None, gets: int, reading: Reading, player: Player) -> str:
+    if takes != gets + len(player.team):
+        return ", so it was made for other observations"
+    return f". If a one-hot of the seat follows the observation, write {reading.line('seat_id')}"
+
+
+def _open_onnx(path: Path) -> Any:
     # Unless told otherwise before it is imported, onnxruntime reports on its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -311,9 +419,18 @@ def _open(path: Path) -> Any:
         raise UserError(f"it is damaged, or onnxruntime can't run it: {cause}") from None
 
 
-def _input(declared: Any) -> Input:
+def _onnx_input(declared: Any) -> Input:
     kind = declared.type.removeprefix("tensor(").removesuffix(")")
-    if TYPES.get(kind, kind) not in np.sctypeDict:
+    if ONNX_TYPES.get(kind, kind) not in np.sctypeDict:
         raise UserError(f"its input {declared.name!r} is a {declared.type}, not made of numbers")
     shape = tuple(n if isinstance(n, int) and n > 0 else None for n in declared.shape)
-    return Input(declared.name, shape, np.dtype(TYPES.get(kind, kind)))
+    return Input(declared.name, shape, np.dtype(ONNX_TYPES.get(kind, kind)))
+
+
+def _filling(target: Input, one: Array) -> Array:
+    one = np.asarray(one)
+    return one if one.ndim == len(target.shape) else one[None].repeat(target.shape[0] or 1, axis=0)
+
+
+def _shape(shape: Sequence[int | None]) -> str:
+    return f"[{', '.join(str(length or 'batch') for length in shape)}]"

@@ -1,6 +1,7 @@
-"""A batch of observations with their masks, and what networks, traces and people make of them."""
+"""An environment's players, what they observe, and what networks, traces and people make of it."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -11,7 +12,7 @@ from gymnasium import spaces
 from match_tui.core.arrays import Array, Bools, Floats, Ints
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import Actions
-from match_tui.outside.batches import Listed, Stacked, Values, joined
+from match_tui.outside.batches import Listed, Stacked, Values, joined, map_leaves
 
 MASK = "action_mask"
 
@@ -26,29 +27,33 @@ class Observations:
     values: Values
     masks: Values | None = None
     allowed: Bools | None = None
+    seats: Any = 0  # whose they are: one seat for all, or an array with one for each
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Ints) -> "Observations":
+        values = self.values.take(rows)
+        seats = self.seats if isinstance(self.seats, int) else self.seats[rows]
         if self.masks is None or self.allowed is None:
-            return Observations(self.values.take(rows))
-        return Observations(self.values.take(rows), self.masks.take(rows), self.allowed[rows])
+            return Observations(values, seats=seats)
+        return Observations(values, self.masks.take(rows), self.allowed[rows], seats)
 
     @staticmethod
     def joined(parts: Sequence["Observations"]) -> "Observations":
         if len(parts) == 1:
             return parts[0]
         values = joined([part.values for part in parts])
+        seats = np.repeat([part.seats for part in parts], [*map(len, parts)])
         options = max(0 if part.allowed is None else part.allowed.shape[1] for part in parts)
         if not options:
-            return Observations(values)
+            return Observations(values, seats=seats)
         masks = joined([part.masks or Listed([None] * len(part)) for part in parts])
         allowed = [
             np.ones((len(part), options), bool) if part.allowed is None else part.allowed
             for part in parts
         ]
-        return Observations(values, masks, np.concatenate(allowed))
+        return Observations(values, masks, np.concatenate(allowed), seats)
 
 
 def features(space: Any, values: Values) -> Floats:
@@ -152,6 +157,13 @@ class Player:
     may_ignore_mask: bool = False
     alone: bool = False  # it is the only agent of a Gymnasium environment
     other_reading: str = ""  # advice for a policy whose actions have another shape
+    team: Sequence[Any] = ()  # the keys of all the environment's agents, in the order of the seats
+
+    def examples(self, count: int) -> Observations:
+        """Seeded samples of its observation space."""
+        space = deepcopy(self.observations)
+        space.seed(0)
+        return Observations(Listed([map_leaves(_tame, space.sample()) for _ in range(count)]))
 
     def understands(self, other: "Player") -> bool:
         """Whether a policy made for this player can stand in the other's place."""
@@ -177,9 +189,10 @@ class Player:
             raise
 
 
-def own_player(seat: int, players: Sequence[Player]) -> int:
-    """An adviser observes the one player that it advises."""
-    return seat if seat < len(players) else 0
+def _tame(value: Any) -> Any:
+    """A side that is bounded by the largest float would overflow a network."""
+    floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    return np.where(abs(value) > 1e9, value.clip(-10, 10), value) if floats else value
 
 
 class TimeStep:
@@ -188,13 +201,21 @@ class TimeStep:
     It is no dataclass, so that the loop doesn't copy it to drop finished episodes.
     """
 
-    __slots__ = ("_taken", "can_act", "has_future", "joined", "observations")
-
-    def __init__(self, observations: Observations, has_future: Bools, joined: Bools) -> None:
+    def __init__(
+        self,
+        observations: Observations,
+        has_future: Bools,
+        joined: Bools,
+        waits: Bools | None = None,
+    ) -> None:
+        """`waits` marks the episodes of a turn-based game in which it is another player's turn."""
         self.observations, self.joined = observations, joined
         self.has_future = has_future  # it plays on, or was truncated in this very step
-        allowed = observations.allowed
-        self.can_act = has_future if allowed is None else has_future & allowed.any(axis=1)
+        self.can_act = has_future if waits is None else has_future & ~waits
+        if observations.allowed is not None:
+            self.can_act = self.can_act & observations.allowed.any(axis=1)
+        self.restricted = self.can_act is not has_future
+        self.answers: dict[Any, Array] = {}  # of each function with memory that has seen this step
         self._taken = b"", observations
 
     @classmethod
@@ -222,4 +243,9 @@ class TeamView:
     episodes: Ints  # which of the batch's they are
     rows: Ints  # where they are in the time steps
     steps: dict[int, TimeStep]  # by player
-    memories: dict[tuple[Any, int], Any]  # by `Caller`, and the player that it observes
+    memories: dict[tuple[Any, int], Any]  # by `Role`, and the player that it observes
+
+    @property
+    def team(self) -> "TeamView":
+        """A world whose views hold more, as the kitchen's do, gives them a field of this name."""
+        return self

@@ -1,8 +1,8 @@
-"""torch modules, and programs from `torch.export`."""
+"""torch modules, programs from `torch.export`, and files of weights."""
 
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from inspect import signature
 from itertools import takewhile
 from pathlib import Path
@@ -16,51 +16,85 @@ from match_tui.core.arrays import Array
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import BoxActions
 from match_tui.outside.batches import leaves, map_leaves
-from match_tui.outside.member import Member
-from match_tui.outside.networks import Graph, Input, Network, Outputs
+from match_tui.outside.member import Member, Reading
+from match_tui.outside.networks import (
+    DECLARATIONS,
+    Graph,
+    Input,
+    Network,
+    Outputs,
+    hint_at_seat_id,
+)
 from match_tui.outside.observations import Observations, Player, features, width
 from match_tui.outside.policies import MASK_NAMES, Function
 
+SAFE_TORCH = "2.10"  # before it, a crafted file of weights could run code (CVE-2026-24747)
+ACTIVATIONS = {
+    "relu": nn.ReLU,
+    "tanh": nn.Tanh,
+    "elu": nn.ELU,
+    "gelu": nn.GELU,
+    "silu": nn.SiLU,
+    "leaky_relu": nn.LeakyReLU,
+}
+ENDINGS = {"linear": nn.Identity, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
+OWN_FILE = "Build any other network in a file of your own and name that, as in agents.py:network"
 
-def load_program(path: Path, extras: Sequence[str], player: Player) -> Network:
-    """A `.pt2` file may hold pickles, and so can run code."""
-    if not is_exported(path):
+
+def _words(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(^|[._])({words.replace(' ', '|')})s?\d*([._]|$)", re.IGNORECASE)
+
+
+ACTOR = _words("actor policy pi action mu mean logits")
+CRITIC = _words("critic value vf v")
+LOG_STD = _words("log_?std")
+MEAN, SPREAD = _words("mean mu"), _words("std var variance")
+OF_OBSERVATIONS = re.compile(
+    r"^(?!.*act)(.*(obs|state|input|norm|rms)|(mean|std|var)$)", re.IGNORECASE
+)
+# What can't change an action: in a network, and among the things that scripts save beside one.
+UNUSED = _words("target qf count")
+TRAINING = _words(
+    r"optim\w* opt scheduler epoch step timestep iter\w* update episode loss reward ret return "
+    "score best seed lr gamma alpha epsilon rng version time arg config cfg hparam"
+)
+
+Entries = dict[str, Any]  # all that a file holds, by dotted path
+
+
+def load(path: Path, reading: Reading, player: Player) -> Network:
+    """A `.pt2` file may hold pickles, and so can run code. No other file does."""
+    if path.suffix.lower() != ".pt2":
+        return Weights(path, reading, player)
+    if not _is_exported(path):
         raise UserError("it is damaged, or wasn't written by `torch.export.save`")
-    return take(torch.export.load(path), player)
+    return take(torch.export.load(path), reading, player)
 
 
-def take(module: Any, player: Player) -> Network:
+def take(module: Any, reading: Reading, player: Player) -> Network:
     if isinstance(module, torch.export.ExportedProgram):
         module = module.module()
-    exported = isinstance(module, torch.fx.GraphModule) and hasattr(module, "_in_spec")
-    return Exported(module, player) if exported else Module(module, player)
-
-
-def is_exported(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return any(name.endswith("archive_format") for name in archive.namelist())
-    except zipfile.BadZipFile:
-        return False
+    if isinstance(module, torch.fx.GraphModule) and hasattr(module, "_in_spec"):
+        return Exported(module, reading, player)
+    reading.expect(DECLARATIONS)
+    return Module(module, reading, player)
 
 
 class Module(Network):
     """One with memory is `forward(observations, state)`, and returns the next state last.
 
-    The state is None at first, and then any tensors, each with a batch axis somewhere.
+    The first state is None, or what `init_hidden()` gives. Each of its tensors has a batch axis.
     """
 
-    may_draw = True
+    uses_globals = True
 
-    def __init__(self, module: nn.Module, player: Player) -> None:
-        super().__init__(player)
-        self.module = module.eval()
+    def __init__(self, module: nn.Module, reading: Reading, player: Player) -> None:
+        self.module, self.reading, self.player = module, reading, player
         self.like = next(module.parameters(), torch.empty(0)).detach().new_empty(0)
-        self.forward = module.forward  # its hooks are for calls in play, not for trying it out
-        self.remembers = _takes_state(module)
-        self.axes = self._batch_axes() if self.remembers else None
-        self.find_outputs()
-        self.forward = module
+        self.takes_state = _takes_state(module)
+        self.axes = self._batch_axes() if self.takes_state else None
+        self.remembers = self.axes is not None
+        super().__init__(reading, player)
 
     def run(self, seen: Observations, state: Any) -> tuple[Outputs, Any]:
         if state is not None:
@@ -71,24 +105,31 @@ class Module(Network):
         return _named(result), after
 
     def _call(self, seen: Observations, state: Any) -> tuple[Any, Any]:
-        inputs = torch.from_numpy(features(self.player.observations, seen.values)).to(self.like)
-        with torch.inference_mode():
-            if not self.remembers:
-                return self.forward(inputs), None
-            if state is not None:
-                device = self.like.device
-                state = map_leaves(lambda a: torch.from_numpy(a.copy()).to(device), state)
-            result = self.forward(inputs, state)
-        if not isinstance(result, tuple | list):  # its second parameter is something else
+        inputs = self.prepared(features(self.player.observations, seen.values), seen)
+        arguments = [torch.from_numpy(inputs).to(self.like)]
+        if state is not None:
+            state = map_leaves(lambda a: torch.from_numpy(a.copy()).to(self.like.device), state)
+        elif self.takes_state and hasattr(self.module, "init_hidden"):
+            state = _first_state(self.module, len(seen))
+        # The caller may go on training, so dropout and batch statistics are only off meanwhile.
+        training = [part for part in self.module.modules() if part.training]
+        try:
+            for part in training:
+                part.training = False
+            with torch.inference_mode():
+                result = self.module(*arguments, *[state] * self.takes_state)
+        finally:
+            for part in training:
+                part.training = True
+        if not (self.takes_state and isinstance(result, tuple | list)):
             return result, None
         *outputs, after = result
-        return outputs, map_leaves(_array, after)
+        return outputs, None if after is None else map_leaves(_array, after)
 
     def _batch_axes(self) -> Any:
         """Each part of the state grows with the batch along one axis, and keeps its shape."""
-        few, more = (self._call(self.examples(count), None)[1] for count in (2, 3))
+        few, more = (self._call(self.player.examples(count), None)[1] for count in (2, 3))
         if few is None:
-            self.remembers = False
             return None
 
         def axis(few: Array, more: Array) -> int:
@@ -100,7 +141,7 @@ class Module(Network):
                 )
             return int(grown[0])
 
-        axes, after = map_leaves(axis, few, more), self._call(self.examples(3), more)[1]
+        axes, after = map_leaves(axis, few, more), self._call(self.player.examples(3), more)[1]
         old, new = ([array.shape for array in leaves(state)] for state in (more, after))
         if old != new:
             raise UserError(f"its state goes in with the shape {old}, but comes out as {new}")
@@ -108,12 +149,13 @@ class Module(Network):
 
 
 class Exported(Graph):
-    def __init__(self, module: Any, player: Player) -> None:
+    def __init__(self, module: Any, reading: Reading, player: Player) -> None:
         self.module, nodes = module, module.graph.find_nodes(op="placeholder")
         examples = {node.name: node.meta["val"] for node in nodes}
         self.constants = [... if torch.is_tensor(value) else value for value in examples.values()]
         tensors = (each for each in examples.items() if torch.is_tensor(each[1]))
-        super().__init__([_input(*each) for each in tensors], player)
+        super().__init__([_input(*each) for each in tensors], reading, player)
+        self.uses_globals = bool(self.drawn)
 
     def evaluate(self, arrays: Sequence[Array]) -> Outputs:
         tensors = (torch.from_numpy(np.array(array)) for array in arrays)
@@ -128,6 +170,14 @@ def _input(name: str, example: torch.Tensor) -> Input:
     return Input(name, shape, torch.empty(0, dtype=example.dtype).numpy().dtype)
 
 
+def _is_exported(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith("archive_format") for name in archive.namelist())
+    except zipfile.BadZipFile:
+        return False
+
+
 def _takes_state(module: Any) -> bool:
     if isinstance(module, torch.jit.ScriptModule):
         _, _, *more = module.forward.schema.arguments  # type: ignore[attr-defined]
@@ -139,13 +189,20 @@ def _takes_state(module: Any) -> bool:
     return bool(names) and names[0] not in {"action", "deterministic", *MASK_NAMES}
 
 
+def _first_state(module: Any, count: int) -> Any:
+    """`init_hidden` takes the size of the batch, or else gives one row, as PyMARL's does."""
+    if signature(module.init_hidden).parameters:
+        return module.init_hidden(count)
+    return map_leaves(lambda row: row.repeat_interleave(count, dim=-2), module.init_hidden())
+
+
 def _named(result: Any) -> Outputs:
     """Tensors by their names in a dict or a named tuple, or else by their place."""
     outputs: Outputs = {}
     for part in result if type(result) in (tuple, list) else [result]:
         part = part._asdict() if hasattr(part, "_asdict") else part
         for name, inner in part.items() if isinstance(part, Mapping) else [(None, part)]:
-            for leaf in leaves(inner):
+            for leaf in (leaf for leaf in leaves(inner) if leaf is not None):
                 taken = name is None or name in outputs
                 outputs[f"output {len(outputs) + 1}" if taken else str(name)] = _array(leaf)
     return outputs
@@ -160,75 +217,68 @@ def _array(tensor: Any) -> Array:
     return tensor.detach().cpu().numpy()
 
 
-SAFE_TORCH = "2.10"  # before it, a crafted file of weights could run code (CVE-2026-24747)
-ACTIVATIONS = {
-    "relu": nn.ReLU,
-    "tanh": nn.Tanh,
-    "elu": nn.ELU,
-    "gelu": nn.GELU,
-    "silu": nn.SiLU,
-    "leaky_relu": nn.LeakyReLU,
-}
-# squash is tanh, stretched to the action's bounds.
-ENDINGS = {"linear": None, "tanh": torch.tanh, "squash": torch.tanh, "sigmoid": torch.sigmoid}
-OWN_FILE = "Build any other network in a file of your own and name that, as in agents.py:network"
-
-
-def _words(*words: str) -> re.Pattern[str]:
-    return re.compile(rf"(^|[._])({'|'.join(words)})\d*([._]|$)", re.IGNORECASE)
-
-
-ACTOR = _words("actor", "policy", "pi", "action", "mu", "mean", "logits")
-CRITIC = _words("critic", "value", "vf", "v")
-LOG_STD = _words("log_?std")
-UNUSED = _words("target", "qf")
-
-
-def load_weights(path: Path, extras: Sequence[str], player: Player) -> Network:
-    weights, trailing = _read(path)
-    activation, ending = _spelled(extras)
-    cleanrl = path.suffix.lower() == ".cleanrl_model"
-    if cleanrl and activation is None and "actor_logstd" in weights:
-        raise UserError(
-            "CleanRL's continuous PPO is trained on normalised observations, and doesn't save "
-            "their statistics. If your environment normalises them as in training, write "
-            f"{path.name}:tanh"
-        )
-    if cleanrl and {"network.0.weight", "fc_mu.weight"} & weights.keys():
-        activation = activation or "relu"
-    layers, rest = _linear_layers(weights)
-    stack = Stack(layers, rest, width(player.observations))
-    if activation is None and len(stack.actor) + len(stack.critic[1:]) > 1:
-        raise UserError(
-            f"weights don't say which activation lies between their layers; write it after the "
-            f"file, as in {path.name}:tanh ({', '.join(ACTIVATIONS)})"
-        )
-    stack.activation = ACTIVATIONS[activation or "relu"]()
-    actions = player.actions
-    if ending is None and "action_scale" in rest:
-        ending = "tanh"
-    if isinstance(actions, BoxActions):
-        if ending == "squash":
-            low, high = (torch.as_tensor(end).float() for end in (actions.low, actions.high))
-            rest |= {"action_scale": (high - low) / 2, "action_bias": (high + low) / 2}
-        known = ending or trailing is False or "actor_logstd" in rest
-        if not known and actions.space.is_bounded():
-            spec = f"{path.name}:{activation or 'relu'}"
-            stack.doubt = (
-                f"weights don't say what follows their last layer; write {spec}:tanh for a final "
-                f"tanh, {spec}:squash for one that is stretched to the action's bounds, "
-                f"{spec}:sigmoid, or {spec}:linear for nothing"
-            )
-        stack.ending = ENDINGS[ending or "linear"]
-    return Weights(stack, player)
-
-
 class Weights(Module):
-    may_draw = False
+    """A file of linear and GRU layers. Each of its entries is used, or known to serve only
+    training, or else refused by name. The user says what lies between and after the layers."""
+
+    uses_globals = False
+
+    def __init__(self, path: Path, reading: Reading, player: Player) -> None:
+        reading.expect(
+            [*ACTIVATIONS, "linear", "sigmoid", *DECLARATIONS, "part=", "ignore=", "clip="]
+        )
+        words, cleanrl = reading.words, path.suffix.lower() == ".cleanrl_model"
+        entries, state_dicts = _read(path)
+        layers, rest = _layers(_own_entries(entries, [*state_dicts], reading, player))
+        inputs = (width(player.observations) or 0) + len(player.team) * ("seat_id" in words)
+        acting, judging = _chains(layers, inputs, reading, player)
+        rest = _extras(rest, width(player.observations), reading)
+
+        spelled = [word for word in words if word in ACTIVATIONS or word in ENDINGS]
+        activation = spelled.pop(0) if spelled and spelled[0] in ACTIVATIONS else None
+        if cleanrl and activation is None and "log_std" in rest:
+            raise UserError(
+                "CleanRL's continuous PPO is trained on normalised observations, and doesn't save "
+                "their statistics. If your environment normalises them as in training, write "
+                f"{reading.line('tanh')}"
+            )
+        if activation is None and not cleanrl and max(len(acting), len(judging)) > 1:
+            raise UserError(
+                "weights don't say which activation lies between their layers; write one of "
+                f"{', '.join(ACTIVATIONS)} after the file, as in {reading.line('relu')} or "
+                f"{reading.line('tanh')}"
+            )
+        if spelled[1:] or not set(spelled) <= ENDINGS.keys():
+            raise UserError(f"after the activation comes one of {', '.join(ENDINGS)} and squash")
+        ending = next(iter(spelled), "tanh" if "action_scale" in rest else None)
+        stated = ending or "log_std" in rest or {"native", "unit", "squash"} & set(words)
+        # A `state_dict` lists every submodule, and a `Sequential` does nothing but call them.
+        last = (acting or judging)[-1]
+        place, _, number = last.rpartition(".")
+        shown = last in state_dicts or (
+            number.isdigit() and state_dicts.get(place, [])[-1:] == [last]
+        )
+        self.ending_is_open = isinstance(player.actions, BoxActions) and not (stated or shown)
+        self.advice = [] if activation else ["relu"]
+        if (ending or "log_std" in rest) and not {"unit", "squash"} & set(words):
+            words.append("native")
+        if not isinstance(player.actions, BoxActions):
+            words.append("probabilities" if ending == "sigmoid" else "logits")
+        chains = {"action": acting, "value": judging}
+        stack = Stack(layers, chains, rest, activation or "relu", ending or "linear")
+        super().__init__(stack, reading, player)
 
     def policy(self, member: Member) -> Function:
-        if self.module.doubt:
-            raise UserError(self.module.doubt)
+        if self.ending_is_open and self.player.actions.space.is_bounded():
+            meanings = {
+                "linear": "if nothing does",
+                "tanh": "for a tanh",
+                "squash": "for a tanh that is stretched to the action's bounds",
+                "sigmoid": "for a sigmoid",
+            }
+            line = self.reading.line
+            lines = "".join(f"\n  {line(*self.advice, word)}  {m}" for word, m in meanings.items())
+            raise UserError(f"weights don't say what follows their last layer. Write{lines}")
         return super().policy(member)
 
 
@@ -236,75 +286,50 @@ class Stack(nn.Module):
     """An actor's layers and any critic's, which may begin with the same ones."""
 
     def __init__(
-        self, layers: dict[str, nn.Linear], rest: dict[str, Any], inputs: int | None
+        self,
+        layers: dict[str, nn.Module],
+        chains: dict[str, list[str]],
+        rest: Entries,
+        activation: str,
+        ending: str,
     ) -> None:
         super().__init__()
-        self.rest, self.doubt = rest, ""
-        self.activation: Any = None
-        self.ending: Any = None
-        judging = [name for name in layers if CRITIC.search(name)]
-        judging = judging if judging and layers[judging[-1]].out_features == 1 else []
-        acting = [name for name in layers if name not in judging and not LOG_STD.search(name)]
-        shared = [*takewhile(lambda name: name in acting and not ACTOR.search(name), layers)]
-        if fault := _misfit(layers, acting or judging, inputs):
-            raise UserError(fault)
-        # A dueling network's value stream, which has no actor beside it, is no critic.
-        paired = not acting or any(map(ACTOR.search, acting))
-        fitting = (c for c in (shared + judging, judging) if not _misfit(layers, c, inputs))
-        judging = next(fitting, []) if judging and paired else []
-        self.actor = nn.ModuleList(layers[name] for name in acting)
-        self.critic = nn.ModuleList(layers[name] for name in judging)
+        self.layers, self.chains, self.rest = layers, chains, rest
+        self.activation, self.ending = ACTIVATIONS[activation](), ENDINGS[ending]()
 
-    def forward(self, inputs: torch.Tensor) -> dict[str, torch.Tensor]:
-        outputs: dict[str, torch.Tensor] = {}
-        rest = self.rest
-        for name, layers in (("action", self.actor), ("value", self.critic)):
-            for number, layer in enumerate(layers):
-                hidden = self.activation(outputs[name]) if number else inputs.flatten(1)
-                outputs[name] = layer(hidden)
+    def forward(self, inputs: torch.Tensor, state: Any) -> tuple[Entries, Entries | None]:
+        rest, inputs, outputs, after = self.rest, inputs.flatten(1), {}, {}
+        if "mean" in rest:
+            size, clip = len(rest["mean"]), rest.get("clip", np.inf)
+            scaled = ((inputs[:, :size] - rest["mean"]) / rest["std"]).clip(-clip, clip)
+            inputs = torch.hstack([scaled, inputs[:, size:]])
+        for output, chain in self.chains.items():
+            hidden = inputs
+            for name in chain:
+                if isinstance(layer := self.layers[name], nn.GRUCell):
+                    hidden = outputs[output] = after[name] = layer(hidden, state and state[name])
+                else:
+                    outputs[output] = layer(hidden)
+                    hidden = self.activation(outputs[output])
         if "atoms" in rest:  # C51 gives each action's distribution over these returns
             chances = outputs["action"].reshape(len(inputs), -1, len(rest["atoms"])).softmax(dim=2)
             outputs["action"] = chances @ rest["atoms"]
-        if self.ending and "action" in outputs:
+        if "action" in outputs:
             ended = self.ending(outputs["action"])
             outputs["action"] = ended * rest.get("action_scale", 1) + rest.get("action_bias", 0)
-        elif log_std := next(filter(LOG_STD.search, rest), None):
-            outputs["log_std"] = rest[log_std].reshape(1, -1).expand(len(inputs), -1)
-        return outputs
+        if "log_std" in rest and isinstance(self.ending, nn.Identity):
+            outputs["log_std"] = rest["log_std"].expand(len(inputs), -1)
+        return outputs, after or None
 
 
-def _misfit(layers: Mapping[str, nn.Linear], chain: Sequence[str], inputs: int | None) -> str:
-    """Why these layers can't follow each other, if they can't."""
-    for number, name in enumerate(chain, 1):
-        if layers[name].in_features != inputs:
-            fault = f"layer {number} takes {layers[name].in_features} inputs but gets {inputs}"
-            if number == 1:
-                return f"{fault}, so it was made for other observations"
-            before = chain[number - 2]
-            return f"{fault}: {name!r} doesn't follow {before!r} in one stack. {OWN_FILE}"
-        inputs = layers[name].out_features
-    return ""
-
-
-def _spelled(extras: Sequence[str]) -> tuple[str | None, str | None]:
-    words = [word.strip().lower() for extra in extras for word in extra.split(",")]
-    activation, ending, *more = [*words, None, None]
-    if activation not in (*ACTIVATIONS, None) or ending not in (*ENDINGS, None) or any(more):
-        raise UserError(
-            f"after the file comes the activation between its layers ({', '.join(ACTIVATIONS)}), "
-            f"and then what follows the last ({', '.join(ENDINGS)})"
-        )
-    return activation, ending
-
-
-def _read(path: Path) -> tuple[dict[str, torch.Tensor], bool | None]:
-    """Tensors by name, and whether anything follows the last layer, if the file shows that."""
+def _read(path: Path) -> tuple[Entries, dict[str, list[str]]]:
+    """All that a file holds; and by its path, each `state_dict` with the submodules that it lists."""
     if torch.__version__ < SAFE_TORCH:
         raise UserError(
             f"with torch {torch.__version__} a file of weights could run code: "
             f'pip install "torch>={SAFE_TORCH}"'
         )
-    if is_exported(path):
+    if _is_exported(path):
         raise UserError(
             f"it is from torch.export, and can run code; if you trust it, rename it {path.stem}.pt2"
         )
@@ -316,58 +341,159 @@ def _read(path: Path) -> tuple[dict[str, torch.Tensor], bool | None]:
             "module, which could run code and so isn't loaded. Save `module.state_dict()`, or load "
             "it in a file of your own and name that, as in agents.py:network"
         ) from None
-    if isinstance(saved, tuple | list) and saved:  # CleanRL's actor, and then its Q networks
-        saved = saved[0]
-    if isinstance(saved, Mapping) and not _is_state_dict(saved):
-        # A training script saves the weights beside the optimiser's state and its own counters.
-        inner = {name: own for name, own in _in_use(saved).items() if _is_state_dict(own)}
-        actors = [name for name in inner if not CRITIC.search(name)]
-        if len(actors) > 1:
-            raise UserError(
-                f"it holds several networks: {', '.join(actors)}; save the `state_dict` of the "
-                "one you mean"
-            )
-        if len(inner) > 1 and actors:
-            weights = {
-                f"{'actor' if name in actors else name}.{key}": value
-                for name, own in inner.items()
-                for key, value in own.items()
-            }
-            return weights, _trailing(inner[actors[0]])
-        saved = next(iter(inner.values()), None)
-    if not _is_state_dict(saved):
-        raise UserError("it doesn't hold a `state_dict`")
-    return _in_use(saved), _trailing(saved)
+    state_dicts: dict[str, list[str]] = {}
+
+    def walk(place: str, value: Any) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, list | tuple) and not all(isinstance(n, int | float) for n in value):
+            value = dict(enumerate(value))
+        if not isinstance(value, Mapping):
+            yield place, value
+            return
+        if any(torch.is_tensor(v) and str(k).endswith("weight") for k, v in value.items()):
+            modules = getattr(value, "_metadata", ["?"])
+            state_dicts[place] = [f"{place}.{module}".strip(".") for module in modules]
+        for key, inner in value.items():
+            yield from walk(f"{place}.{key}".lstrip("."), inner)
+
+    return dict(walk("", saved)), state_dicts
 
 
-def _in_use(saved: Mapping[Any, Any]) -> dict[str, Any]:
-    return {str(key): value for key, value in saved.items() if not UNUSED.search(str(key))}
-
-
-def _is_state_dict(value: Any) -> bool:
-    return isinstance(value, Mapping) and bool(value) and all(map(torch.is_tensor, value.values()))
-
-
-def _trailing(weights: Any) -> bool | None:
-    """A `state_dict` lists every submodule, and a `Sequential` does nothing but call them."""
-    last = str(list(weights)[-1]).rpartition(".")[0]
-    modules = list(getattr(weights, "_metadata", ()))
-    if not last:
-        return False
-    return modules[-1] != last if modules and last.isdigit() else None
-
-
-def _linear_layers(weights: dict[str, Any]) -> tuple[dict[str, nn.Linear], dict[str, Any]]:
-    layers, rest = {}, dict(weights)
-    for key, weight in weights.items():
-        if key.endswith("weight") and weight.ndim == 2:
-            bias = rest.pop(key.removesuffix("weight") + "bias", torch.zeros(len(weight)))
-            layer = layers[key.removesuffix("weight").rstrip(".")] = nn.Linear(*weight.shape[::-1])
-            layer.load_state_dict({"weight": rest.pop(key), "bias": bias})
-    rest = {key.removeprefix("actor."): value.float() for key, value in rest.items()}
-    for key in rest:
-        if key not in ("atoms", "action_scale", "action_bias") and not LOG_STD.search(key):
-            raise UserError(f"{key!r} isn't part of a linear layer. {OWN_FILE}")
+def _layers(entries: Entries) -> tuple[dict[str, nn.Module], Entries]:
+    """The layers by their paths, and all other entries."""
+    layers, rest = {}, dict(entries)
+    for key, weight in entries.items():
+        name, _, last = key.rpartition(".")
+        if not (torch.is_tensor(weight) and weight.ndim == 2):
+            continue
+        if last == "weight":
+            layer: nn.Module = nn.Linear(*weight.shape[::-1], bias=f"{key[:-6]}bias" in entries)
+        elif last == "weight_hh" and len(weight) == 3 * weight.shape[1]:
+            layer = nn.GRUCell(entries[f"{key[:-2]}ih"].shape[1], weight.shape[1])
+        else:
+            continue
+        layer.load_state_dict({k: rest.pop(f"{name}.{k}".lstrip(".")) for k in layer.state_dict()})
+        layers[name] = layer
     if not layers:
         raise UserError(f"it has no linear layer. {OWN_FILE}")
     return layers, rest
+
+
+def _own_entries(
+    entries: Entries, state_dicts: list[str], reading: Reading, player: Player
+) -> Entries:
+    """Without what serves only training, what the user set aside, and other agents' networks."""
+    ignored = [name.strip() for name in reading.names.get("ignore", "").split(",") if name]
+    part, seen = reading.names.get("part", ""), width(player.observations) or 0
+
+    def is_needed(key: str, value: Any) -> bool:
+        in_network = torch.is_tensor(value) and _is_under(key, state_dicts)
+        if value is None or _is_under(key, ignored):
+            return False
+        if part and in_network and (re.search("weight|bias$", key) or "" not in state_dicts):
+            return _is_under(key, [part])
+        return not (UNUSED.search(key) or (TRAINING.search(key) and not in_network))
+
+    def shapes(place: str = "") -> dict[str, Any]:
+        found = ((k, v) for k, v in entries.items() if torch.is_tensor(v) and _is_under(k, [place]))
+        return {key: value.shape for key, value in found if "weight" in key and value.ndim == 2}
+
+    entries = {key: value for key, value in entries.items() if is_needed(key, value)}
+    for names in ([*map(str, player.team)], [*map(str, range(len(player.team)))]):
+        pattern = re.compile(rf"(?:^|[._])({'|'.join(map(re.escape, names))})\.")
+        owners = {key: found[1] for key in entries if (found := pattern.search(key))}
+        me = names[player.team.index(player.key)]
+        own = [shape for key, shape in shapes().items() if owners.get(key) == me]
+        # The number of a layer in a `Sequential` is no agent's: each agent has a whole network.
+        whole = own and own[0][1] - seen in (0, len(names))
+        whole = whole and any(rows == player.actions.outputs for rows, _ in own)
+        everyone = {owners.get(key) for key in shapes() if not CRITIC.search(key)} == set(names)
+        if whole and everyone:
+            entries = {key: value for key, value in entries.items() if owners.get(key, me) == me}
+            break
+    actors = []
+    for place in state_dicts:
+        # A Q network takes an action beside the observation, and gives one number.
+        sizes, action = [*shapes(place).values()], len(player.actions.ends)
+        if sizes and actors and (sizes[0][1], sizes[-1][0]) == (seen + action, 1):
+            entries = {key: v for key, v in entries.items() if not _is_under(key, [place])}
+        elif sizes and not CRITIC.search(place):
+            actors.append(place)
+    if len(actors) > 1:
+        raise UserError(
+            f"it holds several networks: {', '.join(actors)}. Say which one you mean, as in "
+            f"{reading.line(f'part={actors[0]}')}"
+        )
+    return entries
+
+
+def _is_under(key: str, places: Sequence[str]) -> bool:
+    return any(not place or f"{key}.".startswith(f"{place}.") for place in places)
+
+
+def _chains(
+    layers: dict[str, nn.Module], inputs: int, reading: Reading, player: Player
+) -> tuple[list[str], list[str]]:
+    """The names of the actor's layers, and of the critic's."""
+
+    def misfit(chain: Sequence[str]) -> str:
+        gets = inputs
+        for number, name in enumerate(chain):
+            takes, gives = _sizes(layers[name])
+            fault = f"layer {number + 1} takes {takes} inputs but gets {gets}"
+            if takes != gets and not number:
+                return fault + hint_at_seat_id(takes, gets, reading, player)
+            if takes != gets:
+                return (
+                    f"{fault}: {name!r} doesn't follow {chain[number - 1]!r} in one stack. If the "
+                    f"file holds several networks, pick one: {reading.line('part=NAME')}. {OWN_FILE}"
+                )
+            gets = gives
+        return ""
+
+    judging = [name for name in layers if CRITIC.search(name)]
+    judging = judging if judging and _sizes(layers[judging[-1]])[1] == 1 else []
+    acting = [name for name in layers if name not in judging and not LOG_STD.search(name)]
+    if fault := misfit(acting or judging):
+        raise UserError(fault)
+    shared = [*takewhile(lambda name: name in acting and not ACTOR.search(name), layers)]
+    # A dueling network's value stream has no actor beside it, and is no critic.
+    paired = not acting or any(map(ACTOR.search, acting)) or not misfit(judging)
+    fitting = (chain for chain in (judging, shared + judging) if not misfit(chain))
+    return acting, next(fitting, []) if judging and paired else []
+
+
+def _sizes(layer: Any) -> tuple[int, int]:
+    if isinstance(layer, nn.GRUCell):
+        return layer.input_size, layer.hidden_size
+    return layer.in_features, layer.out_features
+
+
+def _extras(rest: Entries, size: int | None, reading: Reading) -> Entries:
+    """What the actor uses beside its layers. An entry that has no known use is refused."""
+    extras, unknown = {}, []
+    for key, value in rest.items():
+        name = key.rpartition(".")[2]
+        numbers = None if isinstance(value, str) else torch.as_tensor(value).float().ravel()
+        fits = numbers is not None and len(numbers) == size and OF_OBSERVATIONS.search(key)
+        if numbers is not None and name in ("atoms", "action_scale", "action_bias"):
+            use = name
+        elif numbers is not None and LOG_STD.search(key):
+            use = "log_std"
+        elif fits and (MEAN.search(name) or SPREAD.search(name)):
+            use = "mean" if MEAN.search(name) else "std"
+            # The epsilon is that of Gymnasium, Stable-Baselines3 and CleanRL.
+            numbers = (numbers + 1e-8).sqrt() if "var" in name.lower() else numbers
+        else:
+            use = None
+        if use is None or use in extras:
+            unknown.append(key)
+        extras[use] = numbers
+    if ("mean" in extras) != ("std" in extras):
+        unknown += [key for key in rest if MEAN.search(key) or SPREAD.search(key)]
+    if unknown:
+        names = ",".join(dict.fromkeys(filter(None, [reading.names.get("ignore"), *unknown])))
+        raise UserError(
+            f"it also holds {', '.join(map(repr, dict.fromkeys(unknown)))}, which may affect its actions. "
+            f"If not, write {reading.line(f'ignore={names}')}. {OWN_FILE}"
+        )
+    return extras | ({"clip": float(reading.names["clip"])} if "clip" in reading.names else {})

@@ -1,13 +1,15 @@
-"""What plays a batch of episodes: here, with an instance of the environment for each."""
+"""What plays a batch of episodes: an instance of the environment for each, or a vector one."""
 
+import reprlib
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.random import Generator, default_rng
 
@@ -16,20 +18,16 @@ from match_tui.core.errors import UserError
 from match_tui.outside.batches import Listed, Stacked, Values, copied, leaves
 from match_tui.outside.environment import (
     OLD_STEP,
-    ONE_AT_A_TIME,
     Environment,
-    as_reward,
     find_mask,
     mask_method,
-    own_flag,
-    own_item,
     reset,
     split_by_agent,
     step,
     vector_masks,
 )
-from match_tui.outside.guard import draw_seed, reseed, seeded
-from match_tui.outside.observations import MASK, Observations, digest
+from match_tui.outside.guard import draw_seed, reseed, seed_globals, seeded
+from match_tui.outside.observations import MASK, Observations
 
 
 class Simulator(ABC):
@@ -42,12 +40,13 @@ class Simulator(ABC):
         self.environment, self.players = environment, environment.players
         self.reward = np.zeros((seats, episodes))
         self.terminated, self.playing, self.joined = np.zeros((3, seats, episodes), bool)
+        self.waits: Bools | None = None  # in a turn-based game: it is another player's turn
         self.envs: list[Any] = []
         weakref.finalize(self, environment.close, self.envs)
 
     @abstractmethod
     def reset(self, rng: Generator) -> None:
-        """Make the instances, and begin every episode."""
+        """Make the instances, unless it has them already, and begin every episode."""
 
     @abstractmethod
     def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
@@ -70,14 +69,13 @@ class Instances(Simulator):
         self.seen: list[list[Any]] = [[None] * count for _ in self.players]
         self.masks: list[list[Any]] = [[None] * count for _ in self.players]
         self.masked = False  # there has been a mask
+        self.playing[:] = self.joined[:] = False
         with seeded(seed):
-            self.envs.extend(environment.make() for _ in range(count))
+            self.envs.extend(environment.make() for _ in range(count - len(self.envs)))
         with seeded(seed):  # again, as a constructor may have seeded the global streams
             for episode, env in enumerate(self.envs):
-                self._begin(episode, *environment.reset(env, draw_seed(rng)))
-        first, *others = self.seen[0]
-        if others and all(map(digest(first).__eq__, map(digest, others))):
-            _refuse_if_reuse_matters(environment)
+                environment.seed(env, own := draw_seed(rng))
+                self._begin(episode, *reset(env, own))
 
     def observations(self, player: int, episodes: Ints) -> Observations:
         masks = Listed(self.masks[player]).take(episodes) if self.masked else None
@@ -96,11 +94,9 @@ class Singles(Instances):
     """Gymnasium environments with one agent. Their step may take a few microseconds, so it is
     called with as little as possible around it."""
 
-    time = 0
-
     def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
         (player,), (observations,), envs, rewards = self.players, self.seen, self.envs, []
-        masked, stock = self.masked or isinstance(observations[0], dict), self.environment.stock
+        masked = self.masked or isinstance(observations[0], dict)
         natives = player.actions.native(actions[0])
         for episode, action in zip(episodes.tolist(), natives, strict=True):
             result = envs[episode].step(action)
@@ -108,15 +104,13 @@ class Singles(Instances):
                 seen, reward, terminated, truncated, info = result
             except (TypeError, ValueError):
                 raise UserError(OLD_STEP) from None
-            observations[episode] = seen if stock else copied(seen)
+            observations[episode] = seen.copy() if type(seen) is np.ndarray else copied(seen)
             rewards.append(reward if type(reward) is float else as_reward(reward))
             if terminated or truncated:
                 self.terminated[0, episode], self.playing[0, episode] = bool(terminated), False
             if (masked or info) and not terminated:
                 self._read_mask(episode, seen, info)
-        self.reward[0, episodes], self.time = rewards, self.time + 1
-        if stock and self.time == self.environment.time_limit:
-            self.playing[0] = False
+        self.reward[0, episodes] = rewards
 
     def _begin(self, episode: int, observation: Any, info: Any) -> None:
         self.seen[0][episode] = copied(observation)
@@ -134,25 +128,11 @@ def no_pass(seat: int) -> UserError:
     )
 
 
-def _refuse_if_reuse_matters(environment: Environment) -> None:
-    """All episodes begin alike. That is wrong if one instance would go through several starts."""
-    env, starts = environment.make(), set()
-    try:
-        for _ in range(3):
-            with seeded(0):
-                reseed(env, 0)
-                starts.add(digest(environment.reset(env, 0)[0]))
-    finally:
-        environment.close([env])
-    if len(starts) > 1:
-        raise UserError(
-            "how it begins depends on how often it was reset, and not on the seed. Each episode "
-            "has a new instance, so all would be the same: choose the start by `reset`'s seed. "
-            f"{ONE_AT_A_TIME}"
-        )
-
-
 class Teams(Instances):
+    def reset(self, rng: Generator) -> None:
+        self.newcomer = np.zeros_like(self.playing)  # it joined in the last step
+        super().reset(rng)
+
     def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
         natives = [
             iter(player.actions.native(own[acts]))
@@ -189,12 +169,23 @@ class Teams(Instances):
                 seen, mask = self._share(episode, seat, observations, infos)
                 self.seen[seat][episode] = copied(seen)
                 self._keep_mask(seat, episode, None if terminated else mask)
-                self.reward[at] = as_reward(own_item(rewards, key, 0.0))
+                # The loop pays only those who acted, so a newcomer's reward waits for its first move.
+                owed = self.reward[at] if self.newcomer[at] else 0.0
+                self.reward[at] = owed + as_reward(own_item(rewards, key, 0.0))
+                self.newcomer[at] = not self.playing[at]
                 self.terminated[at], self.playing[at], self.joined[at] = terminated, playing, True
 
 
 class Parallel(Teams):
-    """PettingZoo's `ParallelEnv`. An agent with no legal action is left out of the actions."""
+    """PettingZoo's `ParallelEnv`. An agent that waits or has no legal action takes no action."""
+
+    def _read(self, episode: int, *result: Any) -> None:
+        super()._read(episode, *result)
+        env = self.envs[episode]
+        if type(env).__name__ == "turn_based_aec_to_parallel_wrapper":
+            self.waits = np.zeros_like(self.playing) if self.waits is None else self.waits
+            for seat, player in enumerate(self.players):
+                self.waits[seat, episode] = player.key != env.aec_env.agent_selection
 
     def _step(self, episode: int, actions: dict[Any, Any]) -> Any:
         try:
@@ -247,10 +238,16 @@ class Joint(Teams):
 
 
 class Vector(Simulator):
+    """A Gymnasium `VectorEnv`. Only each sub-environment's first episode counts.
+
+    One that has finished goes on unwatched, so an autoreset mode matters only for where it puts
+    the last observation, and for whether it leaves the reset to us.
+    """
+
     def reset(self, rng: Generator) -> None:
         (self.player,), seed, episodes = self.players, draw_seed(rng), self.reward.shape[1]
         with seeded(seed):
-            self.envs.append(env := self.environment.make(episodes))
+            self.envs[:] = [env := self.envs[0] if self.envs else self.environment.make(episodes)]
         self.env, self.rng = env, default_rng(seed)
         if episodes > env.num_envs:
             raise UserError(f"it has {env.num_envs} sub-environments for {episodes} episodes")
@@ -261,6 +258,11 @@ class Vector(Simulator):
             if self.environment.has_generators:
                 for offset, part in enumerate(getattr(env.unwrapped, "envs", [env])):
                     reseed(part, seed + offset)
+            if isinstance(env.unwrapped, AsyncVectorEnv):
+                # Its workers were forked with the same global streams, and would all draw alike.
+                seeders = [partial(seed_globals, seed + n) for n in range(env.num_envs)]
+                env.unwrapped.set_attr("seed_globals", seeders)
+                env.unwrapped.call("seed_globals")
             env.action_space.seed(seed + 1)
             self.seen = self._read(*reset(env, seed))
         self.allowed = self.seen.allowed  # in the episodes that are running now
@@ -270,6 +272,7 @@ class Vector(Simulator):
     def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
         given = self._for_all(episodes, actions[0])
         seen, reward, terminated, truncated, info = step(self.env, given)
+        info = _by_key(info)
         terminated = self._each(terminated, "terminated", bool)
         ended = terminated | self._each(truncated, "truncated", bool)
         self.reward[0, episodes] = self._each(reward, "reward", float)[episodes]
@@ -313,9 +316,9 @@ class Vector(Simulator):
         masks: Values | None = None
         if self.player.may_ignore_mask:
             masks = Stacked(np.array(vector_masks(self.env)))
-        elif (given := find_mask(seen, info)) is not None:
-            masks, present = Stacked(given), info.get(f"_{MASK}", True)
-            if not np.all(present):
+        elif (given := find_mask(seen, info := _by_key(info))) is not None:
+            masks = Listed(given) if isinstance(given, list) else Stacked(given)
+            if not np.all(present := info.get(f"_{MASK}", True)):
                 pairs = zip(masks.items, present, strict=True)
                 masks = Listed([mask if has else None for mask, has in pairs])
         return self.player.observes(Stacked(seen), masks)
@@ -326,9 +329,41 @@ class Vector(Simulator):
         return np.asarray(values, kind).ravel()
 
 
+def _by_key(info: Any) -> Any:
+    """`DictInfoToList` gives a dict for each sub-environment, rather than a column for each key."""
+    if isinstance(info, Mapping):
+        return info
+    keys = {key for own in info for key in own}
+    return {key: [own.get(key) for own in info] for key in keys}
+
+
 def _with_last(seen: Any, info: Any, rows: Ints) -> Any:
     """A reset in the same step has moved these episodes' last observations into `info`."""
     if "final_obs" not in info:
         raise UserError('it resets in the same step, but gives no info["final_obs"]')
     Stacked(seen := copied(seen)).put(rows, Listed(info["final_obs"]).take(rows).stacked)
     return seen
+
+
+def own_item(values: Any, key: Any, missing: Any = None) -> Any:
+    """An agent's own item, or the one value that stands for all."""
+    if type(values) is dict or isinstance(values, Mapping):  # the first is much faster
+        return values.get(key, missing)
+    return values[key] if isinstance(values, tuple | list) or np.ndim(values) else values
+
+
+def own_flag(flags: Any, key: Any) -> bool:
+    if type(flags) is dict or isinstance(flags, Mapping):
+        return bool(flags.get(key) or flags.get("__all__"))
+    return bool(own_item(flags, key))
+
+
+def as_reward(reward: Any) -> float:
+    if isinstance(reward, float | int):
+        return reward
+    numbers = np.asarray(reward.tolist() if hasattr(reward, "tolist") else reward)
+    if numbers.size != 1 or numbers.dtype.kind not in "biuf":
+        hint = "; a team in one Gymnasium environment needs a Tuple or Dict of actions"
+        shown = reprlib.repr(numbers.tolist())
+        raise UserError(f"the reward {shown} isn't one number{hint * (numbers.size > 1)}")
+    return float(numbers.item())

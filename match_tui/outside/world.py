@@ -1,22 +1,20 @@
 """An outside environment as a `World`."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator, default_rng
+from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Bools, Ints
 from match_tui.core.errors import UserError
 from match_tui.core.world import Mail, Transition, World
-from match_tui.outside.environment import ONE_AT_A_TIME, Environment, Kind
+from match_tui.outside.environment import Environment, Kind
 from match_tui.outside.guard import blamed, draw_seed, seeded
 from match_tui.outside.observations import TeamView, TimeStep, digest
 from match_tui.outside.seating import Seating
 from match_tui.outside.simulators import (
-    Instances,
     Joint,
     Parallel,
     Simulator,
@@ -25,53 +23,6 @@ from match_tui.outside.simulators import (
     no_pass,
 )
 from match_tui.records import Action
-
-STEPS = 3
-REPEATS = 6  # of a difference, which is luck in an environment that ignores its seed
-
-
-def refuse_if_dependent(simulator: Callable[[int], Instances]) -> None:
-    """`simulator` makes one for so many episodes."""
-
-    def opening(episodes: int) -> list[str] | None:
-        with suppress(Exception):  # if it matters, it will happen in the game too
-            return _opening(simulator(episodes))
-        return None
-
-    alone, beside = opening(1), opening(2)
-    if alone and beside and alone != beside:
-        again = ((1, alone),) * REPEATS + ((2, beside),) * REPEATS
-        if all(opening(episodes) == before for episodes, before in again):
-            raise UserError(
-                "the environment's instances share a state, such as one simulator: an episode "
-                f"goes differently beside another. {ONE_AT_A_TIME}"
-            )
-
-
-def _opening(simulator: Instances) -> list[str]:
-    """What the first episode's players are told in a few steps of random play."""
-    simulator.reset(default_rng(0))
-    told = []
-    for time in range(STEPS):
-        if not simulator.playing[:, 0].any():
-            break
-        live = np.flatnonzero(simulator.playing.any(axis=0))
-        for env in simulator.envs:  # a generator that they share does no harm
-            simulator.environment.seed(env, time)
-        actions = [
-            [
-                player.actions.random(
-                    default_rng(time), simulator.observations(seat, row).allowed, 1
-                )
-                for row in live[:, None]
-            ]
-            for seat, player in enumerate(simulator.players)
-        ]
-        with seeded(time):
-            simulator.step(live, np.array(actions)[..., 0], simulator.playing[: len(actions), live])
-        told.append(digest([[seen[0] for seen in simulator.seen], simulator.reward[:, 0]]))
-    return told
-
 
 STEP_CAP = 10_000  # for an environment that declares no time limit
 SIMULATORS: dict[Kind, Any] = {
@@ -108,7 +59,6 @@ class OutsideWorld(World[OutsideState]):
         self.seats = len(seating.links)
         self.advisers = self.seats - len(environment.players)
         self.max_steps = environment.time_limit or STEP_CAP
-        self._independent = environment.stock or environment.kind == "vector"
         self._borrower: Simulator | None = None  # of a lent instance
 
     @property
@@ -116,7 +66,7 @@ class OutsideWorld(World[OutsideState]):
         return [player.key for player in self.environment.players]
 
     def reset(self, episodes: int, rng: Generator) -> OutsideState:
-        simulator = self._simulator(episodes)
+        simulator = SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
         self._borrower = simulator if self.environment.lent else None
         with blamed("step 0: the environment"):
             simulator.reset(rng)
@@ -135,16 +85,16 @@ class OutsideWorld(World[OutsideState]):
         return self.seating.own_view(view, seat)
 
     def step(
-        self, state: OutsideState, actions: Array, mail: Mail, rng: Generator
+        self, state: OutsideState, actions: Array, mail: Mail | None, rng: Generator
     ) -> Transition[OutsideState]:
         view, played, simulator = state.view, state.playing, state.simulator
         acting = played.copy()
         for seat, before in view.steps.items():
-            if before.observations.allowed is not None:
+            if before.restricted:
                 acting[seat] &= before.can_act[view.rows]
         (live,), seed = np.nonzero(played.any(axis=0)), draw_seed(rng)
         given = (array[: self.players].take(live, axis=1) for array in (actions, acting))
-        with blamed(f"step {view.time + 1}: the environment"), self.environment.seeded(seed):
+        with blamed(f"step {view.time + 1}: the environment"), seeded(seed):
             if self._borrower not in (None, simulator):
                 raise UserError("it has just one instance, which has since begun another episode")
             if not self.environment.may_pass and (acting != played).any():
@@ -175,8 +125,9 @@ class OutsideWorld(World[OutsideState]):
     def legal(self, state: OutsideState, mail: Mail) -> Bools:
         view, legal = state.view, mail.sent.copy()
         for listener, step in view.steps.items():
-            if (allowed := step.observations.allowed) is not None and legal[:, listener].any():
+            if step.restricted:
                 legal[:, listener] &= step.can_act[view.rows]
+            if (allowed := step.observations.allowed) is not None and legal[:, listener].any():
                 speakers, episodes = legal[:, listener].nonzero()
                 at, actions = (speakers, listener, episodes), self.seating.player(listener).actions
                 legal[at] = actions.allows(mail.commands[at], allowed[view.rows[episodes]])
@@ -198,19 +149,12 @@ class OutsideWorld(World[OutsideState]):
     def plain(self, seat: int, action: Action) -> Action:
         return self.seating.player(seat).actions.given(action)
 
-    def try_out(self) -> None:
-        if not self._independent:
-            refuse_if_dependent(self._simulator)
-        self._independent = True
-
-    def _simulator(self, episodes: int) -> Any:
-        return SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
-
     def _time_steps(
         self, simulator: Simulator, episodes: Ints, has_future: Bools
     ) -> list[TimeStep]:
-        joined = simulator.joined.take(episodes, axis=1)
-        return [
-            TimeStep(simulator.observations(player, episodes), has_future[player], joined[player])
-            for player in range(self.players)
-        ]
+        joined, steps = simulator.joined.take(episodes, axis=1), []
+        for seat in range(self.players):
+            waits = None if simulator.waits is None else simulator.waits[seat, episodes]
+            seen = simulator.observations(seat, episodes)
+            steps.append(TimeStep(seen, has_future[seat], joined[seat], waits))
+        return steps

@@ -39,8 +39,10 @@ class ZooRun:
         return final[0]
 
     def statistics(self) -> Path | None:
+        """None if the run's observations weren't normalised, and so it needs none."""
         found = next(self.notes.glob(self.STATISTICS), None)
-        if found is None and self._read("config").get("normalize"):
+        normalize = self._read("config").get("normalize")
+        if not found and normalize and not re.search(r"norm_obs\W+False", str(normalize)):
             raise UserError(
                 f"it was trained under VecNormalize, but {str(self.notes)!r} has no "
                 "vecnormalize.pkl"

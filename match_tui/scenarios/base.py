@@ -78,7 +78,6 @@ class Scenario:
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
-    try_out: Callable[[], None] = lambda: None  # refuses a world that random play shows to be unfit
     lent: bool = False  # there is one instance of the world, so nothing can be rehearsed in it
     registered: bool = True  # False if the environment was given as code, and not by its id
     rehearsed: dict[Any, Any] = field(default_factory=dict)  # kept by rehearsal.py

@@ -9,41 +9,44 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from match_tui.core.arrays import Bools
+from match_tui.core.arrays import Array, Bools, Floats
+from match_tui.core.errors import UserError
 from match_tui.moves import list_moves
+from match_tui.outside.batches import Listed, Stacked, Values
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed
 from match_tui.outside.member import Member, label
-from match_tui.outside.observations import Player
+from match_tui.outside.observations import Player, TeamView, features, width
 from match_tui.outside.pictures import picture_of
-from match_tui.outside.seating import Encoder, Seating
+from match_tui.outside.probe import check_at_start
+from match_tui.outside.seating import Seating, is_action
 from match_tui.outside.world import OutsideState, OutsideWorld
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 
+MAX_FEATURES = 10_000  # of a trained critic's input; every step of training is held in memory
 ONE_AGENT = "its Tuple or Dict of actions is taken for one agent's; --agents each makes it a team"
 ONE_INSTANCE = "there is just one instance of the environment, so nobody practises"
+DEPENDENT = (
+    "the environment's episodes affect each other, through a shared simulator or running "
+    "statistics, so they are played one after the other"
+)
 
 
-def critic_files(members: Sequence[Member], folder: Path) -> dict[int, Path]:
-    """By seat, the critics that are files from `train`."""
-    return {
+def seat_members(
+    players: Sequence[Player],
+    members: Sequence[Member],
+    folder: Path,
+    recipe: Recipe,
+    may_pass: bool = False,
+) -> Seating:
+    """The members in their seats. Critics that are files from `train` read `recipe`'s features."""
+    trained = {
         seat: folder / Path(member.critic).expanduser()
         for seat, member in enumerate(members)
         if isinstance(member.critic, str | Path) and str(member.critic).lower().endswith(".npz")
     }
-
-
-def seat_members(
-    subject: str,
-    players: Sequence[Player],
-    members: Sequence[Member],
-    folder: Path,
-    may_pass: bool = False,
-) -> tuple[Seating, Recipe]:
-    """The members in their seats, and how critics for `subject` are trained on their views."""
-    trained = critic_files(members, folder)
     members = [
         replace(
             member,
@@ -53,20 +56,19 @@ def seat_members(
         for seat, member in enumerate(members)
     ]
     seating = Seating(players, members, folder, may_pass)
-    encoders = (Encoder(*each) for each in enumerate(players))
-    recipe = Recipe(subject, [Encoding(e.view, e.action, e.random_action) for e in encoders])
     for seat in trained.keys() & range(len(players)):
         critic = load_critics(trained[seat], recipe)[seat]
         seating.agents[seat] = replace_field(seating.agents[seat], critic=critic)
-    return seating, recipe
+    return seating
 
 
 def assemble(
     name: str, environment: Environment, members: Sequence[Member], folder: Path, draw: Any = None
 ) -> Scenario:
     """Members beyond the environment's agents are advisers."""
-    players, may_pass = environment.players, environment.may_pass
-    seating, recipe = seat_members(name.rpartition(":")[2], players, members, folder, may_pass)
+    players = environment.players
+    recipe = Recipe(name.rpartition(":")[2], [_encoding(*each) for each in enumerate(players)])
+    seating = seat_members(players, members, folder, recipe, environment.may_pass)
     seats = []
     for seat, agent in enumerate(seating.agents):
         actions, adviser = seating.player(seat).actions, seat >= len(players)
@@ -75,6 +77,9 @@ def assemble(
             moves = list_moves(actions.listed, named or {}, actions.given)
         seats.append(Seat(agent.name, moves, actions.bounds(), adviser))
     notes = _notes(seating.links[:, : len(players)]) + (ONE_AGENT,) * environment.may_be_team
+    if not check_at_start(OutsideWorld(environment, seating)):
+        with blamed(name):
+            environment, notes = environment.with_one_instance(), (*notes, DEPENDENT)
     notes += (ONE_INSTANCE,) * environment.lent
     world = OutsideWorld(environment, seating)
     return Scenario(
@@ -86,9 +91,8 @@ def assemble(
         plain=world.plain,
         digest=OutsideState.digest,
         recipe=recipe,
-        try_out=world.try_out,
         lent=environment.lent,
-        shard_size=environment.shard_size,
+        shard_size=1 if seating.one_at_a_time else environment.shard_size,
     )
 
 
@@ -106,10 +110,43 @@ def _notes(links: Bools) -> tuple[str, ...]:
         if not row.all():
             groups.setdefault(_numbered(np.flatnonzero(~row).tolist()), []).append(speaker)
     return tuple(
-        f"{_numbered(speakers)} can't command {listeners}: different spaces, no command function"
+        f"{_numbered(speakers)} can't command {listeners}: that needs a command function"
         for listeners, speakers in groups.items()
     )
 
 
 def _numbered(seats: Sequence[int]) -> str:
     return ", ".join(str(seat + 1) for seat in seats)
+
+
+def _encoding(seat: int, player: Player) -> Encoding:
+    """A player's observations and actions as the inputs of a critic that is fitted here."""
+
+    def of_view(view: TeamView) -> Floats:
+        step = view.steps[seat]
+        present = step.has_future[view.rows]
+        return _features(seat, player.observations, step.take(view.rows[present]).values, present)
+
+    def of_actions(actions: Array) -> Floats:
+        natives = player.actions.native(actions[taken := is_action(actions)])
+        values = Stacked(natives) if isinstance(natives, np.ndarray) else Listed(natives)
+        return _features(seat, player.actions.space, values, taken)
+
+    return Encoding(of_view, of_actions, lambda count, rng: player.actions.random(rng, None, count))
+
+
+def _features(seat: int, space: Any, values: Values, present: Bools) -> Floats:
+    """[features, episodes], and zero in the episodes that have no value."""
+    numbers = width(space)
+    if numbers is None or numbers > MAX_FEATURES:
+        raise UserError(
+            f"a trained critic takes at most {MAX_FEATURES:,} numbers, which {space} doesn't fit; "
+            "name a critic of your own, or use none"
+        )
+    inputs = np.zeros((len(present), numbers), np.float32)
+    try:
+        if present.any():
+            inputs[present] = features(space, values).reshape(len(values), -1)
+    except (IndexError, KeyError, TypeError, ValueError):
+        raise UserError(f"seat {seat + 1}: an observation isn't in {space}") from None
+    return inputs.T

@@ -130,6 +130,4 @@ def _brief(seat: int, critic: Critic | None, scenario: Scenario, settings: Setti
 def _practise(
     scenario: Scenario, settings: Settings, seat: int, critic: Critic | None
 ) -> Practice | None:
-    if practice := practice_of(scenario, settings, seat, critic):
-        scenario.try_out()
-    return practice
+    return practice_of(scenario, settings, seat, critic)

@@ -40,6 +40,7 @@ def test_each_policy_and_critic_sees_its_cooks_own_observation():
     members = [wander, Member("passer", critic=value)]
     team = Team("kitchen", members, layout="circuit", method="none/thompson", max_steps=50)
     env = KitchenEnv("circuit", 50)
+    del seen[:], valued[:]  # from the check at the start
     truth = [env.reset()[0]]
     for step in team:
         actions = (agent.action for agent in step.agents)

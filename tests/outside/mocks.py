@@ -134,6 +134,18 @@ class Spaces(Counter):
         return np.ones(1)
 
 
+class Torque(gymnasium.Env):
+    """Lasts one step, and pays its action, which lies between 0 and 4."""
+
+    observation_space, action_space = spaces.Box(-1, 1, (3,)), spaces.Box(0, 4, (1,))
+
+    def reset(self, seed=None, options=None):
+        return np.ones(3, np.float32), {}
+
+    def step(self, action):
+        return np.ones(3, np.float32), float(action[0]), True, False, {}
+
+
 class Relay(ParallelEnv):
     """`early` is terminated in step 2, `late` joins after step 3, and step 5 ends it for all."""
 

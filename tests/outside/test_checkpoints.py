@@ -14,10 +14,16 @@ import sb3_contrib
 import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
-from gymnasium.wrappers import NormalizeObservation, RescaleAction, RescaleObservation
+from gymnasium.wrappers import (
+    FlattenObservation,
+    FrameStackObservation,
+    NormalizeObservation,
+    RescaleAction,
+    RescaleObservation,
+)
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.envs import BitFlippingEnv
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from match_tui import Member, Team, UserError, evaluate
 from match_tui.scenarios import load_settings
@@ -246,16 +252,61 @@ def test_a_checkpoint_that_acted_in_other_bounds_is_refused():
         Team("Pendulum-v1", small(sb3.PPO, RescaleAction(gymnasium.make("Pendulum-v1"), -one, one)))
 
 
-def test_an_off_policy_checkpoint_that_shows_its_normalising_needs_its_statistics(tmp_path):
-    for name, wrap in (("raw", lambda env: env), ("normalised", VecNormalize)):
-        small(sb3.SAC, wrap(make_vec_env("Pendulum-v1", 4, seed=0))).learn(80).save(tmp_path / name)
-    assert Team("Pendulum-v1", tmp_path / "raw.zip", no_practice=True).step().step == 1
-    with pytest.raises(UserError, match="trained under VecNormalize"):
-        Team("Pendulum-v1", tmp_path / "normalised.zip")
-    assert (
-        Team("Pendulum-v1", f"{tmp_path}/normalised.zip:unchecked", no_practice=True).step().step
-        == 1
-    )
+@pytest.mark.parametrize("wrap", [lambda env: env, VecNormalize])
+def test_an_off_policy_checkpoint_cannot_show_its_normalising_so_the_user_says(tmp_path, wrap):
+    env = wrap(make_vec_env("CartPole-v1", seed=0))
+    model = small(sb3.DQN, env).learn(20)
+    model.save(path := tmp_path / "model.zip")
+    with pytest.raises(UserError, match=r"(?s)may have been.*zip:vecnormalize\.pkl.*zip:raw"):
+        Team("CartPole-v1", path)
+    if word := isinstance(env, VecNormalize) and tmp_path / "statistics.pkl":
+        env.save(word)
+    expected = alone("CartPole-v1", model)
+    assert alone("CartPole-v1", f"{path}:{word or 'raw'}") == expected
+
+
+@pytest.mark.parametrize("algorithm", [sb3.DQN, sb3.A2C])
+def test_observations_that_cannot_have_been_normalised_need_no_statistics(tmp_path, algorithm):
+    env = make_vec_env("FrozenLake-v1", seed=0)
+    env = VecNormalize(env, norm_obs=False) if algorithm is sb3.A2C else env
+    model = small(algorithm, env).learn(20)
+    model.save(tmp_path / "model.zip")
+    assert alone("FrozenLake-v1", tmp_path / "model.zip") == alone("FrozenLake-v1", model)
+
+
+def test_a_frame_stack_of_either_library_has_the_same_bounds():
+    model = small(sb3.PPO, VecFrameStack(make_vec_env("CartPole-v1"), 3))
+
+    def make():
+        frames = FrameStackObservation(gymnasium.make("CartPole-v1"), 3, padding_type="zero")
+        return FlattenObservation(frames)
+
+    by_hand = alone(make, lambda seen: model.predict(seen, deterministic=True))
+    assert alone(make, model) == by_hand
+
+
+class Leaky(torch.nn.LeakyReLU):
+    pass
+
+
+def test_a_checkpoint_whose_network_cannot_be_unpickled_is_refused(tmp_path, monkeypatch):
+    model = sb3.PPO("MlpPolicy", "CartPole-v1", policy_kwargs={"activation_fn": Leaky})
+    model.save(tmp_path / "model.zip")
+    monkeypatch.delattr(sys.modules[__name__], "Leaky")
+    with pytest.raises(UserError, match=r"its policy_kwargs.*Leaky"):
+        Team("CartPole-v1", tmp_path / "model.zip")
+
+
+@pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.SAC])
+def test_state_dependent_noise_is_drawn_for_each_episode(algorithm):
+    sizes = {"net_arch": [8], "log_std_init": -1}
+    model = algorithm("MlpPolicy", mocks.Torque(), use_sde=True, policy_kwargs=sizes, seed=0)
+    own = []
+    for _ in range(300):
+        model.policy.reset_noise()
+        own.append(model.predict(np.ones(3))[0])
+    (result,) = evaluate(mocks.Torque, model, method="none", episodes=300, sample=True)
+    assert result.scores.std() == pytest.approx(np.std(own), rel=0.2)
 
 
 def test_a_checkpoint_trained_with_hindsight_replay_loads(tmp_path):

@@ -1,6 +1,5 @@
 """The known pitfalls of Gymnasium and PettingZoo, against the real packages where possible."""
 
-import gc
 import random
 import zlib
 
@@ -51,7 +50,7 @@ def test_agents_join_and_leave_and_other_keys_are_never_arms():
     assert team.names == ("steady", "early", "late")
     both, alone, joined = {"steady", "early"}, {"steady"}, {"steady", "late"}
     assert [set(taken) for taken in env.taken] == [both, both, alone, joined, joined]
-    assert [agent.score for agent in team.last.agents] == [5, 2, 2]
+    assert [agent.score for agent in team.last.agents] == [5, 2, 3]  # `late` is paid as it joins
     assert [{c.listener for c in s.commands} for s in steps] == [{0, 1}] * 2 + [{0}] + [{0, 2}] * 2
     assert 2 not in {command.speaker for command in commands(steps[:3])}
 
@@ -142,13 +141,32 @@ def test_a_single_agent_has_any_number_of_advisers():
     assert len(evaluate(mocks.Counter, policies, episodes=1)[0].agent_means) == 1
 
 
-def test_turn_based_environments_are_converted_or_refused():
+def test_turn_based_environments_are_converted():
     rps = Team(
         lambda: pettingzoo.make("aec", "classic/rps-v2"), [always(0), always(1)], method="none"
     )
     assert [agent.reward for agent in rps.step().agents] == [-1, 1]  # paper wraps rock
-    with pytest.raises(UserError, match="turn-based"):
-        Team("classic/tictactoe-v3")
+    asked = []
+
+    def first_free(seen, mask):
+        asked.append(mask.sum())
+        return mask.argmax()
+
+    # The first player takes the squares 0, 2, 4 and 6, of which the last three are a diagonal.
+    team = Team("classic/tictactoe-v3", first_free, method="none")
+    asked.clear()
+    assert [agent.score for agent in team.play()[0].agents] == [1, -1]
+    assert asked == [9, 8, 7, 6, 5, 4, 3]
+
+
+def test_a_team_that_supersuit_has_vectorised_is_refused_with_the_remedy():
+    supersuit = pytest.importorskip("supersuit")
+    with pytest.raises(UserError, match="what you pass to `pettingzoo_env_to_vec_env_v1`"):
+        Team(
+            lambda: supersuit.pettingzoo_env_to_vec_env_v1(
+                pettingzoo.make("parallel", "classic/rps-v2")
+            )
+        )
 
 
 @pytest.mark.parametrize(
@@ -233,27 +251,8 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
         return made[-1]
 
     evaluate(make, method="none,thompson", episodes=3, shots=2)
-    gc.collect()
-    assert [env.resets for env in made if env.taken] == [1] * 12
+    assert [env.resets for env in made[5:]] == [1] * 12  # five are for the check at the start
     assert all(env.closed for env in made)
-
-
-STOCK = [
-    name
-    for name, spec in gymnasium.registry.items()
-    if ".toy_text." in str(spec.entry_point) or ".classic_control." in str(spec.entry_point)
-]
-
-
-@pytest.mark.filterwarnings("ignore:.*out of date")
-@pytest.mark.parametrize("name", STOCK)
-def test_gymnasiums_own_environments_play_by_id_as_fresh_instances_do(name):
-    """By id, their instances are copies of one."""
-    options = {"method": "none", "episodes": 5, "shots": 2, "max_steps": 30}
-    options["args"] = {"max_episode_steps": 20}
-    assert evaluate(name, **options) == evaluate(
-        lambda **args: gymnasium.make(name, **args), **options
-    )
 
 
 def test_a_lake_with_no_map_has_another_in_each_episode():

@@ -1,16 +1,17 @@
 """Policies and critics that remember."""
 
 import random
+import threading
 from functools import partial
 from itertools import count
 
+import gymnasium
 import numpy as np
 import pytest
 from numpy.random import SeedSequence, default_rng
 
 from match_tui import Batched, Member, Team, UserError, evaluate
 from match_tui.core.override import Override
-from match_tui.outside import seating as memory
 from match_tui.play.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios.outside import Outside
@@ -51,38 +52,30 @@ def test_a_class_is_made_anew_for_each_episode(args):
 def test_it_sees_every_observation_of_each_seat_that_it_plays_or_advises(method):
     logs = []
     evaluate(mocks.Relay, [logging(logs), "random", "random"], method=method, episodes=2)
-    assert sorted(logs) == sorted([[0, 1, 2, 3, 4], [0, 1], [3, 4]] * 2)
+    assert sorted(logs[-6:]) == sorted([[0, 1, 2, 3, 4], [0, 1], [3, 4]] * 2)
 
 
 def test_a_critic_and_a_prior_see_each_observation_once():
     values, priors = [], []
     member = Member(critic=logging(values), follow_prior=logging(priors, [1, 1]))
-    Team(lambda: mocks.Counter(3, False, True), [member, "random"], method="thompson").play()
+    Team(mocks.Counter(3, False, True), [member, "random"], method="thompson").play()
     assert values == priors == [[0, 1, 2, 3]]
 
 
 def test_a_q_critic_that_asks_for_the_next_action_doesnt_move_the_policy_on():
     logs = []
     member = Member(logging(logs), critic=lambda seen, action: 0)
-    Team(mocks.Counter, [member, "random"], method="thompson").play()
+    Team(mocks.Counter(), [member, "random"], method="thompson").play()
     assert logs == [[0, 1, 2]]
 
 
-def test_a_critic_that_comes_into_use_late_catches_up():
+def test_a_critic_that_comes_into_use_late_has_seen_every_observation():
     logs = []
-    settings = Outside(env=mocks.Counter, seats=(Member(critic=logging(logs)),), method="none")
+    settings = Outside(env=mocks.Counter(), seats=(Member(critic=logging(logs)),), method="none")
     episode = Episode(settings)
     episode.advance()
-    assert not logs
     episode.advance(Turn(method="thompson"))
     assert logs == [[0, 1, 2]]
-
-
-def test_observations_wait_for_an_unasked_function_only_up_to_a_limit(monkeypatch):
-    logs = []
-    monkeypatch.setattr(memory, "MAX_WAITING_BYTES", 1000)
-    alone(lambda: mocks.Counter(30), Member(critic=logging(logs)), 1)
-    assert logs[0][:22] == list(range(22))
 
 
 def test_episodes_keep_their_own_state_as_others_finish():
@@ -122,17 +115,79 @@ def test_a_what_if_repeats_the_game_up_to_its_turn_even_with_sampling():
     assert game.advance().agents[0].own == asked.advance().agents[0].own
 
 
-def test_one_agent_can_practise_with_nobody_elses_policy_called():
-    mine, theirs = [], []
-    members = Member(logging(mine)), Member(logging(theirs)), Member(logging(theirs))
-    scenario = Outside(env=mocks.Relay, seats=members).build()
+def test_a_policy_sees_the_steps_in_which_its_seat_acts_at_random():
+    mine = []
+    members = Member(logging(mine)), Member(), Member()
+    scenario = Outside(env=mocks.Relay(), seats=members).build()
     world, rng = scenario.world, default_rng(SeedSequence(0))
     state = world.reset(1, rng)
     for time in range(5):
         policy = scenario.agents[0].random_policy if time in (1, 2) else scenario.agents[0].policy
         actions = policy(world.observe(state)[0], world.playing(state), rng)
         state = world.step(state, actions, None, rng).state
-    assert (sorted(mine), theirs) == ([[0, 1], [0, 1, 2, 3, 4], [3, 4]], [])
+    assert sorted(mine) == [[0, 1], [0, 1, 2, 3, 4], [3, 4]]
+
+
+class Locked(Differences):
+    """It can't be copied."""
+
+    def __init__(self):
+        super().__init__()
+        self.lock = threading.Lock()
+
+
+class Remote(Locked):
+    resets = 0
+
+    def reset(self):
+        self.angle, self.resets = None, self.resets + 1
+
+
+@pytest.mark.parametrize("given", [Differences(), Differences().__call__])
+def test_an_object_is_copied_for_each_episode(given):
+    assert alone("CartPole-v1", given, 8, max_steps=99) == 99
+
+
+def test_copies_of_an_object_draw_different_numbers():
+    class Dice:
+        def __init__(self):
+            self.rng = default_rng(0)
+
+        def __call__(self, seen):
+            return self.rng.integers(3)
+
+    (result,) = evaluate(mocks.Counter, Dice(), method="none", episodes=200)
+    assert result.scores.var() == pytest.approx(3 * 2 / 3, rel=0.25)
+
+
+def test_an_object_that_watches_its_environment_is_not_copied():
+    class Peeks:
+        def __init__(self, env):
+            self.env = env
+
+        def __call__(self, seen):
+            return self.env.time
+
+    env = mocks.Counter()
+    Team(env, Peeks(env), method="none").play()
+    assert env.taken == [0, 1, 2]
+
+
+@pytest.mark.parametrize("method", ["none", "obey"])
+def test_an_object_with_reset_plays_one_episode_at_a_time(method):
+    remote = Remote()
+    (result,) = evaluate("CartPole-v1", remote, method=method, episodes=4, max_steps=99)
+    assert (result.team_mean, remote.resets) == (99, 4)
+
+
+def test_an_object_with_reset_never_serves_two_seats_or_two_episodes_at_once():
+    with pytest.raises(UserError, match=r"seat 2.*only one seat"):
+        Team(mocks.Relay, Remote())
+    settings = Outside(env="CartPole-v1", seats=(Member(Remote()),), method="none")
+    scenario = settings.build()
+    first, second = Episode(settings, scenario), Episode(settings, scenario)
+    with pytest.raises(UserError, match="reset for another episode"):
+        first.advance(), second.advance(), first.advance(), first.advance()
 
 
 def closure():
@@ -149,12 +204,22 @@ def with_a_global(seen):
 angle = 0.0
 
 
-@pytest.mark.parametrize(
-    "make", [Differences, lambda: Differences().__call__, closure, lambda: with_a_global]
-)
-def test_a_shared_state_is_refused(make):
-    with pytest.raises(UserError, match=r"keeps a state between calls.*Give its class"):
-        alone("CartPole-v1", make(), 8)
+def after_a_while():
+    calls = 0
+
+    def policy(seen):
+        nonlocal calls
+        calls += 1
+        return int(calls > 100)
+
+    return policy
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", gymnasium.make("CartPole-v1")])
+@pytest.mark.parametrize("make", [Locked, closure, lambda: with_a_global, after_a_while])
+def test_a_shared_state_is_refused(make, env):
+    with pytest.raises(UserError, match=r"keeps a state between calls.*Give a class"):
+        Team(env, make(), method="none")
 
 
 def test_counting_caching_and_drawing_are_no_memory():

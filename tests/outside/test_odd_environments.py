@@ -12,6 +12,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from gymnasium.vector import SyncVectorEnv
+from gymnasium.wrappers import NormalizeObservation
 from pettingzoo import ParallelEnv
 
 from match_tui import Member, Team, UserError, evaluate
@@ -217,13 +218,42 @@ def test_an_environment_that_seeds_itself_still_gives_different_episodes(make):
     assert high - low == pytest.approx(2 * 1.97 * (1 / 12 / 200) ** 0.5, rel=0.2)
 
 
-def test_an_environment_that_goes_through_its_levels_in_turn_is_refused():
+def test_an_environment_that_goes_through_its_levels_plays_them_in_turn():
     class Levels(mocks.Counter):
         def observe(self):
             return np.array([self.resets], np.float32)
 
-    with pytest.raises(UserError, match="how often it was reset"):
-        evaluate(Levels, method="none", episodes=2)
+    (result,) = evaluate(Levels, lambda seen: seen[0] % 3, method="none", episodes=4)
+    assert result.scores.ravel().tolist() == [3, 6, 0, 3]
+
+
+def test_running_statistics_go_on_from_one_episode_to_the_next():
+    class Coin(mocks.Counter):
+        """Pays for saying which side is up."""
+
+        def reset(self, seed=None, options=None):
+            self.side = seed % 2
+            return super().reset(seed)
+
+        def observe(self):
+            return np.array([5 + self.side], np.float32)
+
+        def pay(self, action):
+            return float(action == self.side)
+
+    def make():
+        return NormalizeObservation(Coin(length=1))
+
+    assert alone(make, lambda seen: int(seen[0] > 0), 100) > 0.95
+
+
+def test_the_check_at_the_start_sends_a_few_of_the_policys_own_actions():
+    made = []
+    Outside(
+        env=lambda: made.append(mocks.Counter(99)) or made[-1], seats=(Member(lambda seen: 2),)
+    ).build()
+    assert [action for env in made for action in env.taken] == [2] * 9
+    assert len(made) == 5 and all(env.closed for env in made)
 
 
 @pytest.mark.parametrize(
@@ -370,9 +400,9 @@ class Steers(mocks.Counter):
 @pytest.mark.parametrize("base", [mocks.Counter, Steers, mocks.Relay])
 def test_instances_that_share_a_simulator_play_one_at_a_time(base):
     make, options = one_simulator(base), {"method": "none", "episodes": 4}
-    with pytest.raises(UserError, match=r"share a state.*functools\.cache"):
-        evaluate(make, episodes=4)
-    assert evaluate(cache(make), **options)[0].steps == evaluate(base, **options)[0].steps
+    steps = {evaluate(env, **options)[0].steps for env in (make, cache(make), base)}
+    assert len(steps) == 1
+    assert "one after the other" in Outside(env=make).build().stage.notes[0]
 
 
 def test_instances_may_share_a_space_that_they_sample_or_ignore_their_seed():
@@ -386,7 +416,7 @@ def test_instances_may_share_a_space_that_they_sample_or_ignore_their_seed():
 
     luck = chain([0] * 3, repeat(1))  # the first try differs from all others
     for env in (Samples, Unseeded):
-        Outside(env=env).build().try_out()
+        assert not Outside(env=env).build().lent
     assert next(luck) == 1
 
 

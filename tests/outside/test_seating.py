@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from gymnasium import spaces
 
-from match_tui import Batched, Member, evaluate
+from match_tui import Batched, Member, Recipe, evaluate
 from match_tui.core.world import Transition, World
 from match_tui.outside.actions import actions_in
 from match_tui.outside.observations import Player, TeamView, TimeStep
@@ -58,9 +58,9 @@ class Shifts(World):
 class Workplace(OwnPolicies, frozen=True, kw_only=True, tag="workplace"):
     def build(self):
         players = [Player(seat, SEEN, actions_in(spaces.Discrete(6))) for seat in range(2)]
-        seating, recipe = seat_members("shifts", players, self.members(2), Path(self.folder))
-        stage = Stage("shifts", tuple(map(Seat, seating.names)))
-        return Scenario(Shifts(seating), seating.agents, stage, lambda _: Text(()), recipe=recipe)
+        seating = seat_members(players, self.members(2), Path(self.folder), Recipe("shifts", []))
+        stage = Stage("shifts", tuple(Seat(agent.name) for agent in seating.agents))
+        return Scenario(Shifts(seating), seating.agents, stage, lambda _: Text(()))
 
 
 def test_a_batched_world_seats_members_and_hands_them_whole_arrays():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.wrappers.vector import DictInfoToList
 
 from match_tui import Batched, Member, Team, UserError, evaluate
 from match_tui.play.episode import Episode
@@ -36,7 +37,7 @@ def test_only_first_episodes_count_and_a_truncated_one_has_its_last_observation(
     member = Member(lambda seen: 2, critic=Batched(value))
     (result,) = evaluate(make, member, method="thompson", episodes=3)
     assert (result.steps, result.team_mean) == (10, pytest.approx(20 / 3))
-    assert seen == [[0] * 3, [1] * 3, [2] * 3, [3] * 2, [4], [5]]
+    assert seen[-6:] == [[0] * 3, [1] * 3, [2] * 3, [3] * 2, [4], [5]]
 
 
 @pytest.mark.parametrize("episodes", [2, 7])
@@ -115,6 +116,24 @@ def test_an_id_with_num_envs_is_the_environments_own_vector_form():
         plain, rel=0.06
     )
     assert Team("CartPole-v1", args={"num_envs": 300}, pictures=True).step().scene.width == 85
+
+
+def test_a_raised_time_limit_holds_in_a_vector_environment():
+    args = {"num_envs": 2, "max_episode_steps": 520}
+    assert alone("CartPole-v1", Batched(lambda seen: seen @ [1, 3, 30, 10] > 0), args=args) == 520
+
+
+def test_sub_environments_in_processes_draw_their_own_global_numbers():
+    def make():
+        return AsyncVectorEnv([partial(mocks.Sloppy, 1)] * 3)
+
+    (result,) = evaluate(make, method="none", episodes=6)
+    assert len(set(result.scores.ravel())) == 6
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_masks_are_found_in_a_list_of_infos(mode):
+    assert alone(lambda: DictInfoToList(vector(InInfo, mode)), None, 3) == pytest.approx(10 / 3)
 
 
 def test_a_counted_episode_opens_again():

@@ -1,0 +1,213 @@
+"""The check at the start: a few seeded steps must go the same way alone and in a batch.
+
+Episodes run side by side, and seats share functions. That is only right if the environment's
+instances are independent, and if no function hides a state or mixes the rows of a batch.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from inspect import getclosurevars, isfunction, ismethod
+from typing import Any
+
+import numpy as np
+from numpy.random import default_rng
+
+from match_tui.core.arrays import Array, take
+from match_tui.core.errors import UserError
+from match_tui.outside.batches import leaves
+from match_tui.outside.guard import (
+    attributes,
+    blamed,
+    generators_among,
+    global_generators,
+    reachable,
+    seeded,
+)
+from match_tui.outside.observations import Observations, TeamView, digest
+from match_tui.outside.policies import Function
+from match_tui.outside.seating import COMMAND, Seating
+from match_tui.outside.world import OutsideWorld
+
+STEPS = 3
+REPEATS = 5  # of a difference, which may be luck in an environment that ignores its seed
+EXAMPLES = 8  # observations that are sampled for a function where no steps were played
+QUESTIONS_IF_CHANGING = 128  # for a function whose counters or lists change as it is called
+
+
+@dataclass
+class Trial:
+    """The opening of a batch of episodes. Its instances are closed when it has been played."""
+
+    views: list[TeamView] = field(default_factory=list)
+    actions: list[Array] = field(default_factory=list)
+    told: list[str] = field(default_factory=list)  # a hash of what the first episode was told
+    restarts_alike: bool = True  # after other resets, its seed gives the same first observation
+
+
+def check_at_start(world: OutsideWorld) -> bool:
+    """Refuse a function that hides a state, and say whether the instances are independent.
+
+    A lent instance isn't touched. Any other takes only the actions of the seats' own policies.
+    """
+    environment, trials, independent = world.environment, [], True
+    steps = 0 if world.seating.one_at_a_time else STEPS
+    if not environment.lent:
+        with suppress(UserError):  # it will happen again in the game, which then keeps its trace
+            trials.append(alone := _play(world, 1, steps))
+            independent = alone.restarts_alike or not _remembers_resets(world)
+            if independent and steps and environment.kind != "vector":
+                trials.append(beside := _play(world, 2, steps, like=alone))
+                independent = beside.told == alone.told or not _is_disturbed(world, alone)
+    check_functions(world.seating, [view for trial in trials for view in trial.views])
+    return independent
+
+
+def _remembers_resets(world: OutsideWorld) -> bool:
+    """Whether a used instance always begins otherwise than a new one, as under running statistics."""
+    pairs = ([_play(world, 1, 0, seed) for _ in range(2)] for seed in range(REPEATS))
+    return all(one.told == other.told and not one.restarts_alike for one, other in pairs)
+
+
+def _is_disturbed(world: OutsideWorld, alone: Trial) -> bool:
+    """Whether an episode always repeats by itself, and never does beside another."""
+    return all(
+        (_play(world, episodes, STEPS, like=alone).told == alone.told) == (episodes == 1)
+        for episodes in (1, 2) * REPEATS
+    )
+
+
+def _play(
+    world: OutsideWorld, episodes: int, steps: int, seed: int = 0, like: Trial | None = None
+) -> Trial:
+    """The first episode repeats the actions of `like`, for as long as it is told the same."""
+    trial, state = Trial(), world.reset(episodes, default_rng(seed))
+    simulator, reward, itself = state.simulator, [0.0], np.eye(world.seats, dtype=bool)[..., None]
+    start = digest(simulator.observations(0, np.arange(1)).values.items)
+    for time in range(steps + 1):
+        trial.views.append(state.view)
+        trial.told.append(digest([take(state, 0).digest(), reward]))
+        strayed = like and like.told[: time + 1] != trial.told
+        if time == steps or strayed or not state.playing[:, 0].any():
+            break
+        policies = enumerate(agent.policy for agent in world.seating.agents)
+        rng, wanted = default_rng([seed, time]), itself & state.playing
+        actions = np.array(
+            [policy(state.view, wanted[seat], rng)[seat] for seat, policy in policies]
+        )
+        if like:
+            actions[:, 0] = like.actions[time][:, 0]
+        trial.actions.append(actions)
+        for env in simulator.envs if world.environment.kind != "vector" else ():
+            world.environment.seed(env, time)  # a space that instances share and sample is harmless
+        after = world.step(state, actions, None, default_rng(time))
+        state, reward = after.state, after.reward[:, 0].tolist()
+    if not like:
+        with blamed("the environment"):
+            for again in (seed + REPEATS, seed):
+                simulator.reset(default_rng(again))
+        trial.restarts_alike = start == digest(simulator.observations(0, np.arange(1)).values.items)
+    return trial
+
+
+def check_functions(seating: Seating, views: Sequence[TeamView]) -> None:
+    """Ask each function about what its seat observed in `views`, or else about samples."""
+    asked = set()
+    for role in seating.roles:
+        if role.kind == COMMAND or id(role.function) in asked:
+            continue
+        asked.add(id(role.function))
+        if not (function := role.function.to_check()):
+            continue
+        steps = (view.steps[role.own] for view in views)
+        questions = [s.take(row[None]) for s in steps for row in np.flatnonzero(s.can_act)]
+        with suppress(Exception):  # not every space can be sampled
+            if len(questions) < 2:
+                examples = seating.players[role.own].examples(EXAMPLES)
+                questions = [examples.take(row) for row in np.arange(EXAMPLES)[:, None]]
+        with role.blamed(), seeded(0):
+            if questions:
+                _check_function(function, questions)
+
+
+def _check_function(function: Function, questions: Sequence[Observations]) -> None:
+    """Every generator that it can reach is rewound before each question, so drawing is no state."""
+    rng = default_rng(0)
+    answer = partial(_answer, function, rng)
+    answer(questions[0])  # a space makes its generator when it is first sampled
+    parts = reachable(function, _variables)
+    found = [*global_generators(), *generators_among([rng, *parts])]
+    generators = [getattr(generator, "bit_generator", generator) for generator in found]
+    states = [*map(_state, generators)]
+
+    def rewound(seen: Observations) -> list[Any]:
+        for generator, state in zip(generators, states, strict=True):
+            getattr(generator, "set_state", generator.__setstate__)(state)
+        return answer(seen)
+
+    counted = _counters(parts)
+    alone = [*map(rewound, questions)]
+    changing = counted != _counters(reachable(function, _variables))
+    order = default_rng(1).permutation(QUESTIONS_IF_CHANGING if changing else len(questions))
+    if not all(_agree(rewound(questions[n]), alone[n]) for n in order % len(questions)):
+        raise UserError(HIDDEN_STATE)
+    together = rewound(Observations.joined(questions))
+    drew = _plain(states) != _plain([*map(_state, generators)])
+    if not (drew or FAILED in alone or together == FAILED or _agree(together, leaves(alone))):
+        raise UserError(MIXES_BATCH)
+
+
+FAILED: list[Any] = ["it raised an error"]
+HIDDEN_STATE = (
+    "it answers the same observation in different ways, so it keeps a state between calls, which "
+    "all episodes and seats would share, or draws numbers that can't be seeded. Give a class, "
+    "which is instantiated for each episode, or an object with a `reset()` method. A network "
+    "should take and return its state, and leave sampling to --sample. For random numbers, take a "
+    "parameter called `rng`"
+)
+MIXES_BATCH = (
+    "it answers an observation differently alone and in a batch, so episodes would affect each "
+    "other. The first axis is the batch: a softmax, for example, needs dim=-1"
+)
+
+
+def _answer(function: Function, rng: np.random.Generator, seen: Observations) -> list[Any]:
+    try:
+        return _plain(function(seen, rng)[0])
+    except (Exception, SystemExit):  # if it matters, it will happen in the game too
+        return FAILED
+
+
+def _state(generator: Any) -> Any:
+    return getattr(generator, "get_state", generator.__getstate__)()
+
+
+def _plain(value: Any) -> list[Any]:
+    """The numbers and texts in nested arrays and tensors, in a row."""
+    return leaves([leaf.tolist() if hasattr(leaf, "tolist") else leaf for leaf in leaves(value)])
+
+
+def _agree(one: list[Any], other: list[Any]) -> bool:
+    """Libraries round differently in batches of different sizes."""
+    if len(one) == len(other) and all(isinstance(each, int | float) for each in one + other):
+        return np.allclose(one, other, rtol=1e-3, atol=1e-4, equal_nan=True)
+    return digest(one) == digest(other)
+
+
+def _variables(thing: Any) -> Iterable[Any]:
+    """An object's attributes, and the variables that its code uses."""
+    if isfunction(thing):
+        with suppress(ValueError):  # a closure's variable may not have been set yet
+            used = getclosurevars(thing)
+            return [*used.nonlocals.values(), *used.globals.values(), thing.__defaults__]
+    if isinstance(thing, partial):
+        return thing.func, thing.args, thing.keywords
+    methods = [thing.__func__] if ismethod(thing) else vars(type(thing)).values()
+    return [*attributes(thing), getattr(thing, "__self__", None), *filter(isfunction, methods)]
+
+
+def _counters(parts: Iterable[Any]) -> list[Any]:
+    sizes = [len(part) for part in parts if isinstance(part, list | deque | dict)]
+    return sizes + [part for part in parts if isinstance(part, int)]
