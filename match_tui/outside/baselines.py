@@ -92,7 +92,7 @@ def take(model: Any, reading: Reading, player: Player, from_gym: bool = False) -
         raise UserError(f"it sees {_shown(trained)}, not {_shown(offered)}. {WRAPPERS}")
 
     in_training = getattr(model, "env", None) is not None  # so its wrappers are there to see
-    statistics = model.get_vec_normalize_env() if in_training else None
+    statistics: Any = model.get_vec_normalize_env() if in_training else None
     statistics = _load_statistics(reading.files[-1]) if reading.files else statistics
     if statistics and statistics.norm_obs:
         _check_statistics(statistics.obs_rms, offered)

@@ -325,7 +325,7 @@ class Environment:
         return found
 
     def with_one_instance(self) -> "Environment":
-        """This environment, played as a plain loop would: by one instance, episode after episode."""
+        """This environment as a plain loop plays it: one instance, episode after episode."""
         with seeded(0):
             env = self.make(self.shard_size)
         single = self._lending(env)

@@ -317,7 +317,7 @@ class Graph(Network):
         return outputs, dict(reversed(after.items()))
 
     def _find_sources(self) -> dict[Input, str]:
-        """What each input takes: "observation", one of its parts, or the mask. The rest are states."""
+        """What each input but a state takes: "observation", one of its parts, or the mask."""
         known = ["observation", *self.parts, MASK, "state"]
         if declared := self.reading.names.get("inputs"):
             names = [name.strip() for name in declared.split(",")]

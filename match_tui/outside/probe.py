@@ -66,7 +66,7 @@ def check_at_start(world: OutsideWorld) -> bool:
 
 
 def _remembers_resets(world: OutsideWorld) -> bool:
-    """Whether a used instance always begins otherwise than a new one, as under running statistics."""
+    """Whether a used instance never begins as a new one does, as under running statistics."""
     pairs = ([_play(world, 1, 0, seed) for _ in range(2)] for seed in range(REPEATS))
     return all(one.told == other.told and not one.restarts_alike for one, other in pairs)
 
@@ -122,7 +122,7 @@ def check_functions(seating: Seating, views: Sequence[TeamView]) -> None:
         if not (function := role.function.to_check()):
             continue
         steps = (view.steps[role.own] for view in views)
-        questions = [s.take(row[None]) for s in steps for row in np.flatnonzero(s.can_act)]
+        questions = [s.take(row) for s in steps for row in np.argwhere(s.can_act)]
         with suppress(Exception):  # not every space can be sampled
             if len(questions) < 2:
                 examples = seating.players[role.own].examples(EXAMPLES)

@@ -323,7 +323,7 @@ class Stack(nn.Module):
 
 
 def _read(path: Path) -> tuple[Entries, dict[str, list[str]]]:
-    """All that a file holds; and by its path, each `state_dict` with the submodules that it lists."""
+    """All that a file holds, and the submodules that each `state_dict` in it lists."""
     if torch.__version__ < SAFE_TORCH:
         raise UserError(
             f"with torch {torch.__version__} a file of weights could run code: "
@@ -366,9 +366,10 @@ def _layers(entries: Entries) -> tuple[dict[str, nn.Module], Entries]:
         if not (torch.is_tensor(weight) and weight.ndim == 2):
             continue
         if last == "weight":
-            layer: nn.Module = nn.Linear(*weight.shape[::-1], bias=f"{key[:-6]}bias" in entries)
+            biased = key.removesuffix("weight") + "bias" in entries
+            layer: nn.Module = nn.Linear(weight.shape[1], len(weight), biased)
         elif last == "weight_hh" and len(weight) == 3 * weight.shape[1]:
-            layer = nn.GRUCell(entries[f"{key[:-2]}ih"].shape[1], weight.shape[1])
+            layer = nn.GRUCell(entries[key.removesuffix("hh") + "ih"].shape[1], weight.shape[1])
         else:
             continue
         layer.load_state_dict({k: rest.pop(f"{name}.{k}".lstrip(".")) for k in layer.state_dict()})
@@ -410,7 +411,7 @@ def _own_entries(
         if whole and everyone:
             entries = {key: value for key, value in entries.items() if owners.get(key, me) == me}
             break
-    actors = []
+    actors: list[str] = []
     for place in state_dicts:
         # A Q network takes an action beside the observation, and gives one number.
         sizes, action = [*shapes(place).values()], len(player.actions.ends)
@@ -445,7 +446,7 @@ def _chains(
             if takes != gets:
                 return (
                     f"{fault}: {name!r} doesn't follow {chain[number - 1]!r} in one stack. If the "
-                    f"file holds several networks, pick one: {reading.line('part=NAME')}. {OWN_FILE}"
+                    f"file holds several networks, write {reading.line('part=NAME')}. {OWN_FILE}"
                 )
             gets = gives
         return ""
@@ -470,30 +471,32 @@ def _sizes(layer: Any) -> tuple[int, int]:
 
 def _extras(rest: Entries, size: int | None, reading: Reading) -> Entries:
     """What the actor uses beside its layers. An entry that has no known use is refused."""
-    extras, unknown = {}, []
+    extras: Entries = {}
+    unknown = []
     for key, value in rest.items():
         name = key.rpartition(".")[2]
-        numbers = None if isinstance(value, str) else torch.as_tensor(value).float().ravel()
-        fits = numbers is not None and len(numbers) == size and OF_OBSERVATIONS.search(key)
-        if numbers is not None and name in ("atoms", "action_scale", "action_bias"):
+        numbers = torch.as_tensor(value if not isinstance(value, str) else []).float().ravel()
+        is_statistic = len(numbers) == size and OF_OBSERVATIONS.search(key)
+        if name in ("atoms", "action_scale", "action_bias"):
             use = name
-        elif numbers is not None and LOG_STD.search(key):
+        elif LOG_STD.search(key):
             use = "log_std"
-        elif fits and (MEAN.search(name) or SPREAD.search(name)):
+        elif is_statistic and (MEAN.search(name) or SPREAD.search(name)):
             use = "mean" if MEAN.search(name) else "std"
             # The epsilon is that of Gymnasium, Stable-Baselines3 and CleanRL.
             numbers = (numbers + 1e-8).sqrt() if "var" in name.lower() else numbers
         else:
-            use = None
-        if use is None or use in extras:
+            use = ""
+        if not use or use in extras:
             unknown.append(key)
         extras[use] = numbers
     if ("mean" in extras) != ("std" in extras):
         unknown += [key for key in rest if MEAN.search(key) or SPREAD.search(key)]
     if unknown:
-        names = ",".join(dict.fromkeys(filter(None, [reading.names.get("ignore"), *unknown])))
+        unknown = [*dict.fromkeys(unknown)]
+        names = ",".join(filter(None, [reading.names.get("ignore"), *unknown]))
         raise UserError(
-            f"it also holds {', '.join(map(repr, dict.fromkeys(unknown)))}, which may affect its actions. "
-            f"If not, write {reading.line(f'ignore={names}')}. {OWN_FILE}"
+            f"it also holds {', '.join(map(repr, unknown))}, which may affect its actions. If not, "
+            f"write {reading.line(f'ignore={names}')}. {OWN_FILE}"
         )
     return extras | ({"clip": float(reading.names["clip"])} if "clip" in reading.names else {})

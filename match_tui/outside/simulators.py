@@ -169,7 +169,7 @@ class Teams(Instances):
                 seen, mask = self._share(episode, seat, observations, infos)
                 self.seen[seat][episode] = copied(seen)
                 self._keep_mask(seat, episode, None if terminated else mask)
-                # The loop pays only those who acted, so a newcomer's reward waits for its first move.
+                # The loop pays only those who acted, so a newcomer is paid with its first move.
                 owed = self.reward[at] if self.newcomer[at] else 0.0
                 self.reward[at] = owed + as_reward(own_item(rewards, key, 0.0))
                 self.newcomer[at] = not self.playing[at]

@@ -9,6 +9,7 @@ from match_tui import evaluate
 from match_tui.core.errors import UserError
 
 MODULE = """
+import multiprocessing
 import os
 import threading
 
@@ -44,7 +45,7 @@ def wander(observation):
 
 
 def crash(observation):
-    os._exit(1)
+    return os._exit(1) if multiprocessing.parent_process() else 0
 
 
 def fail(observation):

@@ -100,10 +100,13 @@ class Noisy(Counter):
 
 
 class Stalls(Counter):
-    """Its second step lasts longer than any test."""
+    """Its fourth step, the first that the check at the start doesn't play, outlasts any test."""
+
+    def __init__(self):
+        super().__init__(length=9)
 
     def pay(self, action):
-        if self.time == 2:
+        if self.time == 4:
             threading.Event().wait(600)
         return 0.0
 

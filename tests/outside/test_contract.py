@@ -1,4 +1,4 @@
-"""What a network's inputs and outputs mean is declared, and all that a file holds is accounted for."""
+"""A network's inputs and outputs mean what is declared, and nothing in a file is dropped."""
 
 import re
 

@@ -54,9 +54,9 @@ def test_a_policy_that_raises_leaves_the_terminal_restored_and_the_trace_whole(t
 
 def test_keys_answer_while_the_environment_is_slow():
     with Terminal("watch", "tests.outside.mocks:Stalls", "--no-practice") as terminal:
-        terminal.wait_for("step 1")
+        terminal.wait_for("step 3")
         terminal.press(",")
-        terminal.wait_for("step 0")
+        terminal.wait_for("step 2")
         terminal.press("q")
         assert terminal.wait_for_exit() == 0
 
