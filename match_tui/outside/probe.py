@@ -5,7 +5,7 @@ instances are independent, and if no function hides a state or mixes the rows of
 """
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -36,6 +36,19 @@ REPEATS = 5  # of a difference, which may be luck in an environment that ignores
 EXAMPLES = 8  # observations that are sampled for a function where no steps were played
 QUESTIONS_IF_CHANGING = 128  # for a function whose counters or lists change as it is called
 
+FAILED: list[Any] = ["it raised an error"]
+HIDDEN_STATE = (
+    "it answers the same observation in different ways, so it keeps a state between calls, which "
+    "all episodes and seats would share, or draws numbers that can't be seeded. Give a class, "
+    "which is instantiated for each episode, or an object with a `reset()` method. A network "
+    "should take and return its state, and leave sampling to --sample. For random numbers, take a "
+    "parameter called `rng`"
+)
+MIXES_BATCH = (
+    "it answers an observation differently alone and in a batch, so episodes would affect each "
+    "other. The first axis is the batch: a softmax, for example, needs dim=-1"
+)
+
 
 @dataclass
 class Trial:
@@ -54,6 +67,8 @@ def check_at_start(world: OutsideWorld) -> bool:
     """
     environment, trials, independent = world.environment, [], True
     steps = 0 if world.seating.one_at_a_time else STEPS
+    parts = (part for role in world.seating.roles for part in _parts(role.function.to_check()))
+    restore = _rewinder(generators_among(parts))  # so that the check leaves no trace in the game
     if not environment.lent:
         with suppress(UserError):  # it will happen again in the game, which then keeps its trace
             trials.append(alone := _play(world, 1, steps))
@@ -62,6 +77,7 @@ def check_at_start(world: OutsideWorld) -> bool:
                 trials.append(beside := _play(world, 2, steps, like=alone))
                 independent = beside.told == alone.told or not _is_disturbed(world, alone)
     check_functions(world.seating, [view for trial in trials for view in trial.views])
+    restore()
     return independent
 
 
@@ -137,40 +153,23 @@ def _check_function(function: Function, questions: Sequence[Observations]) -> No
     rng = default_rng(0)
     answer = partial(_answer, function, rng)
     answer(questions[0])  # a space makes its generator when it is first sampled
-    parts = reachable(function, _variables)
-    found = [*global_generators(), *generators_among([rng, *parts])]
-    generators = [getattr(generator, "bit_generator", generator) for generator in found]
-    states = [*map(_state, generators)]
+    parts = _parts(function)
+    generators = [*global_generators(), *generators_among([rng, *parts])]
+    rewind, unused, counted = _rewinder(generators), _states(generators), _counters(parts)
 
     def rewound(seen: Observations) -> list[Any]:
-        for generator, state in zip(generators, states, strict=True):
-            getattr(generator, "set_state", generator.__setstate__)(state)
+        rewind()
         return answer(seen)
 
-    counted = _counters(parts)
     alone = [*map(rewound, questions)]
-    changing = counted != _counters(reachable(function, _variables))
+    changing = counted != _counters(_parts(function))
     order = default_rng(1).permutation(QUESTIONS_IF_CHANGING if changing else len(questions))
     if not all(_agree(rewound(questions[n]), alone[n]) for n in order % len(questions)):
         raise UserError(HIDDEN_STATE)
     together = rewound(Observations.joined(questions))
-    drew = _plain(states) != _plain([*map(_state, generators)])
+    drew = _plain(unused) != _plain(_states(generators))
     if not (drew or FAILED in alone or together == FAILED or _agree(together, leaves(alone))):
         raise UserError(MIXES_BATCH)
-
-
-FAILED: list[Any] = ["it raised an error"]
-HIDDEN_STATE = (
-    "it answers the same observation in different ways, so it keeps a state between calls, which "
-    "all episodes and seats would share, or draws numbers that can't be seeded. Give a class, "
-    "which is instantiated for each episode, or an object with a `reset()` method. A network "
-    "should take and return its state, and leave sampling to --sample. For random numbers, take a "
-    "parameter called `rng`"
-)
-MIXES_BATCH = (
-    "it answers an observation differently alone and in a batch, so episodes would affect each "
-    "other. The first axis is the batch: a softmax, for example, needs dim=-1"
-)
 
 
 def _answer(function: Function, rng: np.random.Generator, seen: Observations) -> list[Any]:
@@ -180,8 +179,23 @@ def _answer(function: Function, rng: np.random.Generator, seen: Observations) ->
         return FAILED
 
 
-def _state(generator: Any) -> Any:
-    return getattr(generator, "get_state", generator.__getstate__)()
+def _rewinder(generators: Sequence[Any]) -> Callable[[], None]:
+    """What puts these generators back in their present states."""
+    states = _states(generators)
+
+    def rewind() -> None:
+        for generator, state in zip(map(_core, generators), states, strict=True):
+            getattr(generator, "set_state", generator.__setstate__)(state)
+
+    return rewind
+
+
+def _states(generators: Sequence[Any]) -> list[Any]:
+    return [getattr(each, "get_state", each.__getstate__)() for each in map(_core, generators)]
+
+
+def _core(generator: Any) -> Any:
+    return getattr(generator, "bit_generator", generator)
 
 
 def _plain(value: Any) -> list[Any]:
@@ -194,6 +208,10 @@ def _agree(one: list[Any], other: list[Any]) -> bool:
     if len(one) == len(other) and all(isinstance(each, int | float) for each in one + other):
         return np.allclose(one, other, rtol=1e-3, atol=1e-4, equal_nan=True)
     return digest(one) == digest(other)
+
+
+def _parts(function: Function | None) -> list[Any]:
+    return reachable([*attributes(function)], _variables)
 
 
 def _variables(thing: Any) -> Iterable[Any]:

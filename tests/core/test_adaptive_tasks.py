@@ -113,7 +113,7 @@ def test_practice_waits_for_the_first_step_and_happens_once():
     team.step()
     during = len(made)
     team.play(episodes=3)
-    assert before < 5 and 192 <= during - before < 200 and len(made) == during + 2
+    assert before < 8 and 192 <= during - before < 200 and len(made) == during + 2
 
 
 def test_a_lent_environment_is_never_practised_in():

@@ -7,15 +7,15 @@ from match_tui.traces.folder import recordings
 from tests.terminal import Terminal
 
 POLICY = """
-calls = 0
+class Fragile:
+    calls = 0
 
-def fragile(observation):
-    global calls
-    calls += 1
-    print("SPILL")
-    if calls > 6:
-        raise KeyError("my own mistake")
-    return 0
+    def __call__(self, observation):
+        self.calls += 1
+        print("SPILL")
+        if self.calls > 3:
+            raise KeyError("my own mistake")
+        return 0
 """
 
 
@@ -64,7 +64,7 @@ def test_keys_that_arrive_in_one_burst_go_where_they_were_meant():
 
 def test_a_policy_that_prints_and_raises_spoils_neither_screen_nor_trace(tmp_path):
     (tmp_path / "mine.py").write_text(POLICY)
-    arguments = "FrozenLake-v1", "--policy", "mine:fragile", "--method", "obey", "--paused"
+    arguments = "FrozenLake-v1", "--policy", "mine:Fragile", "--method", "obey", "--paused"
     with Terminal("watch", *arguments, cwd=tmp_path) as terminal:
         terminal.wait_for("step 0")
         terminal.press("r")
@@ -74,7 +74,7 @@ def test_a_policy_that_prints_and_raises_spoils_neither_screen_nor_trace(tmp_pat
     assert b"step" in on_screen and b"SPILL" not in on_screen
     assert b'raise KeyError("my own mistake")' in after
     trace = Trace.open(*recordings())
-    assert (trace[-1].step, trace.cut) == (3, False)  # two seats, so two calls a step
+    assert (trace[-1].step, trace.cut) == (3, False)
 
 
 NEEDS_MAIN_THREAD = """
