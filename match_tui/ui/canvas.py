@@ -30,7 +30,8 @@ class Canvas:
     def part(self, x: int, y: int, width: int | None = None, height: int | None = None) -> Self:
         """A window on this canvas, by default as far as its right and bottom edges."""
         part = object.__new__(type(self))  # many times as fast as `copy`
-        part.__dict__.update(self.__dict__)
+        part.chars, part.styles = self.chars, self.styles
+        part.clicks, part.scrolled = self.clicks, self.scrolled
         part.left, part.top = self.left + x, self.top + y
         part.width = max(min(self.width - x, self.width if width is None else width), 0)
         part.height = max(min(self.height - y, self.height if height is None else height), 0)
@@ -47,12 +48,14 @@ class Canvas:
     def put(self, x: int, y: int, text: str, style: str = "") -> int:
         """Returns the column after the text."""
         cells = text if text.isascii() and text.isprintable() else _cells(text)
-        start, stop = max(x, 0), min(x + len(cells), self.width)
-        if 0 <= y < self.height and start < stop:
-            span = slice(self.left + start, self.left + stop)
-            self.chars[self.top + y][span] = cells[start - x : stop - x]
-            self.styles[self.top + y][span] = [style] * (stop - start)
-        return x + len(cells)
+        end = x + len(cells)
+        if x < 0 or end > self.width:
+            cells, x = cells[max(-x, 0) : max(self.width - x, 0)], max(x, 0)
+        if 0 <= y < self.height:
+            span = slice(self.left + x, self.left + x + len(cells))
+            self.chars[self.top + y][span] = cells
+            self.styles[self.top + y][span] = [style] * len(cells)
+        return end
 
     def write(self, x: int, y: int, phrase: Phrase) -> int:
         """Like `put`, but a phrase that doesn't fit ends in an ellipsis."""
@@ -91,18 +94,27 @@ class Canvas:
     def rows(self) -> Iterator[Iterator[Segment]]:
         return map(self.segments, range(self.height))
 
-    def clear(self) -> None:
-        for y in range(self.height):
-            self.put(0, y, " " * self.width)
+    def fill(self, char: str = " ", style: str = "") -> None:
+        span = slice(self.left, self.left + self.width)
+        chars, styles = [char] * self.width, [style] * self.width
+        for y in range(self.top, self.top + self.height):
+            self.chars[y][span], self.styles[y][span] = chars, styles
+
+    def take_rows(self, earlier: "Canvas") -> None:
+        """Show what a canvas of the screen's size showed in these rows, clicks included."""
+        top, bottom = self.top, self.top + self.height
+        self.chars[top:bottom] = earlier.chars[top:bottom]
+        self.styles[top:bottom] = earlier.styles[top:bottom]
+        self.clicks += [click for click in earlier.clicks if top <= click[0].top < bottom]
+        self.scrolled[:] = earlier.scrolled
 
     def box(self, title: Phrase, corner: Phrase | None = None, style: str = FAINT) -> Self:
         """Draw a border with words at its top left and top right, and return the inside."""
         a, across, b, down, c, d = list("╭─╮│╰╯")
         self.put(0, 0, a + across * (self.width - 2) + b, style)
         self.put(0, self.height - 1, c + across * (self.width - 2) + d, style)
-        for y in range(1, self.height - 1):
-            self.put(0, y, down, style)
-            self.put(self.width - 1, y, down, style)
+        for x in 0, max(self.width - 1, 0):
+            self.part(x, 1, 1, self.height - 2).fill(down, style)
         edge = self.part(1, 0, self.width - 2, 1)
         room = edge.write_right(0, [" ", *corner, " "]) if corner else edge.width
         edge.part(0, 0, room).write(0, 0, [" ", *title, " "] if title else [])

@@ -37,7 +37,8 @@ def draw_start(canvas: Canvas) -> Canvas:
     return canvas
 
 
-def draw_screen(canvas: Canvas, frame: Frame) -> None:
+def draw_screen(canvas: Canvas, frame: Frame, same_page: Canvas | None = None) -> None:
+    """`same_page` is an earlier screen that differs only in the person's next move."""
     if canvas.width < SMALLEST[0] or canvas.height < SMALLEST[1]:
         note = "The game needs a terminal of {}x{}, and 80x24 is better. It is at step {}."
         canvas.write_lines(0, 0, wrap([note.format(*SMALLEST, frame.step.step)], canvas.width))
@@ -59,8 +60,11 @@ def draw_screen(canvas: Canvas, frame: Frame) -> None:
             page = page.part(0, 0, height=page.height - draw_seat(page, frame))
         elif ui.page == "help":
             page = canvas.part(0, 1, height=canvas.height - 2)
-            page.clear()
-        PAGES[ui.page](page, frame)
+            page.fill()
+        if same_page is None:
+            PAGES[ui.page](page, frame)
+        else:
+            page.take_rows(same_page)
     except UserError as error:  # a step of the trace is damaged
         notice = str(error)
     lines = wrap([notice], page.width - 2) if notice else []

@@ -151,7 +151,7 @@ def draw_menu(canvas: Canvas, menu: Menu) -> None:
     canvas.on_click("close_menu")
     shown, rows = menu.shown, min(len(menu.items), ROWS, canvas.height - 6)
     area = canvas.centre(WIDTH, rows + 4)
-    area.clear()
+    area.fill()
     area.on_click("type", "")
     count = f"{(menu.row or 0) + 1} of {len(shown)}" if len(shown) > rows else ""
     inside = area.box([strong(menu.title)], [faint(count)] if count else None, style="")

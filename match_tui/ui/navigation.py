@@ -39,7 +39,7 @@ class Navigation:
     def __init__(self, snapshot: Snapshot, ui: UiState) -> None:
         self.snapshot, self.ui = snapshot, ui
         self.pressed: KeyTime | None = None  # when the key in hand came
-        self._drawn: tuple[object, Canvas] | None = None
+        self._drawn: tuple[object, Override, Canvas] | None = None
         if snapshot.tick is not None:
             ui.real_time, ui.speed = True, snapshot.tick
         if snapshot.company is not None or self.frame.watching:
@@ -90,12 +90,13 @@ class Navigation:
                 self._stop_if_due()
 
     def draw(self) -> Canvas:
-        """A key that is held down changes nothing until the next tick, so it draws nothing."""
-        shown = replace(self.snapshot, answer=False), astuple(self.ui)
-        if self._drawn is None or self._drawn[0] != shown:
-            draw_screen(canvas := Canvas(*self.ui.size), self.frame)
-            self._drawn = shown, canvas
-        return self._drawn[1]
+        """Until the next tick, a key changes only the next move, and a held key not even that."""
+        page = replace(self.snapshot, answer=False, move=Override()), astuple(self.ui)
+        same_page = self._drawn[2] if self._drawn and self._drawn[0] == page else None
+        if not (same_page and self._drawn and self._drawn[1] == self.snapshot.move):
+            draw_screen(canvas := Canvas(*self.ui.size), self.frame, same_page)
+            self._drawn = page, self.snapshot.move, canvas
+        return self._drawn[2]
 
     def quit(self) -> None:
         self.ui.ended = True

@@ -5,6 +5,7 @@ meaning alone: an agent always has its number, and each fate of a command has it
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from match_tui.records import Hierarchy
@@ -32,19 +33,25 @@ class Word(NamedTuple):
 
 Phrase = list[Word | str]
 
+_cached = lru_cache(maxsize=1024)  # a frame has hundreds of words, and nearly all were in the last
 
+
+@_cached
 def who(seat: int) -> Word:
     return Word(str(seat + 1), seat=seat)
 
 
+@_cached
 def faint(text: str) -> Word:
     return Word(text, "faint")
 
 
+@_cached
 def strong(text: str) -> Word:
     return Word(text, "strong")
 
 
+@_cached
 def key(text: str) -> Word:
     return Word(text, "key")
 
@@ -80,7 +87,7 @@ def hints(*pairs: str) -> Phrase:
 
 
 def plain(phrase: Phrase) -> str:
-    return "".join(word if isinstance(word, str) else word.text for word in phrase)
+    return "".join([word if isinstance(word, str) else word.text for word in phrase])
 
 
 def ranking(hierarchy: Hierarchy) -> Phrase:
@@ -100,6 +107,7 @@ def chip(seat: int) -> str:
     return f"bold reverse {colour(seat)}"
 
 
+@_cached
 def word_style(word: Word) -> str:
     if word.seat is None:
         return _TONES[word.tone]

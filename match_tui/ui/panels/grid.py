@@ -131,7 +131,7 @@ def _draw_agents(cell: Canvas, seats: list[int], team: int) -> bool:
     width = max(_body(cell) // per_row, need)
     if per_row * width > cell.width:
         return False
-    cell.clear()
+    cell.fill()
     for n, seat in enumerate(seats):
         cell.put(n % per_row * width, n // per_row, f"{seat + 1:^{width}}", chip(seat))
     return True

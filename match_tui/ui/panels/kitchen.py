@@ -28,7 +28,7 @@ def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
     for (row, column), cell in cells.items():
         tile = rows[row][column]
         if tile != FLOOR:
-            _fill(cell, ":" if frame.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
+            cell.fill(":" if frame.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
         if tile in _NAMES:
             _label(cell, [_fitting(cell, *_NAMES[tile])], f"bold {_TILE_COLOURS[tile]}")
     for pot in scene.pots:
@@ -94,7 +94,7 @@ def _draw_cook(cell: Canvas, seat: int, cook: Cook) -> None:
     arrow, item = KEY_SIGNS[cook.facing], cook.holds or ""
     sign = _SIGNS.get(item, " ")
     head = f"{arrow}{seat + 1}" if cook.facing == "left" else f"{seat + 1}{arrow}"
-    _fill(cell, " ", chip(seat))
+    cell.fill(" ", chip(seat))
     one_line = _fitting(cell, f"{head} {item:5}", f"{head} {sign}")
     _label(cell, [head, _fitting(cell, item, sign)] if cell.height > 1 else [one_line], chip(seat))
 
@@ -117,8 +117,3 @@ def _fitting(cell: Canvas, *texts: str) -> str:
 def _label(cell: Canvas, lines: list[str], style: str) -> None:
     for y, line in enumerate(lines, (cell.height - len(lines) + 1) // 2):
         cell.put((cell.width - len(line)) // 2, y, line, style)
-
-
-def _fill(cell: Canvas, char: str, style: str) -> None:
-    for y in range(cell.height):
-        cell.put(0, y, char * cell.width, style)

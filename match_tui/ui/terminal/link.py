@@ -68,7 +68,8 @@ class Link:
             with suppress(IndexError):
                 _, sent_at = self._unanswered.popleft()
                 self.round_trip = time.monotonic() - sent_at if sent_at else None
-            self._changed.notify_all()
+            if self._drawn or self._closing:  # else nothing waits for this receipt
+                self._changed.notify_all()
 
     def close(self, wait: bool) -> None:
         """`wait` is for the last receipts, which would else be typed at the shell."""
