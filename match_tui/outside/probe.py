@@ -5,8 +5,8 @@ instances are independent, and if no function hides a state or mixes the rows of
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from inspect import getclosurevars, isfunction, ismethod
@@ -28,7 +28,7 @@ from match_tui.outside.guard import (
 )
 from match_tui.outside.observations import Observations, TeamView, digest
 from match_tui.outside.policies import Function
-from match_tui.outside.seating import COMMAND, Seating
+from match_tui.outside.seating import COMMAND, Role, Seating
 from match_tui.outside.world import OutsideWorld
 
 STEPS = 3
@@ -67,17 +67,15 @@ def check_at_start(world: OutsideWorld) -> bool:
     """
     environment, trials, independent = world.environment, [], True
     steps = 0 if world.seating.one_at_a_time else STEPS
-    parts = (part for role in world.seating.roles for part in _parts(role.function.to_check()))
-    restore = _rewinder(generators_among(parts))  # so that the check leaves no trace in the game
     if not environment.lent:
-        with suppress(UserError):  # it will happen again in the game, which then keeps its trace
+        # An error will happen again in the game, which then keeps its trace.
+        with _undoing_draws(world.seating.roles), suppress(UserError):
             trials.append(alone := _play(world, 1, steps))
             independent = alone.restarts_alike or not _remembers_resets(world)
             if independent and steps and environment.kind != "vector":
                 trials.append(beside := _play(world, 2, steps, like=alone))
                 independent = beside.told == alone.told or not _is_disturbed(world, alone)
     check_functions(world.seating, [view for trial in trials for view in trial.views])
-    restore()
     return independent
 
 
@@ -130,21 +128,16 @@ def _play(
 
 def check_functions(seating: Seating, views: Sequence[TeamView]) -> None:
     """Ask each function about what its seat observed in `views`, or else about samples."""
-    asked = set()
-    for role in seating.roles:
-        if role.kind == COMMAND or id(role.function) in asked:
-            continue
-        asked.add(id(role.function))
-        if not (function := role.function.to_check()):
-            continue
+    roles = {id(role.function): role for role in reversed(seating.roles) if role.kind != COMMAND}
+    for role in reversed(roles.values()):
         steps = (view.steps[role.own] for view in views)
-        questions = [s.take(row) for s in steps for row in np.argwhere(s.can_act)]
-        with suppress(Exception):  # not every space can be sampled
-            if len(questions) < 2:
+        questions = [step.take(row) for step in steps for row in np.argwhere(step.can_act)]
+        if len(questions) < 2:
+            with suppress(Exception):  # not every space can be sampled
                 examples = seating.players[role.own].examples(EXAMPLES)
-                questions = [examples.take(row) for row in np.arange(EXAMPLES)[:, None]]
-        with role.blamed(), seeded(0):
-            if questions:
+                questions = [*map(examples.take, np.arange(EXAMPLES)[:, None])]
+        if questions and (function := role.function.to_check()):
+            with role.blamed(), seeded(0), _undoing_draws([role]):
                 _check_function(function, questions)
 
 
@@ -177,6 +170,15 @@ def _answer(function: Function, rng: np.random.Generator, seen: Observations) ->
         return _plain(function(seen, rng)[0])
     except (Exception, SystemExit):  # if it matters, it will happen in the game too
         return FAILED
+
+
+@contextmanager
+def _undoing_draws(roles: Iterable[Role]) -> Iterator[None]:
+    """The game begins with the functions' own generators as the user left them."""
+    parts = (part for role in roles for part in _parts(role.function.to_check()))
+    rewind = _rewinder(generators_among(parts))
+    yield
+    rewind()
 
 
 def _rewinder(generators: Sequence[Any]) -> Callable[[], None]:

@@ -17,7 +17,7 @@ from match_tui.envs.kitchen_observation import observation, observation_shape
 from match_tui.outside.actions import actions_in
 from match_tui.outside.member import Member
 from match_tui.outside.observations import Player, TeamView, TimeStep
-from match_tui.outside.probe import check_functions
+from match_tui.outside.probe import STEPS, check_functions
 from match_tui.policies.kitchen import Cook, random_cook
 from match_tui.scenarios.critics import Recipe
 from match_tui.scenarios.outside_team import seat_members
@@ -53,7 +53,11 @@ class ObservedKitchen(Kitchen):
             replace(agent, policy=cooks.get(seat, agent.policy), random_policy=random_cook)
             for seat, agent in enumerate(self.seating.agents)
         ]
-        check_functions(self.seating, [self.reset(1, default_rng(0)).team])
+        rng = default_rng(0)
+        shifts: list[Any] = [self.reset(2, rng)]
+        for moves in rng.integers(len(ACTIONS), size=(STEPS, self.seats, 2)):
+            shifts.append(self.step(shifts[-1], moves).state)
+        check_functions(self.seating, [shift.team for shift in shifts])
 
     def reset(self, episodes: int, rng: Any = None) -> ObservedShift:
         shift = super().reset(episodes)
