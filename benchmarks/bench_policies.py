@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
 from sb3_contrib import RecurrentPPO
@@ -79,16 +78,6 @@ def ours(policy: Any, method: str, episodes: int, **args: Any) -> int:
     return evaluate(ENV, policy, method=method, episodes=episodes, args=args)[0].steps
 
 
-def bare_loop(model: PPO) -> int:
-    """What no evaluation can do without: the environments' steps, and `predict`."""
-    envs = [gymnasium.make(ENV, disable_env_checker=True) for _ in range(PLAIN)]
-    seen = [env.reset(seed=seed)[0] for seed, env in enumerate(envs)]
-    for _ in range(200):
-        actions, _ = model.predict(np.array(seen), deterministic=True)
-        seen = [env.step(action)[0] for env, action in zip(envs, actions, strict=True)]
-    return 200 * PLAIN
-
-
 def beside(what: str, work: Work, theirs: Work, goal: str = "") -> Row:
     """The best of two turns each, since the machine's speed drifts."""
     turns = [(rate(work), rate(theirs)) for _ in range(2)]
@@ -104,7 +93,6 @@ def rows() -> Iterator[Row]:
         plain, vector = {"episodes": PLAIN}, {"episodes": VECTOR, "num_envs": VECTOR}
         theirs, onnx = peer(model), export(model, folder / "ppo.onnx")
         for what, policy, how, peers, goals in (
-            ("Plain environment", folder / "ppo.zip", plain, theirs, ("1.3", "1")),
             ("Vector environment", folder / "ppo.zip", vector, theirs, ("10", "4")),
             ("ONNX, plain environment", onnx, plain, theirs, ("", "")),
             ("ONNX, vector environment", onnx, vector, theirs, ("", "")),
@@ -114,9 +102,6 @@ def rows() -> Iterator[Row]:
                 yield beside(
                     f"{what}, `{method}`", partial(ours, policy, method, **how), peers, goal
                 )
-        many = partial(ours, folder / "ppo.zip", "adaptive", 4 * PLAIN)
-        yield beside(f"Plain environment, `adaptive`, {4 * PLAIN:,} episodes", many, theirs, "1")
-        yield beside("Plain environment, a bare loop", partial(bare_loop, model), theirs)
 
         for what, policy in (
             ("a function", lambda seen: int(seen[2] + seen[3] > 0)),

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from match_tui.library.bandits import Bandits as Bandits
     from match_tui.library.environments import gym_env as gym_env
     from match_tui.library.environments import parallel_env as parallel_env
+    from match_tui.library.evaluation import check_world as check_world
     from match_tui.library.evaluation import evaluate as evaluate
     from match_tui.library.team import Team as Team
     from match_tui.library.team import watch as watch
@@ -76,7 +77,7 @@ _HOMES = {
     "experiments.sweep.results": "SweepResults",
     "library.bandits": "Bandits",
     "library.environments": "gym_env parallel_env",
-    "library.evaluation": "evaluate",
+    "library.evaluation": "check_world evaluate",
     "library.team": "Team watch",
     "library.variant": "Variant",
     "outside.member": "Batched Member",

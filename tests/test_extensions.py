@@ -129,6 +129,23 @@ def test_a_mistake_in_an_extension_is_named(cli, tmp_path, number):
     assert cause in finished.err
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        (REWARD, REWARD + "[0]", "the reward must be"),
+        (REWARD, REWARD + " * np.random.default_rng().random()", "one seed gave two results"),
+        ("return Plane(", "return dict(a=1) or Plane(", "the scene"),
+    ],
+)
+def test_check_world_passes_the_example_and_names_a_mistake(tmp_path, right, wrong, cause):
+    match_tui.check_world(Corridor, length=5)
+    source = (EXAMPLES / "corridor.py").read_text()
+    assert right in source
+    (file := tmp_path / f"{tmp_path.name}.py").write_text(source.replace(right, wrong))
+    with pytest.raises(match_tui.UserError, match=cause):
+        match_tui.check_world(f"{file}:Corridor")
+
+
 def test_the_critic_option_and_the_library_work_on_a_world_of_ones_own():
     def score(env, **options):
         return match_tui.evaluate(env, episodes=200, **options)[0].team_mean

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from match_tui.core.arrays import take
+from match_tui.core.errors import UserError
 from match_tui.experiments.results import Results
 from match_tui.experiments.runner import run_trials
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
 from match_tui.outside.member import is_instance
+from match_tui.scenarios.checks import checked_scene
 from match_tui.scenarios.methods import Method
+from match_tui.scenarios.team import start_loop
+
+CHECKED_STEPS = 100
 
 
 def evaluate(
@@ -38,3 +44,22 @@ def evaluate(
     if vector:  # it plays one batch after the other, so agents can practise in it first
         jobs, scenario = 1, replace(scenario, lent=False)
     return run_trials(runs, episodes, shots, jobs, scenario=scenario)
+
+
+def check_world(world: Env, **options: Any) -> None:
+    """Try out a world of your own, as Gymnasium's `check_env` does, and raise any `UserError`.
+
+    It plays one episode and then a batch, with commands, and draws the first episode's steps.
+    """
+    (settings,), scenario = prepare(world, None, ["random"], options)
+    draw, scores = checked_scene(scenario), []
+    batch = scenario.world.seats + 2  # so that swapped axes can't have the right shape
+    for episodes in (1, batch, batch):
+        loop = start_loop(scenario, settings, min(episodes, scenario.shard_size))
+        while not loop.done and loop.time < CHECKED_STEPS:
+            draw(take(loop.batch.state, 0))
+            loop.resolve(loop.propose())
+            loop.prune()
+        scores.append(loop.batch.score.tolist())
+    if scores[1] != scores[2]:
+        raise UserError("one seed gave two results; draw random numbers only from `rng`")

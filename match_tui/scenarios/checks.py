@@ -1,7 +1,7 @@
 """Checks on a user's own worlds and methods. NumPy would broadcast many mistakes in silence."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,10 +12,10 @@ from numpy.random import Generator
 from match_tui.core.agent import Agent, Policy
 from match_tui.core.arrays import Array, Bools, Floats, map_arrays
 from match_tui.core.errors import UserError
-from match_tui.core.evidence import Evidence, Experience, Terms
+from match_tui.core.evidence import Experience, Terms
 from match_tui.core.mind import Mind
-from match_tui.core.sampler import Feedback, Sampler
-from match_tui.core.world import Mail, Transition, World
+from match_tui.core.sampler import Feedback
+from match_tui.core.world import Transition, World
 from match_tui.outside.guard import blamed
 from match_tui.scenarios.base import Scenario
 from match_tui.scenes import Scene
@@ -34,8 +34,7 @@ def checked_world(scenario: Scenario) -> tuple[World[Any], Sequence[Agent]]:
     world = scenario.world
     if _is_ours(world):
         return world, scenario.agents
-    with blamed("the world"):
-        guarded = CheckedWorld(world)
+    guarded: Any = Guarded(world, "the world's {}", WORLD_RULES)
     seats = enumerate(scenario.agents)
     return guarded, [replace(a, policy=partial(_act, a.policy, seat)) for seat, a in seats]
 
@@ -46,115 +45,93 @@ def checked_scene(scenario: Scenario) -> Callable[[Any], Scene]:
 
 def checked_mind(mind: Mind, world: World[Any]) -> Mind:
     """The mind, with a guard on each part that is a user's, or that calls a user's critic."""
-    incoming, outgoing = (
-        sampler if _is_ours(sampler) else CheckedSampler(sampler)
-        for sampler in (mind.incoming, mind.outgoing)
-    )
-    evidence = mind.evidence
-    if evidence and not (_is_ours(world) and _is_ours(evidence)):
-        evidence = CheckedEvidence(evidence, f"seat {mind.own + 1}'s critic or evidence")
-    return replace(mind, incoming=incoming, outgoing=outgoing, evidence=evidence)
+    parts: dict[str, Any] = {}
+    for role, sampler in (("incoming", mind.incoming), ("outgoing", mind.outgoing)):
+        if not _is_ours(sampler):
+            name = type(sampler).__name__
+            if missing := [method for method in SAMPLER_METHODS if not hasattr(sampler, method)]:
+                raise UserError(f"{name}: a sampler needs the method {missing[0]}")
+            parts[role] = Guarded(sampler, name + ".{}", MIND_RULES)
+    if mind.evidence and not (_is_ours(world) and _is_ours(mind.evidence)):
+        name = f"seat {mind.own + 1}'s critic or evidence"
+        parts["evidence"] = Guarded(mind.evidence, name, MIND_RULES)
+    return replace(mind, **parts)
 
 
-class CheckedWorld(World[Any]):
-    def __init__(self, world: World[Any]) -> None:
-        self.world, self.seats, self.max_steps = world, world.seats, world.max_steps
-        self.advisers, self.discount, self.delayed = world.advisers, world.discount, world.delayed
+class Guarded:
+    """Stands in for a user's object. Its methods' errors name them, and their results are checked.
 
-    def reset(self, episodes: int, rng: Generator) -> Any:
-        with blamed("the world's reset"):
-            state = _episodes_last(self.world.reset(episodes, rng), episodes)
-        with blamed("the world's playing"):
-            _expect(self.world.playing(state), "its result", seats=self.seats, episodes=episodes)
-        return state
+    A rule takes the object, the method's result and its arguments, and gives the result to use.
+    """
 
-    def playing(self, state: Any) -> Bools:
-        with blamed("the world's playing"):
-            return np.asarray(self.world.playing(state), bool)
+    def __init__(self, part: Any, name: str, rules: Mapping[str, Callable[..., Any]]) -> None:
+        self._part, self._name, self._rules = part, name, rules
 
-    def observe(self, state: Any) -> Sequence[Any]:
-        with blamed("the world's observe"):
-            views = self.world.observe(state)
-            if len(views) != self.seats:
-                raise UserError(f"it gave {len(views)} views for {self.seats} seats")
-        return views
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(super().__getattribute__("_part"), name)
+        return partial(self._call, name) if callable(found) else found
 
-    def step(self, state: Any, actions: Array, mail: Mail, rng: Generator) -> Transition[Any]:
-        over, episodes = ~self.playing(state).any(axis=0), actions.shape[-1]
-        with blamed("the world's step"):
-            after = self.world.step(state, actions, mail, rng)
-            if not isinstance(after, Transition):
-                raise UserError(f"it must return a Transition, not a {type(after).__name__}")
-            _episodes_last(after.state, episodes)
-            _expect(after.reward, "the reward", seats=self.seats, episodes=episodes)
-            _expect(after.terminated, "terminated", seats=self.seats, episodes=episodes)
-            if (self.playing(after.state) & over).any():
-                raise UserError("a seat plays again in an episode that was over")
-        return Transition(after.state, after.reward, after.terminated.astype(bool))
-
-    def own_view(self, view: Any, seat: int) -> Any:
-        return self.world.own_view(view, seat)
-
-    def links(self, state: Any) -> Bools:
-        return self.world.links(state)
-
-    def speaking(self, state: Any) -> Bools:
-        return self.world.speaking(state)
-
-    def legal(self, state: Any, mail: Mail) -> Bools:
-        return self.world.legal(state, mail)
+    def _call(self, method: str, *arguments: Any) -> Any:
+        with blamed(self._name.format(method)):
+            result, rule = getattr(self._part, method)(*arguments), self._rules.get(method)
+            return rule(self._part, result, *arguments) if rule else result
 
 
-@dataclass(frozen=True)
-class CheckedSampler:
-    sampler: Sampler[Any]
-
-    def start(self, arms: int, episodes: int) -> Any:
-        with blamed(type(self.sampler).__name__):
-            for method in ("start", "draw", "learn", "estimate"):
-                if not hasattr(self.sampler, method):
-                    raise UserError(f"a sampler needs the method {method}")
-            return _episodes_last(self.sampler.start(arms, episodes), episodes)
-
-    def draw(self, belief: Any, prior: Floats, available: Bools, rng: Generator) -> Floats:
-        with blamed(f"{type(self.sampler).__name__}.draw"):
-            draws = self.sampler.draw(belief, prior, available, rng)
-            arms, episodes = available.shape
-            if np.shape(draws) != available.shape:
-                _expect(draws, "its result", arms=arms, episodes=episodes)
-            if np.isnan(draws[available]).any():
-                raise UserError("it gave nan")
-        # +inf is a fine score, but would turn the −inf of a masked arm into nan.
-        return np.minimum(np.where(available, draws, 0.0), np.finfo(float).max)
-
-    def learn(self, belief: Any, feedback: Feedback) -> None:
-        with blamed(f"{type(self.sampler).__name__}.learn"):
-            self.sampler.learn(belief, feedback)
-
-    def estimate(self, belief: Any, prior: Floats) -> tuple[Floats, Floats]:
-        with blamed(f"{type(self.sampler).__name__}.estimate"):
-            estimate, spread = self.sampler.estimate(belief, prior)
-            shape = len(prior), 1
-            return np.broadcast_to(estimate, shape), np.broadcast_to(spread, shape)
+def _reset(world: World[Any], state: Any, episodes: int, rng: Generator) -> Any:
+    _episodes_last(state, episodes)
+    _expect(world.playing(state), "its state's `playing`", seats=world.seats, episodes=episodes)
+    return state
 
 
-@dataclass(frozen=True)
-class CheckedEvidence:
-    evidence: Evidence[Any]
-    name: str
+def _observe(world: World[Any], views: Sequence[Any], state: Any) -> Sequence[Any]:
+    if len(views) != world.seats:
+        raise UserError(f"it gave {len(views)} views for {world.seats} seats")
+    return views
 
-    def start(self, view: Any, arms: int, episodes: int) -> Any:
-        with blamed(self.name):
-            return _episodes_last(self.evidence.start(view, arms, episodes), episodes)
 
-    def judge(self, memory: Any, step: Experience) -> tuple[Feedback, Terms]:
-        with blamed(self.name):
-            feedback, terms = self.evidence.judge(memory, step)
-            arms, episodes = step.offered.shape
-            _expect(feedback.credited, "credited", arms=arms, episodes=episodes)
-            per_arm = {"arms": arms} if np.ndim(feedback.value) > 1 else {}
-            _expect(feedback.value, "the advantage", **per_arm, episodes=episodes)
-        return feedback, terms
+def _step(world: World[Any], after: Any, state: Any, actions: Array, *rest: Any) -> Transition[Any]:
+    if not isinstance(after, Transition):
+        raise UserError(f"it must return a Transition, not a {type(after).__name__}")
+    _episodes_last(after.state, episodes := actions.shape[-1])
+    _expect(after.reward, "the reward", seats=world.seats, episodes=episodes)
+    _expect(after.terminated, "terminated", seats=world.seats, episodes=episodes)
+    if (np.any(world.playing(after.state), axis=0) > np.any(world.playing(state), axis=0)).any():
+        raise UserError("a seat plays again in an episode that was over")
+    return Transition(after.state, after.reward, after.terminated.astype(bool))
+
+
+def _draws(
+    sampler: Any, draws: Floats, belief: Any, prior: Floats, available: Bools, *_: Any
+) -> Any:
+    if np.shape(draws) != available.shape:
+        _expect(draws, "its result", arms=len(available), episodes=available.shape[1])
+    if np.isnan(draws[available]).any():
+        raise UserError("it gave nan")
+    # +inf is a fine score, but would turn the −inf of a masked arm into nan.
+    return np.minimum(np.where(available, draws, 0.0), np.finfo(float).max)
+
+
+def _judgement(evidence: Any, judged: tuple[Feedback, Terms], memory: Any, step: Experience) -> Any:
+    (feedback, _), (arms, episodes) = judged, step.offered.shape
+    _expect(feedback.credited, "credited", arms=arms, episodes=episodes)
+    per_arm = {"arms": arms} if np.ndim(feedback.value) > 1 else {}
+    _expect(feedback.value, "the advantage", **per_arm, episodes=episodes)
+    return judged
+
+
+SAMPLER_METHODS = "start", "draw", "learn", "estimate"
+WORLD_RULES: dict[str, Callable[..., Any]] = {
+    "reset": _reset,
+    "playing": lambda world, playing, state: np.asarray(playing, bool),
+    "observe": _observe,
+    "step": _step,
+}
+MIND_RULES: dict[str, Callable[..., Any]] = {
+    "start": lambda part, memory, *arguments: _episodes_last(memory, arguments[-1]),
+    "draw": _draws,
+    "estimate": lambda part, pair, _, prior: [np.broadcast_to(a, (len(prior), 1)) for a in pair],
+    "judge": _judgement,
+}
 
 
 def _act(policy: Policy, seat: int, view: Any, wanted: Bools, rng: Generator) -> Array:
