@@ -19,7 +19,6 @@ MOST_VIEWERS = 100
 REQUESTS_A_SECOND = 200  # from one viewer; any more wait in the socket
 JOIN_SECONDS = 10  # for a new connection to say who it is
 GOODBYE_SECONDS = 1
-STEPS_AT_ONCE = 100
 
 
 class Host:
@@ -116,13 +115,8 @@ def _write_updates(
             if snapshot is None:
                 updated.wait()
                 continue
-            # The viewer gets the steps that it lacks, or all of them if its view has changed.
-            steps = snapshot.branch.steps
-            known = len(sent) if sent and sent.read is steps.read else 0
-            for first in range(known, len(steps), STEPS_AT_ONCE):
-                wire.write(link, wire.Steps.of(first, steps[first : first + STEPS_AT_ONCE]))
-            wire.write(link, snapshot)
-            sent = steps
+            wire.write_snapshot(link, snapshot, sent)
+            sent = snapshot
             if snapshot.answer:
                 answered.put(True)
     wire.hang_up(link)

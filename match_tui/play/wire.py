@@ -6,26 +6,27 @@ viewer sends a `Join` and then requests. The game sends `Steps` and snapshots, a
 
 import os
 import socket
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace as replace_field
 from functools import lru_cache
 from pathlib import Path
 from threading import Thread
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, TypeVar
 
 from msgspec import Struct, msgpack
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 from platformdirs import user_state_path
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play.requests import Connection, Remote, Request
 from match_tui.play.snapshot import History, Snapshot
-from match_tui.records import Step
+from match_tui.records import Stage, Step
 from match_tui.version import VERSION
 
 LONGEST_REQUEST, LONGEST_UPDATE = 2**16, 2**28  # bytes
+STEPS_AT_ONCE = 100
+SAME_STAGE = Stage("", ())  # stands for the stage that was sent last, which may hold a large map
 DECODED_STEPS = 256  # that a viewer keeps; the others stay encoded, at a fifth of the size
 
 T = TypeVar("T")
@@ -43,10 +44,6 @@ class Steps(Struct, frozen=True, tag=True):
 
     first: int
     encoded: list[bytes]
-
-    @classmethod
-    def of(cls, first: int, steps: Sequence[Step]) -> Self:
-        return cls(first, [msgpack.encode(step) for step in steps])
 
 
 class Goodbye(Struct, frozen=True, tag=True):
@@ -81,7 +78,7 @@ class SocketConnection(Connection):
         hang_up(self._link)
 
     def _listen(self) -> None:
-        steps, reason = _Steps(), "the game has ended"
+        steps, stage, reason = _Steps(), SAME_STAGE, "the game has ended"
         updates = msgpack.Decoder(
             Steps | Snapshot | Goodbye, dec_hook=lambda _, length: History(steps.read, length)
         )
@@ -91,7 +88,8 @@ class SocketConnection(Connection):
                     steps = steps if message.first else _Steps()
                     steps.encoded += message.encoded
                 else:
-                    self.receive(message)
+                    stage = stage if message.stage == SAME_STAGE else message.stage
+                    self.receive(replace(message, stage=stage))
             reason = message.reason
         self.receive(UserError(reason))
 
@@ -132,9 +130,19 @@ def running_games() -> list[Path]:
 
 
 def write(link: socket.socket, message: Struct) -> None:
-    """A snapshot's `History` goes as its length, since the steps have been sent before it."""
+    """A `History` goes as its length, since `write_snapshot` sends the steps before it."""
     data = msgpack.encode(message, enc_hook=len)
     link.sendall(len(data).to_bytes(4) + data)
+
+
+def write_snapshot(link: socket.socket, snapshot: Snapshot, sent: Snapshot | None) -> None:
+    """First the steps that came after the snapshot `sent`, or all if the view has changed."""
+    steps = snapshot.branch.steps
+    known = len(sent.branch.steps) if sent and sent.branch.steps.read is steps.read else 0
+    for first in range(known, len(steps), STEPS_AT_ONCE):
+        write(link, Steps(first, [*map(msgpack.encode, steps[first : first + STEPS_AT_ONCE])]))
+    same = sent is not None and sent.stage == snapshot.stage
+    write(link, replace(snapshot, stage=SAME_STAGE) if same else snapshot)
 
 
 def read(stream: IO[bytes], decoder: msgpack.Decoder[T], longest: int) -> T:

@@ -90,7 +90,7 @@ def test_ctrl_z_suspends_and_fg_returns():
         terminal.press(".")
         terminal.wait_for("step 1 ")
         terminal.press("q")
-        terminal.wait_for("Recorded in")
+        terminal.wait_until(lambda: b"Recorded in" in terminal.output)
 
 
 def test_ctrl_z_does_not_stop_a_game_that_no_shell_could_resume():
@@ -115,7 +115,7 @@ def test_keys_and_clicks_depend_on_no_newer_protocol():
     with Terminal(*PAUSED) as terminal:
         play_until(terminal, 0)
         modes = set(re.findall(rb"\x1b\[[?>](\d+)[$hu]", terminal.output))
-        assert modes == {b"1049", b"1000", b"1006", b"2004"}
+        assert modes == {b"1049", b"1000", b"1004", b"1006", b"2004"}
         # Unasked: a size of no pixels, a mouse move, the keypad's point, and Cyrillic Ctrl-C.
         terminal.press("\x1b[48;24;80;0;0t\x1b[<35;10;10M\x1b[57409;129;46u")
         play_until(terminal, 1)
@@ -192,12 +192,12 @@ def test_it_exits_when_the_terminal_goes_away(arguments, sighup):
 
 def test_an_exception_restores_the_terminal_and_fails():
     broken = (
-        "from match_tui.cli import main; from match_tui.ui.app import MatchApp;"
-        "MatchApp.on_app_blur = lambda self: 1 / 0; main()"
+        "from match_tui.cli import main; from match_tui.ui.controller import Controller;"
+        "Controller.press = lambda *given: 1 / 0; main()"
     )
     with Terminal(*PAUSED, program=(sys.executable, "-c", broken)) as terminal:
         play_until(terminal, 0)
-        terminal.press("\x1b[O")
+        terminal.press(".")
         assert terminal.wait_for_exit() == 1
         assert terminal.restored
         assert b"ZeroDivisionError" in terminal.output.rpartition(b"\x1b[?1049l")[2]
@@ -250,7 +250,7 @@ def test_it_follows_the_real_size_whatever_columns_and_lines_say():
 
 
 @pytest.mark.parametrize(
-    ("size", "note"), [((20, 5), "needs"), ((1, 1), ""), ((0, 0), "needs 60x20")]
+    ("size", "note"), [((20, 5), "needs"), ((1, 1), ""), ((0, 0), "reports no size")]
 )
 def test_a_tiny_terminal_gets_a_note_and_recovers(size, note):
     with Terminal(*PAUSED, size=size) as terminal:
@@ -265,9 +265,9 @@ def test_a_terminal_with_no_size_can_play_and_loses_its_note_once_it_has_one():
         play_until(terminal, 0)
         terminal.resize(0, 0)
         terminal.press(".")
-        terminal.wait_until(lambda: terminal.step == 1 and "No terminal size" in terminal.text)
+        terminal.wait_until(lambda: terminal.step == 1 and "reports no size" in terminal.text)
         terminal.resize(80, 24)
-        terminal.wait_until(lambda: "No terminal size" not in terminal.text)
+        terminal.wait_until(lambda: "reports no size" not in terminal.text)
 
 
 @pytest.mark.parametrize(
@@ -278,7 +278,7 @@ def test_a_terminal_with_no_size_can_play_and_loses_its_note_once_it_has_one():
 def test_agents_are_told_apart_with_few_colours_on_any_background(env):
     with Terminal(*PAUSED, env=env) as terminal:
         terminal.wait_for("quit")
-        titles = re.finditer(r"([1-4])  (?:0|20|70|100)%", terminal.text)
+        titles = re.finditer(r"([1-4])  skill", terminal.text)
         places = {title[1]: divmod(title.start(), 81) for title in titles}
         colours = {terminal.screen.buffer[y][x].fg for y, x in places.values()}
         assert sorted(places) == ["1", "2", "3", "4"]
