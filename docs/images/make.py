@@ -10,7 +10,7 @@ from match_tui.play.game import Game
 from match_tui.records import Opening
 from match_tui.scenarios import load_settings
 from match_tui.ui.app import MatchApp
-from match_tui.ui.launch import ScreenOptions, own, start
+from match_tui.ui.launch import ScreenOptions, begin_game, start
 
 FOLDER = Path(__file__).parent
 SIZE = 128, 41
@@ -34,7 +34,7 @@ KITCHEN = [(". " * 96, 0)]
 async def film(scenario, seed, script):
     game = Game(load_settings(scenario, {"seed": seed}), record=False)
     options = ScreenOptions(paused=True)
-    controller = start(own(game, Opening(), None, 0, options), None, 0, options)
+    controller = start(begin_game(game, Opening(), None, 0, options), None, 0, options)
     app, frames, stills = MatchApp(controller), [], {}
     async with app.run_test(size=SIZE) as pilot:
 

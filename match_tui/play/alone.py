@@ -26,13 +26,13 @@ class Alone(Struct, frozen=True):
 
 
 def scores_alone(settings: Settings, scenario: Scenario) -> Numbers:
-    """Exact if the world can solve it, else simulated."""
+    """Each player's expected score: exact if the world can solve it, and otherwise simulated."""
     *_, best = work_out_alone(settings, scenario)
     return best.scores
 
 
 def work_out_alone(settings: Settings, scenario: Scenario) -> Iterator[Alone]:
-    """The best figures so far, after each simulated step."""
+    """Yield the best estimate so far after each simulated step."""
     if scenario.alone is not None:
         yield Alone(tuple(settings.reward_scale * score for score in scenario.alone()))
         return
@@ -50,7 +50,7 @@ def simulate(
     prepare: Callable[[Loop, int], None] = lambda loop, first: None,
     least: int = 1,
 ) -> Iterator[Floats | None]:
-    """Silent episodes, unless `prepare` changes a loop, given the number of its first episode.
+    """Play episodes with no commands. `prepare` may change each loop, given its first episode.
 
     Yields None after each step, so that the caller can do other things, and all scores so far,
     [seats, episodes], after each batch. The batches grow, so a slow world soon has a rough figure,

@@ -49,7 +49,7 @@ class Blindfold(Struct, frozen=True):
         return self.seats.index(seat)
 
     def request(self, request: requests.Request, debriefed: bool) -> requests.Request:
-        """The request with true seats in it. Only playing is allowed until the debrief."""
+        """Put true seats into the request. Until the debrief, a seat may only play."""
         match request:
             case requests.Submit(move=move):
                 return replace(request, move=_renumbered(move, self._seat))
@@ -105,7 +105,7 @@ class Blindfold(Struct, frozen=True):
         )
 
     def scene(self, scene: Scene) -> Scene | None:
-        """None for a picture that can't be made anonymous: text or pixels of several players."""
+        """The anonymous scene, or None for text or pixels of several players, which can't be."""
         scene = replace(scene, labels=scene.labels and self._arranged(scene.labels))
         if field := scene.by_seat:
             return replace(scene, **{field: self._arranged(getattr(scene, field))})
@@ -127,7 +127,7 @@ class Blindfold(Struct, frozen=True):
         return tuple(by_seat[seat] for seat in self.seats)
 
     def _commands(self, commands: Sequence[Command]) -> tuple[Command, ...]:
-        """The human's own, sent or received. Their order would tell the true seats."""
+        """The commands that the human sent or got, sorted so that their order reveals no seat."""
         own = (
             replace(c, speaker=self.number(c.speaker), listener=self.number(c.listener))
             for c in commands
@@ -136,7 +136,7 @@ class Blindfold(Struct, frozen=True):
         return tuple(sorted(own, key=lambda c: (c.fate == "pending", c.speaker, c.listener)))
 
     def _shapes(self, shapes: Sequence[Shape]) -> tuple[Shape, ...]:
-        """Seats' shapes are drawn in the order of their numbers, since a later one covers."""
+        """Seats' shapes are sorted by number, since the order of drawing would reveal the seats."""
         seen = [self._shape(shape) for shape in shapes if shape.hidden_from != self.human]
         return tuple(
             shape
@@ -151,7 +151,7 @@ class Blindfold(Struct, frozen=True):
         return Shape(shape.form, shape.points, shape.label and str(number + 1), number)
 
     def _words(self, text: str) -> str:
-        """Nothing, if the text names a seat, or may give one's number."""
+        """The text, or nothing if it names a seat or may hold a seat's number."""
         names = tuple(seat.name for seat in self.true_stage.seats)
         return "" if _telling(names, self._several_players()).search(text) else text
 

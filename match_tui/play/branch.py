@@ -1,4 +1,4 @@
-"""The game as it went, or a what-if that left it."""
+"""One line of play: the original game, or a what-if that departs from it."""
 
 from collections.abc import Callable, Iterator
 
@@ -39,14 +39,14 @@ class Branch(Struct, eq=False):
         self.mark(1)
 
     def controls_at(self, index: int) -> Controls:
-        """The controls that were, or will be, behind the step after this one."""
+        """The controls that made, or will make, the step after `index`."""
         if self.episode and index == len(self.trace) - 1:
             return self.controls
         recorded = Controls.behind(self.trace[min(index + 1, self.steps.extent(index)[-1])].turn)
         return recorded._replace(humans=self.controls.humans or recorded.humans)
 
     def repeated(self, ahead: int = 0) -> int | None:
-        """Where its last step, or one `ahead`, lies in the branch that it repeats, if it does."""
+        """The index, in the repeated branch, of this branch's last step or one `ahead` of it."""
         if self.repeats is None:
             return None
         index = self.repeats.steps.find(self.last.episode, step := self.last.step + ahead)
@@ -58,7 +58,7 @@ class Branch(Struct, eq=False):
         return self.repeats.trace[index].turn if self.repeats and index else None
 
     def mark(self, steps: int) -> bool:
-        """Look for marks in some more steps. False if none was left."""
+        """Look for marks in up to `steps` more steps. Returns False if no step was left."""
         todo = range(len(self.marker.marks), len(self.trace))[:steps]
         for index in todo:
             self.marker.add(self.trace.outline(index))

@@ -19,7 +19,7 @@ _HIERARCHY = re.compile("hierarchy(?: changes)?")
 
 
 class Breakpoint(NamedTuple):
-    """`seats` gives the agents for which it holds in a step, from that step and the one before."""
+    """`seats(before, step)` lists the agents for which the condition holds in `step`."""
 
     text: str
     seats: Callable[[Step, Step], list[int]]

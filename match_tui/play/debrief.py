@@ -22,13 +22,13 @@ from match_tui.records import Command, Opening, Stage, Step
 from match_tui.scenarios.base import Scenario
 from match_tui.scenes import Scene, Text
 
-TIE = 1e-9  # between the worths of two moves
+TIE = 1e-9  # two moves whose values differ by less are equally good
 
 
 def work_out_debrief(
     game: Game, history: History, human: int, seats: Sequence[int]
 ) -> Iterator[Debrief]:
-    """Of the last episode: at once what its record says, then the rest after each simulated step.
+    """Yield the last episode's debrief: first from its record, then after each simulated step.
 
     `seats` has the true seat behind each number that the human saw.
     """
@@ -122,7 +122,7 @@ def _played(game: Game, opening: Opening) -> Iterator[Step]:
 
 
 def _always_obeying(game: Game, human: int, speakers: list[int]) -> Iterator[Floats | None]:
-    """The speakers take the episodes in turn. In each, one commands the seat, and nobody else."""
+    """Simulate episodes in which only one of the speakers commands the seat, and is obeyed."""
 
     def seat_minds(loop: Loop, first: int) -> None:
         seats, episodes = loop.scores.shape

@@ -1,4 +1,4 @@
-"""What it takes to play, which a viewer of a trace may never need."""
+"""A game's settings, scenario and traces. Viewing a recording doesn't build the scenario."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ class Refused(UserError):
 
 @contextmanager
 def refusing() -> Iterator[None]:
-    """So that a mistake in what the person typed or named doesn't end the game."""
+    """Turn a `UserError` into a refusal, so that a mistake in typing doesn't end the game."""
     try:
         yield
     except UserError as error:
@@ -66,7 +66,7 @@ class Game:
 
     @refusing()
     def new_branch(self, name: str, opening: Opening) -> Branch:
-        """The first is recorded where the user asked, and the others beside it."""
+        """The first branch is recorded where the user asked, and the others beside it."""
         episode, header = self.begin(opening), Header.of(self.settings, self.scenario.stage)
         trace = self.traces[0].beside() if self.traces else Trace.create(header, self.record)
         self.traces.append(trace)

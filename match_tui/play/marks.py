@@ -12,7 +12,7 @@ WARM_UP = 8  # advantages to see before any counts as large
 
 
 class Mark(IntEnum):
-    """The most notable last: a step keeps only that one."""
+    """A step keeps only its most notable mark, which is the one with the highest value."""
 
     GAIN = 1
     LOSS = 2

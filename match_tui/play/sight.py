@@ -13,7 +13,7 @@ from match_tui.scenes import Scene
 
 
 def own_sight(world: World[Any], state: Any, seat: int) -> Scene:
-    """`state` is one episode's, with no episode axis."""
+    """Draw what `seat` observes. `state` is one episode's, with no episode axis."""
     if isinstance(state, OutsideState):
         seen = state.observation(seat if seat < world.players else 0)
     else:

@@ -1,4 +1,4 @@
-"""From a key or a click to what it does; and the dialogs."""
+"""Finds the action that a key or a click stands for, and runs the dialogs."""
 
 from collections.abc import Generator
 

@@ -18,7 +18,7 @@ from match_tui.ui.navigation import Job
 from match_tui.ui.state import Call, UiState
 
 SLOW = 0.25  # seconds, after which the game counts as busy
-# What these do doesn't depend on the game's answer, so they needn't wait while it is busy.
+# These actions don't depend on the game's answer, so they needn't wait while the game is busy.
 LIVE = ("quit", "page", "scroll", "wheel", "next_agent", "escape", "speed")
 OPEN_MENUS = [key for key, (name, *_) in KEYS.items() if name in ("open", "palette")]
 
@@ -62,7 +62,7 @@ class Controller:
         self.connection.notify = notify
 
     def press(self, event: str | Call) -> None:
-        """A q waits for no other key if the game is seen to be busy, unless it may be text."""
+        """Queue a key. While the game is busy, q quits at once, unless it may be text."""
         waits = self.ui.busy or self.actions is None
         if event == "q" and waits and self._is_ours(event) and "q" in (self.ui.keys or "q"):
             self.ui.ended |= not any(key in OPEN_MENUS for key, _ in self.events)
@@ -150,7 +150,7 @@ class Controller:
         self.urgent |= self.ui.real_time or not (ticking and self.ui.run)
 
     def _refuse(self, reason: str, ticking: bool) -> None:
-        """In real time, a wrong key doesn't stop the clock."""
+        """Show why something was refused, and pause. A wrong key doesn't stop a real-time clock."""
         self.ui.notice = f"{reason[:1].upper()}{reason[1:].removesuffix('.')}."
         if ticking or not self.ui.real_time:
             self.ui.run = None

@@ -1,4 +1,4 @@
-"""Opens the screen. Importing this doesn't import Textual."""
+"""Starts a game, with a screen or without one. Importing this doesn't import Textual."""
 
 import math
 import os
@@ -46,11 +46,10 @@ class ScreenOptions:
     breakpoints: tuple[str, ...] = ()
     compare: str | None = None  # a method to play beside the first
     note: str = ""  # shown until the first key
-    visitor: bool = False  # the person is shown no name of a file, and can't start a what-if
 
 
 def with_fresh_seed(settings: Settings) -> Settings:
-    """For a blind game whose seed wasn't given, which would else be learned by heart."""
+    """Draw a seed for a blind game that has none, so that players can't learn it by heart."""
     return structs.replace(settings, seed=settings.seed or 1 + secrets.randbelow(999_999))
 
 
@@ -83,7 +82,7 @@ def open_screen(
             # This imports a user's modules, and some of those need the main thread.
             with terminal.waiting(QUICK_START, lambda: draw_start(Canvas(*terminal.size)).rows()):
                 _check(game, trace, options)
-            owner = own(game, opening, trace, at, options)
+            owner = begin_game(game, opening, trace, at, options)
             hosting.callback(owner.close)
             controller = start(owner, trace, at, options)
             if len(options.humans) > 1:
@@ -92,8 +91,7 @@ def open_screen(
             show(controller, terminal)
     finally:
         snapshot = controller and controller.actions and controller.actions.snapshot
-        if not options.visitor:
-            _report(game, snapshot.blind and not snapshot.debrief if snapshot else options.blind)
+        _report(game, snapshot.blind and not snapshot.debrief if snapshot else options.blind)
 
 
 @contextmanager
@@ -127,10 +125,10 @@ def start(owner: Owner, trace: Trace | None, at: int, options: ScreenOptions) ->
         ui.run = Run(hurried=bool(ui.breakpoints) and options.speed is None)
     if trace is not None and trace.cut:
         ui.notice = f"The last line was cut short, so the recording ends at step {trace[-1].step}."
-    return Controller(owner.connect(Viewer("visitor" if options.visitor else "host", seat)), ui)
+    return Controller(owner.connect(Viewer("host", seat)), ui)
 
 
-def own(
+def begin_game(
     game: Game, opening: Opening, trace: Trace | None, at: int, options: ScreenOptions
 ) -> Owner:
     """The game begins on its own thread, since its first episode may take long to set up."""
@@ -164,7 +162,7 @@ def _check(game: Game, trace: Trace | None, options: ScreenOptions) -> None:
         if options.humans.count(seat) > 1:
             raise UserError(f"--human {seat} is given twice; each person needs a seat of their own")
     if len(options.humans) > 1 and (trace or options.compare or options.breakpoints):
-        raise UserError("a game for several people can't replay, --compare or --break")
+        raise UserError("several --human seats need a live game, without --compare or --break")
     if options.speed is not None and not options.speed > 0:
         raise UserError(f"bad speed {options.speed:g}: it must be more than 0 steps a second")
     if options.tick is not None and not 0 < options.tick < math.inf:
@@ -185,7 +183,7 @@ def _check(game: Game, trace: Trace | None, options: ScreenOptions) -> None:
 
 
 def _report(game: Game, secret: bool) -> None:
-    """A blind game that was left before its debrief is still `secret`."""
+    """Print where the game was recorded. An unfinished blind game's path stays `secret`."""
     lines = list(game.divergences)
     for trace in game.traces:
         if trace.path is not None:

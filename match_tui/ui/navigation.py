@@ -52,7 +52,7 @@ class Navigation:
 
     @property
     def pause(self) -> float:
-        """The seconds between the steps of the run; infinite while it is the game that goes on."""
+        """The seconds between the run's steps. It is infinite while the run waits for the game."""
         frame, run = self.frame, self.ui.run
         if run is None or (run.direction > 0 and (frame.caught_up or frame.moved)):
             return math.inf
@@ -253,7 +253,7 @@ class Navigation:
                 break
 
     def _advance(self) -> Job:
-        """Go on to an unplayed step, with no key that is a move."""
+        """Ask for the next step to be played, when the person hasn't pressed a move's key."""
         frame, run = self.frame, self.ui.run
         if frame.watching:
             raise UserError("this is the latest step; End follows the game")

@@ -1,19 +1,22 @@
-"""The keys of a human in a seat: moves, commands and standing orders."""
+"""The keys that change a game: a person's moves, commands and orders, and the debugger's what-ifs.
+
+A change in the past starts a branch, and keeps the original.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.moves import KEY_SIGNS, command_keys, key_moves, parse_action, stay_move
 from match_tui.play import requests
 from match_tui.records import Action
-from match_tui.ui.branching import Branching
-from match_tui.ui.navigation import Job, unasked_move
+from match_tui.ui.navigation import Job, Navigation, unasked_move
 from match_tui.ui.state import Run
 
 
-class Playing(Branching):
+class Playing(Navigation):
     def move_key(self, key: str) -> Job:
         """A seated person's move or command. For anyone else, an arrow steps or scrolls."""
         if self.frame.seated:
@@ -38,7 +41,7 @@ class Playing(Branching):
         yield from self.act(seat, moves[key].action)
 
     def give_order(self, name: str) -> Job:
-        """The order that stands is withdrawn by its own key."""
+        """Give a standing order, or withdraw it if it is the one that already stands."""
         seat, self.ui.commanding = self._addressee(), False
         if self.snapshot.order == (seat, name):
             yield requests.GiveOrder(seat, None)
@@ -49,7 +52,7 @@ class Playing(Branching):
         self._start_clock()
 
     def step(self) -> Job:
-        """A human who can stay does so. In real time, the clock goes on."""
+        """Go on by one step. A seated person stays if they can. A real-time clock goes on."""
         frame = self.frame
         stays = frame.must_move and stay_move(frame.own_seat)
         if frame.seated and frame.prompt and (stays or self.ui.real_time):
@@ -119,6 +122,70 @@ class Playing(Branching):
             self.ui.run = None
         self.ui.seat, self.ui.commanding = self._addressee(), True
 
+    def new_episode(self, keep_bandits: bool) -> Job:
+        ended = self.frame.step.done
+        yield requests.NewEpisode(keep_bandits)
+        self._seek(len(self.frame.steps) - 1)
+        self.ui.scroll = 0
+        if self.frame.human is not None:
+            self.ui.run = None
+        elif ended:
+            self.ui.run = Run()
+
+    def fork(self, name: str) -> Job:
+        if not self.snapshot.branching:
+            raise UserError("you are looking back; End returns to the game")
+        yield requests.Fork(self.ui.index, name)
+
+    def play_on(self) -> Job:
+        """Pause or play a live game. From a past step, play on in a new branch."""
+        if self.frame.at_front:
+            self.play()
+            return
+        at_end = self.ui.index == self.frame.extent[-1]
+        yield from self.fork("played on")
+        self.ui.side_by_side = not at_end
+        self.ui.notice = "The rerun matches the record up to here."
+        if self.frame.human is None:
+            self.ui.run = Run()
+        else:
+            yield from self._set_controls()
+
+    def overrule(self, name: str, seat: int, override: Override) -> Job:
+        yield requests.Overrule(self.ui.index, f"{name} at {self.frame.step.step}", seat, override)
+
+    def compare(self, method: str) -> Job:
+        yield requests.Compare(self.ui.index, method)
+
+    def change_method(self, fork: bool, method: str) -> Job:
+        yield requests.CheckMethod(method)
+        yield from self._to_front(method, fork)
+        yield from self._set_controls(method=method)
+        when = "episode" if self.frame.step.done else "step"
+        self.ui.notice = f"The method is {method} from the next {when}, with new bandits."
+
+    def mute(self, seat: int, muted: bool) -> Job:
+        yield from self._to_front(f"{seat + 1} {'muted' if muted else 'unmuted'}", fork=True)
+        others = self.frame.branch.controls.muted - {seat}
+        yield from self._set_controls(muted=others | {seat} if muted else others)
+
+    def take_seat(self, seat: int, fork: bool = False) -> Job:
+        yield from self._to_front(f"you play {seat + 1}", fork)
+        yield from self._set_controls(humans=(seat,))
+
+    def toggle_seat(self) -> Job:
+        self.escape()
+        self.ui.run = None
+        if self.frame.human is None:
+            yield from self.take_seat(self.ui.seat)
+        else:
+            yield from self._set_controls(humans=())
+            self.ui.notice = "The seat's own policy has it again. Space plays."
+
+    def hand_over(self, seat: int) -> Job:
+        yield requests.HandOver(seat)
+        self.ui.notice = f"Seat {seat + 1}'s policy has it. `join --seat {seat + 1}` takes it back."
+
     def _move(self, move: Override) -> Job:
         """Until the step is played, a later key takes its place.
 
@@ -171,3 +238,10 @@ class Playing(Branching):
         if moving and not self.frame.has_move:
             raise UserError("you have no move to make; you can only command")
         yield from self._to_front(f"you play {seat + 1}")
+
+    def _to_front(self, change: str, fork: bool = False) -> Job:
+        if fork or not self.frame.at_front:
+            yield from self.fork(f"{change} from {self.frame.step.step}")
+
+    def _set_controls(self, **changes: Any) -> Job:
+        yield requests.SetControls(self.frame.branch.controls._replace(**changes))

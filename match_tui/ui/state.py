@@ -1,4 +1,4 @@
-"""What belongs to the viewer, not to the game."""
+"""The state that belongs to one viewer's screen, and not to the game."""
 
 import re
 from collections.abc import Sequence

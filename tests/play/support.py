@@ -21,7 +21,7 @@ class Person:
     def __init__(self, game, trace=None, at=0, opening=Opening(), human=None, **options):
         seats = () if human is None else human if isinstance(human, tuple) else (human,)
         options = launch.ScreenOptions(tuple(seat + 1 for seat in seats), paused=True, **options)
-        self.game, self.owner = game, launch.own(game, opening, trace, at, options)
+        self.game, self.owner = game, launch.begin_game(game, opening, trace, at, options)
         self.attach(launch.start(self.owner, trace, at, options))
 
     def attach(self, controller):

@@ -22,7 +22,7 @@ from match_tui.ui import launch
 from match_tui.ui.controller import Controller
 from match_tui.ui.state import UiState
 from match_tui.version import VERSION
-from tests.play.support import PATIENCE, Person
+from tests.play.support import PATIENCE, Person, start
 from tests.terminal import RIGHT, Terminal
 
 UP, DOWN, RIGHT_MOVE, LEFT, STAY = range(5)  # in the kitchen
@@ -268,13 +268,13 @@ def test_what_is_no_request_ends_only_that_connection(host):
 def test_requests_past_the_rate_wait(host):
     first = host()
     with raw(first.path, wire.Join(VERSION)) as link:
-        start, answers = time.monotonic(), 0
+        began, answers = time.monotonic(), 0
         for _ in range(21):
             wire.write(link, requests.Refresh())
         for message in messages(link):
             if (answers := answers + ("answer" in msgspec.msgpack.decode(message))) == 21:
                 break
-    assert answers == 21 and time.monotonic() - start >= 20 / hosting.REQUESTS_A_SECOND
+    assert answers == 21 and time.monotonic() - began >= 20 / hosting.REQUESTS_A_SECOND
 
 
 def test_only_this_account_can_enter_the_sockets_folder(host, monkeypatch, tmp_path):
@@ -324,3 +324,27 @@ def test_two_terminals_play_one_game():
             assert first.wait_for_exit() == 0
             second.wait_for_exit()
     assert b"the game has ended" in second.output and not list(wire.socket_folder().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "keys", "footer"),
+    [
+        ({}, "", "space . w t i ? q"),
+        ({"max_steps": 1}, ".", "n , w t i ? q"),
+        ({"human": 0}, "", "w t i ? q"),
+        ({"human": 0, "tick": 0.01}, ["down"], "p , w t i ? q"),
+        ({"human": 0, "blind": True}, ["down"], "l z ? q"),
+        ({"human": (0, 1)}, "", "w ? q"),
+    ],
+)
+def test_the_footer_offers_only_keys_that_work_now(options, keys, footer):
+    def person():
+        return start(**options).press(*keys)
+
+    shown = person().text.splitlines()[-1]
+    assert [offer.split()[0] for offer in shown.split("  ")] == footer.split()
+    for key in footer.split()[:-1]:
+        pressed = person()
+        before = pressed.text
+        assert pressed.press(key).text != before, key
+        assert not pressed.ui.notice or "policy has it again" in pressed.ui.notice, key
