@@ -17,6 +17,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.keys import p95
 from benchmarks.measure import Row
+from match_tui.study.file import read_study
+from match_tui.study.folder import Folder
+from match_tui.study.lobby import IN_LOBBY, meet
+from match_tui.study.participant import Timing
+from match_tui.study.simulate import simulate
 from tests.terminal import DOWN, ENTER, LEFT, RIGHT, UP, Terminal
 
 PARTICIPANTS, TICK, LATE = 20, 6, 1.25
@@ -78,6 +83,10 @@ class Player(Terminal):
 
 
 def rows() -> Iterator[Row]:
+    for enrolled in (10, 300):
+        yield Row(
+            f"Seat a newcomer after {enrolled} others", 1000 * seconds_to_seat(enrolled), "ms"
+        )
     for how, seconds in ("all at once", 0), ("one a second", 1):
         players = play(seconds)
         what = f"{PARTICIPANTS} participants, who come {how}: "
@@ -88,6 +97,19 @@ def rows() -> Iterator[Row]:
         yield Row(what + "late ticks", 100 * late, "%", goal="< 1")
         yield Row(what + "peak memory", max(p.megabytes for p in players), "MB", goal="< 120")
         yield Row(what + "longest start", max(p.ready - p.launched for p in players), "s")
+
+
+def seconds_to_seat(enrolled: int) -> float:
+    """The processor time that the lobby takes for a newcomer, after so many have finished."""
+    with TemporaryDirectory() as name:
+        (path := Path(name) / "study.toml").write_text("max_steps = 1\nno_practice = true" + STUDY)
+        study, folder = read_study(path, simulated=True), Folder(Path(name) / "out")
+        simulate(study, folder, enrolled)
+        with folder.visit(study.plan, "newcomer", Timing.now()) as me, me.lock(IN_LOBBY):
+            start = time.process_time()
+            meet(folder, me)
+            assert me.seating.place == enrolled
+            return time.process_time() - start
 
 
 def play(seconds_apart: float) -> list[Player]:

@@ -1,5 +1,6 @@
 """The lobby's races, refilled places, and two people in one round."""
 
+import asyncio
 import json
 import shutil
 import time
@@ -22,6 +23,7 @@ from match_tui.study.schedule import Meet
 from match_tui.study.simulate import do_task, take_turn
 from match_tui.ui.state import UiState
 from match_tui.ui.study.course import Course
+from tests.browser import Browser, Server, synchronous
 from tests.study.support import SHORT, contents, rows, seated, write_study
 from tests.terminal import ENTER, LEFT, UP, Terminal
 
@@ -214,3 +216,29 @@ def test_a_lost_partner_ends_the_study_for_the_other(tmp_path, out, cli, leaves)
     study = read_study(tmp_path / "study.toml")
     with seated(study, out, "cy"), seated(study, out, "di") as newcomer:
         assert newcomer.seating.place == 0
+
+
+@synchronous
+async def test_a_pair_of_browsers_resumes_after_the_server_is_killed(tmp_path, out):
+    path = write_study(tmp_path, ONE_ROUND.format("max_steps = 2"))
+
+    async def visit(link, first_time):
+        async with Browser() as browser:
+            tab = await browser.open(link)
+            if first_time:
+                await tab.wait_for("The next screen")
+                await tab.press(ENTER)
+            await tab.wait_for("step 0" if first_time else "step 1")
+            await tab.press(UP)
+            await tab.wait_for("step 1" if first_time else "is over")
+            if first_time:
+                await both_moved.wait()
+                return server.process.kill()
+            await tab.press(ENTER, ENTER)
+            return (await tab.wait_for_ending())["code"]
+
+    both_moved = asyncio.Barrier(2)
+    for first_time in (True, False):
+        with Server("study", "serve", path, "--out", out.path) as server:
+            codes = await asyncio.gather(*(visit(server.link_of(n), first_time) for n in "ab"))
+    assert codes == ["DONE", "DONE"]
