@@ -30,8 +30,9 @@ Rows = Iterable[Iterable[Segment]]
 class Terminal(ExitStack):
     """It is taken over from the start, and closing gives it back."""
 
-    def __init__(self, ascii: bool) -> None:
+    def __init__(self, ascii: bool, reports_focus: bool = False) -> None:
         super().__init__()
+        self.reports_focus = reports_focus
         console, self.ascii = Console(), wants_ascii(ascii)
         colours = COLOR_SYSTEMS.get(console.color_system or "", ColorSystem.STANDARD)
         self.colour = not console.no_color
@@ -45,7 +46,7 @@ class Terminal(ExitStack):
     def open(self) -> None:
         self._take_signals()
         self.enter_context(_raw_mode())
-        self.link = Link(self.enter_context(_muted()), self._buffer)
+        self.link = Link(self.enter_context(_muted()), self._buffer, self.reports_focus)
         self.callback(self.link.close, wait=False)
         self.repaint()
 

@@ -18,17 +18,18 @@ ASK, RECEIPT = "\x1b[5n", "\x1b[0n"
 WINDOW_BYTES = 4096
 PATIENCE_SECONDS = 2.0
 
-# The other screen, no cursor, no wrapping, clicks, marked pastes and focus. Nothing more is asked
-# for: with newer protocols the keys depend on the keyboard's layout, and clicks on pixel sizes.
-ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?1000h\x1b[?1006h\x1b[?2004h\x1b[?1004h"
-LEAVE = "\x1b[?1004l\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l"
+# The other screen, no cursor, no wrapping, clicks, and marked pastes. Nothing more is asked for,
+# since with newer protocols the keys depend on the keyboard's layout, and clicks on pixel sizes.
+ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?1000h\x1b[?1006h\x1b[?2004h"
+LEAVE = "\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l"
+REPORT_FOCUS, HIDE_FOCUS = "\x1b[?1004h", "\x1b[?1004l"
 
 
 class Link:
     """Writes from a thread of its own, so the app never waits for the terminal."""
 
-    def __init__(self, fd: int, display: Display) -> None:
-        self._fd, self._buffer = fd, display
+    def __init__(self, fd: int, display: Display, focus: bool = False) -> None:
+        self._fd, self._buffer, self._focus = fd, display, focus
         # The size of each frame that has no receipt yet, and when it was sent.
         self._unanswered: deque[tuple[int, float]] = deque([(0, 0.0)])
         self.round_trip: float | None = None  # seconds from the latest frame to its receipt
@@ -82,10 +83,10 @@ class Link:
 
     def _send_all(self) -> None:
         with suppress(OSError):  # the terminal has gone, which its reader notices
-            self._send(ENTER)
+            self._send(ENTER + REPORT_FOCUS * self._focus)
             while (frame := self._next_frame()) is not None:
                 self._send(frame)
-            self._send(LEAVE)
+            self._send(HIDE_FOCUS * self._focus + LEAVE)
 
     def _send(self, text: str) -> None:
         data = text.encode(errors="replace")
