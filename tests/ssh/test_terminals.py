@@ -115,7 +115,7 @@ def test_keys_and_clicks_depend_on_no_newer_protocol():
     with Terminal(*PAUSED) as terminal:
         play_until(terminal, 0)
         modes = set(re.findall(rb"\x1b\[[?>](\d+)[$hu]", terminal.output))
-        assert modes == {b"1049", b"1000", b"1004", b"1006", b"2004"}
+        assert modes == {b"1049", b"1000", b"1006", b"2004"}
         # Unasked: a size of no pixels, a mouse move, the keypad's point, and Cyrillic Ctrl-C.
         terminal.press("\x1b[48;24;80;0;0t\x1b[<35;10;10M\x1b[57409;129;46u")
         play_until(terminal, 1)

@@ -222,23 +222,23 @@ def test_a_lost_partner_ends_the_study_for_the_other(tmp_path, out, cli, leaves)
 async def test_a_pair_of_browsers_resumes_after_the_server_is_killed(tmp_path, out):
     path = write_study(tmp_path, ONE_ROUND.format("max_steps = 2"))
 
-    async def visit(link, first_time):
-        async with Browser() as browser:
-            tab = await browser.open(link)
-            if first_time:
-                await tab.wait_for("The next screen")
-                await tab.press(ENTER)
-            await tab.wait_for("step 0" if first_time else "step 1")
-            await tab.press(UP)
-            await tab.wait_for("step 1" if first_time else "is over")
-            if first_time:
-                await both_moved.wait()
-                return server.process.kill()
-            await tab.press(ENTER, ENTER)
-            return (await tab.wait_for_ending())["code"]
+    async def visit(browser, name, first_time):
+        tab = await browser.open(server.link_of(name))
+        if first_time:
+            await tab.wait_for("The next screen")
+            await tab.press(ENTER)
+        await tab.wait_for("step 0" if first_time else "step 1")
+        await tab.press(UP)
+        await tab.wait_for("step 1" if first_time else "is over")
+        if first_time:
+            return tab
+        await tab.press(ENTER, ENTER)
+        return (await tab.wait_for_ending())["code"]
 
-    both_moved = asyncio.Barrier(2)
-    for first_time in (True, False):
-        with Server("study", "serve", path, "--out", out.path) as server:
-            codes = await asyncio.gather(*(visit(server.link_of(n), first_time) for n in "ab"))
-    assert codes == ["DONE", "DONE"]
+    async with Browser() as one, Browser() as two:
+        for first_time in (True, False):
+            with Server("study", "serve", path, "--out", out.path) as server:
+                ends = await asyncio.gather(
+                    visit(one, "a", first_time), visit(two, "b", first_time)
+                )
+    assert ends == ["DONE", "DONE"]

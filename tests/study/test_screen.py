@@ -134,6 +134,7 @@ def test_a_policys_error_reaches_the_log_and_not_the_participant(tmp_path, out, 
         terminal.press(UP)
         assert terminal.wait_for_exit() == 2 and b"technical problem" in terminal.output
     assert not re.search(rb"secret|hidden|Traceback|/tmp", terminal.output)
+    assert b"?1004h" in terminal.output and b"?1004l" in terminal.output
     assert "hidden cause" in log.read_text()
     assert "An error stopped P1" in cli("study", "report", out).out
     (row,) = rows(out, "participants")

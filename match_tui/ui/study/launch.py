@@ -46,7 +46,7 @@ def run_course(prepared: Prepared, name: str, ascii: bool = False) -> Outcome | 
         raise Stopped("a study needs a terminal; over SSH, use `ssh -t`, and allow the key a pty")
     with Course(*prepared, name) as course, _hiding_errors(course):
         course.resume()
-        with Terminal(ascii) as terminal:
+        with Terminal(ascii, reports_focus=True) as terminal:
             show(StudyViewer(course, terminal), terminal)
     with suppress(OSError):  # the terminal may be gone
         if course.outcome:  # again, since text can't be selected while the screen has the mouse

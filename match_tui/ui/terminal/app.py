@@ -178,7 +178,7 @@ class TerminalDriver(Driver):
     def _take_key(self, key: str) -> None:
         if key == RECEIPT:
             self.terminal.link.acknowledge()
-        elif key in (FOCUS_IN, FOCUS_OUT):
+        elif key in (FOCUS_IN, FOCUS_OUT) and self.terminal.reports_focus:
             self.terminal.on_focus(key == FOCUS_IN)
         elif key in CTRL_C:
             self._end(0)
