@@ -1,4 +1,4 @@
-"""One agent's bandits beside MABWiser's, and what MATCH adds to a step of real environments."""
+"""One agent's bandits beside MABWiser's, and what MATCH adds to a user's loop."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,13 +8,19 @@ import gymnasium
 import mpe2  # noqa: F401  (registers its environments)
 import numpy as np
 import pettingzoo
+import torch
 from mabwiser.mab import MAB, LearningPolicy
+from stable_baselines3 import PPO
 
+from benchmarks.bench_kitchen import bare_overcooked
 from benchmarks.measure import Row, rate
-from match_tui import Bandits, Team, evaluate
+from examples.ppo_beside_partners import sound
+from match_tui import Bandits, Team, evaluate, gym_env
+from match_tui.envs.kitchen import HORIZON
 
 ARMS = [0, 1, 2, 3]
 REPEATS, ENVS = 200, 256
+SPREAD = "mpe/simple_spread-v4"
 
 
 def mabwiser() -> Callable[[], int]:
@@ -75,7 +81,7 @@ def bare_cartpole() -> int:
 
 
 def bare_spread() -> int:
-    env, steps = pettingzoo.make("parallel", "mpe/simple_spread-v4"), 0
+    env, steps = pettingzoo.make("parallel", SPREAD), 0
     rng = np.random.default_rng(0)
     env.reset(seed=0)
     while env.agents:
@@ -89,10 +95,65 @@ def batched(env: str, policy: Any, method: str) -> int:
 
 
 def stepped(team: Team) -> int:
-    return team.play()[0].step
+    team.reset()
+    return len(list(team))
+
+
+class BesidePlainPartners(gymnasium.Env):
+    """The glue that a user would write without MATCH: one seat of `simple_spread`."""
+
+    def __init__(self) -> None:
+        self.env = pettingzoo.make("parallel", SPREAD)
+        self.observation_space = self.env.observation_space("agent_0")
+        self.action_space = self.env.action_space("agent_0")
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        self.seen, infos = self.env.reset(seed=seed)
+        return self.seen["agent_0"], infos["agent_0"]
+
+    def step(self, action: int) -> tuple[Any, ...]:
+        partners = {agent: sound(self.seen[agent]) for agent in ("agent_1", "agent_2")}
+        results = self.env.step({"agent_0": action, **partners})
+        self.seen = results[0]
+        return tuple(each["agent_0"] for each in results)
+
+
+def training(env: gymnasium.Env) -> Callable[[], int]:
+    """One rollout and one update of a PPO with its default settings."""
+    model = PPO("MlpPolicy", env, seed=0)
+
+    def work() -> int:
+        model.learn(model.n_steps, reset_num_timesteps=False)
+        return model.n_steps
+
+    return work
+
+
+def vector_kitchen() -> Callable[[], int]:
+    """A whole episode of every sub-environment, and the step that resets them."""
+    envs = gym_env("kitchen", ["random", "passer"], num_envs=ENVS, method="adaptive")
+    actions = np.random.default_rng(0).integers(6, size=(HORIZON + 1, ENVS))
+    envs.reset(seed=0)
+
+    def work() -> int:
+        for each in actions:
+            envs.step(each)
+        return HORIZON * ENVS
+
+    return work
+
+
+def environment_rows() -> Iterator[Row]:
+    torch.set_num_threads(1)
+    ours = rate(training(gym_env(SPREAD, ["random", sound, sound], method="adaptive")), 4)
+    plain = rate(training(BesidePlainPartners()), 4)
+    yield Row("PPO beside MATCH partners", ours, "steps/s", "plain partners", plain, "0.6")
+    what, peer = f"`gym_env`, kitchen, adaptive, {ENVS} environments", "overcooked, observing"
+    yield Row(what, rate(vector_kitchen()), "steps/s", peer, rate(bare_overcooked(True)), "5")
 
 
 def rows() -> Iterator[Row]:
+    yield from environment_rows()
     theirs = rate(mabwiser())
     for method in ("thompson", "adaptive"):
         what = f"`Bandits`, {method}: choose and `learn`, 4 arms"
@@ -104,7 +165,7 @@ def rows() -> Iterator[Row]:
 
     for env, policy, bare in (
         ("CartPole-v1", balance, bare_cartpole),
-        ("mpe/simple_spread-v4", "random", bare_spread),
+        (SPREAD, "random", bare_spread),
     ):
         alone = 1e6 / rate(bare)
         works = {

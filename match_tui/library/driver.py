@@ -4,7 +4,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,7 @@ class Driver:
         self.outcome: Outcome | None = None  # of the latest step; None after a reset
         self.trace: Trace | None = None
         self._proposal: Proposal | None = None
+        self._last: Step | None = None
         # Practice waits for the first step, as it does on screen.
         self._minds: list[Mind] = make_minds(scenario, unpractised(self.settings))
         self._practised = False
@@ -101,7 +102,8 @@ class Driver:
     @property
     def last(self) -> Step:
         """The record of the latest step, which is built when it is first read."""
-        return self._last()
+        self._last = self._last or self._build_record()
+        return self._last
 
     @property
     def trace_path(self) -> Path | None:
@@ -143,7 +145,7 @@ class Driver:
 
     def _keep(self, build_record: Callable[[], Step]) -> None:
         """A full disk ends the recording, but not the user's loop."""
-        self._last = cache(build_record)
+        self._build_record, self._last = build_record, None
         if self.trace is not None and self._is_recorded:
             self.trace.append(self.last)
             if self.trace.stopped:

@@ -18,10 +18,13 @@ from match_tui.core.errors import UserError
 from match_tui.core.override import BatchOverride, overrule_mail
 from match_tui.library.arguments import Env, Instance, Policies
 from match_tui.library.driver import Driver, check_count, find_seat
-from match_tui.library.interface import Interface
+from match_tui.library.interface import Interface, OutsideInterface
 from match_tui.library.notebook import as_html
 from match_tui.outside.batches import Stacked, objects
+from match_tui.outside.environment import mask_method
 from match_tui.outside.guard import blamed
+from match_tui.outside.seating import is_action
+from match_tui.outside.world import OutsideWorld
 from match_tui.play.chances import trust
 
 Info = dict[str, Any]
@@ -59,7 +62,7 @@ def gym_env(
             `render_mode` is passed to the environment; a built-in world takes "ansi".
     """
     if num_envs is None:
-        return TeamEnv(env, policies, seat, **options)
+        return TeamEnv(env, policies, seat, 1, **options)
     return TeamVectorEnv(env, policies, seat, check_count("num_envs", num_envs, 1), **options)
 
 
@@ -71,6 +74,7 @@ class TeamFace:
         env: Env | Instance,
         policies: Policies,
         driven: Iterable[Any],
+        width: int = 1,
         *,
         inbox: bool = False,
         commands: bool = False,
@@ -78,11 +82,13 @@ class TeamFace:
         **options: Any,
     ) -> None:
         self._driver = driver = Driver(env, policies, **options)
-        self._interface, world = Interface(driver.scenario), driver.scenario.world
+        driver.width, world = width, driver.world
+        kind = OutsideInterface if isinstance(world, OutsideWorld) else Interface
+        self._interface = kind(driver, render_mode)
         self._inbox, self._commands, self._seeded = inbox, commands, "seed" in options
         self._names = [*map(str, world.names), *(f"adviser_{n + 1}" for n in range(world.advisers))]
-        self.render_mode: str | None = render_mode
-        self.metadata: Any = {"name": "match_team_v0", "render_modes": ["ansi"]}
+        self.render_mode: str | None = self._interface.render_mode
+        self.metadata: Any = {"name": "match_team_v0", "render_modes": self._interface.render_modes}
         driver.driven = [find_seat(agent, driver.scenario) for agent in driven]
         if advisers := [seat for seat in driver.driven if seat >= world.players]:
             raise UserError(f"seat {advisers[0] + 1} is an adviser, so it has no action to drive")
@@ -95,10 +101,10 @@ class TeamFace:
         return self._driver.trace_path
 
     def render(self) -> Any:
-        return self.render_mode and self._interface.render(self._driver)
+        return self.render_mode and self._interface.render()
 
     def close(self) -> None:
-        self._driver.close()
+        self._interface.close()
 
     def _repr_html_(self) -> str | None:
         driver = self._driver
@@ -128,7 +134,7 @@ class TeamFace:
     def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         if seed is None and not self._seeded:  # or copies of one environment would all play alike
             seed = secrets.randbits(31)
-        self._driver.reset(seed, (options or {}).get("keep_bandits", True))
+        self._interface.reset(seed, dict(options or {}))
         self._seeded = True
         self._read_offers()
 
@@ -210,8 +216,8 @@ class TeamFace:
                 always,
             ),
         }
-        if outcome and (acted := outcome.steps[seat].offered[seat]).any():
-            step = outcome.steps[seat]
+        step = outcome and outcome.steps[seat]
+        if step and (acted := step.offered[seat] & _is_given(step.action)).any():
             actions = self._interface.from_loop(seat, step.action[..., acted])
             info["followed"] = np.array(names, object)[step.chosen.argmax(axis=0)], acted
             info["action"] = _spread(actions, acted), acted
@@ -219,12 +225,12 @@ class TeamFace:
 
     def _first_answer(self, seat: int) -> tuple[Any, Any, bool, bool, Info]:
         """What `step` returns to one seat, where there is only one episode."""
-        told = self._interface.answers(self._driver.loop, self._driver.outcome, seat)
+        told = self._interface.answers(seat)
         seen = told.observations.items[0]
         if self._inbox:
             seen = self._with_inbox(seat, seen, self._inboxes(seat)[0])
         info = {**next(iter(told.infos), {}), **_first(self._match_info(seat))}
-        return seen, told.rewards[0], bool(told.terminated[0]), bool(told.truncated[0]), info
+        return seen, float(told.rewards[0]), bool(told.terminated[0]), bool(told.truncated[0]), info
 
 
 class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
@@ -242,6 +248,13 @@ class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
     def action_space(self, agent: Any) -> Any:
         return self.action_spaces[agent]
 
+    @property
+    def state_space(self) -> Any:
+        return self._interface.instance.state_space
+
+    def state(self) -> Any:
+        return (self._interface.instance or super()).state()
+
     def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Any, Any]:
         self._reset(seed, options)
         self.agents = []
@@ -249,6 +262,8 @@ class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
         return observations, infos
 
     def step(self, actions: Mapping[Any, Any]) -> tuple[Any, ...]:
+        if not (self.agents or actions) and self._driver.episode >= 0:
+            return {}, {}, {}, {}, {}  # as PettingZoo's own do; SuperSuit's black_death needs it
         if unknown := [agent for agent in actions if agent not in self._seats]:
             raise UserError(f"there is no agent {unknown[0]!r}; they are {self.possible_agents}")
         for agent in self.agents:
@@ -266,14 +281,19 @@ class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
             for agent, seat in self._seats.items()
             if playing[seat] or agent in before
         }
-        return tuple({agent: each[part] for agent, each in told.items()} for part in range(5))
+        return tuple(
+            {**others, **{agent: answers[part] for agent, answers in told.items()}}
+            for part, others in enumerate(self._interface.unclaimed())
+        )
 
 
 class OneSeat(TeamFace):
     """An episode ends for the whole team when it ends for the driven seat."""
 
-    def __init__(self, env: Env | Instance, policies: Policies, seat: Any, **options: Any) -> None:
-        super().__init__(env, policies, [seat], **options)
+    def __init__(
+        self, env: Env | Instance, policies: Policies, seat: Any, width: int, **options: Any
+    ) -> None:
+        super().__init__(env, policies, [seat], width, **options)
         self._seat = self._driver.until = self._driver.driven[0]
 
     def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
@@ -287,6 +307,9 @@ class TeamEnv(OneSeat, gymnasium.Env[Any, Any]):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.observation_space, self.action_space = self._spaces(self._seat)
+        instance = self._interface.instance
+        if isinstance(instance, gymnasium.Env) and (masks := mask_method(instance)):
+            self.action_masks = masks  # sb3-contrib's MaskablePPO asks for this method
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         self._reset(seed, options)
@@ -302,11 +325,9 @@ class TeamEnv(OneSeat, gymnasium.Env[Any, Any]):
 class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
     """A sub-environment that has ended ignores its next action, and is reset in that step."""
 
-    def __init__(
-        self, env: Env | Instance, policies: Policies, seat: Any, num_envs: int, **options: Any
-    ) -> None:
-        super().__init__(env, policies, seat, **options)
-        self.num_envs = self._driver.width = num_envs
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.num_envs = num_envs = self._driver.width
         self.metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
         self.single_observation_space, self.single_action_space = self._spaces(self._seat)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -335,7 +356,7 @@ class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
 
     def _answer_all(self) -> tuple[Any, Any, Any, Any, Info]:
         seat = self._seat
-        told = self._interface.answers(self._driver.loop, self._driver.outcome, seat)
+        told = self._interface.answers(seat)
         if isinstance(told.observations, Stacked):
             seen = told.observations.stacked
         else:
@@ -347,8 +368,12 @@ class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
         infos: Info = {}
         for index, info in enumerate(told.infos):
             self._add_info(infos, info, index)
-        rewards = np.array(told.rewards, float)
-        return seen, rewards, told.terminated, told.truncated, infos | self._match_info(seat)
+        return seen, told.rewards, told.terminated, told.truncated, infos | self._match_info(seat)
+
+
+def _is_given(actions: Array) -> Any:
+    """An agent that has no legal move, or waits for its turn, has None for an action."""
+    return actions.dtype != object or is_action(actions)
 
 
 def _masked(items: Mapping[str, tuple[Any, Bools]]) -> Info:

@@ -1,6 +1,10 @@
 """A world in Gymnasium's terms: its spaces, and what each player is told after a step."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,23 +12,24 @@ from gymnasium.spaces import Box, Discrete, Space
 
 from match_tui.core.arrays import Array, Bools, Floats, map_arrays
 from match_tui.core.errors import UserError
-from match_tui.core.loop import Loop, Outcome
 from match_tui.envs.grid import Grid
 from match_tui.envs.grid_parallel import GridEnv
 from match_tui.envs.kitchen import Kitchen
 from match_tui.envs.kitchen_parallel import KitchenEnv
 from match_tui.library.driver import Driver
 from match_tui.outside.actions import actions_in
-from match_tui.outside.batches import Stacked, Values
+from match_tui.outside.batches import Listed, Stacked, Values, copied
+from match_tui.outside.guard import blamed, seeded
+from match_tui.outside.simulators import as_reward, own_flag, own_item
+from match_tui.outside.world import OutsideWorld
 from match_tui.records import Seat
-from match_tui.scenarios.base import Scenario
 
 
 class Answers(NamedTuple):
     """What one player is told in each episode."""
 
     observations: Values
-    rewards: Sequence[Any] | Floats
+    rewards: Floats
     terminated: Bools
     truncated: Bools
     infos: Sequence[dict[str, Any]] = ()
@@ -33,43 +38,123 @@ class Answers(NamedTuple):
 class Interface:
     """For a built-in world, or a user's own `World`."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.world = world = scenario.world
-        faces = (Grid, GridEnv), (Kitchen, KitchenEnv)
-        self._face = next((face for kind, face in faces if isinstance(world, kind)), None)
-        self.actions = [actions_in(_action_space(seat)) for seat in scenario.stage.seats]
-        views = world.observe(world.reset(1, np.random.default_rng(0)))[: world.players]
+    instance: Any = None  # of the user's environment, if there is one
+
+    def __init__(self, driver: Driver, render_mode: str | None) -> None:
+        if render_mode not in (None, "ansi"):
+            raise UserError(f"this world's only render mode is 'ansi', not {render_mode!r}")
+        self.driver, self.render_mode, self.render_modes = driver, render_mode, ["ansi"]
+        world, faces = driver.world, ((Grid, GridEnv), (Kitchen, KitchenEnv))
+        self._face = face = next((face for kind, face in faces if isinstance(world, kind)), None)
+        self.actions = [actions_in(_action_space(seat)) for seat in driver.scenario.stage.seats]
         self.observation_spaces = [
-            self._face.make_spaces(world)[0]
-            if self._face
+            face.make_spaces(world)[0]
+            if face
             else Box(-np.inf, np.inf, _numbers(view, 1).shape[:1])
-            for view in views
+            for view in world.observe(world.reset(1, np.random.default_rng(0)))
         ]
 
-    def answers(self, loop: Loop, outcome: Outcome | None, seat: int) -> Answers:
-        view, episodes = loop.views[seat], len(loop.batch.episodes)
-        face = self._face
-        seen = face.observations(self.world, seat, view) if face else _numbers(view, episodes)
-        observations = Stacked(np.moveaxis(seen, -1, 0).copy())
-        if outcome is None:
-            return Answers(observations, np.zeros(episodes), *np.zeros((2, episodes), bool))
-        step = outcome.steps[seat]
-        terminated = step.ended & step.terminated
-        return Answers(observations, step.reward, terminated, step.ended & ~terminated)
+    def reset(self, seed: int | None, options: dict[str, Any]) -> None:
+        self.driver.reset(seed, options.get("keep_bandits", True))
 
-    def render(self, driver: Driver) -> Any:
-        """The screen's panels, as text."""
-        from match_tui.ui.still import draw_still
+    def answers(self, seat: int) -> Answers:
+        driver, view = self.driver, self.driver.loop.views[seat]
+        if self._face:
+            seen = self._face.observations(driver.world, seat, view)
+        else:
+            seen = _numbers(view, driver.width)
+        return Answers(Stacked(np.moveaxis(seen, -1, 0).copy()), *self._reward_and_endings(seat))
 
-        canvas = draw_still(driver.last, driver.scenario.stage)
-        return "\n".join(map(canvas.row, range(canvas.height)))
+    def unclaimed(self) -> Sequence[Mapping[Any, Any]]:
+        """The five dicts of a PettingZoo environment's step, which may hold keys of no agent's."""
+        return [{}] * 5
 
-    def to_loop(self, seat: int, actions: Any) -> Array:
-        """A batch of members of the seat's action space, checked, with the episode axis last."""
+    def to_loop(self, seat: int, actions: Sequence[Any]) -> Array:
+        """Members of the seat's action space, checked, with the episode axis last."""
         return np.array(self.actions[seat].plain(actions).tolist()).T
 
     def from_loop(self, seat: int, actions: Array) -> Any:
         return self.actions[seat].native(actions.T)
+
+    def render(self) -> Any:
+        """The screen's panels, as text."""
+        from match_tui.ui.still import draw_still
+
+        canvas = draw_still(self.driver.last, self.driver.scenario.stage)
+        return "\n".join(map(canvas.row, range(canvas.height)))
+
+    def close(self) -> None:
+        self.driver.close()
+
+    def _reward_and_endings(self, seat: int) -> tuple[Floats, Bools, Bools]:
+        if self.driver.outcome is None:
+            return np.zeros(self.driver.width), *np.zeros((2, self.driver.width), bool)
+        step = self.driver.outcome.steps[seat]
+        return step.reward, step.ended & step.terminated, step.ended & ~step.terminated
+
+
+class OutsideInterface(Interface):
+    """For a user's environment. As in a plain loop, the same instances play every episode."""
+
+    def __init__(self, driver: Driver, render_mode: str | None) -> None:
+        assert isinstance(driver.world, OutsideWorld)
+        self.driver, driver.world = driver, (world := copy(driver.world))
+        environment = world.environment
+        if environment.kind == "vector":
+            raise UserError(
+                "give the plain environment, and num_envs=N to gym_env for a vector one"
+            )
+        if render_mode and not environment.lent:
+            maker = partial(environment.maker, render_mode=render_mode)
+            world.environment = environment = replace(environment, maker=maker)
+        world.max_steps = sys.maxsize  # only the environment or `max_steps=` ends an episode
+        world.kept = self._simulator = world.simulator(driver.width)
+        with blamed(driver.scenario.stage.scenario), seeded(0):
+            self.instance = environment.make()
+        self._simulator.envs.append(self.instance)
+        self.render_mode = getattr(self.instance, "render_mode", None)
+        self.render_modes = getattr(self.instance, "metadata", {}).get("render_modes", [])
+        if render_mode not in (None, self.render_mode):
+            raise UserError(f"make the environment itself with render_mode={render_mode!r}")
+        self.actions = [world.seating.player(seat).actions for seat in range(world.seats)]
+        self.observation_spaces = [player.observations for player in environment.players]
+
+    def reset(self, seed: int | None, options: dict[str, Any]) -> None:
+        self._simulator.options = {k: v for k, v in options.items() if k != "keep_bandits"}
+        super().reset(seed, options)
+
+    def answers(self, seat: int) -> Answers:
+        """The loop's own rewards and endings lack a newcomer's reward, and a double ending."""
+        simulator, kind = self._simulator, self._simulator.environment.kind
+        (rewards, terminated, truncated), infos = self._reward_and_endings(seat), []
+        key, rewards = simulator.players[seat].key, rewards.copy()
+        for episode, (_, *answers, info) in enumerate(simulator.results):
+            if answers:
+                reward, _, cut = answers
+                if kind != "single":
+                    reward, cut = own_item(reward, key, 0.0), own_flag(cut, key)
+                rewards[episode] = as_reward(reward) * self.driver.settings.reward_scale
+                truncated[episode] |= bool(cut)
+            shared = kind == "single" or (kind == "joint" and key not in info)
+            infos.append(info if shared else info.get(key, {}))
+        return Answers(Listed(copied(simulator.seen[seat])), rewards, terminated, truncated, infos)
+
+    def unclaimed(self) -> Sequence[Mapping[Any, Any]]:
+        if self._simulator.environment.kind != "parallel":
+            return super().unclaimed()
+        seen, *answers, infos = self._simulator.results[0]
+        return [seen, *(answers or [{}] * 3), infos]
+
+    def to_loop(self, seat: int, actions: Sequence[Any]) -> Array:
+        return self.actions[seat].plain(actions)
+
+    def render(self) -> Any:
+        return self.instance.render()
+
+    def close(self) -> None:
+        super().close()
+        self._simulator.environment.close(self._simulator.envs)
+        self._simulator.envs.clear()
 
 
 def _action_space(seat: Seat) -> Space[Any]:

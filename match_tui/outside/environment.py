@@ -45,8 +45,8 @@ OLD_STEP = (
 )
 
 
-def reset(env: Any, seed: int) -> Sequence[Any]:
-    result = env.reset(seed=seed)
+def reset(env: Any, seed: int, options: Any = None) -> Sequence[Any]:
+    result = env.reset(seed=seed, options=options) if options else env.reset(seed=seed)
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise UserError("`reset` must return (observation, info), as it does since Gym 0.26")
     return result

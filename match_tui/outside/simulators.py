@@ -3,7 +3,7 @@
 import reprlib
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -42,6 +42,9 @@ class Simulator(ABC):
         self.terminated, self.playing, self.joined = np.zeros((3, seats, episodes), bool)
         self.waits: Bools | None = None  # in a turn-based game: it is another player's turn
         self.envs: list[Any] = []
+        # What a user's own loop gave to `reset`, for the next episodes that begin.
+        self.seed: int | None = None
+        self.options: Any = None
         weakref.finalize(self, environment.close, self.envs)
 
     @abstractmethod
@@ -69,13 +72,21 @@ class Instances(Simulator):
         self.seen: list[list[Any]] = [[None] * count for _ in self.players]
         self.masks: list[list[Any]] = [[None] * count for _ in self.players]
         self.masked = False  # there has been a mask
-        self.playing[:] = self.joined[:] = False
+        self.results: list[Sequence[Any]] = [()] * count  # of each instance's last reset or step
         with seeded(seed):
             self.envs.extend(environment.make() for _ in range(count - len(self.envs)))
         with seeded(seed):  # again, as a constructor may have seeded the global streams
-            for episode, env in enumerate(self.envs):
-                environment.seed(env, own := draw_seed(rng))
-                self._begin(episode, *reset(env, own))
+            self.begin(range(count), rng)
+
+    def begin(self, episodes: Iterable[int], rng: Generator) -> None:
+        """Reset these episodes' instances."""
+        first, options, self.seed, self.options = self.seed, self.options, None, None
+        for episode in episodes:
+            self.playing[:, episode] = self.joined[:, episode] = self.terminated[:, episode] = False
+            env, seed = self.envs[episode], draw_seed(rng) if first is None else first + episode
+            self.environment.seed(env, seed)
+            self.results[episode] = reset(env, seed, options)
+            self._begin(episode, *self.results[episode])
 
     def observations(self, player: int, episodes: Ints) -> Observations:
         masks = Listed(self.masks[player]).take(episodes) if self.masked else None
@@ -97,9 +108,9 @@ class Singles(Instances):
     def step(self, episodes: Ints, actions: Array, acting: Bools) -> None:
         (player,), (observations,), envs, rewards = self.players, self.seen, self.envs, []
         masked = self.masked or isinstance(observations[0], dict)
-        natives = player.actions.native(actions[0])
+        natives, results = player.actions.native(actions[0]), self.results
         for episode, action in zip(episodes.tolist(), natives, strict=True):
-            result = envs[episode].step(action)
+            results[episode] = result = envs[episode].step(action)
             try:
                 seen, reward, terminated, truncated, info = result
             except (TypeError, ValueError):
@@ -141,7 +152,8 @@ class Teams(Instances):
         for episode, acts in zip(episodes.tolist(), acting.T.tolist(), strict=True):
             turns = zip(self.players, natives, acts, strict=True)
             given = {player.key: next(own) for player, own, act in turns if act}
-            self._read(episode, *self._step(episode, given))
+            self.results[episode] = self._step(episode, given)
+            self._read(episode, *self.results[episode])
 
     @abstractmethod
     def _step(self, episode: int, actions: dict[Any, Any]) -> Any:
@@ -156,6 +168,7 @@ class Teams(Instances):
         """One agent's observation and mask."""
 
     def _begin(self, episode: int, observation: Any, info: Any) -> None:
+        self.newcomer[:, episode] = False
         self._read(episode, observation, {}, {}, {}, info)
 
     def _read(self, episode: int, *result: Any) -> None:

@@ -1,8 +1,9 @@
 """An outside environment as a `World`."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -15,6 +16,7 @@ from match_tui.outside.guard import blamed, draw_seed, seeded
 from match_tui.outside.observations import TeamView, TimeStep, digest
 from match_tui.outside.seating import Seating
 from match_tui.outside.simulators import (
+    Instances,
     Joint,
     Parallel,
     Simulator,
@@ -60,13 +62,24 @@ class OutsideWorld(World[OutsideState]):
         self.advisers = self.seats - len(environment.players)
         self.max_steps = environment.time_limit or STEP_CAP
         self._borrower: Simulator | None = None  # of a lent instance
+        self.kept: Simulator | None = None  # plays every episode, in place of a new one for each
+        self._seed: int | None = None
 
     @property
     def names(self) -> list[Any]:
         return [player.key for player in self.environment.players]
 
+    def simulator(self, episodes: int) -> Any:
+        return SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
+
+    def seeded(self, seed: int) -> "OutsideWorld":
+        world = copy(self)
+        world._seed = seed
+        return world
+
     def reset(self, episodes: int, rng: Generator) -> OutsideState:
-        simulator = SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
+        simulator = self.kept or self.simulator(episodes)
+        simulator.seed = self._seed
         self._borrower = simulator if self.environment.lent else None
         with blamed("step 0: the environment"):
             simulator.reset(rng)
@@ -87,7 +100,18 @@ class OutsideWorld(World[OutsideState]):
     def step(
         self, state: OutsideState, actions: Array, mail: Mail | None, rng: Generator
     ) -> Transition[OutsideState]:
-        view, played, simulator = state.view, state.playing, state.simulator
+        return self.autoreset(state, actions, mail, rng, None)
+
+    def autoreset(
+        self,
+        state: OutsideState,
+        actions: Array,
+        mail: Mail | None,
+        rng: Generator,
+        ended: Bools | None,
+    ) -> Transition[OutsideState]:
+        view, simulator = state.view, cast(Instances, state.simulator)
+        played = state.playing if ended is None else state.playing & ~ended
         acting = played.copy()
         for seat, before in view.steps.items():
             if before.restricted:
@@ -101,6 +125,8 @@ class OutsideWorld(World[OutsideState]):
                 raise no_pass(np.argwhere(acting != played)[0, 0])
             if len(live):
                 simulator.step(view.episodes[live], *given)
+            if ended is not None:
+                simulator.begin(np.flatnonzero(ended).tolist(), rng)
             terminated = simulator.terminated.take(view.episodes, axis=1)
             playing = simulator.playing.take(view.episodes, axis=1)
             reward = np.where(played, simulator.reward.take(view.episodes, axis=1), 0.0)
@@ -109,6 +135,8 @@ class OutsideWorld(World[OutsideState]):
                 raise UserError(f"seat {seat + 1} got the reward {reward[seat, episode]}")
             steps = self._time_steps(simulator, view.episodes, playing | played & ~terminated)
         view = self.seating.next_view(view, steps)
+        for memory in () if ended is None else view.memories.values():
+            memory.started[ended] = False
         after = OutsideState(view, simulator, playing, actions, acting)
         return Transition(after, reward, terminated)
 

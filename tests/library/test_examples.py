@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -47,3 +48,22 @@ def test_the_broken_teammate_is_exposed(example):
     # Its trial is one episode of ten, which is a fifth of what each listener hears from it.
     assert followed[3, 1] < 0.5 > followed[3, 2]
     assert max(followed.get((speaker, 3), 0) for speaker in (1, 2)) > 0.5
+
+
+def run_script(name, *arguments):
+    command = [sys.executable, EXAMPLES / name, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_robots_in_processes_of_their_own_learn_to_follow_the_good_compass():
+    printed = run_script("robots.py", "--episodes", 30)
+    scores = [float(score) for score in re.findall(r"scored (\S+)", printed)]
+    # Alone, the three expect 18, 0 and -16. The first can command only one teammate in a step.
+    assert scores[0] > 14 and sum(scores) > 18
+
+
+def test_a_ppo_trains_beside_partners(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["", "--steps", "500", "--method", "thompson"])
+    runpy.run_path(str(EXAMPLES / "ppo_beside_partners.py"), run_name="__main__")
+    before, after = re.findall(r"-\d+\.\d", capsys.readouterr().out)
+    assert before != after

@@ -101,6 +101,20 @@ def test_your_code_may_make_a_seats_move():
     assert [team.step(actions).agents[0].action for actions in ({0: 0}, {})] == [0, 2]
 
 
+def test_a_seat_may_be_named_as_in_the_environment_or_on_screen():
+    team = Team(Relay, [Member(name="pupil"), "random", "random"], method="obey")
+    assert [agent.action for agent in team.step({"pupil": 2, "early": 1}).agents] == [2, 1, None]
+    assert team.step({"steady": 0}).agents[0].action == 0
+
+
+def test_a_seed_at_reset_starts_everything_afresh():
+    used, new = Team("gridworld", method="thompson"), Team("gridworld", method="thompson", seed=3)
+    used.play()
+    used.reset(seed=3)
+    assert [end.agents for end in used.play(2)] == [end.agents for end in new.play(2)]
+    assert used.graph() == new.graph()
+
+
 @pytest.mark.parametrize(
     ("misuse", "cause"),
     [
