@@ -29,6 +29,8 @@ from match_tui.outside.environment import (
 from match_tui.outside.guard import draw_seed, reseed, seed_globals, seeded
 from match_tui.outside.observations import MASK, Observations
 
+NUMBERS = float, np.floating, int, np.integer
+
 
 class Simulator(ABC):
     """It changes as it is stepped. Its instances are closed once nothing refers to it.
@@ -116,10 +118,10 @@ class Singles(Instances):
             except (TypeError, ValueError):
                 raise UserError(OLD_STEP) from None
             observations[episode] = seen.copy() if type(seen) is np.ndarray else copied(seen)
-            rewards.append(reward if type(reward) is float else as_reward(reward))
+            rewards.append(reward if isinstance(reward, NUMBERS) else as_reward(reward))
             if terminated or truncated:
                 self.terminated[0, episode], self.playing[0, episode] = bool(terminated), False
-            if (masked or info) and not terminated:
+            if (masked or (info and MASK in info)) and not terminated:
                 self._read_mask(episode, seen, info)
         self.reward[0, episodes] = rewards
 
@@ -371,8 +373,8 @@ def own_flag(flags: Any, key: Any) -> bool:
     return bool(own_item(flags, key))
 
 
-def as_reward(reward: Any) -> float:
-    if isinstance(reward, float | int):
+def as_reward(reward: Any) -> Any:
+    if isinstance(reward, NUMBERS):
         return reward
     numbers = np.asarray(reward.tolist() if hasattr(reward, "tolist") else reward)
     if numbers.size != 1 or numbers.dtype.kind not in "biuf":
