@@ -71,9 +71,10 @@ class Guarded:
         found = getattr(super().__getattribute__("_part"), name)
         return partial(self._call, name) if callable(found) else found
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def _call(self, method: str, *arguments: Any, **named: Any) -> Any:
         with blamed(self._name.format(method)):
-            result, rule = getattr(self._part, method)(*arguments), self._rules.get(method)
+            result = getattr(self._part, method)(*arguments, **named)
+            rule = self._rules.get(method)
             return rule(self._part, result, *arguments) if rule else result
 
 

@@ -29,9 +29,10 @@ class OwnPolicies(Settings, frozen=True, kw_only=True):
     policy: Annotated[
         tuple[str, ...],
         option(
-            "Once for all seats, or once a seat: random, module:callable, weights.pt, model.onnx, "
-            "model.pt2, a Stable-Baselines3 model.zip, or its folder in the zoo. With one agent, "
-            "those after the first are advisers. Modules, .pt2 and .zip files run code.",
+            "Give it once for all seats, or once for each: random, module:callable, weights.pt, "
+            "model.onnx, model.pt2, a Stable-Baselines3 model.zip, or a run's folder from the zoo. "
+            "Words after a network say how to read it, as in sac.onnx:unit. With one agent, the "
+            "policies after the first advise it. Modules, .pt2 and .zip files run code.",
             "SPEC",
             path=True,
         ),
