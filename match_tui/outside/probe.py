@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from inspect import getclosurevars, isfunction, ismethod
+from inspect import isfunction, ismethod
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -219,13 +220,25 @@ def _parts(function: Function | None) -> list[Any]:
 def _variables(thing: Any) -> Iterable[Any]:
     """An object's attributes, and the variables that its code uses."""
     if isfunction(thing):
-        with suppress(ValueError):  # a closure's variable may not have been set yet
-            used = getclosurevars(thing)
-            return [*used.nonlocals.values(), *used.globals.values(), thing.__defaults__]
+        names = _names(thing.__code__)
+        found = [thing.__globals__.get(name) for name in names]
+        for cell in thing.__closure__ or ():
+            with suppress(ValueError):  # the variable hasn't been set yet
+                found.append(cell.cell_contents)
+        holders = [vars(each) for each in found if isinstance(each, type | ModuleType)]
+        return [*found, *(each.get(name) for each in holders for name in names), thing.__defaults__]
     if isinstance(thing, partial):
         return thing.func, thing.args, thing.keywords
-    methods = [thing.__func__] if ismethod(thing) else vars(type(thing)).values()
-    return [*attributes(thing), getattr(thing, "__self__", None), *filter(isfunction, methods)]
+    if ismethod(thing):
+        return thing.__func__, thing.__self__
+    shared = vars(type(thing)).values()
+    return [*attributes(thing), *filter(isfunction, shared), *generators_among(shared)]
+
+
+def _names(code: CodeType) -> list[str]:
+    """The globals and attributes that some code names, also in its comprehensions."""
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for each in inner for name in _names(each))]
 
 
 def _counters(parts: Iterable[Any]) -> list[Any]:

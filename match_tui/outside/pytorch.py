@@ -48,15 +48,17 @@ def _words(words: str) -> re.Pattern[str]:
 ACTOR = _words("actor policy pi action mu mean logits")
 CRITIC = _words("critic value vf v")
 LOG_STD = _words("log_?std")
-MEAN, SPREAD = _words("mean mu"), _words("std var variance")
-OF_OBSERVATIONS = re.compile(
-    r"^(?!.*act)(.*(obs|state|input|norm|rms)|(mean|std|var)$)", re.IGNORECASE
+# The observations' statistics, wherever they lie, and the size to which they are clipped.
+STATISTIC = re.compile(
+    r"(?!.*(?:act|rew|ret|loss))(?:.*(?:obs|state|input|norm|rms).*[._]|)(mean|std|var)",
+    re.IGNORECASE,
 )
+CLIP = _words("clip_obs obs_clip")
 # What can't change an action: in a network, and among the things that scripts save beside one.
 UNUSED = _words("target qf count")
 TRAINING = _words(
     r"optim\w* opt scheduler epoch step timestep iter\w* update episode loss reward ret return "
-    "score best seed lr gamma alpha epsilon rng version time arg config cfg hparam"
+    "score best seed lr gamma alpha epsilon rng version time env arg config cfg hparam"
 )
 
 Entries = dict[str, Any]  # all that a file holds, by dotted path
@@ -392,12 +394,16 @@ def _own_entries(
             return False
         if part and in_network and (re.search("weight|bias$", key) or "" not in state_dicts):
             return _is_under(key, [part])
+        if STATISTIC.fullmatch(key) or CLIP.search(key):
+            return True
         return not (UNUSED.search(key) or (TRAINING.search(key) and not in_network))
 
     def shapes(place: str = "") -> dict[str, Any]:
         found = ((k, v) for k, v in entries.items() if torch.is_tensor(v) and _is_under(k, [place]))
         return {key: value.shape for key, value in found if "weight" in key and value.ndim == 2}
 
+    if not shapes(part) and shapes():
+        raise UserError(f"it has no part {part!r}; its layers are {', '.join(shapes())}")
     entries = {key: value for key, value in entries.items() if is_needed(key, value)}
     for names in ([*map(str, player.team)], [*map(str, range(len(player.team)))]):
         pattern = re.compile(rf"(?:^|[._])({'|'.join(map(re.escape, names))})\.")
@@ -476,22 +482,24 @@ def _extras(rest: Entries, size: int | None, reading: Reading) -> Entries:
     for key, value in rest.items():
         name = key.rpartition(".")[2]
         numbers = torch.as_tensor(value if not isinstance(value, str) else []).float().ravel()
-        is_statistic = len(numbers) == size and OF_OBSERVATIONS.search(key)
+        statistic = len(numbers) == size and STATISTIC.fullmatch(key)
         if name in ("atoms", "action_scale", "action_bias"):
             use = name
         elif LOG_STD.search(key):
             use = "log_std"
-        elif is_statistic and (MEAN.search(name) or SPREAD.search(name)):
-            use = "mean" if MEAN.search(name) else "std"
+        elif statistic:
+            use = "mean" if statistic[1].lower() == "mean" else "std"
             # The epsilon is that of Gymnasium, Stable-Baselines3 and CleanRL.
-            numbers = (numbers + 1e-8).sqrt() if "var" in name.lower() else numbers
+            numbers = (numbers + 1e-8).sqrt() if statistic[1].lower() == "var" else numbers
+        elif CLIP.search(key):
+            use = "clip"
         else:
             use = ""
         if not use or use in extras:
             unknown.append(key)
         extras[use] = numbers
     if ("mean" in extras) != ("std" in extras):
-        unknown += [key for key in rest if MEAN.search(key) or SPREAD.search(key)]
+        unknown += filter(STATISTIC.fullmatch, rest)
     if unknown:
         unknown = [*dict.fromkeys(unknown)]
         names = ",".join(filter(None, [reading.names.get("ignore"), *unknown]))
@@ -499,4 +507,8 @@ def _extras(rest: Entries, size: int | None, reading: Reading) -> Entries:
             f"it also holds {', '.join(map(repr, unknown))}, which may affect its actions. If not, "
             f"write {reading.line(f'ignore={names}')}. {OWN_FILE}"
         )
-    return extras | ({"clip": float(reading.names["clip"])} if "clip" in reading.names else {})
+    if clip := reading.names.get("clip"):
+        if not ("mean" in extras and re.fullmatch(r"\d+\.?\d*", clip)):
+            raise UserError(f"clip={clip} needs a number, and statistics in the file")
+        extras["clip"] = float(clip)
+    return extras

@@ -246,7 +246,7 @@ MEAN, STD = torch.tensor([1.0, 0, 0, 0]), torch.tensor([1.0, 2, 0.01, 0.1])
     "beside",
     [
         {"obs_mean": MEAN, "obs_std": STD},
-        {"norm": {"obs_rms": {"mean": MEAN.tolist(), "var": (STD**2).tolist(), "count": 9}}},
+        {"config": {"obs_rms": {"mean": MEAN.tolist(), "var": (STD**2).tolist(), "count": 9}}},
     ],
 )
 def test_statistics_beside_the_weights_are_used(tmp_path, beside):

@@ -232,6 +232,14 @@ def test_counting_caching_and_drawing_are_no_memory():
     assert 30 < alone(lambda: mocks.Counter(30), busy, 8) < 60
 
 
+class Dealer:
+    rng = random.Random(0)
+
+
+def test_a_generator_is_found_behind_a_class_and_within_a_comprehension():
+    assert 3 < alone(mocks.Counter, lambda seen: max(Dealer.rng.randrange(3) for _ in "ab"), 20) < 6
+
+
 class Rates:
     def __call__(self, seen, action):
         return 0

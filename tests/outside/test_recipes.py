@@ -52,7 +52,7 @@ act = lambda seen: layer(torch.as_tensor(seen)).argmax()
 @pytest.mark.parametrize("recipe", MODELS)
 def test_a_recipe_gives_a_file_that_acts_as_the_model_does(recipe, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(MODELS[recipe])
-    (text,) = (text for file, _, text in blocks(PAGE) if file == recipe)
+    (text,) = (text for file, _, text, *_ in blocks(PAGE) if file == recipe)
     (tmp_path / recipe).write_text(text)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
