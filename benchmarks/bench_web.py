@@ -1,6 +1,6 @@
 """Participants in browsers, who all open a study's link at once and cook at 6 ticks a second.
 
-Scripted WebSocket clients stand in for the browsers, on the same machine. Each has the 150×33
+Scripted WebSocket clients stand in for the browsers, on the same machine. Each has the 125×27
 characters of a laptop's window, and presses a key at a random moment of nearly every step. A frame
 belongs to a tick if it changes the header, and to a key if it shows the next move. A tick is late
 if it comes more than 1.25 periods after the one before. Memory is read from Linux's /proc.
@@ -25,7 +25,7 @@ from benchmarks.measure import Row
 from tests.browser import Browser, Server, Tab
 from tests.terminal import DOWN, ENTER, LEFT, RIGHT, UP
 
-TICK, LATE, STEPS, SIZE = 6, 1.25, 100, (150, 33)
+TICK, LATE, STEPS, SIZE = 6, 1.25, 100, (125, 27)
 STUDY = f"""
 scenario = "kitchen"
 human = 1

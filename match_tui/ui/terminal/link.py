@@ -1,7 +1,7 @@
 """Sends frames no faster than the terminal takes them.
 
 SSH and TCP accept megabytes that they can't deliver, so a write that returns proves nothing.
-Each frame therefore ends by asking the terminal for its status, and the answer is its receipt.
+Frames therefore end by asking the terminal for its status, and the answer is their receipt.
 """
 
 import os
@@ -17,6 +17,8 @@ ASK, RECEIPT = "\x1b[5n", "\x1b[0n"
 # What 256 kbit/s carries in an eighth of a second, and so about the most that a key waits behind.
 WINDOW_BYTES = 4096
 PATIENCE_SECONDS = 2.0
+# Small frames in quick succession share a receipt, since each costs a server as much as a key.
+SHARED_BYTES, SHARED_SECONDS = 1024, 0.3
 
 # The other screen, no cursor, no wrapping, clicks, and marked pastes. Nothing more is asked for,
 # since with newer protocols the keys depend on the keyboard's layout, and clicks on pixel sizes.
@@ -35,6 +37,7 @@ class Link:
         self.round_trip: float | None = None  # seconds from the latest frame to its receipt
         self._answers = False  # until it does, the only sign of a slow link is a blocked write
         self._asked_at: float | None = None  # first, since the last receipt
+        self._unasked, self._next_ask = 0, 0.0  # bytes since the last request; when one is due
         self._drawn = self._closing = self._pinging = self._greeting = False
         self._changed = Condition()
         self._thread = Thread(target=self._send_all, name="terminal-output", daemon=True)
@@ -104,9 +107,13 @@ class Link:
             if self._greeting:
                 self._greeting = False
                 return frame + ASK
-            if (frame or self._pinging) and self._answers:
-                self._pinging, self._asked_at = False, self._asked_at or time.monotonic()
-                self._unanswered.append((len(frame.encode(errors="replace")), time.monotonic()))
+            self._unasked += len(frame.encode(errors="replace"))
+            now = time.monotonic()
+            due = self._unasked >= SHARED_BYTES or (frame and now >= self._next_ask)
+            if (due or self._pinging) and self._answers:
+                self._pinging, self._asked_at = False, self._asked_at or now
+                self._unanswered.append((self._unasked, now))
+                self._unasked, self._next_ask = 0, now + SHARED_SECONDS
                 return frame + ASK
             return frame
 

@@ -34,10 +34,10 @@ addEventListener("keydown", leaveToBrowser, true);
 
 const openTerminal = window.onload;
 window.onload = async () => {
-  // The terminal measures its font once. This size fits about 110×32 characters in the window.
+  // The terminal measures its font once. This size fits at least 100×27 characters in the window.
   await Promise.allSettled([document.fonts.load("16px 'Roboto Mono'")]);
-  const fitting = Math.floor(Math.min(innerWidth / 68, innerHeight / 44));
-  terminal.dataset.fontSize = Math.min(Math.max(fitting, 11), 22);
+  const fitting = Math.floor(Math.min(innerWidth / 62, innerHeight / 37));
+  terminal.dataset.fontSize = Math.min(Math.max(fitting, 11), 28);
   openTerminal();
   terminal.querySelector("textarea").focus();
 };
