@@ -1,7 +1,7 @@
 """A team under MATCH as a PettingZoo or Gymnasium environment."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,7 @@ from match_tui.outside.world import OutsideWorld
 from match_tui.play.chances import trust
 
 Info = dict[str, Any]
+Masked = tuple[Array, Bools]  # a value for each episode, and in which episodes it counts
 
 
 def parallel_env(
@@ -88,11 +89,12 @@ class TeamFace:
         self._inbox, self._commands, self._seeded = inbox, commands, "seed" in options
         self._names = [*map(str, world.names), *(f"adviser_{n + 1}" for n in range(world.advisers))]
         self.render_mode: str | None = self._interface.render_mode
-        self.metadata: Any = {"name": "match_team_v0", "render_modes": self._interface.render_modes}
+        self.metadata: Any = {"name": "match_team_v0", **self._interface.metadata}
         driver.driven = [find_seat(agent, driver.scenario) for agent in driven]
         if advisers := [seat for seat in driver.driven if seat >= world.players]:
             raise UserError(f"seat {advisers[0] + 1} is an adviser, so it has no action to drive")
-        if commands and any(a.space != self._action_space(0) for a in self._interface.actions):
+        first, *others = (actions.space for actions in self._interface.actions)
+        if commands and any(space != first for space in others):
             raise UserError("commands=True needs all agents to have the same action space")
 
     @property
@@ -103,32 +105,26 @@ class TeamFace:
     def render(self) -> Any:
         return self.render_mode and self._interface.render()
 
-    def close(self) -> None:
+    def close(self, **ignored: Any) -> None:
         self._interface.close()
 
     def _repr_html_(self) -> str | None:
         driver = self._driver
         return as_html(driver.last, driver.scenario.stage) if driver.episode >= 0 else None
 
-    def _action_space(self, seat: int) -> Any:
-        return self._interface.actions[seat].space
-
     def _spaces(self, seat: int) -> tuple[Any, Any]:
         """New objects, so that seeding them can't change the environment's own."""
-        seen, action = deepcopy(
-            (self._interface.observation_spaces[seat], self._action_space(seat))
-        )
+        seen = deepcopy(self._interface.observation_spaces[seat])
+        action, seats = deepcopy(self._interface.actions[seat].space), len(self._names)
         if self._inbox:
-            row = spaces.flatten_space(action)
-            low, high = np.append(0, np.minimum(row.low, 0)), np.append(1, np.maximum(row.high, 0))
-            bounds = (np.tile(each, len(self._names)).astype(row.dtype) for each in (low, high))
-            seen = spaces.Dict(self._with_inbox(seat, seen, spaces.Box(*bounds, dtype=row.dtype)))
-        if self._commands:
-            action = spaces.Tuple([action, spaces.Discrete(len(self._names)), deepcopy(action)])
-            if isinstance(action[0], spaces.Discrete):  # which, unlike a Tuple, most trainers take
-                action = spaces.MultiDiscrete(
-                    [a.n for a in action], start=[a.start for a in action]
-                )
+            row: Any = spaces.flatten_space(spaces.Tuple([spaces.MultiBinary(1), action]))
+            low, high = np.tile([np.minimum(row.low, 0), np.maximum(row.high, 0)], seats)
+            seen = spaces.Dict(self._with_inbox(seat, seen, spaces.Box(low, high, dtype=row.dtype)))
+        if self._commands and isinstance(action, spaces.Discrete):  # few trainers take a Tuple
+            sizes, starts = [action.n, seats, action.n], [action.start, 0, action.start]
+            action = spaces.MultiDiscrete(np.array(sizes), start=np.array(starts))
+        elif self._commands:
+            action = spaces.Tuple([action, spaces.Discrete(seats), deepcopy(action)])
         return seen, action
 
     def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
@@ -177,21 +173,28 @@ class TeamFace:
             inbox = loop.inbox(driver.proposal)
             self._offered, self._offers = loop.world.legal(loop.batch.state, inbox), inbox.commands
 
-    def _commands_to(self, seat: int) -> Iterator[tuple[int, Bools, Any]]:
-        """Each speaker, the episodes in which it commands the seat, and its commands in those."""
-        for speaker in np.flatnonzero(self._offered[:, seat].any(axis=1)).tolist():
-            sent = self._offered[speaker, seat]
-            commands = self._offers[speaker, seat][..., sent]
-            yield speaker, sent, self._interface.from_loop(seat, commands)
+    def _commands_to(self, seat: int) -> dict[int, Masked]:
+        speakers = np.flatnonzero(self._offered[:, seat].any(axis=1)).tolist()
+        return {
+            n: self._native(seat, self._offers[n, seat], self._offered[n, seat]) for n in speakers
+        }
+
+    def _native(self, seat: int, actions: Array, mask: Bools) -> Masked:
+        """The loop's actions as members of the seat's space, in the episodes that `mask` sets."""
+        given = self._interface.actions[seat].native(actions[..., mask].T)
+        given = given if isinstance(given, np.ndarray) else objects(given)
+        values = np.zeros((len(mask), *given.shape[1:]), given.dtype)
+        values[mask] = given
+        return values, mask
 
     def _inboxes(self, seat: int) -> Array:
         """For each episode and speaker: 1 and its flattened command, or else zeros."""
-        space, width = self._action_space(seat), self._driver.width
-        row = spaces.flatten_space(space)
-        inboxes = np.zeros((width, len(self._names), 1 + row.shape[0]), row.dtype)
-        for speaker, sent, commands in self._commands_to(seat):
-            inboxes[sent, speaker] = [[1, *spaces.flatten(space, each)] for each in commands]
-        return inboxes.reshape(width, -1)
+        row = spaces.Tuple([spaces.MultiBinary(1), self._interface.actions[seat].space])
+        flat: Any = spaces.flatten_space(row)
+        inboxes = np.zeros((self._driver.width, len(self._names), *flat.shape), flat.dtype)
+        for speaker, (commands, sent) in self._commands_to(seat).items():
+            inboxes[sent, speaker] = [spaces.flatten(row, ([1], each)) for each in commands[sent]]
+        return inboxes.reshape(len(inboxes), -1)
 
     def _with_inbox(self, seat: int, seen: Any, inbox: Any) -> dict[str, Any]:
         """A Dict gains a key and isn't nested, which few trainers could read."""
@@ -200,28 +203,23 @@ class TeamFace:
         return {**(seen if is_dict else {"observation": seen}), "inbox": inbox}
 
     def _match_info(self, seat: int) -> Info:
-        """What MATCH adds to a seat's info, with a mask for each key as in a vector environment."""
+        """What MATCH adds to a seat's info, as nested dicts of `Masked` values."""
         loop, outcome, names = self._driver.loop, self._driver.outcome, self._names
-        always, prior = np.ones(self._driver.width, bool), loop.agents[seat].follow_prior
-        trusted = trust(loop.minds[seat], loop.batch.beliefs[seat], loop.prior(prior, seat))
-        others = (other for other in loop.seats if other != seat)
-        commands = {
-            names[speaker]: (_spread(given, sent), sent)
-            for speaker, sent, given in self._commands_to(seat)
-        }
+        prior = loop.prior(loop.agents[seat].follow_prior, seat)
+        trusted = trust(loop.minds[seat], loop.batch.beliefs[seat], prior) * loop.links()[:, seat]
+        always = np.ones(self._driver.width, bool)
         info: Info = {
-            "commands": (_masked(commands), always),
-            "trust": (
-                _masked({names[other]: (trusted[other], always) for other in others}),
-                always,
-            ),
+            "commands": {names[n]: given for n, given in self._commands_to(seat).items()},
+            "trust": {names[n]: (trusted[n], always) for n in loop.seats if n != seat},
         }
-        step = outcome and outcome.steps[seat]
-        if step and (acted := step.offered[seat] & _is_given(step.action)).any():
-            actions = self._interface.from_loop(seat, step.action[..., acted])
-            info["followed"] = np.array(names, object)[step.chosen.argmax(axis=0)], acted
-            info["action"] = _spread(actions, acted), acted
-        return _masked({"match": (_masked(info), always)})
+        if outcome:
+            step = outcome.steps[seat]
+            # An agent with no legal move, or that waits for its turn, has None for an action.
+            acted = step.offered[seat] & (step.action.dtype != object or is_action(step.action))
+            if acted.any():
+                info["followed"] = np.array(names, object)[step.chosen.argmax(axis=0)], acted
+                info["action"] = self._native(seat, step.action, acted)
+        return {"match": info}
 
     def _first_answer(self, seat: int) -> tuple[Any, Any, bool, bool, Info]:
         """What `step` returns to one seat, where there is only one episode."""
@@ -253,7 +251,8 @@ class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
         return self._interface.instance.state_space
 
     def state(self) -> Any:
-        return (self._interface.instance or super()).state()
+        instance = self._interface.instance
+        return super().state() if instance is None else instance.state()
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Any, Any]:
         self._reset(seed, options)
@@ -361,36 +360,27 @@ class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
             seen = told.observations.stacked
         else:
             space = self._interface.observation_spaces[seat]
-            out = create_empty_array(space, self.num_envs)
+            out: Any = create_empty_array(space, self.num_envs)
             seen = concatenate(space, told.observations.items, out)
         if self._inbox:
             seen = self._with_inbox(seat, seen, self._inboxes(seat))
         infos: Info = {}
         for index, info in enumerate(told.infos):
             self._add_info(infos, info, index)
-        return seen, told.rewards, told.terminated, told.truncated, infos | self._match_info(seat)
-
-
-def _is_given(actions: Array) -> Any:
-    """An agent that has no legal move, or waits for its turn, has None for an action."""
-    return actions.dtype != object or is_action(actions)
-
-
-def _masked(items: Mapping[str, tuple[Any, Bools]]) -> Info:
-    """Gymnasium's form for a vector environment's info: `_key` says who has a value for `key`."""
-    masks = {f"_{key}": mask.copy() for key, (_, mask) in items.items()}
-    return {key: values for key, (values, _) in items.items()} | masks
+        infos |= _with_masks(self._match_info(seat), self.num_envs)
+        return seen, told.rewards, told.terminated, told.truncated, infos
 
 
 def _first(info: Info) -> Info:
-    """The first sub-environment's info, from one in which it has a value for every key."""
-    keys = (key for key in info if f"_{key}" in info)
-    return {key: _first(info[key]) if isinstance(info[key], dict) else info[key][0] for key in keys}
+    """The info of the only episode."""
+    return {key: _first(v) if isinstance(v, dict) else v[0][0] for key, v in info.items()}
 
 
-def _spread(values: Any, mask: Bools) -> Array:
-    """An item for each episode, from `values`, which has one for each that the mask sets."""
-    values = values if isinstance(values, np.ndarray) else objects(values)
-    spread = np.zeros((len(mask), *values.shape[1:]), values.dtype)
-    spread[mask] = values
-    return spread
+def _with_masks(info: Info, width: int) -> Info:
+    """Gymnasium's form for a vector environment: `_key` says who has a value for `key`."""
+    vector: Info = {}
+    for key, item in info.items():
+        nested = isinstance(item, dict)
+        values, mask = (_with_masks(item, width), np.ones(width, bool)) if nested else item
+        vector[key], vector[f"_{key}"] = values, mask.copy()
+    return vector

@@ -43,13 +43,14 @@ class Interface:
     def __init__(self, driver: Driver, render_mode: str | None) -> None:
         if render_mode not in (None, "ansi"):
             raise UserError(f"this world's only render mode is 'ansi', not {render_mode!r}")
-        self.driver, self.render_mode, self.render_modes = driver, render_mode, ["ansi"]
+        self.driver, self.render_mode = driver, render_mode
+        self.metadata: Mapping[str, Any] = {"render_modes": ["ansi"]}
         world, faces = driver.world, ((Grid, GridEnv), (Kitchen, KitchenEnv))
-        self._face = face = next((face for kind, face in faces if isinstance(world, kind)), None)
+        self._face: Any = next((face for kind, face in faces if isinstance(world, kind)), None)
         self.actions = [actions_in(_action_space(seat)) for seat in driver.scenario.stage.seats]
         self.observation_spaces = [
-            face.make_spaces(world)[0]
-            if face
+            self._face.make_spaces(world)[0]
+            if self._face
             else Box(-np.inf, np.inf, _numbers(view, 1).shape[:1])
             for view in world.observe(world.reset(1, np.random.default_rng(0)))
         ]
@@ -63,7 +64,8 @@ class Interface:
             seen = self._face.observations(driver.world, seat, view)
         else:
             seen = _numbers(view, driver.width)
-        return Answers(Stacked(np.moveaxis(seen, -1, 0).copy()), *self._reward_and_endings(seat))
+        rewards, terminated, truncated = self._reward_and_endings(seat)
+        return Answers(Stacked(np.moveaxis(seen, -1, 0).copy()), rewards, terminated, truncated)
 
     def unclaimed(self) -> Sequence[Mapping[Any, Any]]:
         """The five dicts of a PettingZoo environment's step, which may hold keys of no agent's."""
@@ -72,9 +74,6 @@ class Interface:
     def to_loop(self, seat: int, actions: Sequence[Any]) -> Array:
         """Members of the seat's action space, checked, with the episode axis last."""
         return np.array(self.actions[seat].plain(actions).tolist()).T
-
-    def from_loop(self, seat: int, actions: Array) -> Any:
-        return self.actions[seat].native(actions.T)
 
     def render(self) -> Any:
         """The screen's panels, as text."""
@@ -86,7 +85,7 @@ class Interface:
     def close(self) -> None:
         self.driver.close()
 
-    def _reward_and_endings(self, seat: int) -> tuple[Floats, Bools, Bools]:
+    def _reward_and_endings(self, seat: int) -> tuple[Any, ...]:
         if self.driver.outcome is None:
             return np.zeros(self.driver.width), *np.zeros((2, self.driver.width), bool)
         step = self.driver.outcome.steps[seat]
@@ -113,7 +112,7 @@ class OutsideInterface(Interface):
             self.instance = environment.make()
         self._simulator.envs.append(self.instance)
         self.render_mode = getattr(self.instance, "render_mode", None)
-        self.render_modes = getattr(self.instance, "metadata", {}).get("render_modes", [])
+        self.metadata = {"render_modes": [], **getattr(self.instance, "metadata", {})}
         if render_mode not in (None, self.render_mode):
             raise UserError(f"make the environment itself with render_mode={render_mode!r}")
         self.actions = [world.seating.player(seat).actions for seat in range(world.seats)]
