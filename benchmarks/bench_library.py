@@ -14,13 +14,13 @@ from stable_baselines3 import PPO
 
 from benchmarks.bench_kitchen import bare_overcooked
 from benchmarks.measure import Row, rate
-from examples.ppo_beside_partners import sound
 from match_tui import Bandits, Team, evaluate, gym_env
 from match_tui.envs.kitchen import HORIZON
 
 ARMS = [0, 1, 2, 3]
 REPEATS, ENVS = 200, 256
 SPREAD = "mpe/simple_spread-v4"
+PUSHES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]])
 
 
 def mabwiser() -> Callable[[], int]:
@@ -97,6 +97,13 @@ def batched(env: str, policy: Any, method: str) -> int:
 def stepped(team: Team) -> int:
     team.reset()
     return len(list(team))
+
+
+def sound(observation: np.ndarray) -> int:
+    """Head for the nearest landmark."""
+    velocity, landmarks = observation[:2], observation[4:10].reshape(3, 2)
+    nearest = landmarks[np.linalg.norm(landmarks, axis=1).argmin()]
+    return int((PUSHES @ (nearest - 0.35 * velocity)).argmax())
 
 
 class BesidePlainPartners(gymnasium.Env):

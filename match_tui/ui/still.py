@@ -4,7 +4,8 @@ from io import StringIO
 
 from msgspec.structs import replace
 from rich.console import Console
-from rich.segment import SegmentLines
+from rich.segment import Segment, SegmentLines
+from rich.style import Style
 from rich.terminal_theme import MONOKAI
 
 from match_tui.play.controls import Controls
@@ -22,7 +23,7 @@ from match_tui.ui.words import strong
 WIDTH, WORLD_HEIGHT, TEAM_HEIGHT = 100, 18, 40
 NO_PICTURE = Text(("Give pictures=True to see the world.",))
 HTML = (
-    '<pre style="font-family:Menlo,DejaVu Sans Mono,Consolas,monospace;line-height:1.15;'
+    '<pre style="font:12px/1.15 Menlo,DejaVu Sans Mono,Consolas,monospace;'
     'white-space:pre;width:fit-content;color:{foreground};background:{background}">{code}</pre>'
 )
 
@@ -43,5 +44,7 @@ def draw_still(step: Step, stage: Stage) -> Canvas:
 def to_html(canvas: Canvas) -> str:
     """Rich escapes the text."""
     console = Console(file=StringIO(), record=True, width=canvas.width, force_jupyter=False)
-    console.print(SegmentLines(map(list, canvas.rows()), new_lines=True))
+    ground = Style(bgcolor=MONOKAI.background_color.hex)  # or reversed text would stay light
+    rows = ([*Segment.apply_style(row, ground)] for row in canvas.rows())
+    console.print(SegmentLines(rows, new_lines=True))
     return console.export_html(theme=MONOKAI, code_format=HTML, inline_styles=True)

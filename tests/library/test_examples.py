@@ -63,7 +63,7 @@ def test_robots_in_processes_of_their_own_learn_to_follow_the_good_compass():
 
 
 def test_a_ppo_trains_beside_partners(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["", "--steps", "500", "--method", "thompson"])
+    monkeypatch.setattr(sys, "argv", ["", "--steps", "500"])
     runpy.run_path(str(EXAMPLES / "ppo_beside_partners.py"), run_name="__main__")
-    before, after = re.findall(r"-\d+\.\d", capsys.readouterr().out)
+    before, after = re.findall(r"-?\d+\.\d", capsys.readouterr().out)
     assert before != after
