@@ -51,7 +51,8 @@ class Driver:
         self.until: int | None = None  # a seat whose last step ends the episode for everyone
         self.episode = -1
         self.outcome: Outcome | None = None  # of the latest step; None after a reset
-        self.trace: Trace | None = None
+        self.trace: Trace | None = None  # while it is being written
+        self.trace_path: Path | None = None
         self._proposal: Proposal | None = None
         self._last: Step | None = None
         # Practice waits for the first step, as it does on screen.
@@ -96,7 +97,9 @@ class Driver:
         if self._ended[0]:
             self._begin_records(self._next_opening(loop.batch.beliefs))
         else:
-            self._keep(partial(self._record_step, proposal, self.outcome, overrides))
+            turn = Turn({seat: override.first() for seat, override in overrides.items()})
+            method = self.settings.method
+            self._keep(partial(self._records.after, method, proposal, self.outcome, turn))
         return self.outcome
 
     @property
@@ -104,10 +107,6 @@ class Driver:
         """The record of the latest step, which is built when it is first read."""
         self._last = self._last or self._build_record()
         return self._last
-
-    @property
-    def trace_path(self) -> Path | None:
-        return None if self.trace is None else self.trace.path
 
     def close(self) -> None:
         if self.trace is not None:
@@ -128,12 +127,6 @@ class Driver:
         self._records = Records(self.scenario, self.loop, opening)
         self._keep(partial(self._records.first, self.settings.method))
 
-    def _record_step(
-        self, proposal: Proposal, outcome: Outcome, overrides: Mapping[int, Override]
-    ) -> Step:
-        turn = Turn({seat: override.first() for seat, override in overrides.items()})
-        return self._records.after(self.settings.method, proposal, outcome, turn)
-
     @property
     def _is_recorded(self) -> bool:
         return self.trace is not None and self.episode % self._record_every == 0
@@ -148,6 +141,7 @@ class Driver:
         self._build_record, self._last = build_record, None
         if self.trace is not None and self._is_recorded:
             self.trace.append(self.last)
+            self.trace_path = self.trace.path
             if self.trace.stopped:
                 warnings.warn(f"recording stopped: {self.trace.stopped}", stacklevel=4)
                 self.close()

@@ -67,9 +67,10 @@ def _describe(seats: Sequence[Seat], episode: OutsideState) -> Iterator[str]:
         if not episode.view.steps[number].joined[episode.view.rows]:
             yield f"{title} has yet to join"
             continue
-        did = f"did {in_a_sentence(label(seat, episode.actions[number]))} and "
+        acted, action = episode.acted[number], episode.actions[number]
+        did = f"did {in_a_sentence(label(seat, action))} and " if acted else ""
         state = "observes:" if episode.playing[number] else "has finished:"
-        yield f"{title} {did if episode.acted[number] else ''}{state}"
+        yield f"{title} {did}{state}"
         yield from observation_lines(episode.observation(number))
 
 

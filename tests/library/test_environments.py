@@ -6,6 +6,7 @@ import numpy as np
 import pettingzoo
 import pytest
 import supersuit
+from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 from pettingzoo.test import parallel_api_test, parallel_seed_test
@@ -15,7 +16,7 @@ from match_tui import Member, Team, UserError, gym_env, parallel_env
 from match_tui.envs.kitchen_parallel import KitchenEnv
 from match_tui.play.episode import Episode, Records
 from match_tui.traces import Trace
-from tests.outside.mocks import Counter, Pair, Relay
+from tests.outside.mocks import Counter, Pair, Relay, Spaces
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the checkers' advice on spaces
 
@@ -39,7 +40,7 @@ def test_the_fields_checkers_pass(world, extras):
     parallel_api_test(parallel_env(world, **options), 10)
     parallel_seed_test(lambda: parallel_env(world, **options), 10)
     check_env(env := gym_env(world, **options))
-    if not isinstance(env.action_space, gymnasium.spaces.Tuple):  # which it doesn't support
+    if not isinstance(env.action_space, spaces.Tuple):  # which it doesn't support
         check_for_sb3(env, warn=False)
     envs = gym_env(world, num_envs=3, **options)
     assert envs.reset()[0] in envs.observation_space
@@ -276,9 +277,21 @@ def test_a_vector_environment_records_its_first_sub_environment():
     envs.reset()
     for first in (0, 2, 0, 1):
         envs.step(np.array([first, 0]))
+    envs.close()
     with Trace.open(envs.trace_path) as trace:
         told = [(step.episode, step.step, step.agents[0].score) for step in trace]
     assert told == [(0, 0, 0), (0, 1, 0), (0, 2, 2), (1, 0, 0), (1, 1, 1)]
+
+
+def test_compound_actions_pass_through_the_inbox_and_the_trace():
+    actions = spaces.Dict(move=spaces.MultiDiscrete([2, 3]), push=spaces.Box(-1, 1, (2, 2)))
+    env = gym_env(lambda: Spaces(actions, actions), method="obey", inbox=True, record=True)
+    seen, info = env.reset()
+    command = info["match"]["commands"]["adviser_1"]
+    assert set(seen) == {"move", "push", "inbox"}
+    same(seen["inbox"][10:], [1, *spaces.flatten(actions, command)])
+    told = env.step(command)[-1]["match"]
+    same((told["followed"], told["action"]), ("adviser_1", command))
 
 
 def test_supersuit_wraps_it_and_copies_it():
