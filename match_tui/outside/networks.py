@@ -305,7 +305,8 @@ class Graph(Network):
         return outputs, [*after.values()]
 
     def _step(self, given: dict[Input, Array]) -> tuple[Outputs, dict[Input, Array]]:
-        outputs, after = self.evaluate([given[each] for each in self.inputs]), {}
+        outputs = self.evaluate([given[each] for each in self.inputs])
+        after: dict[Input, Any] = {}
         for each in reversed(self.states):
             free = [n for n in outputs if not (VALUE.fullmatch(n) or LOG_STD.fullmatch(n))]
             after[each] = outputs.pop(free[-1]) if free and len(outputs) > 1 else None
@@ -331,13 +332,18 @@ class Graph(Network):
             if named or each.name.lower() in MASK_NAMES:
                 sources[each] = max(named, key=len, default=MASK)
         rest, seen = [each for each in self.inputs if each not in sources], self.player.examples(2)
+        unused, options = self.parts.keys() - sources.values(), self.player.actions.options
+        if MASK in set(sources.values()) - self.parts.keys():
+            for part in sorted(unused):
+                if self._forms(part, seen)[0][0].size == options:
+                    raise UserError(f"the observation's {part!r} may be its mask. {self._advice()}")
         if set(sources.values()) - MASK_NAMES:
             return sources
         if not rest:
             raise UserError("it has no input for the observation")
         if not self.parts or rest[0].fitted(self._forms("observation", seen)) is not None:
             return {rest[0]: "observation"} | sources
-        for part in self.parts.keys() - sources.values() - {MASK}:
+        for part in sorted(unused - {MASK}):
             fitting = [each for each in rest if each.fitted(self._forms(part, seen)) is not None]
             if len(fitting) != 1 or fitting[0] in sources:
                 raise UserError(f"it isn't clear which input takes {part!r}. {self._advice()}")

@@ -21,7 +21,7 @@ from match_tui.core.errors import UserError
 from match_tui.naming import import_named, look_in
 from match_tui.outside.batches import Listed, Stacked, Values, copied, objects
 from match_tui.outside.guard import draw_seed, reachable, reseed
-from match_tui.outside.member import SUFFIXES, Batched, Member, Reading, is_instance, split_spec
+from match_tui.outside.member import SUFFIXES, Batched, Member, Reading, split_spec
 from match_tui.outside.observations import Observations, Player
 from match_tui.outside.zoo import ZooRun
 
@@ -102,7 +102,7 @@ class UserFunction(Function):
         self.make: Callable[[], Any] | None = self.function if self.is_class else None
         self.resets = 0
         owner = getattr(inner, "__self__", inner)
-        if not (self.is_class or self.takes_action or isfunction(owner) or is_instance(owner)):
+        if not (self.is_class or self.takes_action or isfunction(owner) or _is_environment(owner)):
             self.reused = owner if callable(getattr(owner, "reset", None)) else None
             self.make = None if self.batched or self.reused is not None else _copier(function)
         self.remembers = self.make is not None or self.reused is not None
@@ -196,7 +196,7 @@ def _copier(function: Any) -> Callable[[], Any] | None:
 
     An object that holds an environment isn't copied, as the copy would watch the wrong one.
     """
-    if any(map(is_instance, reachable(getattr(function, "__self__", function)))):
+    if any(map(_is_environment, reachable(getattr(function, "__self__", function)))):
         return None
     memo: dict[int, Any] = {}
     try:
@@ -209,6 +209,10 @@ def _copier(function: Any) -> Callable[[], Any] | None:
     if not parts or size - sum(weight.nbytes for weight in weights) > MAX_COPY_BYTES:
         return None
     return lambda: deepcopy(function, {id(weight): weight for weight in weights})
+
+
+def _is_environment(thing: Any) -> bool:
+    return hasattr(type(thing), "step") and hasattr(thing, "action_space")
 
 
 def _one_each(answers: Any, count: int) -> Any:

@@ -4,6 +4,7 @@ Episodes run side by side, and seats share functions. That is only right if the 
 instances are independent, and if no function hides a state or mixes the rows of a batch.
 """
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -37,6 +38,8 @@ REPEATS = 5  # of a difference, which may be luck in an environment that ignores
 EXAMPLES = 8  # observations that are sampled for a function where no steps were played
 QUESTIONS_IF_CHANGING = 128  # for a function whose counters or lists change as it is called
 
+# Their code has no generators but the global ones, and is too large to search.
+LIBRARIES = {*sys.stdlib_module_names, "numpy", "torch", "gymnasium", "match_tui"}
 FAILED: list[Any] = ["it raised an error"]
 HIDDEN_STATE = (
     "it answers the same observation in different ways, so it keeps a state between calls, which "
@@ -129,8 +132,11 @@ def _play(
 
 def check_functions(seating: Seating, views: Sequence[TeamView]) -> None:
     """Ask each function about what its seat observed in `views`, or else about samples."""
-    roles = {id(role.function): role for role in reversed(seating.roles) if role.kind != COMMAND}
-    for role in reversed(roles.values()):
+    checked = set()  # an adviser may share a function
+    for role in seating.roles:
+        if role.kind == COMMAND or role.function in checked:
+            continue
+        checked.add(role.function)
         steps = (view.steps[role.own] for view in views)
         questions = [step.take(row) for step in steps for row in np.argwhere(step.can_act)]
         if len(questions) < 2:
@@ -219,6 +225,12 @@ def _parts(function: Function | None) -> list[Any]:
 
 def _variables(thing: Any) -> Iterable[Any]:
     """An object's attributes, and the variables that its code uses."""
+    if isinstance(thing, partial):
+        return thing.func, thing.args, thing.keywords
+    if ismethod(thing):
+        return thing.__func__, thing.__self__
+    if str((thing if isfunction(thing) else type(thing)).__module__).split(".")[0] in LIBRARIES:
+        return attributes(thing)
     if isfunction(thing):
         names = _names(thing.__code__)
         found = [thing.__globals__.get(name) for name in names]
@@ -227,10 +239,6 @@ def _variables(thing: Any) -> Iterable[Any]:
                 found.append(cell.cell_contents)
         holders = [vars(each) for each in found if isinstance(each, type | ModuleType)]
         return [*found, *(each.get(name) for each in holders for name in names), thing.__defaults__]
-    if isinstance(thing, partial):
-        return thing.func, thing.args, thing.keywords
-    if ismethod(thing):
-        return thing.__func__, thing.__self__
     shared = vars(type(thing)).values()
     return [*attributes(thing), *filter(isfunction, shared), *generators_among(shared)]
 

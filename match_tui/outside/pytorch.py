@@ -19,6 +19,7 @@ from match_tui.outside.batches import leaves, map_leaves
 from match_tui.outside.member import Member, Reading
 from match_tui.outside.networks import (
     DECLARATIONS,
+    UNITS,
     Graph,
     Input,
     Network,
@@ -229,59 +230,67 @@ class Weights(Module):
         reading.expect(
             [*ACTIVATIONS, "linear", "sigmoid", *DECLARATIONS, "part=", "ignore=", "clip="]
         )
-        words, cleanrl = reading.words, path.suffix.lower() == ".cleanrl_model"
         entries, state_dicts = _read(path)
         layers, rest = _layers(_own_entries(entries, [*state_dicts], reading, player))
-        inputs = (width(player.observations) or 0) + len(player.team) * ("seat_id" in words)
-        acting, judging = _chains(layers, inputs, reading, player)
-        rest = _extras(rest, width(player.observations), reading)
+        acting, judging = _chains(layers, reading, player)
+        extras = _extras(rest, width(player.observations), reading)
+        activation, ending = _spelled(reading.words)
+        self.unsaid = [] if activation else ["relu"]  # what an ending must be written after
 
-        spelled = [word for word in words if word in ACTIVATIONS or word in ENDINGS]
-        activation = spelled.pop(0) if spelled and spelled[0] in ACTIVATIONS else None
-        if cleanrl and activation is None and "log_std" in rest:
+        is_cleanrl, is_ppo = path.suffix.lower() == ".cleanrl_model", "actor_logstd" in rest
+        if is_cleanrl and is_ppo and not activation:
             raise UserError(
                 "CleanRL's continuous PPO is trained on normalised observations, and doesn't save "
                 "their statistics. If your environment normalises them as in training, write "
                 f"{reading.line('tanh')}"
             )
-        if activation is None and not cleanrl and max(len(acting), len(judging)) > 1:
+        is_relu = is_cleanrl and any(name.endswith(("network.0", "fc_mu")) for name in layers)
+        if not (activation or is_relu) and max(len(acting), len(judging)) > 1:
             raise UserError(
                 "weights don't say which activation lies between their layers; write one of "
                 f"{', '.join(ACTIVATIONS)} after the file, as in {reading.line('relu')} or "
                 f"{reading.line('tanh')}"
             )
-        if spelled[1:] or not set(spelled) <= ENDINGS.keys():
-            raise UserError(f"after the activation comes one of {', '.join(ENDINGS)} and squash")
-        ending = next(iter(spelled), "tanh" if "action_scale" in rest else None)
-        stated = ending or "log_std" in rest or {"native", "unit", "squash"} & set(words)
-        # A `state_dict` lists every submodule, and a `Sequential` does nothing but call them.
+        ending = ending or ("tanh" if "action_scale" in extras else "linear" if is_ppo else None)
         last = (acting or judging)[-1]
-        place, _, number = last.rpartition(".")
-        shown = last in state_dicts or (
-            number.isdigit() and state_dicts.get(place, [])[-1:] == [last]
-        )
-        self.ending_is_open = isinstance(player.actions, BoxActions) and not (stated or shown)
-        self.advice = [] if activation else ["relu"]
-        if (ending or "log_std" in rest) and not {"unit", "squash"} & set(words):
-            words.append("native")
-        if not isinstance(player.actions, BoxActions):
-            words.append("probabilities" if ending == "sigmoid" else "logits")
+        self.has_ending = ending or "squash" in reading.words or _ends_with(last, state_dicts)
+        # The ending settles what the outputs mean, unless the user has declared that too.
+        if not {*UNITS, "logits", "probabilities"} & {*reading.words}:
+            if not isinstance(player.actions, BoxActions):
+                reading.words.append("probabilities" if ending == "sigmoid" else "logits")
+            elif ending:
+                reading.words.append("native")
         chains = {"action": acting, "value": judging}
-        stack = Stack(layers, chains, rest, activation or "relu", ending or "linear")
+        stack = Stack(layers, chains, extras, activation or "relu", ending or "linear")
         super().__init__(stack, reading, player)
 
     def policy(self, member: Member) -> Function:
-        if self.ending_is_open and self.player.actions.space.is_bounded():
+        actions, line = self.player.actions, self.reading.line
+        if isinstance(actions, BoxActions) and actions.space.is_bounded() and not self.has_ending:
             meanings = {
                 "linear": "if nothing does",
                 "tanh": "for a tanh",
                 "squash": "for a tanh that is stretched to the action's bounds",
                 "sigmoid": "for a sigmoid",
             }
-            line = self.reading.line
-            lines = "".join(f"\n  {line(*self.advice, word)}  {m}" for word, m in meanings.items())
+            lines = "".join(f"\n  {line(*self.unsaid, word)}  {m}" for word, m in meanings.items())
             raise UserError(f"weights don't say what follows their last layer. Write{lines}")
         return super().policy(member)
+
+
+def _spelled(words: Sequence[str]) -> tuple[str | None, str | None]:
+    """The activation between the layers, and what follows the last."""
+    spelled = [word for word in words if word in ACTIVATIONS or word in ENDINGS]
+    activation = spelled.pop(0) if spelled and spelled[0] in ACTIVATIONS else None
+    if spelled[1:] or not set(spelled) <= ENDINGS.keys():
+        raise UserError(f"after the activation comes one of {', '.join(ENDINGS)} and squash")
+    return activation, next(iter(spelled), None)
+
+
+def _ends_with(layer: str, state_dicts: dict[str, list[str]]) -> bool:
+    """A `state_dict` lists every submodule, and a `Sequential` does nothing but call them."""
+    place, _, number = layer.rpartition(".")
+    return layer in state_dicts or (number.isdigit() and state_dicts.get(place, [])[-1:] == [layer])
 
 
 class Stack(nn.Module):
@@ -438,9 +447,10 @@ def _is_under(key: str, places: Sequence[str]) -> bool:
 
 
 def _chains(
-    layers: dict[str, nn.Module], inputs: int, reading: Reading, player: Player
+    layers: dict[str, nn.Module], reading: Reading, player: Player
 ) -> tuple[list[str], list[str]]:
     """The names of the actor's layers, and of the critic's."""
+    inputs = (width(player.observations) or 0) + len(player.team) * ("seat_id" in reading.words)
 
     def misfit(chain: Sequence[str]) -> str:
         gets = inputs

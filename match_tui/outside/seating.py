@@ -27,6 +27,7 @@ from match_tui.outside.observations import Observations, Player, TeamView, TimeS
 from match_tui.outside.policies import Function, Model, UserFunction, load
 
 POLICY, COMMAND, CRITIC = "policy", "command", "critic"
+PRIORS = "command_prior", "follow_prior"
 
 
 class Seating:
@@ -106,14 +107,16 @@ class Seating:
         command = self._function(seat, COMMAND, [each for each in listeners if each != seat])
         self._add(policy, [each for each in listeners if each == seat or not command])
         weights = partial(_prior_weights, seats)
-        priors = (
-            self._function(seat, k, [own], weights) for k in ("command_prior", "follow_prior")
+        command_prior, follow_prior = (
+            partial(_prior, role, seats) if role else None
+            for role in (self._function(seat, kind, [own], weights) for kind in PRIORS)
         )
         return Agent(
             member.name,
             SeatPolicy(seat, policy, command, self.blank),
             self._critic(seat, member, model) if seat == own else None,
-            *(prior and partial(_prior, prior, seats) for prior in priors),
+            command_prior,
+            follow_prior,
             random_policy=SeatPolicy(seat, random, None, self.blank),
         )
 
@@ -243,9 +246,9 @@ class Memory:
         if self in step.answers:
             return step.answers[self]
         present = step.has_future if role.check else step.can_act
-        present = (present & view.steps[role.own].joined if role.kind == COMMAND else present)[
-            view.rows
-        ]
+        if role.kind == COMMAND:
+            present = present & view.steps[role.own].joined
+        present = present[view.rows]
         started, answers = self.started[view.episodes], np.empty(0)
         for group in (present & started, present & ~started):
             rows, episodes = view.rows[group], view.episodes[group]
@@ -307,7 +310,7 @@ class SeatPolicy:
                 )
 
 
-@dataclass
+@dataclass(eq=False)
 class RandomActions(Function):
     actions: Actions
     uses_globals = False

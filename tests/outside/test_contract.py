@@ -147,6 +147,27 @@ def test_inputs_take_a_dicts_parts_by_name_or_as_declared(tmp_path, first, secon
     assert alone(env, f"{path}:native{declared}") == 3
 
 
+def test_a_part_that_may_be_the_mask_is_never_replaced_by_ones(tmp_path):
+    class Doors(Sees):
+        action_space = spaces.Discrete(2)
+
+        def step(self, action):
+            return super().step([action])
+
+    def env():
+        return Doors(gain=np.float32([9, 1]), legal=np.float32([0, 1]))
+
+    graph = "net (float[N, 2] gain, float[N, 2] mask) => (float[N, 2] a) { a = Mul(gain, mask) }"
+    (line,) = advice(env, save_onnx(tmp_path / "net.onnx", graph))
+    assert alone(env, line) == 1
+
+
+def test_units_do_not_stand_for_what_follows_the_last_layer(tmp_path):
+    torch.save(nn.Sequential(HALF, nn.Tanh()).state_dict(), path := tmp_path / "net.pt")
+    assert f"{path}:relu:unit:tanh" in advice(mocks.Torque, f"{path}:relu:unit")
+    assert alone(mocks.Torque, f"{path}:relu:unit:tanh") == pytest.approx(2 + 2 * np.tanh(0.5))
+
+
 def test_an_image_is_given_channels_first_where_the_input_needs_that(tmp_path):
     image = np.float32(np.arange(24).reshape(4, 2, 3)) / 10
     graph = """net (float[N, 3, 4, 2] x) => (float[N, 1] a) <int64[1] at = {1}>

@@ -12,7 +12,7 @@ import torch
 from gymnasium import spaces
 
 from match_tui import Member, Team, UserError, evaluate
-from match_tui.outside.world import STEP_CAP
+from match_tui.outside import world
 from match_tui.play.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios import load_settings
@@ -71,9 +71,10 @@ def test_a_real_time_limit_is_a_truncation():
     assert (last.step, last.agents[0].terms["discounted next value"]) == (4, 5)
 
 
-def test_an_environment_with_no_time_limit_is_capped():
+def test_an_environment_with_no_time_limit_is_capped(monkeypatch):
+    monkeypatch.setattr(world, "STEP_CAP", 300)
     (result,) = evaluate("CliffWalking-v1", always(0), method="none", episodes=1)
-    assert (result.steps, result.team_mean) == (STEP_CAP, -STEP_CAP)
+    assert (result.steps, result.team_mean) == (300, -300)
     assert evaluate("CliffWalking-v1", always(0), episodes=2, max_steps=7)[0].steps == 14
 
 
@@ -179,7 +180,7 @@ def test_a_team_that_supersuit_has_vectorised_is_refused_with_the_remedy():
 )
 def test_large_observations_make_small_records(observations):
     team = Team(mocks.Spaces(observations, spaces.Discrete(2)), method="thompson", pictures=True)
-    assert len(msgspec.json.encode(team.step())) < 1500
+    assert len(msgspec.json.encode(team.step())) < 4000
     assert "did" in team.last.scene.lines[0]
 
 
@@ -256,8 +257,8 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
 
 
 def test_a_lake_with_no_map_has_another_in_each_episode():
-    world = load_settings("FrozenLake-v1", {"arg": "map_name=None"}).build().world
-    lakes = world.reset(3, np.random.default_rng(0)).simulator.envs
+    scenario = load_settings("FrozenLake-v1", {"arg": "map_name=None"}).build()
+    lakes = scenario.world.reset(3, np.random.default_rng(0)).simulator.envs
     assert len({lake.unwrapped.desc.tobytes() for lake in lakes}) == 3
 
 

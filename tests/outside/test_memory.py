@@ -137,7 +137,7 @@ class Locked(Differences):
 
 
 class Remote(Locked):
-    resets = 0
+    resets = step = 0
 
     def reset(self):
         self.angle, self.resets = None, self.resets + 1
