@@ -13,11 +13,24 @@ from match_tui.scenes import Scene
 
 HUGE = 1e300  # stands for infinity, which JSON lacks
 
+DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+
 Action = Any  # a plain value: a number, text, or nested tuples of them
 Numbers = tuple[float, ...]
 Hierarchy = tuple[tuple[int, ...], ...]  # tiers of seats, the most trusted first
 # A string for each row of a map. Each cell holds a seat as a base-36 digit, or a space for none.
 SeatMap = tuple[str, ...]
+
+
+def seat_map(seats: Any, tiles: tuple[str, ...]) -> SeatMap:
+    """From a seat for each cell, row by row. Nobody acts in a wall or at an exit."""
+    digits = iter(seats.tolist())
+    return tuple(
+        "".join(
+            " " if tile in "#E" else DIGITS[seat] for tile, seat in zip(row, digits, strict=False)
+        )
+        for row in tiles
+    )
 
 
 class Move(Struct, frozen=True, omit_defaults=True):
@@ -93,6 +106,7 @@ class AgentStep(Struct, frozen=True, omit_defaults=True):
     reward: float = 0.0
     # The parts of its judgement, in order; a tuple has one number for each arm.
     terms: dict[str, float | Numbers] = {}
+    plan: str = ""  # what its method is doing and why, in words, if the method can say
     # These two are empty under a method whose trust doesn't depend on the situation.
     trust_here: Numbers = ()  # `trust` in the present situation
     trust_map: SeatMap = ()  # on a grid: whom it has learned to follow in each cell

@@ -12,6 +12,8 @@ from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import NEVER, Fixed, Ranked
 from match_tui.envs.grid import Grid
 
+Skill = float | Floats  # the chance of the best action: everywhere, or in each cell
+
 TOLERANCE = 1e-11
 SWEEPS = 12  # of evaluation between two improvements of the policy
 
@@ -39,7 +41,7 @@ class Planner:
             values = self.values(1.0, SWEEPS, values)
         self.optimal_values: Floats = values
 
-    def values(self, skill: float, steps: int = 10_000, start: Floats | None = None) -> Floats:
+    def values(self, skill: Skill, steps: int = 10_000, start: Floats | None = None) -> Floats:
         """Each cell's expected score over `steps` steps, for an agent of this skill alone."""
         planned = np.take_along_axis(self._odds, self.best[None, None], axis=0)[0]
         odds = skill * planned + (1 - skill) * self._odds.mean(axis=0)
@@ -56,7 +58,7 @@ class Planner:
         arrival = world.reward[lands] + world.discount * self.optimal_values[lands]
         return float(self._odds[action, :, cell] @ arrival)
 
-    def score_alone(self, skill: float, steps: int) -> float:
+    def score_alone(self, skill: Skill, steps: int) -> float:
         return float(self.values(skill, steps)[self.world.start])
 
     def _arrival(self, values: Floats) -> Floats:
@@ -69,16 +71,27 @@ class SkilledPolicy:
     """The best action with probability `skill`, else any of the four."""
 
     best: Ints
-    skill: float
+    skill: Skill
 
     def __call__(self, cells: Ints, wanted: Bools, rng: Generator) -> Ints:
         # One random word gives both: two low bits for a blunder, and the rest for the coin.
         word = rng.integers(2**32, size=cells.shape, dtype=np.uint32)
         blunder = word.astype(np.int8) & 3
-        actions: Ints = blunder + (word < int(self.skill * 2**32)) * (
-            self.best.take(cells) - blunder
-        )
+        skill = self.skill if isinstance(self.skill, float | int) else self.skill.take(cells)
+        actions: Ints = blunder + (word < skill * 2**32) * (self.best.take(cells) - blunder)
         return actions
+
+
+def regions(world: Grid, count: int) -> Ints:
+    """Each cell's region. They are sectors round the middle, clockwise from the top left."""
+    row, column = positions(world, np.arange(len(world.lands)))
+    angle = np.arctan2(column - column.mean(), row.mean() - row) / (2 * np.pi) + 1 / 4
+    return (angle % 1 * count).astype(int) % count
+
+
+def positions(world: Grid, cells: Ints) -> Floats:
+    """[row and column, ...]."""
+    return np.array(np.divmod(cells.astype(np.uint16), np.uint16(world.width)), np.float32)
 
 
 @dataclass(frozen=True)

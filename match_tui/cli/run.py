@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
 from match_tui.cli.progress import progress_bar
 from match_tui.cli.stdout import prints_to_stderr
-from match_tui.experiments.runner import run_trials
+from match_tui.experiments.runner import check_trials, run_trials
 from match_tui.scenarios.methods import METHODS
-from match_tui.scenarios.rehearsal import practice_note
+from match_tui.scenarios.team import check_methods, make_minds, practice_note
 from match_tui.text import printable
 
 
@@ -61,17 +61,25 @@ def command(
     SCENARIO is a built-in name, a TOML file, or an environment's id, such as CartPole-v1.
     """
     with prints_to_stderr():
+        check_trials(episodes, shots)
         settings = settings_from(scenario, options)
         names = (settings.method if methods is None else methods).split(",")
         runs = [replace(settings, method=name.strip().lower()) for name in names]
         built = settings.build()
+        for run in runs:
+            check_methods(built, run)
+        for run in runs:
+            make_minds(built, run, progress_bar)
         with progress_bar(printable(settings.name), episodes * len(runs)) as advance:
             results = run_trials(runs, episodes, shots, jobs, advance, built, keep_scores=False)
+    notes = [*dict.fromkeys(filter(None, (practice_note(built, run) for run in runs)))]
     if as_json:
+        for note in notes:
+            click.echo(note, err=True)
         report = {"scenario": settings.name, "seed": settings.seed, "results": list(results)}
         click.echo(msgspec.json.encode(report))
     else:
         from match_tui.experiments.report.terminal import show
 
         table = results.table(f"{settings.name}, seed {settings.seed}: mean scores")
-        show(table, *built.stage.notes, *filter(None, [practice_note(built, runs[-1])]))
+        show(table, *built.stage.notes, *notes)

@@ -53,8 +53,8 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
     workers = count_workers(jobs) if cluster is None else cluster
     try:
         with prints_to_stderr():
-            sweep = prepare(file, progress_bar)
-            report = SweepRun(sweep, SweepFolder(out), workers, progress_bar, _tell).finish()
+            sweep = prepare(file, progress_bar, folder := SweepFolder(out))
+            report = SweepRun(sweep, folder, workers, progress_bar, _tell).finish()
     except KeyboardInterrupt:
         _tell("Stopped. Run the same command again to go on from the finished shards.")
         sys.exit(130)

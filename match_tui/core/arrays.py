@@ -117,6 +117,11 @@ def where(mask: Bools, actions: Array, others: Array) -> Array:
     return np.where(_spread(mask, actions), actions, others)
 
 
+def finite(features: Floats) -> Floats:
+    """With 0 for nan, and for a number that stands for "none" or "far": it would swamp the rest."""
+    return np.where(np.abs(features) < 1e15, features, np.float32(0))
+
+
 def jitter(shape: tuple[int, ...], rng: Generator) -> Floats:
     """Noise for breaking near ties, with a deviation of 1. It is uniform, since that is cheap."""
     return (rng.random(shape, np.float32) - 0.5) * 12**0.5

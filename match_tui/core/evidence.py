@@ -42,6 +42,7 @@ class Experience:
     ended: Bools  # [episodes]: it was the listener's last step, terminated or truncated
     random_action: Callable[[], Array] | None = None  # draws a legal one, if the world can
     replies: Replies | None = None  # to its own commands in this step
+    value: Floats | None = None  # V(view), where the critic may have changed since the last step
 
 
 class Evidence(Protocol[Memory]):
@@ -86,7 +87,8 @@ class ValueAdvantage:
         return Expectation(self.critic(view))
 
     def judge(self, memory: Expectation, step: Experience) -> tuple[Feedback, Terms]:
-        value, memory.value = memory.value, self.critic(step.next_view)
+        value = memory.value if step.value is None else step.value
+        memory.value = self.critic(step.next_view)
         advantage, terms = td_advantage(step, value, memory.value, self.critic.discount)
         return Feedback(step.chosen & step.commanded, advantage), terms
 

@@ -35,6 +35,7 @@ class Choices:
     """What the listeners made of their commands."""
 
     inbox: Mail
+    options: Array  # [speakers, listeners, ..., episodes]: each offer, and elsewhere the own action
     offered: Bools  # [speakers, listeners, episodes]: legal commands, and their own actions
     chosen: Bools  # the same shape
     commanded: Bools  # [listeners, episodes]
@@ -157,19 +158,20 @@ class Loop:
         legal = self.world.legal(batch.state, inbox)
         commanded = np.any(legal, axis=0)
         offered = legal | self._itself & batch.playing
+        options = where(offered, inbox.commands, inbox.commands[self._diagonal])
         chosen, actions, priors, draws = np.empty_like(offered), [], [], []
         for seat, agent, mind, _ in self._team():
             prior = vouch(self.prior(agent.follow_prior, seat), seat, overrides)
             arms = offered[:, seat] & commanded[seat]
-            speaker, draw = mind.choose_speaker(
-                batch.beliefs[seat], prior, arms, self.bandit_rngs[seat]
-            )
+            beliefs = batch.beliefs[seat]
+            mind.hear(beliefs, prior, arms, self.own_views[seat], options[:, seat])
+            speaker, draw = mind.choose_speaker(beliefs, prior, arms, self.bandit_rngs[seat])
             speaker = overrule_choice(speaker, offered[:, seat], overrides.get(seat))
             chosen[:, seat] = one_hot(speaker, len(self.seats))
             actions.append(pick(inbox.commands[:, seat], chosen[:, seat]))
             priors.append(prior)
             draws.append(draw)
-        return Choices(inbox, offered, chosen, commanded, np.array(actions), priors, draws)
+        return Choices(inbox, options, offered, chosen, commanded, np.array(actions), priors, draws)
 
     def _move(self, actions: Array, mail: Mail) -> Transition[Any]:
         """The world takes a step, and pays those who were playing (line 29)."""
@@ -196,8 +198,7 @@ class Loop:
     ) -> Outcome:
         """Listeners learn from the step (lines 30 to 33), and speakers from replies (20 to 24)."""
         batch, inbox, outcome = self.batch, choices.inbox, Outcome(choices, [], [], [])
-        played, own_actions = (a[self._diagonal] for a in (choices.offered, inbox.commands))
-        options = where(choices.offered, inbox.commands, own_actions)
+        played = choices.offered[self._diagonal]
         has_future = played & ~after.terminated
         ended = played & (~batch.playing | self.over)
         for seat, agent, mind, next_view in self._team():
@@ -208,7 +209,7 @@ class Loop:
                 own=seat,
                 view=own_views[seat],
                 next_view=self.own_views[seat],
-                options=options[:, seat],
+                options=choices.options[:, seat],
                 offered=choices.offered[:, seat],
                 chosen=choices.chosen[:, seat],
                 action=choices.actions[seat],

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Bools, Floats, Ints, one_hot, winner
+from match_tui.core.arrays import Array, Bools, Floats, Ints, one_hot, winner
 from match_tui.core.evidence import Evidence, Experience, Replies, Terms, obedience
-from match_tui.core.sampler import Feedback, Sampler
+from match_tui.core.sampler import Feedback, Posterior, Sampler
+from match_tui.core.samplers.fixed import NEVER, Ranked
 
 # Added to draws to rule arms out: on a ragged mask, a look-up is faster than `np.where`.
 _PENALTY = np.array([-np.inf, 0.0])
@@ -44,12 +45,21 @@ class Mind:
         self, beliefs: Beliefs, prior: Floats, reachable: Bools, rng: Generator
     ) -> tuple[Bools, Floats]:
         """Whom to command, and the draws. A command to oneself counts as none (section 5.1)."""
+        if isinstance(self.incoming, Posterior):
+            reachable = reachable & self.incoming.speaks(beliefs.incoming)
         draws = _draw(self.outgoing, beliefs.outgoing, prior, reachable, rng)
         targets = (
             draws > -np.inf if self.broadcast else one_hot(winner(draws, self.own), len(draws))
         )
         targets[self.own] = False
         return targets, draws
+
+    def hear(
+        self, beliefs: Beliefs, prior: Floats, offered: Bools, view: Any, options: Array | None
+    ) -> None:
+        """Show the listener its situation and its options, before it chooses among them."""
+        if isinstance(self.incoming, Posterior):
+            self.incoming.hear(beliefs.incoming, prior, offered, view, options)
 
     def choose_speaker(
         self, beliefs: Beliefs, prior: Floats, offered: Bools, rng: Generator
@@ -71,6 +81,16 @@ class Mind:
         feedback = self.score_replies(replies)
         self.outgoing.learn(beliefs.outgoing, feedback)
         return feedback
+
+
+def following(leader: int | None, seat: int, seats: int) -> Mind:
+    """The mind of a seat in a team that all follow `leader`. With None, nobody speaks."""
+    if leader != seat:
+        ranks = tuple(
+            float(arm == leader) if arm in (seat, leader) else NEVER for arm in range(seats)
+        )
+        return Mind(seat, Ranked(ranks), Ranked.only(seat, seats))
+    return Mind(seat, Ranked.only(seat, seats), Ranked((0.0,) * seats), broadcast=True)
 
 
 def _draw(

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from numpy.random import Generator
 
-from match_tui.core.arrays import Bools, Floats
+from match_tui.core.arrays import Array, Bools, Floats
 
 Belief = TypeVar("Belief")
 
@@ -43,9 +43,34 @@ class Sampler(Protocol[Belief]):
         """Each arm's estimate and its uncertainty, on the scale of the draws. For display."""
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """A `Posterior`'s belief, for display. Arrays are [arms, episodes]."""
+
+    parts: dict[str, Floats]  # by name; they add up to the estimate
+    deviation: Floats
+    here: Floats  # the estimate in the present situation
+    advantages: Floats | None  # of the last step's options, if a Q critic judged them all
+    plan: str  # what the agent of the first episode is doing, and why
+
+
 class Posterior(ABC):
-    """A sampler whose estimate is a Gaussian belief in each arm's gain over the agent's own."""
+    """An incoming sampler that sees its agent's situation, and whose estimate is a Gaussian belief
+    in each arm's gain over the agent's own."""
 
     @abstractmethod
-    def explain(self, belief: Any, prior: Floats) -> tuple[Floats, Floats, dict[str, Floats]]:
-        """The estimate, its standard deviation, and what it is made of, by name. For display."""
+    def hear(
+        self, belief: Any, prior: Floats, offered: Bools, view: Any, options: Array | None
+    ) -> None:
+        """Take in the view and the actions on offer, once a step, before `draw`."""
+
+    @abstractmethod
+    def explain(self, belief: Any, prior: Floats) -> Explanation: ...
+
+    def speaks(self, belief: Any) -> Bools | bool:
+        """Whether the agent has reason to command anyone now."""
+        return True
+
+    def preferred(self, belief: Any, prior: Floats, situations: Floats) -> Floats | None:
+        """One episode's score for each arm in each of `situations` [features, n], as [arms, n]."""
+        return None

@@ -1,29 +1,30 @@
-"""A value function fitted in one solve: LSTD(λ) (Boyan, 2002) on random ReLU features."""
+"""Critics that are linear in random ReLU features, fitted by least squares in NumPy."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Array, Bools, Floats, Ints
+from match_tui.core.arrays import Bools, Floats, Ints
 
-DISCOUNT, TRACE_DECAY, RIDGE = 0.98, 0.3, 1e-3
+DISCOUNT = 0.98
+RIDGE = 1e-3  # for each transition
+TRACE_DECAY, SWEEPS = 0.7, 14  # of fitted Q iteration
 HIDDEN, MOST_INPUTS = 192, 600
-CONSTANT = 10  # large, so that the ridge spares it
-CHUNK = 2048  # rows at a time, which bounds the memory
+CONSTANT = 10  # the constant feature is large, so that the ridge spares it
 
 
 @dataclass(frozen=True)
 class Transitions:
-    """In the order of time. All but `inputs` have an item for each transition."""
+    """Whole episodes, one after another. Each ends in a row for its last observation."""
 
-    inputs: Floats  # [views, inputs]
-    before: Ints  # rows of `inputs`
-    after: Ints
+    episodes: Ints
+    inputs: Floats  # [rows, inputs]
+    offers: Floats  # [rows, offers, action features]; the first is the policy's own action
+    taken: Ints  # which offer, or −1 in an episode's last row
     rewards: Floats
     terminated: Bools
-    on_policy: Bools  # the others only lead to new states
-    episodes: Ints
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Basis:
     biases: Floats
 
     @classmethod
-    def around(cls, inputs: Floats, rng: Generator) -> "Basis":
+    def around(cls, inputs: Floats, rng: Generator) -> Self:
         # A rare flag has a tiny deviation, and would otherwise swamp the rest.
         ranges = np.ptp(inputs, axis=0)
         deviation = np.maximum(inputs.std(axis=0), 0.15 * ranges)
@@ -49,51 +50,80 @@ class Basis:
         return cls(kept, mean, scale, weights, -(centres * weights.T).sum(axis=1))
 
     def __call__(self, inputs: Floats) -> Floats:
-        """[views, inputs] in, [views, features] out."""
+        """[rows, inputs] in, [rows, features] out."""
         constant = np.full((len(inputs), 1), CONSTANT, np.float32)
-        return np.concatenate([*self.varying(inputs), constant], axis=1)
+        return np.concatenate([*self._varying(inputs), constant], axis=1)
 
-    def varying(self, inputs: Floats) -> tuple[Floats, Floats]:
+    def dot(self, inputs: Floats, weights: Floats) -> Floats:
+        """The same as `self(inputs) @ weights`, without joining the features."""
+        hidden, standard = self._varying(inputs)
+        return hidden @ weights[:HIDDEN] + standard @ weights[HIDDEN:-1] + CONSTANT * weights[-1]
+
+    def _varying(self, inputs: Floats) -> tuple[Floats, Floats]:
         standard = (inputs[:, self.kept] - self.mean) * self.scale
         hidden = standard @ self.weights
         hidden += self.biases
         return np.maximum(hidden, 0, out=hidden), standard
 
 
-@dataclass(frozen=True)
-class LinearValue:
-    basis: Basis
-    weights: Floats
-
-    def __call__(self, inputs: Floats) -> Floats:
-        (hidden, standard), weights = self.basis.varying(inputs), self.weights
-        values = hidden @ weights[:HIDDEN] + standard @ weights[HIDDEN:-1] + CONSTANT * weights[-1]
-        return values.astype(float)
-
-    def advantages(self, steps: Transitions) -> Floats:
-        values = np.concatenate([self(rows) for rows in _chunks(steps.inputs)])
-        future = DISCOUNT * values[steps.after] * ~steps.terminated
-        return steps.rewards + future - values[steps.before]
+def fit_value(features: Floats, steps: Transitions) -> Floats:
+    """The weights of V for the policy's own actions, by LSTD (Bradtke and Barto, 1996)."""
+    (rows,) = np.nonzero(steps.taken == 0)
+    before, after = features[rows], features[rows + 1]
+    after *= (DISCOUNT * ~steps.terminated[rows, None]).astype(np.float32)
+    matrix = before.T @ (before - after) + RIDGE * max(len(rows), 1) * np.eye(features.shape[1])
+    return np.linalg.solve(matrix, steps.rewards[rows] @ before).astype(np.float32)
 
 
-def fit_value(steps: Transitions, rng: Generator) -> LinearValue:
-    """The value of the policy that made the on-policy transitions."""
-    basis = Basis.around(steps.inputs, rng)
-    width = basis(steps.inputs[:1]).shape[1]
-    matrix, vector = RIDGE * steps.on_policy.sum() * np.eye(width), np.zeros(width)
-    latest = np.zeros((steps.episodes.max() + 1, width), np.float32)  # each episode's trace
-    for rows in _chunks(np.arange(len(steps.before))):
-        features, episodes = basis(steps.inputs[steps.before[rows]]), steps.episodes[rows]
-        traces, on_policy = features * steps.on_policy[rows, None], steps.on_policy[rows, None]
-        # Within one step of the batch the episodes rise, so each is there once.
-        for step in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(episodes) <= 0) + 1):
-            traces[step] += DISCOUNT * TRACE_DECAY * latest[episodes[step]] * on_policy[step]
-            latest[episodes[step]] = traces[step]
-        future = basis(steps.inputs[steps.after[rows]]) * ~steps.terminated[rows, None]
-        matrix += traces.T @ (features - DISCOUNT * future)
-        vector += steps.rewards[rows] @ traces
-    return LinearValue(basis, np.linalg.solve(matrix, vector).astype(np.float32))
+def fit_advantages(features: Floats, steps: Transitions) -> Floats:
+    """Weights [features, action features] that rank actions as Q does, by fitted Q iteration.
+
+    The policy that Q describes takes the best of the actions on offer. Each sweep fits its V to
+    λ-returns, to which it adds what the actions taken gave up, and then each action's advantage.
+    """
+    acted = steps.taken >= 0
+    ridge = RIDGE * np.count_nonzero(acted) * np.eye(features.shape[1])
+
+    def inverse(column: Floats) -> Floats:
+        weighted = features[column != 0] * column[column != 0, None]
+        return np.linalg.inv(weighted.T @ weighted + ridge)
+
+    for_all = inverse(acted.astype(np.float32))
+
+    def smoothed(targets: Floats) -> Floats:
+        moments = (targets * acted).astype(np.float32) @ features
+        return features @ (for_all @ moments).astype(np.float32)
+
+    offers, scale, rows = steps.offers, np.float32(1), np.arange(len(acted))
+    if not np.isin(offers, (0, 1)).all():
+        # A continuous action counts by how it differs from the usual one in its state.
+        usual = np.array([smoothed(column) for column in offers[rows, steps.taken].T]).T
+        scale = offers.std(axis=(0, 1)) + np.float32(1e-30)
+        offers = (offers - usual[:, None]) / scale
+    actions = offers[rows, steps.taken] * acted[:, None]
+    for_actions = np.array([inverse(column) for column in actions.T])
+
+    rewards, future, goes_on = steps.rewards, DISCOUNT * ~steps.terminated, np.roll(acted, -1)
+    future = future * acted
+    bounds = np.array([min(rewards.min(), 0), max(rewards.max(), 0)]) / (1 - DISCOUNT)
+    # The first targets are whole returns, in which a truncated episode's last reward goes on.
+    next_value, decay, regret = rewards / (1 - DISCOUNT), goes_on * 1.0, 0.0
+    for _ in range(SWEEPS):
+        now = rewards + regret + future * (1 - decay) * np.clip(next_value, *bounds)
+        value = smoothed(discounted_sums(now, future * decay))
+        next_value, decay = np.roll(value, -1), TRACE_DECAY * goes_on
+        errors = (rewards + future * next_value - value).astype(np.float32)
+        weights = np.einsum("afg,ag->fa", for_actions, (actions.T * errors) @ features)
+        gains = np.einsum("ra,roa->or", features @ weights.astype(np.float32), offers)
+        regret = (gains.max(axis=0) - gains[steps.taken, rows]) * acted
+    return (weights / scale).astype(np.float32)
 
 
-def _chunks(array: Array) -> list[Array]:
-    return np.array_split(array, len(array) // CHUNK + 1)
+def discounted_sums(values: Floats, discounts: Floats) -> Floats:
+    """y[t] = values[t] + discounts[t]·y[t + 1], by doubling the horizon in each pass."""
+    sums, discounts, horizon = values.astype(float), discounts.astype(float), 1
+    while discounts.max() > 1e-3:
+        sums += discounts * np.roll(sums, -horizon)
+        discounts *= np.roll(discounts, -horizon)
+        horizon *= 2
+    return sums

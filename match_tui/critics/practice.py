@@ -1,159 +1,245 @@
-"""An agent rehearses, to learn how good it is and to fit a critic."""
+"""An agent plays alone on fresh instances, to learn how good it is and to fit its critics.
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+Its policy takes every seat that it can command, and the others act at random. No teammate's policy
+is called: random actions stand in for the commands that it will get.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.random import default_rng
+from numpy.random import SeedSequence, default_rng
 
-from match_tui.core.adaptive.practice import Practice
-from match_tui.core.agent import Policy
-from match_tui.core.arrays import Array, Floats, Ints
+from match_tui.core.adaptive.returns import Practice, PracticeReturns
+from match_tui.core.agent import Agent, Policy
+from match_tui.core.arrays import Array, Floats, Ints, finite, one_hot, pick
 from match_tui.core.critic import Critic, QCritic, ValueCritic
-from match_tui.core.errors import UserError
-from match_tui.critics.least_squares import DISCOUNT, LinearValue, Transitions, fit_value
-from match_tui.critics.rehearsal import OWN, RANDOM, ROTA, STEPS, Rehearsal, Sparring
+from match_tui.core.loop import Loop, Proposal
+from match_tui.core.mind import following
+from match_tui.core.world import World
+from match_tui.critics.least_squares import DISCOUNT, Basis, Transitions, fit_advantages, fit_value
+from match_tui.progress import Advance
 
-MOST_FEATURES, MOST_NUMBERS = 1500, 25_000_000  # of the critic's inputs: in a step, and in all
-LARGEST_INPUT = 1e15
-LONG_LIFE = 5.0  # in deviations: lifetimes have a long tail, which a few episodes may not show
-SHARE_WITH_NO_FEATURES = 0.25  # of the steps: there is little to fit, and pictures are slow to draw
+MOST_EPISODES, LONGEST_EPISODE = 960, 1000
+OFFERS = 3  # random actions that the critic may choose in place of the agent's own
 
-Features = Callable[[Any], Array]  # from a listener's view to [features, episodes]
-
-
-def practise(
-    rehearsal: Rehearsal,
-    policy: Policy,
-    seat: int,
-    critic: Critic | None,
-    features: Features | None,
-) -> Practice | None:
-    """None if the agent never got to play. A view that can't be encoded goes into no critic."""
-    value = critic if isinstance(critic, ValueCritic) else None
-    try:
-        return _practise(rehearsal, policy, seat, critic, _Inputs(features, value))
-    except _Unencodable:
-        return _practise(rehearsal, policy, seat, critic, _Inputs(None, value))
-
-
-def _practise(
-    rehearsal: Rehearsal, policy: Policy, seat: int, critic: Critic | None, inputs: "_Inputs"
-) -> Practice | None:
-    log = _Log(seat, inputs)
-    for numbers in rehearsal.batches(log.spent, 1 if inputs.features else SHARE_WITH_NO_FEATURES):
-        log.play(Sparring(rehearsal, policy, seat, numbers))
-    steps = log.transitions()
-    kinds = ROTA[np.arange(log.episodes) % len(ROTA)]
-    returns, lengths = (np.bincount(steps.episodes, w, log.episodes) for w in (steps.rewards, None))
-    if not lengths[kinds == OWN].any():
-        return None
-
-    size = vote = 0.0
-    if steps.inputs.shape[1] and np.ptp(returns) and not isinstance(critic, QCritic):
-        value = fit_value(steps, default_rng(rehearsal.seed))
-        critic = ValueCritic(replace(inputs, value=value).worth, DISCOUNT)
-        advantages, kind = value.advantages(steps), kinds[steps.episodes]
-        size = np.abs(advantages[kind != RANDOM]).mean()
-        vote = np.sign(advantages[kind == OWN]).mean()
-    own, best, limit = returns[kinds == OWN], returns.max(), np.inf
-    if steps.rewards.min() == steps.rewards.max() > 0:
-        # Where every step pays the same, nobody can do better than last until the time limit.
-        limit = steps.rewards[0] * rehearsal.max_steps
-        best = max(best, min(own.mean() + LONG_LIFE * own.std(), limit))
-    horizon = rehearsal.horizon
-    whole = horizon == rehearsal.max_steps or lengths[kinds == OWN].max() < horizon
-    return Practice(
-        mean=own.mean(),
-        deviation=own.std(ddof=1),
-        random=returns[kinds == RANDOM].mean(),
-        best=best,
-        limit=limit,
-        length=lengths[kinds == OWN].mean(),
-        solo=rehearsal.world.players == 1,
-        whole=bool(whole),
-        critic=critic,
-        size=size,
-        vote=vote,
-        steps=log.steps,
-    )
-
-
-class _Unencodable(UserError):
-    pass
+# How an episode is played. In one that slips, stretches of random actions show where they lead.
+OWN, SLIPPING, RANDOM, CRITIC, CRITIC_SLIPPING = range(5)
+SLIP_CHANCES, RECOVERY_CHANCE = (0.01, 0.03, 0.07), 0.2
+# Shares of the steps: first without the critic, then to improve it, and last to check it.
+FIRST_SHARE, IMPROVING_SHARES, CHECKING_SHARE = 0.34, (0.17, 0.17, 0.17), 0.15
 
 
 @dataclass(frozen=True)
-class _Inputs:
-    """The agent's own critic is one more input, so the fit decides how far to believe it."""
+class Solo:
+    """One agent's place in a world, without its teammates."""
 
-    features: Features | None
-    critic: ValueCritic | None
-    value: LinearValue | None = None
+    world: World[Any]
+    seat: int
+    policy: Policy
+    random_policies: Sequence[Policy]
+    seed: int
+    max_steps: int
+    reward_scale: float
+    width: int  # the most episodes side by side
 
-    def __call__(self, view: Any) -> Floats:
+    def start(self, episodes: int, horizon: int, stream: int = 0) -> Loop:
+        agents = [Agent("", random) for random in self.random_policies]
+        agents[self.seat] = Agent("", self.policy)
+        minds = [following(self.seat, seat, len(agents)) for seat in range(len(agents))]
+        # A longer key than any game's, and the same for all seats, so that they meet the same luck.
+        seed = SeedSequence(self.seed, spawn_key=(stream, 0, 0, 0))
+        return Loop(self.world, agents, minds, episodes, seed, None, horizon, self.reward_scale)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the critics are fitted to. The agent's own V is one more input, with its own weight."""
+
+    view: Callable[[Any], Array] | None
+    action: Callable[[Array], Array] | None
+    critic: Critic | None
+
+    def __bool__(self) -> bool:
+        return self.view is not None or isinstance(self.critic, ValueCritic)
+
+    def of_view(self, view: Any) -> Floats:
         """[episodes, inputs]."""
-        try:
-            parts = [self.features(view)] if self.features else []
-        except UserError as error:
-            raise _Unencodable(error) from None
-        if parts and len(parts[0]) > MOST_FEATURES:
-            raise _Unencodable
-        parts += [self.critic(view)[None]] if self.critic else []
-        inputs = np.concatenate(parts, dtype=np.float32).T
-        # Nan, or a number that stands for "none" or "far", would swamp all others.
-        return np.where(np.abs(inputs) < LARGEST_INPUT, inputs, np.float32(0))
+        parts = [self.view(view)] if self.view else []
+        parts += [self.critic(view)[None]] if isinstance(self.critic, ValueCritic) else []
+        return finite(np.concatenate(parts, dtype=np.float32).T)
 
-    def worth(self, view: Any) -> Floats:
-        assert self.value is not None
-        return self.value(self(view))
+    def of_actions(self, actions: Array) -> Floats:
+        """[options, ..., episodes] in, [episodes, options, action features] out."""
+        if self.action is None:
+            return np.zeros((actions.shape[-1], len(actions), 0), np.float32)
+        encoded = self.action(np.concatenate(actions, axis=-1)).astype(np.float32, copy=False)
+        return encoded.reshape(len(encoded), len(actions), -1).T
 
 
-class _Log:
-    def __init__(self, seat: int, inputs: _Inputs) -> None:
-        self.seat, self.inputs = seat, inputs
-        self.views: list[Floats] = []
-        self.columns: list[tuple[Array, ...]] = []
-        self.rows = self.numbers = self.steps = self.episodes = 0
+@dataclass(frozen=True)
+class _Fitted:
+    inputs: Inputs
+    basis: Basis
+    weights: Floats
 
-    def play(self, sparring: Sparring) -> None:
-        loop = sparring.loop
-        rows = self._keep(loop.own_views[self.seat], len(loop.batch.episodes))
-        while not loop.done:
-            episodes = loop.batch.episodes
-            step = loop.resolve(loop.propose()).steps[self.seat]
-            before, rows[episodes] = (
-                rows[episodes],
-                self._keep(loop.own_views[self.seat], len(episodes)),
-            )
-            own = ~sparring.slipping[episodes]
-            columns = (
-                before,
-                rows[episodes],
-                step.reward,
-                step.terminated,
-                own,
-                self.episodes + episodes,
-            )
-            self.columns.append(tuple(column[step.offered[self.seat]] for column in columns))
-            loop.prune()
-        self.steps, self.episodes = self.steps + loop.joint_steps, self.episodes + len(rows)
-        del sparring.loop  # they refer to each other, which would keep its instances open
+    def value(self, view: Any) -> Floats:
+        return self.basis.dot(self.inputs.of_view(view), self.weights).astype(float)
 
-    def spent(self) -> int:
-        """Steps, of which one with many inputs counts as several."""
-        return max(self.steps, self.numbers * STEPS // MOST_NUMBERS)
+    def action_values(self, view: Any, actions: Array) -> Floats:
+        return np.einsum("ea,eoa->oe", self.value(view), self.inputs.of_actions(actions))
+
+
+def practise(solo: Solo, inputs: Inputs, steps: int, advance: Advance) -> Practice | None:
+    """It takes about `steps` steps. None if the agent never got to play."""
+    play = _Rollouts(
+        solo, inputs, min(solo.max_steps, LONGEST_EPISODE, max(steps // 12, 1)), advance
+    )
+    play.round((OWN, SLIPPING, RANDOM), FIRST_SHARE * steps)
+    if not (play.transitions().taken == 0).any():
+        return None
+    q = inputs.critic if isinstance(inputs.critic, QCritic) else None
+    if play.unbeatable():
+        q = None  # no plan can gain, so there is nothing more to learn
+    elif play.shared_reward() or not (q or (inputs and inputs.action)):
+        play.round((OWN, SLIPPING, SLIPPING), (1 - FIRST_SHARE) * steps)
+    elif q:
+        play.round((CRITIC,), CHECKING_SHARE * steps, q)
+    else:
+        for share in IMPROVING_SHARES:
+            play.round((CRITIC_SLIPPING,), share * steps, play.fitted_action_value())
+        play.round((CRITIC,), CHECKING_SHARE * steps, q := play.fitted_action_value())
+    return play.practice(q)
+
+
+class _Rollouts:
+    """The episodes of one agent's practice so far."""
+
+    def __init__(self, solo: Solo, inputs: Inputs, horizon: int, advance: Advance) -> None:
+        self.solo, self.inputs, self.horizon, self.advance = solo, inputs, horizon, advance
+        self.rng = default_rng([solo.seed, solo.seat])
+        self.rows: list[tuple[Array, ...]] = []
+        self.rewards: list[Floats] = []  # [its own and its teammates' mean, steps]
+        self.kinds: Ints = np.zeros(0, int)
+        self.steps, self.commands_everyone = 0, True
+
+    def round(self, kinds: Sequence[int], steps: float, q: QCritic | None = None) -> None:
+        """Play whole episodes of these kinds in turn, until most of `steps` are taken."""
+        begun, played, length = self.steps, 0, float(self.horizon)
+        while (left := steps - self.steps + begun) > 0.15 * steps and played < MOST_EPISODES / 4:
+            width = min(max(int(left / length), len(kinds) - played, 1), self.solo.width)
+            self._play(np.take(kinds, played + np.arange(width), mode="wrap"), q)
+            played += width
+            if played < len(kinds):
+                begun = self.steps  # every kind must be played once, however long that takes
+            length = max((self.steps - begun) / played, 1)
 
     def transitions(self) -> Transitions:
-        inputs, self.views = np.concatenate(self.views), []
-        return Transitions(inputs, *map(np.concatenate, zip(*self.columns, strict=True)))
+        episodes, *columns = map(np.concatenate, zip(*self.rows, strict=True))
+        order = np.argsort(episodes, kind="stable")
+        self.rows = [tuple(column[order] for column in (episodes, *columns))]
+        return Transitions(*self.rows[0])
 
-    def _keep(self, view: Any, episodes: int) -> Ints:
-        """Store a view's inputs, and give their rows."""
-        inputs = np.empty((episodes, 0), np.float32)
-        if self.inputs.features or self.inputs.critic:
-            inputs = self.inputs(view)
-        self.views.append(inputs)
-        self.rows, self.numbers = self.rows + episodes, self.numbers + inputs.size
-        return np.arange(self.rows - episodes, self.rows)
+    def unbeatable(self) -> bool:
+        """Where every step pays the same, nobody can do better than last until the time limit."""
+        steps, (paid, _) = self.transitions(), np.hstack(self.rewards)
+        lasted = not steps.terminated[self.kinds[steps.episodes] == OWN].any()
+        alone = self.solo.world.players == 1 and self.horizon == self.solo.max_steps
+        return bool(alone and lasted and paid.min() == paid.max() > 0)
+
+    def shared_reward(self) -> bool:
+        own, others = rewards = np.hstack(self.rewards)
+        alike = np.ptp(rewards, axis=1).all() and np.corrcoef(rewards)[0, 1] > 0.5
+        team = self.solo.world.players > 1 and self.commands_everyone
+        return bool(team and (alike or np.array_equal(own, others)))
+
+    def fitted_action_value(self) -> QCritic:
+        steps = self.transitions()
+        basis = Basis.around(steps.inputs, self.rng)
+        weights = fit_advantages(basis(steps.inputs), steps)
+        return QCritic(_Fitted(self.inputs, basis, weights).action_values, DISCOUNT)
+
+    def practice(self, q: QCritic | None) -> Practice:
+        steps, kinds = self.transitions(), self.kinds
+        returns, lengths = (
+            np.bincount(steps.episodes, each, len(kinds))
+            for each in (steps.rewards, steps.taken >= 0)
+        )
+        own = kinds == OWN
+        summary = None
+        if self.horizon == self.solo.max_steps or lengths[own].max() < self.horizon:
+            by_kind = (returns[kinds == kind] for kind in (OWN, RANDOM, CRITIC))
+            summary = PracticeReturns(*by_kind, returns.min(), returns.max())  # type: ignore[call-arg]
+        value, error = self._fitted_value(steps) if self.inputs else (None, 0.0)
+        variance = returns[own].var() / max(lengths[own].mean(), 1)
+        flags = self.unbeatable(), self.shared_reward()
+        return Practice(self.steps, summary, value, q, *flags, variance, error)
+
+    def _fitted_value(self, steps: Transitions) -> tuple[ValueCritic, float]:
+        """V, and the deviation of the sum of its advantages from the start of an episode."""
+        basis = Basis.around(steps.inputs, self.rng)
+        weights = fit_value(features := basis(steps.inputs), steps)
+        values, on_policy = features @ weights, steps.taken == 0
+        future = DISCOUNT * np.roll(values, -1) * ~steps.terminated
+        advantages = (steps.rewards + future - values) * on_policy
+        sums = np.cumsum(advantages)
+        sums -= (sums - advantages)[np.searchsorted(steps.episodes, steps.episodes)]
+        critic = ValueCritic(_Fitted(self.inputs, basis, weights).value, DISCOUNT)
+        return critic, float(np.sqrt(np.mean(sums[on_policy] ** 2)))
+
+    def _play(self, kinds: Ints, q: QCritic | None) -> None:
+        seat, players, first = self.solo.seat, self.solo.world.players, len(self.kinds)
+        loop, self.kinds = (
+            self.solo.start(len(kinds), self.horizon, first),
+            np.r_[self.kinds, kinds],
+        )
+        self.commands_everyone &= bool(loop.links()[seat, :players].all())
+        slips = np.isin(kinds, (SLIPPING, CRITIC_SLIPPING))
+        chance = np.where(kinds == RANDOM, 1, slips * self.rng.choice(SLIP_CHANCES, len(kinds)))
+        stay = np.where(kinds == RANDOM, 1, 1 - RECOVERY_CHANCE)
+        # Teammates will stray from the policy too, so any player may be the one that slips.
+        slipper = np.where(slips, self.rng.integers(players, size=len(kinds)), seat)
+        slipping, seen = np.zeros(len(kinds), bool), self._seen(loop)
+        while not loop.done:
+            live, counted = loop.batch.episodes, loop.joint_steps
+            slipping = self.rng.random(len(kinds)) < np.where(slipping, stay, chance)
+            proposal = loop.propose()
+            offers, taken = self._act(loop, proposal, np.where(slipping, slipper, -1)[live], q)
+            steps = loop.resolve(proposal).steps
+            step, after = steps[seat], self._seen(loop)
+            row = first + live, seen, offers, taken, step.reward, step.terminated
+            self.rows.append(tuple(column[step.offered[seat]] for column in row))
+            if step.ended.any():
+                row = first + live, after, offers, taken * 0 - 1, step.reward * 0, step.terminated
+                self.rows.append(tuple(column[step.ended] for column in row))
+            others = sum(each.reward for each in steps[:players] if each is not step)
+            both = np.array([step.reward, others / max(players - 1, 1) + step.reward * 0])
+            self.rewards.append(both[:, step.offered[seat]])
+            self.advance(loop.joint_steps - counted)
+            loop.prune()
+            seen = after[np.searchsorted(live, loop.batch.episodes)]
+        self.steps += loop.joint_steps
+
+    def _act(
+        self, loop: Loop, proposal: Proposal, slipper: Ints, q: QCritic | None
+    ) -> tuple[Floats, Ints]:
+        """Put the critic's choices and the slips into the mail. Give the offers, and which won."""
+        seat, commands = self.solo.seat, proposal.mail.commands
+        wanted = one_hot(np.array([seat]), len(commands)) & loop.batch.playing
+        random, view = self.solo.random_policies[seat], loop.views[seat]
+        drawn = (random(view, wanted, self.rng)[seat] for _ in range(OFFERS))
+        offers = np.array([commands[seat, seat], *drawn])
+        taken = q(loop.own_views[seat], offers).argmax(axis=0) if q else np.zeros_like(slipper)
+        taken[slipper == seat] = 1
+        commands[seat, seat] = pick(offers, one_hot(taken, len(offers)))
+        for other in set(slipper.tolist()) - {-1, seat}:
+            slips = slipper == other
+            commands[seat, other][..., slips] = commands[other, other][..., slips]
+            taken[slips] = 1  # the step is off the policy all the same
+        return self.inputs.of_actions(offers), taken
+
+    def _seen(self, loop: Loop) -> Floats:
+        if not self.inputs:
+            return np.zeros((len(loop.batch.episodes), 0), np.float32)
+        return self.inputs.of_view(loop.own_views[self.solo.seat])

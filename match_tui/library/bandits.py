@@ -1,7 +1,7 @@
 """Level 1: one agent's two bandits, for a loop that isn't ours."""
 
 from collections.abc import Iterable
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -15,19 +15,17 @@ from match_tui.core.arrays import (
     map_arrays,
     one_hot,
     pick,
-    take,
     to_lists,
     where,
 )
-from match_tui.core.critic import ValueCritic
+from match_tui.core.critic import UNCHECKED, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.core.evidence import Experience, Replies
 from match_tui.core.mind import Mind
-from match_tui.core.sampler import Posterior
 from match_tui.library.layout import Layout
 from match_tui.library.saved import Judged, Saved, migrated, pack, unpack, without_nan
 from match_tui.library.variant import find_method, method_name
-from match_tui.play.chances import chance_of_gain, listening_chances
+from match_tui.play.chances import trust
 from match_tui.scenarios.base import MAX_SEATS, Settings, Strengths
 from match_tui.scenarios.methods import Brief, Method
 from match_tui.scenarios.options import read_settings
@@ -78,9 +76,9 @@ class Bandits:
         self._layout = Layout(self.seats, self.envs)
         self._method, self._discount = method, float(discount)
         self._strengths = checked.prior_strength, checked.experience_strength
-        self._minds = {judged: self._make_mind(judged) for judged in get_args(Judged)}
         # Until it is told that a step's score can be believed, it keeps to its own actions.
         self._judged: Judged = "rewards"
+        self._mind = self._make_mind()
         self._beliefs = self._mind.start(self.seats, self._layout.width)
         self._rng = np.random.default_rng([seed, seat])
         self._choice: tuple[Ints, Bools] | None = None  # the speakers, and who was on offer
@@ -106,6 +104,7 @@ class Bandits:
     def choose_speaker(self, speakers: Seats = None, prior: Any = None) -> Any:
         """Which of the seats that sent a command to follow, or the agent's own seat for none."""
         weights, offered = self._layout.prior(prior), self._with_own(speakers)
+        self._mind.hear(self._beliefs, weights, offered, None, None)
         chosen, _ = self._mind.choose_speaker(self._beliefs, weights, offered, self._rng)
         self._choice = chosen, offered
         return chosen.astype(int) if self.envs else int(chosen[0])
@@ -156,19 +155,13 @@ class Bandits:
 
         Under a method with no posterior, it is the chance that it would be followed rather.
         """
-        mind, uniform = self._mind, self._layout.prior(None)
-        if isinstance(mind.incoming, Posterior):
-            trust = chance_of_gain(*mind.incoming.estimate(self._beliefs.incoming, uniform)).T
-        else:
-            each = (take(self._beliefs, np.array([env])) for env in range(self._layout.width))
-            everyone = np.ones(self.seats, bool)
-            trust = np.array([listening_chances(mind, one, uniform, everyone)[1] for one in each])
-        return trust if self.envs else tuple(trust[0].tolist())
+        chances = trust(self._mind, self._beliefs, self._layout.prior(None)).T
+        return chances if self.envs else tuple(chances[0].tolist())
 
     def save(self) -> str:
         """The whole state as JSON. Restored, it makes the very choices that this would."""
         saved = Saved(
-            format=2,
+            format=3,
             seat=self.seat,
             seats=self.seats,
             method=method_name(self._method),
@@ -201,24 +194,26 @@ class Bandits:
                 prior_strength=prior,
                 experience_strength=experience,
             )
-            bandits._load(migrated(saved, bandits._mind) if saved.format == 1 else saved)
+            bandits._load(migrated(saved, bandits._mind))
         except (msgspec.DecodeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise UserError(f"can't restore these bandits: {error}") from None
         return bandits
 
-    @property
-    def _mind(self) -> Mind:
-        return self._minds[self._judged]
+    def _judge_by(self, judged: Judged) -> None:
+        if judged != self._judged:
+            self._judged, self._memory = judged, None
+            self._mind = self._make_mind()
 
-    def _make_mind(self, judged: Judged) -> Mind:
+    def _make_mind(self) -> Mind:
         """The methods' critics take views, so here a view is its own value."""
         nothing = np.zeros(self._layout.width)
         critics = {
             "advantages": ValueCritic(lambda view: nothing, discount=0),
-            "values": ValueCritic(lambda values: values, self._discount),
+            "values": ValueCritic(lambda values: values, self._discount, reliability=UNCHECKED),
         }
-        told = self.seat, self.seats, critics.get(judged), Strengths(), *self._strengths
-        return find_method(self._method)(Brief(*told, proven=judged == "advantages"))
+        critic = critics.get(self._judged)
+        brief = Brief(self.seat, self.seats, critic, Strengths(), *self._strengths)
+        return find_method(self._method)(brief)
 
     def _with_own(self, seats: Seats) -> Bools:
         mask = self._layout.mask(seats)
@@ -253,9 +248,9 @@ class Bandits:
             terminated=terminated,
             next_own_action=lambda: options[self.seat],
             ended=ended & playing,
+            value=views[0] if judged == "values" else None,
         )
-        if judged != self._judged:
-            self._judged, self._memory = judged, None
+        self._judge_by(judged)
         self._begin_episodes(step.view)
         self._mind.learn_from_step(self._beliefs, self._memory, step)
         self._choice, self._beginning = None, ended | self._beginning & ~playing
@@ -273,7 +268,7 @@ class Bandits:
 
     def _load(self, saved: Saved) -> None:
         width = self._layout.width
-        self._judged = saved.judged or self._judged
+        self._judge_by(saved.judged or self._judged)
         self._beliefs = map_arrays(without_nan, from_lists(saved.beliefs, self._beliefs))
         self._rng.bit_generator.state = saved.rng
         self._beginning = np.array(saved.beginning, bool).reshape(width)

@@ -21,7 +21,7 @@ from match_tui.play.episode import Records, open_loop
 from match_tui.records import Opening, Step, Turn
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.methods import Method
-from match_tui.scenarios.team import make_minds, unpractised
+from match_tui.scenarios.team import fix_practice, make_minds, unpractised
 from match_tui.scenes import Text
 from match_tui.traces import Header, Trace
 
@@ -133,6 +133,7 @@ class Driver:
 
     def _create_trace(self) -> None:
         place = self._record if isinstance(self._record, bool) else Path(self._record).expanduser()
+        self.settings = fix_practice(self.scenario, self.settings)
         self.trace = Trace.create(Header.of(self.settings, self.scenario.stage), place)
         weakref.finalize(self, self.trace.close)
 

@@ -34,10 +34,7 @@ class Variant:
 
     def __call__(self, brief: Brief) -> Mind:
         if self.evidence is not None:
-            # The base takes this evidence at its word, as it would a proven critic.
-            brief = replace(
-                brief, critic=brief.critic or NO_VALUE, proven=True, practice=lambda: None
-            )
+            brief = replace(brief, critic=replace(brief.critic or NO_VALUE, reliability=1.0))
         mind = find_method(self.base)(brief)
         if self.sampler is not None:
             mind = replace(mind, incoming=self.sampler, outgoing=self.sampler)

@@ -16,7 +16,7 @@ from numpy.random import Generator, default_rng
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Array, Bools, Floats, Ints
-from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.critic import UNCHECKED, Critic, QCritic, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named
 from match_tui.outside.actions import Actions, DiscreteActions
@@ -152,8 +152,8 @@ class Seating:
         role = self._add(Role(function, seat, seat, CRITIC, self, partial(_numbers, 1)), [seat])
         units = model.units or (member.discount, member.reward_scale)
         if function.takes_action:
-            return QCritic(partial(_action_values, role), *units)
-        return ValueCritic(partial(_values, role), *units)
+            return QCritic(partial(_action_values, role), *units, UNCHECKED)
+        return ValueCritic(partial(_values, role), *units, UNCHECKED)
 
     def _function(
         self, seat: int, kind: str, observed: list[int], check: Any = None

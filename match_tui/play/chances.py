@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.random import SeedSequence, default_rng
 
-from match_tui.core.adaptive.speaker import Obedience
 from match_tui.core.arrays import TINY, Bools, Floats, map_arrays, take
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.sampler import Posterior
@@ -54,7 +53,7 @@ def commanding_chances(mind: Mind, beliefs: Beliefs, prior: Floats, arms: Bools)
     """The chance that each teammate is commanded; on its own arm, that nobody is."""
     if _alone(mind, arms):
         return arms * 1.0
-    copies = Beliefs(None, _copies(mind.outgoing, beliefs.outgoing))
+    copies = Beliefs(beliefs.incoming, _copies(mind.outgoing, beliefs.outgoing))
     targets, _ = mind.choose_listeners(copies, prior, _for_copies(arms), default_rng(_SEED))
     targets[mind.own] = ~targets.any(axis=0)
     chances: Floats = targets.sum(axis=1) / COPIES
@@ -62,8 +61,8 @@ def commanding_chances(mind: Mind, beliefs: Beliefs, prior: Floats, arms: Bools)
 
 
 def _copies(sampler: Any, belief: Any) -> Any:
-    """Of one episode's belief. The samplers of `adaptive` draw as often from the one."""
-    if isinstance(sampler, Posterior | Obedience):
+    """Of one episode's belief. A posterior is large, and can draw many times from the one."""
+    if isinstance(sampler, Posterior):
         return belief
     return map_arrays(lambda array: array.repeat(COPIES, axis=-1), belief)
 

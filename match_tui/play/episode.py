@@ -15,25 +15,31 @@ from match_tui.core.override import Override, overrule_mail
 from match_tui.play.hierarchy import Ranking
 from match_tui.play.original import follow_original
 from match_tui.play.recorder import Recorder
+from match_tui.progress import Progress, no_progress
 from match_tui.records import Action, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import checked_scene
-from match_tui.scenarios.team import make_minds, start_loop, start_shots, unpractised
+from match_tui.scenarios.team import make_minds, practice_note, start_loop, start_shots, unpractised
 
 
 class Episode:
     """`step` is the latest record. The same opening and turns always give the same records."""
 
     def __init__(
-        self, settings: Settings, scenario: Scenario | None = None, opening: Opening = Opening()
+        self,
+        settings: Settings,
+        scenario: Scenario | None = None,
+        opening: Opening = Opening(),
+        progress: Progress = no_progress,
     ) -> None:
         self.scenario = scenario or settings.build()
         self.settings = replace(settings, method=opening.method or settings.method)
-        self.opening = opening
+        self.opening, self._progress = opening, progress
         # The first frame doesn't wait for practice, which is left until the first step.
         self._practised = opening.episode > 0
         first = self.settings if self._practised else unpractised(self.settings)
         self._loop = self._start(first, opening)
+        self.practice_note = practice_note(self.scenario, self.settings)
         self.max_steps = self._loop.max_steps
         # How an experiment began this episode, until there is a change from that.
         self._original: tuple[Settings, Opening] | None = None
@@ -133,8 +139,9 @@ class Episode:
 
     def _propose(self) -> Proposal:
         if not self._practised:
-            self._loop.seat(make_minds(self.scenario, self.settings), self._loop.beliefs)
-            self._practised = True
+            minds = make_minds(self.scenario, self.settings, self._progress)
+            self._loop.seat(minds, self._loop.beliefs)
+            self._practised, self.practice_note = True, practice_note(self.scenario, self.settings)
         if self._proposal is None:
             self._loop.prune()
             self._proposal = self._loop.propose()
@@ -167,7 +174,9 @@ class Records:
     @property
     def recorder(self) -> Recorder:
         column = np.searchsorted(self.loop.batch.episodes, self.opening.column)
-        return Recorder(self.loop, int(column))
+        return Recorder(
+            self.loop, int(column), self.scenario.stage.tiles, self.scenario.cell_situations
+        )
 
     def first(self, method: str, overrides: Mapping[int, Override] = {}) -> Step:
         record = self._position(method, self.loop.batch.playing, overrides)
@@ -200,7 +209,6 @@ class Records:
         links, acting = links & (listeners | np.eye(len(links), dtype=bool)), recorder.of(acting)
         agents = [recorder.standing_agent(seat, links, acting, overrides) for seat in loop.seats]
         trust, done = np.array([agent.trust for agent in agents]), bool(recorder.of(loop.over))
-        settled = done and any("returns" in each.incoming.parts for each in agents)
         state = take(loop.batch.state, recorder.column)
         return Step(
             episode=self.opening.episode,
@@ -209,6 +217,6 @@ class Records:
             scene=self._scene(state),
             digest=self.scenario.digest(state),
             agents=tuple(agents),
-            hierarchy=self._ranking.update(trust, links.T, settled),
+            hierarchy=self._ranking.update(trust, links.T, settled=done),
             done=done,
         )

@@ -12,9 +12,11 @@ from match_tui.core.errors import UserError
 from match_tui.play.alone import Alone, work_out_alone
 from match_tui.play.branch import Branch
 from match_tui.play.episode import Episode
+from match_tui.progress import Progress, no_progress
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.team import make_minds, methods_of, unpractised
+from match_tui.scenarios.practice import SECONDS_ON_SCREEN
+from match_tui.scenarios.team import check_methods, fix_practice, methods_of
 from match_tui.traces import Header, Trace
 
 
@@ -39,6 +41,7 @@ class Game:
     built: Scenario | None = None
     record: Path | bool = True  # as `Trace.create` takes it
     traces: list[Trace] = field(default_factory=list)
+    progress: Progress = no_progress  # of practice
     divergences: list[str] = field(default_factory=list)
 
     @cached_property
@@ -59,14 +62,15 @@ class Game:
 
     @refusing()
     def check_method(self, method: str) -> None:
-        make_minds(self.scenario, unpractised(replace(self.settings, method=method)))
+        check_methods(self.scenario, replace(self.settings, method=method))
 
     def begin(self, opening: Opening) -> Episode:
-        return Episode(self.settings, self.scenario, opening)
+        return Episode(self.settings, self.scenario, opening, self.progress)
 
     @refusing()
     def new_branch(self, name: str, opening: Opening) -> Branch:
         """The first branch is recorded where the user asked, and the others beside it."""
+        self.settings = fix_practice(self.scenario, self.settings, SECONDS_ON_SCREEN)
         episode, header = self.begin(opening), Header.of(self.settings, self.scenario.stage)
         trace = self.traces[0].beside() if self.traces else Trace.create(header, self.record)
         self.traces.append(trace)

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
@@ -15,10 +16,12 @@ from match_tui.play.requests import Connection, Request
 from match_tui.play.session import HOST, Late, Session, Viewer
 from match_tui.play.snapshot import Snapshot
 from match_tui.play.visibility import take_snapshot
+from match_tui.progress import Advance
 from match_tui.traces import TraceError
 
 # Background work waits this long after a request, so as not to hold up its frame, and rests
 # between pieces, so that other threads get the interpreter.
+PROGRESS_SECONDS = 0.2
 QUIET_SECONDS, REST_SECONDS = 0.1, 0.0001
 
 Task = Callable[[Session], object]
@@ -69,7 +72,7 @@ class Owner:
             if self.cancelled.is_set():
                 raise Refused("the rerun was cancelled")
             snapshot = take_snapshot(session, connection.viewer)
-            connection.receive(replace(snapshot, rerunning=(done, steps)))
+            connection.receive(replace(snapshot, progress=f"rerunning {done:,}/{steps:,}"))
 
         if connection in self._connections:
             session.apply(request, connection.viewer, rerunning)
@@ -83,6 +86,7 @@ class Owner:
     def _run(self, begin: Callable[[], Session]) -> None:
         try:
             session, rest = begin(), math.inf
+            session.game.progress = partial(self._practising, session)
             while not self._closed:
                 wait = min(rest, max(session.due - time.monotonic(), 0))
                 try:
@@ -100,6 +104,22 @@ class Owner:
         except BaseException as error:
             self.failure = None if self._closed else error  # closing takes the trace away
             self.close()
+
+    @contextmanager
+    def _practising(self, session: Session, label: str, total: int) -> Iterator[Advance]:
+        """Tell those who may know it how far practice has come, a few times a second."""
+        done, told = 0, time.monotonic()
+
+        def advance(steps: int) -> None:
+            nonlocal done, told
+            done += steps
+            if time.monotonic() > told + PROGRESS_SECONDS:
+                told, note = time.monotonic(), f"{label}: {min(done / total, 1):.0%}"
+                for connection in [each for each in self._connections if each.admitted]:
+                    if not (snapshot := take_snapshot(session, connection.viewer)).blind:
+                        connection.receive(replace(snapshot, progress=note))
+
+        yield advance
 
     def _attempt(self, session: Session, task: Task, asker: "_Local | None") -> None:
         """A task that returns False has changed nothing. A refusal goes to whoever asked."""

@@ -14,13 +14,17 @@ from match_tui.core.override import Override, vouch
 from match_tui.core.sampler import Feedback, Posterior
 from match_tui.core.world import Mail
 from match_tui.play.chances import chance_of_gain, commanding_chances, listening_chances
-from match_tui.records import HUGE, Action, AgentStep, Bandit, Command, Numbers
+from match_tui.records import HUGE, Action, AgentStep, Bandit, Command, Numbers, SeatMap, seat_map
+
+MOST_MAPPED_CELLS = 1024  # each is a character for each agent in each step of a trace
 
 
 @dataclass(frozen=True)
 class Recorder:
     loop: Loop
     column: int
+    tiles: tuple[str, ...]
+    cells: Floats | None  # the situation in each of them
 
     def standing_agent(
         self, seat: int, links: Bools, playing: Bools, overrides: Mapping[int, Override]
@@ -35,12 +39,19 @@ class Recorder:
 
         prior = self.of(vouch(loop.prior(agent.follow_prior, seat), seat, overrides))[:, None]
         chance, trust = listening_chances(mind, beliefs, prior, links[:, seat] | itself)
-        if isinstance(mind.incoming, Posterior):
-            mean, deviation, parts = mind.incoming.explain(beliefs.incoming, prior)
-            trust = chance_of_gain(mean, deviation)[:, 0] * links[:, seat]
-            rounded = {name: _chances(part[:, 0]) for name, part in parts.items()}
-            told = {name: part for name, part in rounded.items() if any(part) or name == "prior"}
-            incoming = replace(_bandit(chance, mean, deviation), parts=told)
+        explained: dict[str, Any] = {}
+        if isinstance(sampler := mind.incoming, Posterior):
+            told = sampler.explain(beliefs.incoming, prior)
+            mean = np.sum([*told.parts.values()], axis=0)
+            trust, here = (
+                chance_of_gain(np.hstack([mean, told.here]), told.deviation).T * links[:, seat]
+            )
+            parts = {name: _chances(part[:, 0]) for name, part in told.parts.items()}
+            incoming = replace(_bandit(chance, mean, told.deviation), parts=parts)
+            cells = self._trust_map(sampler, beliefs.incoming, prior)
+            explained = {"plan": told.plan, "trust_here": _chances(here), "trust_map": cells}
+            if told.advantages is not None:
+                explained["terms"] = {"advantage": _numbers(told.advantages)}
         else:
             incoming = _bandit(chance, *mind.incoming.estimate(beliefs.incoming, prior))
 
@@ -54,7 +65,14 @@ class Recorder:
             incoming=incoming,
             outgoing=outgoing,
             trust=_chances(trust),
+            **explained,
         )
+
+    def _trust_map(self, sampler: Posterior, belief: Any, prior: Floats) -> SeatMap:
+        if self.cells is None or self.cells.shape[-1] > MOST_MAPPED_CELLS:
+            return ()
+        scores = sampler.preferred(belief, prior, self.cells)
+        return () if scores is None else seat_map(scores.argmax(axis=0), self.tiles)
 
     def with_decisions(
         self, agent: AgentStep, seat: int, proposal: Proposal, outcome: Outcome
@@ -68,7 +86,11 @@ class Recorder:
         incoming = self._decided(
             agent.incoming, outcome.choices.priors[seat], outcome.choices.draws[seat], feedback
         )
-        agent = replace(agent, incoming=incoming, outgoing=outgoing)
+        if feedback and isinstance(gaps := agent.terms.get("advantage"), tuple):
+            # The Q critic's view of every option says more than the step that followed.
+            incoming = replace(incoming, rewards=_where(self.of(feedback.credited), np.array(gaps)))
+            terms = {"advantage": np.array(gaps)[:, None]}
+        agent = replace(agent, incoming=incoming, outgoing=outgoing, terms={})
         if not step.offered[seat, self.column]:
             return agent
         return replace(

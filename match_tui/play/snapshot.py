@@ -151,7 +151,7 @@ class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     practice: str = ""  # what the agents did, or will do, before the first step
     secrets: bool = False  # the person's seat may not see everything
     revealed: bool = False  # and is shown it all the same
-    rerunning: tuple[int, int] | None = None  # steps done, and steps to do
+    progress: str = ""  # of long work that is under way, such as a rerun
 
     answer: bool = False  # the viewer's latest request has been dealt with
     refusal: str = ""

@@ -12,7 +12,6 @@ from match_tui.play.controls import Controls
 from match_tui.play.session import HOST, Session, Viewer
 from match_tui.play.snapshot import BranchSnapshot, Company, History, Snapshot
 from match_tui.records import Step
-from match_tui.scenarios.rehearsal import practice_note
 from match_tui.scenes import Plane
 
 FILTERED_STEPS = 256  # that each reader keeps
@@ -71,7 +70,7 @@ def _with_debugger(session: Session, snapshot: Snapshot, viewer: Viewer) -> Snap
         alone=session.alone.scores,
         alone_episodes=session.alone.episodes,
         alone_settled=session.alone.settled,
-        practice=practice_note(episode.scenario, episode.settings) if episode else "",
+        practice=episode.practice_note if episode else "",
         secrets=branching and human is not None and visible(branch.last, human) != branch.last,
         revealed=session.revealed,
     )

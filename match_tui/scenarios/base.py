@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta, Struct
 
 from match_tui.core.agent import Agent
+from match_tui.core.arrays import Floats
 from match_tui.core.mind import Mind
 from match_tui.core.sampler import Sampler
 from match_tui.core.world import World
@@ -78,9 +79,11 @@ class Scenario:
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics
-    lent: bool = False  # there is one instance of the world, so nothing can be rehearsed in it
+    lent: bool = False  # there is one instance of the world, so nobody can practise in it
     registered: bool = True  # False if the environment was given as code, and not by its id
-    rehearsed: dict[Any, Any] = field(default_factory=dict)  # kept by rehearsal.py
+    # Practice and the oracle's choice, kept by practice.py so that workers and forks share them.
+    played_before: dict[Any, Any] = field(default_factory=dict)
+    cell_situations: Floats | None = None  # on a map: each cell's `Situation`, [size, cells]
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 
 
@@ -121,6 +124,19 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     no_practice: Annotated[
         bool, option("Agents don't play alone first to learn how good they are.", "")
     ] = False
+    practice_steps: (
+        Annotated[
+            int,
+            option(
+                "Steps that each agent practises alone. By default 20,000, or as many as take ten "
+                "seconds, and none in an environment that is given as code.",
+                "N",
+                ge=0,
+                le=1_000_000,
+            ),
+        ]
+        | None
+    ) = None
     trust_human: Annotated[
         float, option("How far agents trust a human at first; 0.5 is as anyone.", "P", gt=0, lt=1)
     ] = 0.8

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Ints
+from match_tui.core.critic import Situation
 from match_tui.core.sampler import Sampler
 from match_tui.core.samplers.fixed import Ranked
 from match_tui.envs.cartpole import LEFT, LISTENER, MAX_POSITION, RIGHT, Cart, CartAndPole
@@ -32,7 +33,7 @@ class Cartpole(Settings, frozen=True, kw_only=True, tag="cartpole"):
     def build(self) -> Scenario:
         recipe = Recipe(
             f"cartpole, listener P{self.listener}",
-            [Encoding(np.asarray, _direction, _random_push)],
+            [Encoding(np.asarray, _direction, _random_push, Situation(np.asarray, 4))],
             kind="q",
             episodes=2000,
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Floats
-from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.critic import Critic, QCritic, Situation, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.critics.file import CriticFile, Kind, read_critic_file
 from match_tui.critics.network import Network
@@ -25,6 +25,7 @@ class Encoding:
     view: Callable[[Any], Array]
     action: Callable[[Array], Array] | None = None
     random_action: Callable[[int, Generator], Array] | None = None  # for so many episodes
+    situation: Situation | None = None
 
     def features(self, view: Any, action: Array | None = None) -> Floats:
         """The inputs of V, or of Q if there is an action."""
@@ -45,6 +46,7 @@ class Recipe:
     method: str = "none"  # how the team plays while it is watched
     episodes: int = 100
     shared: bool = False  # the players are alike, so one network serves them all
+    reliability: float = 1.0  # of the critics that it gives
 
 
 def shipped_critics(choice: str, name: str, recipe: Recipe) -> Sequence[Critic | None]:
@@ -66,7 +68,7 @@ def load_critics(path: str | Path, recipe: Recipe) -> list[Critic]:
         raise UserError(f"{made_for} {len(file.networks)} players, not {players}")
     networks = file.networks * players if recipe.shared else file.networks
     return [
-        _critic(file, _Estimator(network, encoding, made_for))
+        _critic(file, _Estimator(network, encoding, made_for), recipe.reliability)
         for network, encoding in zip(networks, recipe.encodings, strict=True)
     ]
 
@@ -88,7 +90,8 @@ def _each_action(estimate: _Estimator, view: Any, actions: Array) -> Floats:
     return np.array([estimate(view, action) for action in actions])
 
 
-def _critic(file: CriticFile, estimate: _Estimator) -> Critic:
+def _critic(file: CriticFile, estimate: _Estimator, reliability: float) -> Critic:
+    units = file.discount, file.reward_scale, reliability
     if file.kind == "q":
-        return QCritic(partial(_each_action, estimate), file.discount, file.reward_scale)
-    return ValueCritic(estimate, file.discount, file.reward_scale)
+        return QCritic(partial(_each_action, estimate), *units)
+    return ValueCritic(estimate, *units)

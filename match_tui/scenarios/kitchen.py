@@ -4,10 +4,10 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace as replace_field
-from functools import cache, partial
+from functools import partial
 from math import nan
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -15,9 +15,8 @@ from numpy.random import Generator
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Ints, one_hot
+from match_tui.core.critic import UNCHECKED, Situation
 from match_tui.core.errors import UserError
-from match_tui.core.sampler import Sampler
-from match_tui.core.samplers.fixed import Ranked
 from match_tui.moves import STAY_KEY
 from match_tui.outside.member import Member, is_word, label
 from match_tui.records import Move, Rules, Seat, Stage
@@ -116,11 +115,14 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
             for seat, member in enumerate(team)
             if isinstance(member.policy, NamedCook)
         }
-        leader = cache(lambda: max(cooks, key=lambda seat: cooks[seat].self_play()))
-        encoding = Encoding(Features(kitchen), partial(one_hot, arms=len(MOVES)), _random_moves)
+        features = Features(kitchen)
+        situation = Situation(features, len(features(kitchen.reset(1))))
+        encoding = Encoding(features, partial(one_hot, arms=len(MOVES)), _random_moves, situation)
         checksum = zlib.crc32("\n".join(layout.rows).encode())
         subject = f"kitchen, layout {checksum:08x}, cooks {' and '.join(names)}"
-        recipe = Recipe(subject, [encoding] * 2, discount=0.95, episodes=200, shared=True)
+        recipe = Recipe(
+            subject, [encoding] * 2, "v", 0.95, episodes=200, shared=True, reliability=UNCHECKED
+        )
         seats = tuple(Seat(_shown_name(member), MOVES) for member in team)
         rules = self._rules(kitchen.max_steps)
         scenario = Scenario(
@@ -128,7 +130,6 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
             [Agent(names[seat], cook, random_policy=random_cook) for seat, cook in cooks.items()],
             Stage(self.name, seats, layout.rows, rules=rules, orders=ORDERS),
             scene=partial(picture, layout),
-            oracle=lambda seat: _following(leader()),
             order=Orders(kitchen).next_action,
             allows=lambda shift, seat, action: action in range(len(MOVES)),
             recipe=recipe,
@@ -144,7 +145,6 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
             scenario,
             world=world,
             agents=world.agents,
-            oracle=None,
             critic=self.critic,
             shard_size=256,
         )
@@ -203,11 +203,6 @@ def _read_cook(text: str, others: str = "") -> NamedCook:
     if not 0 <= skill <= 1:
         raise UserError(f"bad cook {text!r}: a skill is from 0 to 1, as in {name}:0.8")
     return NamedCook(name, skill)
-
-
-def _following(leader: int) -> tuple[Sampler[Any], Sampler[Any]]:
-    """Both heed only the leader. Both address the follower, which for the follower is silence."""
-    return Ranked.only(leader, 2), Ranked.only(1 - leader, 2)
 
 
 def _random_moves(episodes: int, rng: Generator) -> Ints:

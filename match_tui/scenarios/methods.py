@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from match_tui.core.adaptive.evidence import EveryVoice
-from match_tui.core.adaptive.practice import Practice
+from match_tui.core.adaptive.constants import Constants
+from match_tui.core.adaptive.evidence import StepEvidence
+from match_tui.core.adaptive.listener import Listener
+from match_tui.core.adaptive.returns import Practice
 from match_tui.core.adaptive.speaker import Obedience
-from match_tui.core.adaptive.worth import DOUBTED, Worth
-from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.adaptive.trials import PlanBandit
+from match_tui.core.critic import UNCHECKED, Critic, QCritic, Situation, ValueCritic
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
-from match_tui.core.mind import Mind
+from match_tui.core.mind import Mind, following
 from match_tui.core.samplers.dirichlet import Dirichlet
 from match_tui.core.samplers.episodic import EpisodeReturn, EpisodicUCB
 from match_tui.core.samplers.exp4 import Exp4, SharedAdvantage
@@ -31,7 +33,9 @@ class Brief:
     prior_strength: float | None = None  # the user's, if given
     experience_strength: float | None = None
     listens: bool = True  # False for an adviser, and for an agent that obeys nobody
-    proven: bool = True  # its world vouches for the critic, if there is one
+    players: int = 1  # the seats that act, and don't only advise
+    situation: Situation | None = None
+    draws_at_random: bool = False  # each step can give the agent a random legal action
     practice: Callable[[], Practice | None] = lambda: None  # has the agent play alone, if it can
 
     def chosen_strengths(self, prior: float, experience: float) -> tuple[float, float]:
@@ -68,16 +72,21 @@ def track_means(sampler: type[EpsilonGreedy | UpperConfidence], brief: Brief) ->
     return Mind(brief.seat, sampler(*strengths), outgoing, advantage(brief.critic))
 
 
-def adaptive(brief: Brief) -> Mind:
+def adaptive(brief: Brief, constants: Constants = Constants()) -> Mind:  # noqa: B008
     """It has nothing to tune, so it ignores the strengths."""
+    seat, speaker = brief.seat, Obedience(brief.seat, constants)
     if not brief.listens:
-        return Mind(brief.seat, Ranked.only(brief.seat, brief.seats), Obedience(brief.seat))
-    practice = brief.practice()
-    critic = practice.critic if practice else brief.critic
-    credence = 0 if critic is None else 1 if brief.proven else DOUBTED
-    incoming = Worth(brief.seat, credence, practice)
-    evidence = EveryVoice(critic, credence == 1, practice.vote if practice else 0.0)
-    return Mind(brief.seat, incoming, Obedience(brief.seat), evidence)
+        return Mind(seat, Ranked.only(seat, brief.seats), speaker)
+    critic = brief.critic
+    reliability = critic.reliability if critic else UNCHECKED
+    value = critic if isinstance(critic, ValueCritic) else None
+    action_value = critic if isinstance(critic, QCritic) else None
+    if practice := brief.practice() if reliability < 1 else None:
+        value, action_value = practice.value, practice.action_value
+    plans = PlanBandit(seat, brief.players, reliability, practice, constants)
+    tests_noise = reliability < 1 and brief.draws_at_random
+    listener = Listener(seat, plans, action_value, brief.situation, tests_noise, constants)
+    return Mind(seat, listener, speaker, StepEvidence(value, constants, tests_noise))
 
 
 def episodic(brief: Brief) -> Mind:
@@ -90,8 +99,7 @@ def exp4(brief: Brief) -> Mind:
 
 
 def silent(brief: Brief) -> Mind:
-    itself = Ranked.only(brief.seat, brief.seats)
-    return Mind(brief.seat, itself, itself)
+    return following(None, brief.seat, brief.seats)
 
 
 METHODS: dict[str, Method] = {

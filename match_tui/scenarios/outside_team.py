@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Array, Bools, Floats
+from match_tui.core.critic import UNCHECKED, Situation
 from match_tui.core.errors import UserError
 from match_tui.moves import list_moves
 from match_tui.outside.batches import Listed, Stacked, Values
@@ -26,6 +27,7 @@ from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 
 MAX_FEATURES = 10_000  # of a trained critic's input; every step of training is held in memory
+MAX_SITUATION = 64  # numbers; a larger observation leaves the situation to the Q critic
 ONE_AGENT = "its Tuple or Dict of actions is taken for one agent's; --agents each makes it a team"
 ONE_INSTANCE = "there is just one instance of the environment, so nobody practises"
 DEPENDENT = (
@@ -67,7 +69,8 @@ def assemble(
 ) -> Scenario:
     """Members beyond the environment's agents are advisers."""
     players = environment.players
-    recipe = Recipe(name.rpartition(":")[2], [_encoding(*each) for each in enumerate(players)])
+    encodings = [_encoding(*each) for each in enumerate(players)]
+    recipe = Recipe(name.rpartition(":")[2], encodings, reliability=UNCHECKED)
     seating = seat_members(players, members, folder, recipe, environment.may_pass)
     seats = []
     for seat, agent in enumerate(seating.agents):
@@ -132,7 +135,19 @@ def _encoding(seat: int, player: Player) -> Encoding:
         values = Stacked(natives) if isinstance(natives, np.ndarray) else Listed(natives)
         return _features(seat, player.actions.space, values, taken)
 
-    return Encoding(of_view, of_actions, lambda count, rng: player.actions.random(rng, None, count))
+    def of_situation(view: TeamView) -> Floats:
+        try:
+            return of_view(view)
+        except UserError:  # a policy may well cope with an observation outside its space
+            return np.zeros((size, len(view.rows)))
+
+    size = width(player.observations) or 0
+    return Encoding(
+        of_view,
+        of_actions,
+        lambda count, rng: player.actions.random(rng, None, count),
+        Situation(of_situation, size) if 0 < size <= MAX_SITUATION else None,
+    )
 
 
 def _features(seat: int, space: Any, values: Values, present: Bools) -> Floats:

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Floats
+from match_tui.core.critic import Situation
 from match_tui.envs.reference import AGENTS, LANDMARK_NAMES, Field, Landmarks, View
 from match_tui.moves import STAY_KEY
 from match_tui.policies.reference import Guide, reference_oracle
@@ -44,7 +45,7 @@ class Reference(Settings, frozen=True, kw_only=True, tag="reference"):
         good = AGENTS - (self.malicious or self.malicious_obeys)
         recipe = Recipe(
             self.name,
-            [Encoding(View.flat, np.asarray, _random_force)] * AGENTS,
+            [Encoding(View.flat, np.asarray, _random_force, Situation(View.flat, 20))] * AGENTS,
             discount=0.9,
             method="prior",
             episodes=5000,

@@ -1,6 +1,6 @@
 """From settings to a mind in each seat, and a running loop. Games and experiments start here."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,7 @@ from itertools import cycle
 from msgspec import structs
 from numpy.random import SeedSequence
 
-from match_tui.core.adaptive.practice import Practice
+from match_tui.core.adaptive.returns import Practice
 from match_tui.core.critic import Critic
 from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop
@@ -17,11 +17,22 @@ from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.samplers.fixed import Ranked
 from match_tui.naming import import_named
 from match_tui.outside.guard import blamed
+from match_tui.progress import Progress, no_progress
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import checked_mind, checked_seats, checked_world
 from match_tui.scenarios.critics import load_critics
-from match_tui.scenarios.methods import METHODS, Brief, Method
-from match_tui.scenarios.rehearsal import can_rehearse, follow_the_best, practice_of
+from match_tui.scenarios.methods import METHODS, Brief, Method, silent
+from match_tui.scenarios.practice import (
+    SECONDS,
+    can_practise,
+    describe_practice,
+    follow_the_best,
+    practice_of,
+    practice_steps,
+    with_steps_stated,
+)
+
+Practise = Callable[[int, Critic | None], Practice | None]  # from a seat and its critic
 
 
 def start_loop(
@@ -62,17 +73,25 @@ def methods_of(scenario: Scenario, settings: Settings) -> dict[str, Method]:
     methods, oracle = dict(METHODS), scenario.oracle
     if oracle:
         methods["oracle"] = lambda brief: Mind(brief.seat, *oracle(brief.seat))
-    elif can_rehearse(scenario):
+    elif can_practise(scenario):
         methods["oracle"] = lambda brief: follow_the_best(scenario, settings, brief.seat)
     added = {spec.rpartition(":")[2]: import_named(spec) for spec in settings.add_method}
     return methods | {name.lower(): each for name, each in {**scenario.methods, **added}.items()}
 
 
-def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
+def make_minds(
+    scenario: Scenario, settings: Settings, progress: Progress = no_progress
+) -> list[Mind]:
     """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`.
 
     The first call may take seconds, while agents practise.
     """
+    return _make_minds(
+        scenario, settings, partial(practice_of, scenario, settings, progress=progress)
+    )
+
+
+def _make_minds(scenario: Scenario, settings: Settings, practice: Practise) -> list[Mind]:
     seats = checked_seats(scenario)
     names = [name.strip().lower() for name in settings.method.split("/")]
     if len(names) not in (1, seats):
@@ -84,7 +103,7 @@ def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
             known = ", ".join(methods)
             raise UserError(f"unknown method {name!r} for {settings.name}; choose from {known}")
         with nullcontext() if methods[name] is METHODS.get(name) else blamed(f"the method {name}"):
-            mind = methods[name](_brief(seat, critics[seat], scenario, settings))
+            mind = methods[name](_brief(seat, critics[seat], scenario, settings, practice))
         if not isinstance(mind, Mind):
             raise UserError(f"the method {name} must take a Brief and return a Mind")
         if not scenario.agents[seat].obeys:
@@ -92,6 +111,29 @@ def make_minds(scenario: Scenario, settings: Settings) -> list[Mind]:
         mind = replace(mind, broadcast=mind.broadcast or settings.broadcast)
         minds.append(checked_mind(mind, scenario.world))
     return minds
+
+
+def check_methods(scenario: Scenario, settings: Settings) -> bool:
+    """Refuse a bad method without playing, and tell whether any agent would like to practise."""
+    asked: list[int] = []
+    if "oracle" in methods_of(scenario, settings):
+        scenario = replace(scenario, methods={**scenario.methods, "oracle": silent})
+    _make_minds(scenario, settings, lambda seat, critic: asked.append(seat))
+    return bool(asked)
+
+
+def fix_practice(scenario: Scenario, settings: Settings, seconds: float = SECONDS) -> Settings:
+    """Settings that give the same practice, and so the same run, on a machine of any speed."""
+    practises = check_methods(scenario, settings)
+    return with_steps_stated(scenario, settings, seconds) if practises else settings
+
+
+def will_practise(scenario: Scenario, settings: Settings) -> bool:
+    return check_methods(scenario, settings) and practice_steps(scenario, settings) > 0
+
+
+def practice_note(scenario: Scenario, settings: Settings) -> str:
+    return describe_practice(scenario, settings) if check_methods(scenario, settings) else ""
 
 
 def unpractised(settings: Settings) -> Settings:
@@ -111,23 +153,22 @@ def choose_critics(scenario: Scenario, choice: str) -> list[Critic | None]:
     return [*load_critics(choice, scenario.recipe), *[None] * scenario.world.advisers]
 
 
-def _brief(seat: int, critic: Critic | None, scenario: Scenario, settings: Settings) -> Brief:
+def _brief(
+    seat: int, critic: Critic | None, scenario: Scenario, settings: Settings, practice: Practise
+) -> Brief:
     if critic is not None:
         critic = replace(critic, reward_scale=critic.reward_scale / settings.reward_scale)
+    world, agent, recipe = scenario.world, scenario.agents[seat], scenario.recipe
     return Brief(
         seat,
-        scenario.world.seats,
+        world.seats,
         critic,
         scenario.strengths,
         settings.prior_strength,
         settings.experience_strength,
-        listens=seat < scenario.world.players and scenario.agents[seat].obeys,
-        proven=scenario.agents[seat].random_policy is None,
-        practice=partial(_practise, scenario, settings, seat, critic),
+        listens=seat < world.players and agent.obeys,
+        players=world.players,
+        situation=recipe.encodings[seat].situation if recipe and seat < world.players else None,
+        draws_at_random=agent.random_policy is not None,
+        practice=partial(practice, seat, critic),
     )
-
-
-def _practise(
-    scenario: Scenario, settings: Settings, seat: int, critic: Critic | None
-) -> Practice | None:
-    return practice_of(scenario, settings, seat, critic)

@@ -19,6 +19,7 @@ from match_tui.play.game import Game
 from match_tui.scenarios import load_settings, store_settings
 from match_tui.scenarios.fingerprint import Fingerprint
 from match_tui.scenarios.options import read_text, read_toml, tidy_keys
+from match_tui.scenarios.team import fix_practice
 from match_tui.study.plan import PRACTICE, Condition, Design, Ending, Pages, Plan, Question, Reason
 from match_tui.version import VERSION
 
@@ -57,7 +58,8 @@ class Study:
     games: dict[str, Game]  # by condition
 
 
-def read_study(path: Path, simulated: bool = False) -> Study:
+def read_study(path: Path, simulated: bool = False, begun: Plan | None = None) -> Study:
+    """A study that has `begun` keeps the steps of practice that it began with."""
     table, folder = read_toml(path), path.parent
     with _blaming(str(path)):
         shared = tidy_keys(table)
@@ -68,6 +70,13 @@ def read_study(path: Path, simulated: bool = False) -> Study:
             raise UserError("instructions belong under [pages], or under one condition")
         top = _read(own, _Top)
         games, conditions = _read_conditions(top, shared, folder)
+        for name, game in games.items():
+            earlier = begun and begun.conditions.get(name)
+            if game.settings.practice_steps is None and earlier:
+                steps = earlier.settings.get("practice_steps")
+                game.settings = replace(game.settings, practice_steps=steps)
+            game.settings = fix_practice(game.scenario, game.settings)
+            conditions[name].settings["practice_steps"] = game.settings.practice_steps
         with _blaming("pages"):
             pages = _read_pages(tidy_keys(top.pages), folder)
         endings = _read_each(tidy_keys(top.endings), Ending, "endings")

@@ -1,6 +1,6 @@
 """One agent's decisions in one step, in words and numbers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from match_tui.events import advantage
 from match_tui.moves import quoted, spoken
@@ -8,7 +8,7 @@ from match_tui.records import AgentStep, Bandit, Numbers, Stage, Step
 from match_tui.ui.log import reply
 from match_tui.ui.words import Phrase, Word, faint, joined, number, shortened, signed, strong, who
 
-_HEADINGS = ("action", "prior", "estimate", "draw", "credit", "new estimate")
+_HEADINGS = ("action", "prior", "estimate", "score", "credit", "new estimate")
 _LONGEST_ACTION = 14
 _OPERATORS = {"discounted next value": "+", "expected value": "−"}  # of the one-step advantage
 
@@ -43,21 +43,19 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
         choice = [strong(" had no command to weigh"), f" and did {did}, its own action."]
     override = step.turn.overrides.get(seat)
     if override is not None and override.follow is not None:
-        cause: Phrase = ["A person made this choice, so the draws didn't count."]
+        cause: Phrase = ["A person made this choice, so the scores didn't count."]
     else:
-        cause = _contest(agent.incoming, agent.followed) if offers else []
-    trust = _shifts(earlier.trust, agent.trust)
-    trust[seat], arms = "", offers | {seat: own}
-    voices = [arm for arm, trust in enumerate(agent.trust) if trust or arm in offers]
-    lines = [
-        [who(seat), *choice],
-        cause,
-        _standing(earlier, agent, seat, offers),
-        *(reply(stage, step, command) for command in heard if command.fate == "illegal"),
-        *_arms(seat, arms, earlier.incoming, agent.incoming, ("obey", "trust"), trust),
-        *_parts(agent.incoming, seat, voices),
-        *_judgement(agent),
-    ]
+        cause = (
+            [agent.plan] if agent.plan else _contest(agent.incoming, agent.followed) * bool(offers)
+        )
+    if agent.plan:
+        table = _teammates(earlier, agent, seat, offers)
+    else:
+        trust = _shifts(earlier.trust, agent.trust)
+        trust[seat], arms = "", offers | {seat: own}
+        table = _arms(seat, arms, earlier.incoming, agent.incoming, ("obey", "trust"), trust)
+    illegal = (reply(stage, step, command) for command in heard if command.fate == "illegal")
+    lines = [[who(seat), *choice], cause, *illegal, *table, *_judgement(agent)]
     return [line for line in lines if line]
 
 
@@ -74,67 +72,55 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
     override = step.turn.overrides.get(seat)
     if override is not None and override.commands is not None:
         choice.append("A person chose that." if seat in step.turn.humans else "It was muted.")
+    elif agent.plan:
+        choice += ["It commands whoever has lately followed it most."] * (len(told) == 1)
     elif len(told) <= 1:
         choice += _contest(agent.outgoing, next(iter(told), seat))
     answers = [reply(stage, step, command) for command in mine if command.fate != "pending"]
     chances = _shifts(earlier.outgoing.chance, agent.outgoing.chance)
     lead = "Its last command arrived: " if stage.delayed else "The reply: "
     arms = {seat: "silence"} | told
+    table = _arms(seat, arms, earlier.outgoing, agent.outgoing, ("tell", "chance"), chances)
     return [
         [who(seat), *choice],
-        *_arms(seat, arms, earlier.outgoing, agent.outgoing, ("tell", "chance"), chances),
+        *([] if agent.plan else table),
         *([[lead, *joined(answers, "; "), "."]] if answers else []),
     ]
 
 
 def _contest(bandit: Bandit, winner: int) -> Phrase:
-    draws = {arm: draw for arm, draw in enumerate(bandit.draws) if draw is not None}
-    if winner not in draws:
+    scores = {arm: score for arm, score in enumerate(bandit.draws) if score is not None}
+    if winner not in scores:
         return []
-    best = draws.pop(winner)
-    if not draws:
-        return ["It had no other arm."]
-    rival = max(draws, key=draws.__getitem__)
+    best = scores.pop(winner)
+    if not scores:
+        return ["It had no other choice."]
+    rival = max(scores, key=scores.__getitem__)
     return [
-        "The largest draw wins: ",
-        *(who(winner), f"'s {best:g} against ", who(rival), f"'s {draws[rival]:g}."),
+        "It took the option with the highest score: ",
+        *(who(winner), f" had {number(best)}, and ", who(rival), f" {number(scores[rival])}."),
     ]
 
 
-def _standing(earlier: AgentStep, agent: AgentStep, seat: int, offers: Collection[int]) -> Phrase:
-    """Whether a voice is being tried, held or dropped, under a method that holds voices."""
-    voice, last, parts = agent.followed, earlier.followed, earlier.incoming.parts
-    if not parts or voice is None:
-        return []
-    dropped: Phrase = []
-    if last is not None and last != voice and last in offers:
-        dropped = [who(last), strong(" is dropped"), ". "]
-    if "owed" in parts and parts["owed"][voice]:
-        why = " for a whole episode, since a cost may pay later."
-        return [*dropped, who(voice), strong(" is being tried"), why]
-    if voice == seat:
-        return dropped
-    if voice != last and earlier.trust[voice] < 0.6:
-        return [*dropped, who(voice), strong(" is being tried"), ": it may yet prove better."]
-    return [*dropped, who(voice), strong(" is held"), " for as long as it leads."]
-
-
-def _parts(bandit: Bandit, seat: int, voices: Sequence[int]) -> list[Phrase]:
-    """What each voice's new estimate is the sum of."""
-    names = [name for name in bandit.parts if name not in ("noise", "owed")]
-    noise = bandit.parts.get("noise")
+def _teammates(
+    earlier: AgentStep, agent: AgentStep, seat: int, offers: dict[int, str]
+) -> list[Phrase]:
+    """For a method with a posterior: each teammate's command, and what its trust rests on."""
+    parts, trust = agent.incoming.parts, _shifts(earlier.trust, agent.trust)
     rows = [
         [
             Word(str(arm + 1), seat=arm),
-            *(signed(bandit.parts[name][arm]) for name in names),
-            strong(f"= {number(bandit.estimate[arm])}"),
-            Word(f"{noise[arm]:.0%}" if noise else ""),
+            Word(shortened(offers.get(arm, ""), _LONGEST_ACTION)),
+            *(signed(part[arm]) for part in parts.values()),
+            Word(trust[arm]),
+            strong(f"{agent.trust_here[arm]:.0%}"),
         ]
-        for arm in voices
-        if names and arm != seat
+        for arm in range(len(trust))
+        if arm != seat and (agent.trust[arm] or arm in offers)
     ]
-    headings = "from", *names, "estimate", "chance of noise" if noise else ""
-    return _table([[*map(faint, headings)], *rows]) if rows else []
+    headings = "from", "command", *(f"gain by {name}" for name in parts), "trust overall", "here"
+    legend: Phrase = [faint("Trust is the chance that a teammate's advice beats its own actions.")]
+    return [*_table([[*map(faint, headings)], *rows]), legend] if rows else []
 
 
 def _judgement(agent: AgentStep) -> list[Phrase]:
@@ -148,9 +134,7 @@ def _judgement(agent: AgentStep) -> list[Phrase]:
         lines.append([f"  {operator} ", faint(f"{name:{width}}"), *_term(term)])
     if (value := advantage(agent)) is not None:
         went = "better than" if value > 0 else "worse than" if value < 0 else "just as"
-        credited = any(reward is not None for reward in agent.incoming.rewards)
-        update = "See the credit above." if credited else "No arm was credited."
-        lines.append([f"So it went {went} expected (", signed(value), f"). {update}"])
+        lines.append([f"So it went {went} expected (", signed(value), ")."])
     return lines
 
 

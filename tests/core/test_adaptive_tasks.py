@@ -14,7 +14,7 @@ from match_tui.critics.least_squares import DISCOUNT, Transitions, fit_value
 from match_tui.experiments.reproduce.adaptive import teams
 from match_tui.experiments.reproduce.adaptive.tasks import awkward, classic
 from match_tui.experiments.reproduce.lab import Lab
-from match_tui.scenarios.rehearsal import practice_note
+from match_tui.scenarios.practice import practice_note
 from match_tui.scenarios.team import make_minds
 
 TASKS = {task.name: task for task in (*classic.TASKS, *awkward.TUNING)}

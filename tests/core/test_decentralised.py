@@ -1,5 +1,7 @@
 """An agent's beliefs depend on what it was given, and on nothing else."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.random import SeedSequence, default_rng
@@ -42,7 +44,7 @@ class Islands(World):
         return Transition(places, reward, np.zeros(places.shape, bool))
 
 
-def beliefs(method, critic, proven, seed):
+def beliefs(method, critic, seed):
     """Seat 1 commands seat 0 and follows it. Seat 2 does neither, so what it thinks is unheard."""
     scramble = default_rng(seed)
 
@@ -59,7 +61,7 @@ def beliefs(method, critic, proven, seed):
 
     agents = [Agent("", mine, random_policy=mine), Agent("", heard), Agent("", unheard)]
     minds = [
-        METHODS[method](Brief(0, 3, critic, Strengths(), proven=proven)),
+        METHODS[method](Brief(0, 3, critic, Strengths(), draws_at_random=True)),
         Mind(1, Ranked.only(0, 3), Ranked.only(0, 3)),
         Mind(2, Ranked.only(2, 3), Ranked.only(2, 3)),
     ]
@@ -75,11 +77,12 @@ CRITICS = {
 }
 
 
-@pytest.mark.parametrize("proven", [True, False])
+@pytest.mark.parametrize("reliability", [1, 0.5])
 @pytest.mark.parametrize("critic", CRITICS)
 @pytest.mark.parametrize("method", ["adaptive", "thompson", "ucb", "episodic", "exp4"])
-def test_scrambling_all_that_an_agent_was_not_given_leaves_its_beliefs(method, critic, proven):
-    first, second = (beliefs(method, CRITICS[critic], proven, seed) for seed in (1, 2))
+def test_scrambling_all_that_an_agent_was_not_given_leaves_its_beliefs(method, critic, reliability):
+    critic = CRITICS[critic] and replace(CRITICS[critic], reliability=reliability)
+    first, second = (beliefs(method, critic, seed) for seed in (1, 2))
     assert first == second and any(np.any(each) for each in first)
 
 

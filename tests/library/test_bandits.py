@@ -6,12 +6,24 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from match_tui import Bandits, Feedback, Team, UserError, Variant
-from match_tui.core.arrays import to_lists
+from match_tui import (
+    Agent,
+    Bandits,
+    Feedback,
+    Scenario,
+    Seat,
+    Settings,
+    Stage,
+    Team,
+    Text,
+    Transition,
+    UserError,
+    Variant,
+    World,
+)
 from match_tui.scenarios.base import Strengths
 from match_tui.scenarios.methods import METHODS, Brief
 from tests.library.own import Totals
-from tests.outside.mocks import Counter
 
 SAMPLE = Path(__file__).with_name("bandits-format-1.json")
 
@@ -62,24 +74,72 @@ def test_thompson_updates_are_the_papers():
 @pytest.mark.parametrize("method", METHODS)
 def test_it_chooses_as_the_loops_own_mind_does(method):
     bandits, rng = Bandits(1, 4, method, seed=5), np.random.default_rng([5, 1])
-    mind = METHODS[method](Brief(1, 4, None, Strengths(), proven=False))
+    mind = METHODS[method](Brief(1, 4, None, Strengths()))
     beliefs, offered = mind.start(4, 1), np.array([[1], [1], [0], [1]], bool)
     for _ in range(30):
         (speaker,), _ = mind.choose_speaker(beliefs, np.full((4, 1), 0.25), offered, rng)
         assert bandits.choose_speaker([0, 3]) == speaker
 
 
-@pytest.mark.parametrize("method", ["thompson", "ucb", "exp4", "episodic"])
-def test_observe_learns_what_a_team_learns_from_the_same_steps(method):
-    policies = [lambda seen: int(seen[0]) % 3, lambda seen: 2, lambda seen: 0]
-    team, bandits = Team(Counter(30), policies, method=method), Bandits(0, 3, method)
+class Tolls(World):
+    """Seat 0 plays, and the others advise. Each seat's action is its number, and has a fixed pay."""
+
+    seats, advisers, max_steps = 3, 2, 8
+
+    def reset(self, episodes, rng):
+        return np.zeros(episodes)
+
+    def playing(self, time):
+        return np.arange(3)[:, None] + time * 0 == 0
+
+    def observe(self, time):
+        return [time] * 3
+
+    def step(self, time, actions, mail, rng):
+        reward = np.array([1.0, 0.9, 3.0])[actions] + time % 3
+        return Transition(time + 1, reward, np.zeros(actions.shape, bool))
+
+
+class Tolled(Settings, frozen=True, kw_only=True, tag="tolled"):
+    def build(self):
+        policies = [lambda view, wanted, rng, n=n: np.full(wanted.shape, n) for n in range(3)]
+        stage = Stage("tolled", (Seat("own"), Seat("", adviser=True), Seat("", adviser=True)))
+        return Scenario(Tolls(), [Agent("", each) for each in policies], stage, lambda _: Text(()))
+
+
+@pytest.mark.parametrize("method", ["adaptive", "episodic"])
+def test_it_chooses_and_learns_as_a_team_does_in_the_same_steps(method):
+    team, bandits, followed = Team(Tolled, method=method), Bandits(0, 3, method), set()
+    for _ in range(5):
+        for record in team:
+            agent, speakers = record.agents[0], [c.speaker for c in record.commands]
+            assert bandits.choose_speaker(speakers) == agent.followed
+            bandits.observe(agent.reward, [0, 1, 2], done=record.done)
+            assert bandits.trust() == pytest.approx(agent.trust, abs=0.005)
+            followed.add(agent.followed)
+        team.reset()
+    assert followed == {0, 1, 2}
+
+
+def test_thompson_gathers_the_credit_that_it_does_in_a_team():
+    team, bandits = Team(Tolled, method="thompson"), Bandits(0, 3, "thompson")
     for record in team:
         agent = record.agents[0]
-        bandits.choose_speaker([1, 2])
-        bandits._choice[0][0] = agent.followed
-        bandits.observe(agent.reward, {0: np.array([agent.own]), 1: [2], 2: [0]}, done=record.done)
-    ours, theirs = json.loads(bandits.save())["beliefs"], to_lists(team._driver.loop.batch.beliefs)
-    assert np.any(ours[0]) and ours[0] == theirs[0]
+        while bandits.choose_speaker([1, 2]) != agent.followed:
+            pass  # it draws from a stream of its own
+        bandits.observe(agent.reward, [0, 1, 2], done=record.done)
+    alpha = 1 / 3 + 0.1 * np.array(incoming(bandits))
+    assert alpha == pytest.approx(agent.incoming.estimate, rel=1e-3)
+
+
+@pytest.mark.parametrize("method", ["adaptive", "thompson"])
+def test_each_steps_own_value_counts_since_a_critic_may_still_be_training(method):
+    """Whatever V(s′) was a step ago, these values make seat 2's steps good and the others bad."""
+    bandits = Bandits(0, 3, method, discount=1, experience_strength=1)
+    for _ in range(60):
+        speaker = bandits.choose_speaker([1, 2])
+        bandits.observe(0.0, values=(-1.0 if speaker == 2 else 1.0, 0.0), done=False)
+    assert bandits.trust()[2] > 0.7
 
 
 class Clipped:
@@ -132,8 +192,8 @@ def test_a_batch_learns_what_each_environment_would_alone(method, critic):
         values = (before, after) if critic else None
         batch.observe(reward, actions, done=done, values=values, playing=playing)
         for env, single in enumerate(singles):
-            single.choose_speaker(np.flatnonzero(offers[env]))
-            single._choice[0][0] = speakers[env]
+            while single.choose_speaker(np.flatnonzero(offers[env])) != speakers[env]:
+                pass  # near ties are broken at random
             values = (before[env], after[env]) if critic else None
             told = dict(enumerate(actions[env]))
             single.observe(reward[env], told, done=done[env], values=values, playing=playing[env])
@@ -195,6 +255,24 @@ def test_the_first_releases_adaptive_bandits_keep_their_ranking():
     bandits = Bandits.restore(text)
     bandits.observe(1.0)  # the choice that it had yet to learn from
     assert Bandits.restore(bandits.save()).trust() == bandits.trust() != trust
+
+
+@pytest.mark.parametrize(
+    ("sample", "trust"),
+    [
+        ("advantages", [0.629, 0, 1, 0.745]),
+        ("rewards", [[1e-5, 0, 0.9998, 0.336], [0.997, 0, 0, 1]]),
+        ("values", [[0, 0, 1, 0.022], [0.9996, 0, 0, 1]]),
+    ],
+)
+def test_the_second_releases_adaptive_bandits_keep_their_ranking(sample, trust):
+    """`trust` is what that release gave. Seat 1 is the agent's own, which is worth one half."""
+    bandits = Bandits.restore(SAMPLE.with_name(f"bandits-format-2-{sample}.json").read_text())
+    then, now = np.array(trust), np.array(bandits.trust())
+    then[..., 1] = now[..., 1] = 0.5
+    assert then.argsort().tolist() == now.argsort().tolist()
+    assert np.array_equal(bandits.choose_speaker(), then.argmax(axis=-1))
+    assert np.array_equal(Bandits.restore(bandits.save()).trust(), bandits.trust())
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ import pytest
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report import page
 from match_tui.files import DRAFT
-from match_tui.study import file
 from match_tui.study.file import read_study
 from match_tui.study.folder import Folder
 from match_tui.study.participant import Answered, Timing
@@ -209,7 +208,6 @@ def test_a_folder_of_the_old_adaptive_reports_whole_and_takes_nobody_new(
     for row in rows(out, "rounds"):
         with Trace.open(out / row["trace"]) as trace:
             assert [step.step for step in trace] == [*range(int(row["steps"]) + 1)]
-    monkeypatch.setattr(file, "VERSION", "0.3.0")
     before = contents(out)
     for name in ("p3", "newcomer"):
         done = cli("study", "run", out / "study.toml", "--out", out, "--participant", name)

@@ -1,6 +1,6 @@
-"""`adaptive`, the default method. docs/adaptive.md has the model on one page.
+"""`adaptive`, the default method. docs/adaptive.md has its equations.
 
-A listener holds one Gaussian estimate of each voice's worth: how much better following it is than
-going its own way (`worth.py`). `evidence.py` turns each step into what that estimate learns from,
-and `practice.py` is what the agent found out about itself beforehand.
+A listener learns on two time scales. In each step its critic votes on every command
+(`evidence.py`, `votes.py`). After each episode, the return decides which plan it follows next, and
+a budget limits what trying a plan may cost (`trials.py`). `listener.py` puts the two together.
 """

@@ -1,151 +1,116 @@
-"""What one step says about each voice that was on offer."""
+"""What one step says about each command that was on offer."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from match_tui.core.adaptive.noise import lean
-from match_tui.core.adaptive.trend import Trend
+from match_tui.core.adaptive.constants import Constants
+from match_tui.core.adaptive.noise import signs
 from match_tui.core.arrays import TINY, Array, Bools, Floats, same_action
-from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.critic import ValueCritic
 from match_tui.core.evidence import Experience, Terms, td_advantage
 from match_tui.core.sampler import Feedback
 
-BIASED = 0.8  # the share of the advantages' power that a constant explains in a biased critic
+MOST, BIAS = 1.5, 0.8
 
 
 @dataclass(slots=True)
-class Ending:
-    """Arrays are [episodes], but for `shares`."""
+class StepFeedback(Feedback):
+    """`value` is the advantage for each arm that advised the action taken, else its negative."""
 
-    ended: Bools
-    returns: Floats
-    shares: Floats  # [arms, episodes]: of the episode's steps, in which each voice was followed
-
-
-@dataclass(slots=True)
-class Testimony(Feedback):
-    """`value` is the advantage for each voice that advised the action taken, else its negative.
-
-    Arrays are [arms, episodes]. What is None, this step says nothing of.
-    """
-
-    followed: Floats | None = None  # how far `value` counts as the voice's own advantage
-    votes: Floats | None = None
-    voters: Floats | None = None  # how many votes were cast
-    leans: Floats | None = None  # [anchors, arms, episodes]: see noise.py
-    ending: Ending | None = None
-    obeyed: Bools | None = None  # the teammates that followed the agent itself
+    votes: Floats  # [arms, episodes]
+    voters: Floats  # [arms, episodes]: how many votes were cast
+    followed: Bools  # [arms, episodes]
+    step: Experience | None = None
+    time: Floats | None = None  # [episodes]: the steps of the episode so far
+    signs: Floats | None = None  # for the noise test
 
     @classmethod
-    def of(cls, feedback: Feedback) -> "Testimony":
-        """Other evidence scores just the arms that it credits."""
-        if isinstance(feedback, Testimony):
+    def of(cls, feedback: Feedback) -> "StepFeedback":
+        """A user's own evidence votes on just the arms that it credits."""
+        if isinstance(feedback, StepFeedback):
             return feedback
         credited, value = feedback.credited, feedback.credited * feedback.value
-        return cls(credited, value, credited * 1.0, np.sign(value), credited * 1.0)
+        return cls(credited, value, np.sign(value), credited * 1.0, credited)
 
 
 @dataclass(slots=True)
-class Memory:
-    """Of the episode so far. Arrays are [episodes] or [arms, episodes]."""
+class EpisodeSums:
+    """Arrays are [episodes], but for the last two."""
 
     steps: Floats
     value: Floats  # V of the view that the next step begins in
-    total: Floats  # Σ advantage
-    power: Floats  # Σ advantage²
-    trend: Trend
-    returns: Floats
-    followed: Floats  # steps, by voice
-    options: Array | None = None  # the last step's, and which of them were on offer
-    offered: Bools | None = None
+    advantages: Floats
+    squared_advantages: Floats
+    reward: Floats  # of the last step
+    change: Floats  # the last reward less the one before it
+    squared_changes: Floats
+    lagged_changes: Floats  # Σ change(t)·change(t − 1)
+    trace: Floats  # [arms, episodes]: who advised the latest actions
+    options: Array | None = None  # [arms, ..., episodes]: of the last step
 
 
 @dataclass(frozen=True)
-class EveryVoice:
-    """With no critic, only returns count. A critic that is `proven` needs no check by returns."""
+class StepEvidence:
+    """The sign of the advantage is a vote for each arm that advised the action, and against the
+    other arms. With no critic, V is 0."""
 
-    critic: Critic | None
-    proven: bool = False
-    usual_vote: float = 0.0  # from practice
+    critic: ValueCritic | None
+    constants: Constants
+    tests_noise: bool
 
-    def start(self, view: Any, arms: int, episodes: int) -> Memory:
-        steps, total, power, returns, zero = np.zeros((5, episodes))
-        value = self.critic(view) if isinstance(self.critic, ValueCritic) else zero
-        trend, followed = Trend.start(arms, episodes), np.zeros((arms, episodes))
-        return Memory(steps, value, total, power, trend, returns, followed)
+    def start(self, view: Any, arms: int, episodes: int) -> EpisodeSums:
+        steps, zero, *sums = np.zeros((8, episodes))
+        value = self.critic(view) if self.critic else zero
+        return EpisodeSums(steps, value, *sums, np.zeros((arms, episodes)))  # type: ignore[call-arg]
 
-    def judge(self, memory: Memory, step: Experience) -> tuple[Feedback, Terms]:
-        memory.steps += 1
-        match self.critic:
-            case ValueCritic():
-                testimony, terms = self._by_value(self.critic, memory, step)
-            case QCritic():
-                testimony, terms = self._by_action_value(self.critic, step)
-            case None:
-                testimony, terms = (
-                    Testimony(step.offered & False, step.reward),
-                    {"reward": step.reward},
-                )
-        if not self.proven:
-            testimony.leans, testimony.ending = _leans(memory, step), _ending(memory, step)
-            testimony.obeyed = step.replies.followed if step.replies else None
-        return testimony, terms
-
-    def _by_value(
-        self, critic: ValueCritic, memory: Memory, step: Experience
-    ) -> tuple[Testimony, Terms]:
-        """The step's sign is a vote for each voice that advised the action, and against others."""
-        value, memory.value = memory.value, critic(step.next_view)
-        advantage, terms = td_advantage(step, value, memory.value, critic.discount)
-        memory.total += advantage
-        memory.power += advantage * advantage
+    def judge(self, sums: EpisodeSums, step: Experience) -> tuple[Feedback, Terms]:
+        value, discount = sums.value if step.value is None else step.value, 0.0
+        if self.critic:
+            sums.value, discount = self.critic(step.next_view), self.critic.discount
+        advantage, terms = td_advantage(step, value, sums.value, discount)
+        sums.steps += 1
+        sums.advantages += advantage
+        sums.squared_advantages += advantage * advantage
         agrees = same_action(step.options, step.action)
         sides = (step.offered & agrees).view(np.int8) - (step.offered & ~agrees).view(np.int8)
 
         # A constant error is the critic's own. It comes off as far as it explains the advantages.
-        mean = memory.total / memory.steps
-        constant = mean * memory.total
-        explained = constant * memory.steps / ((memory.steps + 1) * memory.power + TINY)
-        bias = mean * np.minimum(explained / BIASED, 1) ** 2
+        mean = sums.advantages / sums.steps
+        constant = mean * sums.advantages
+        explained = constant * sums.steps / ((sums.steps + 1) * sums.squared_advantages + TINY)
+        vote = np.sign(advantage - mean * np.minimum(explained / BIAS, 1) ** 2)
 
-        bend, earlier = memory.trend.judge(step.reward, sides, memory.steps)
-        late = memory.trend.share(memory.power - constant) * step.offered[step.own]
-        vote, late_vote = (1 - late) * (np.sign(advantage - bias) - self.usual_vote), late * bend
-        testimony = Testimony(
+        trend_vote, earlier = _trend_vote(sums, step.reward), sums.trace
+        sums.trace = sides + self.constants.trace * earlier
+        scatter = np.maximum(sums.squared_advantages - constant, 0)
+        changes = self.constants.trend_ratio * sums.squared_changes
+        late = (changes > 0) * step.offered[step.own] * scatter / (scatter + changes + TINY)
+        feedback = StepFeedback(
             credited=step.offered,
             value=sides * advantage,
-            followed=(1 - late) * (step.chosen & step.offered),
-            votes=sides * vote + earlier * late_vote,
+            votes=sides * ((1 - late) * vote) + earlier * (late * trend_vote),
             voters=(1 - late) * step.offered + late * np.abs(earlier),
+            followed=step.chosen & step.offered,
+            step=step,
+            time=sums.steps,
         )
-        return testimony, terms | {"vote": vote, "late vote": late_vote}
-
-    def _by_action_value(self, critic: QCritic, step: Experience) -> tuple[Testimony, Terms]:
-        """Q(s, command) − Q(s, own action) scores every command, followed or not."""
-        worth = critic(step.view, step.options)
-        advantage = worth - worth[step.own]
-        terms = {"action value": worth, "advantage": advantage}
-        return Testimony(step.offered, advantage, step.offered * 1.0), terms
+        if self.tests_noise and step.random_action:
+            feedback.signs = signs(step, step.random_action(), sums.options, sums.steps > 1)
+            sums.options = step.options
+        return feedback, terms
 
 
-def _leans(memory: Memory, step: Experience) -> Floats | None:
-    if step.random_action is None:
-        return None
-    options, at_random = step.options, step.random_action()
-    leans = np.zeros((2, *step.offered.shape))
-    leans[0] = step.offered * lean(options, at_random, options[step.own][None])
-    if memory.options is not None and memory.offered is not None:
-        leans[1] = (step.offered & memory.offered) * lean(options, at_random, memory.options)
-    memory.options, memory.offered = options, step.offered
-    return leans
+def _trend_vote(sums: EpisodeSums, reward: Floats) -> Floats:
+    """A vote on the previous action: the change in the reward, less what carried over.
 
-
-def _ending(memory: Memory, step: Experience) -> Ending | None:
-    memory.returns += step.reward
-    memory.followed += step.chosen & step.offered
-    if not step.ended.any():
-        return None
-    shares = memory.followed / np.maximum(memory.followed.sum(axis=0), 1)
-    return Ending(step.ended, memory.returns, shares)
+    Where actions work through a velocity, an action first shows in the next step's reward.
+    """
+    change = (reward - sums.reward) * (sums.steps > 1)
+    sums.squared_changes += change * change
+    sums.lagged_changes += change * sums.change
+    power = sums.squared_changes + TINY
+    residual = change - sums.lagged_changes / power * sums.change
+    sums.reward, sums.change = reward, change
+    return MOST * np.minimum(np.maximum(residual * np.sqrt(sums.steps / power), -1), 1)

@@ -1,8 +1,8 @@
-"""Tells a voice with a policy from one that picks at random, by listening alone.
+"""Tells a teammate with a policy from one that commands at random, by listening alone.
 
-Each command is paired with a random action of the listener's own drawing. If the voice is random
-too, either of the two is equally likely to lie nearer to any third action. A policy's commands lean
-towards, or away from, the listener's own action and the voice's last command.
+Each command is paired with a random action that the listener draws. If the teammate is random too,
+either of the two is equally likely to lie nearer to any third action. A policy's commands lie
+nearer to, or further from, two such anchors: the listener's own action and the previous command.
 """
 
 from dataclasses import dataclass
@@ -10,38 +10,44 @@ from typing import Any, Self
 
 import numpy as np
 
-from match_tui.core.arrays import Array, Floats
-
-PRIOR_PAIRS = 3.0  # the precision of the prior on a policy's lean
-SETTLED = 0.01  # a random voice ever falls below this chance in at most that share of cases
+from match_tui.core.adaptive.constants import Constants
+from match_tui.core.arrays import Array, Bools, Floats
+from match_tui.core.evidence import Experience
 
 
 @dataclass(slots=True)
 class NoiseTest:
-    """A sign test for each of the two anchors, [anchors, arms, episodes]."""
+    """A sign test for each anchor, [anchors, arms, episodes]."""
 
     pairs: Floats
-    leans: Floats
-    chance: Floats  # [arms, episodes]: that the voice is noise, from even odds
+    total: Floats
+    chance: Floats  # [arms, episodes]: that the teammate is random, from even odds
 
     @classmethod
     def start(cls, arms: int, episodes: int) -> Self:
-        pairs, leans = np.zeros((2, 2, arms, episodes))
-        return cls(pairs, leans, np.full((arms, episodes), 0.5))
+        pairs, total = np.zeros((2, 2, arms, episodes))
+        return cls(pairs, total, np.full((arms, episodes), 0.5))
 
-    def add(self, leans: Floats) -> None:
-        """It ends once a policy has shown itself, since its leans may cancel in other states."""
-        leans = leans * (self.chance > SETTLED)
-        self.pairs += np.abs(leans)
-        self.leans += leans
-        pairs = self.pairs + PRIOR_PAIRS
-        log_bayes_factor = (self.leans**2 / pairs - np.log(pairs / PRIOR_PAIRS)).sum(axis=0) / 2
-        self.chance = 1 / (1 + np.exp(log_bayes_factor))
+    def add(self, signs: Floats, constants: Constants) -> None:
+        """The test ends once a policy has shown itself, since its signs may cancel elsewhere."""
+        signs = signs * (self.chance > constants.noise_chance**2)
+        self.pairs += np.abs(signs)
+        self.total += signs
+        pairs = self.pairs + constants.prior_votes
+        log_bayes_factors = (self.total**2 / pairs - np.log(pairs / constants.prior_votes)) / 2
+        self.chance = 1 / (1 + np.exp(log_bayes_factors.sum(axis=0)))
 
 
-def lean(commands: Array, random_action: Array, anchor: Array) -> Floats:
-    """+1 where a command lies nearer to the anchor than the random action does, −1 if further."""
-    return np.sign(_distance(random_action[None], anchor) - _distance(commands, anchor))
+def signs(step: Experience, random_action: Array, previous: Array | None, later: Bools) -> Floats:
+    """+1 where a command lies nearer to an anchor than the random action does, −1 if further."""
+    options, found = step.options, np.zeros((2, *step.offered.shape))
+    for row, anchor in enumerate([options[step.own][None], previous]):
+        if anchor is not None:
+            found[row] = np.sign(
+                _distance(random_action[None], anchor) - _distance(options, anchor)
+            )
+    found[1] *= later
+    return found * step.offered
 
 
 def _distance(first: Array, second: Array) -> Floats:

@@ -1,53 +1,133 @@
-"""Whole episodes' returns, by the voice that was followed in them. They need no critic."""
+"""Whole episodes' returns by plan, from practice and from real play. They need no critic."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from match_tui.core.adaptive.evidence import Ending
-from match_tui.core.adaptive.practice import Practice
-from match_tui.core.adaptive.tally import Tally, gap
-from match_tui.core.arrays import TINY, Floats
+from match_tui.core.adaptive.constants import Constants
+from match_tui.core.arrays import Floats
+from match_tui.core.critic import QCritic, ValueCritic
 
-FADING = 0.1  # in each episode that a voice is followed
-LEAST_NOISE = 0.07  # of a return, in spans
-SOLO_EPISODES, TEAM_EPISODES = 10, 1  # what practice counts as, among the agent's own returns
+TRIED = 0.5**2  # the weight of an episode in which a plan was followed for half of the steps
+
+
+@dataclass(frozen=True)
+class PracticeReturns:
+    own: Floats
+    random: Floats
+    critic: Floats  # where the critic chose among the agent's own actions and random ones
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
+class Practice:
+    """What an agent learned by playing alone. In a team, its policy played every seat."""
+
+    steps: int
+    returns: PracticeReturns | None  # None if its episodes were cut short
+    value: ValueCritic | None  # of its own policy
+    action_value: QCritic | None
+    unbeatable: bool  # every step paid the same, and it always lasted until the time limit
+    shared_reward: bool  # it could command every teammate, and all were paid alike
+    variance_a_step: float  # of its own returns
+    value_error: float  # how far a sum of its advantages strays from 0, as a deviation
+
+    def shortfall_deviation(self, steps: Floats) -> Floats:
+        """How far self-play itself may seem to fall behind in so many steps."""
+        return np.sqrt(self.variance_a_step * steps + self.value_error**2) + 1e-100
+
+
+@dataclass(slots=True)
+class Summary:
+    """Gains are over the agent's own plan, in units. Arrays are [episodes], but for two."""
+
+    gain: Floats  # [plans, episodes]
+    precision: Floats  # [plans, episodes]
+    unit: Floats  # the range of returns
+    baseline: Floats  # the mean return of the agent's own plan
+    own_count: Floats  # the episodes behind the baseline
+    own_bound: Floats  # by how much the baseline may be too low, in units
+    floor: Floats  # the gain of a useless plan
+    discouragement: Floats  # what teammates that proved bad take off the others' expected gain
+    lost: Floats  # what advice has cost against the baseline, in points
+
+    @classmethod
+    def start(cls, plans: int, episodes: int) -> Self:
+        return cls(*np.zeros((2, plans, episodes)), *np.zeros((7, episodes)))
 
 
 @dataclass(slots=True)
 class Returns:
-    """Arrays are [arms, episodes]. The last two follow from the others and from practice."""
-
-    tally: Tally
+    count: Floats  # [plans, episodes], as are the next two
+    total: Floats
     squares: Floats
-    held: Floats  # episodes for which each voice has been followed, in all
-    worth: Floats  # what they say of each voice, in spans
-    precision: Floats
+    episodes: Floats  # [episodes], as are the rest
+    lowest: Floats
+    highest: Floats
+    advised: Floats  # the episodes in which the agent left its own plan
+    advised_total: Floats
 
     @classmethod
-    def start(cls, arms: int, episodes: int) -> Self:
-        return cls(Tally.start(arms, episodes), *np.zeros((4, arms, episodes)))
+    def start(cls, plans: int, episodes: int) -> Self:
+        return cls(*np.zeros((3, plans, episodes)), *np.zeros((5, episodes)))
 
-    def add(self, ending: Ending, own: int, practice: Practice | None) -> None:
-        shares = ending.shares * ending.ended
-        self.held += shares
-        # Mixing policies can wreck them all, so a shared episode says little of any.
-        weight = shares * shares
-        kept = 1 - FADING * weight
-        self.tally.add(weight, weight * ending.returns, kept)
-        self.squares = kept * self.squares + weight * ending.returns**2
+    def add(self, steps: Floats, returns: Floats, own: int, fading: float) -> None:
+        """`steps` is by plan, and 0 where no episode has ended."""
+        length, first = steps.sum(axis=0), self.episodes == 0
+        ended, advised = length > 0, steps[own] < length
+        # Mixing policies can wreck them all, so a shared episode says little of any plan.
+        weights = (steps / np.maximum(length, 1)) ** 2
+        kept = 1 - fading * weights
+        self.count = kept * self.count + weights
+        self.total = kept * self.total + weights * returns
+        self.squares = kept * self.squares + weights * returns**2
+        self.episodes += ended
+        self.lowest = np.where(ended & (first | (returns < self.lowest)), returns, self.lowest)
+        self.highest = np.where(ended & (first | (returns > self.highest)), returns, self.highest)
+        self.advised += advised
+        self.advised_total += advised * returns
 
-        sums = np.array([self.tally.count + 1e-9, self.tally.total, self.squares])
-        if practice and practice.whole:
-            moments = 1, practice.mean, practice.mean**2 + practice.deviation**2
-            episodes = SOLO_EPISODES if practice.solo else TEAM_EPISODES
-            sums[:, own] += episodes * np.array(moments)[:, None]
+    def summary(
+        self, own: int, players: int, practice: Practice | None, constants: Constants
+    ) -> Summary:
+        sums = np.array([self.count, self.total, self.squares])
+        lowest, highest, earlier = self.lowest, self.highest, practice and practice.returns
+        if practice and earlier:
+            # Self-play says little of play beside strangers, and random commands of real ones.
+            alone = len(earlier.own) if players == 1 else 1e-3 if practice.shared_reward else 1
+            for plan, returns, most in (own, earlier.own, alone), (-1, earlier.critic, 2):
+                moments = np.array([[len(returns)], [returns.sum()], [returns @ returns]])
+                sums[:, plan] += moments * min(most / max(len(returns), 1), 1)
+            lowest = np.minimum(np.where(self.episodes, lowest, np.inf), earlier.lowest)
+            highest = np.maximum(np.where(self.episodes, highest, -np.inf), earlier.highest)
         count, total, squares = sums
-        gaps, samples = gap(total, count, own)
-        widest = (np.abs(gaps) * (samples > 0.01)).max(axis=0)
-        span = np.maximum(widest, practice.span if practice else 0) + np.sqrt(TINY)
-        scatter = np.maximum(squares - total**2 / count, 0).sum(axis=0)
-        variance = scatter / (np.maximum(count - 1, 0).sum(axis=0) + 1) / span**2
-        self.worth = np.clip(gaps / span, -1, 1)
-        self.precision = samples / (np.minimum(variance, 1) + LEAST_NOISE**2)
+        mean = total / np.maximum(count, 1e-100)
+        baseline, unit = mean[own], highest - lowest
+        if not earlier or earlier.lowest == earlier.highest:
+            unit = np.maximum(unit, np.abs(baseline))  # useless play is taken to be as far off as 0
+        unit = unit + (unit == 0) * 1e-100
+
+        scatter = np.maximum(squares - total * mean, 0).sum(axis=0) / np.maximum(unit**2, 1e-200)
+        repeats = np.maximum(count - 1, 0).sum(axis=0)
+        variance = (np.minimum(scatter, repeats) + constants.return_noise**2) / (repeats + 1)
+        gain = np.clip((mean - baseline) / unit, -1, 1) * (count > 0)
+        tried = self.count > TRIED
+        tried[own] = False
+        losses = tried * np.minimum(gain, 0)
+        if earlier:
+            floor = (earlier.random.mean() - baseline) / unit
+        else:
+            floor = -np.abs(baseline) / unit * ~tried.any(axis=0)
+        return Summary(
+            gain,
+            precision=count * count[own] / (count + count[own] + 1e-100) / variance,
+            unit=unit,
+            baseline=baseline,
+            own_count=count[own],
+            own_bound=2 * np.sqrt(variance / (count[own] + 1e-100)),
+            floor=np.minimum(floor, losses.min(axis=0)),
+            discouragement=losses[:-1].sum(axis=0) / (tried[:-1].sum(axis=0) + 1),
+            lost=(self.advised * baseline - self.advised_total) * (count[own] > 0),
+        )

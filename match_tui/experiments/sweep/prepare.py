@@ -5,7 +5,6 @@ import platform
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from dataclasses import replace as replace_field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -20,11 +19,9 @@ from match_tui.experiments.sweep.grid import read_grid
 from match_tui.files import digest
 from match_tui.progress import Progress, no_progress
 from match_tui.scenarios import is_built_in, store_settings
-from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.base import Settings
 from match_tui.scenarios.fingerprint import Fingerprint, hash_files
-from match_tui.scenarios.methods import silent
-from match_tui.scenarios.rehearsal import practice_note
-from match_tui.scenarios.team import make_minds, methods_of, unpractised
+from match_tui.scenarios.team import fix_practice, will_practise
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,14 @@ class Sweep:
         return not all(map(is_built_in, self.settings.values()))
 
 
-def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
+def prepare(path: Path, progress: Progress = no_progress, out: SweepFolder | None = None) -> Sweep:
     """Build each cell's scenario once, before any worker gets the cell.
 
     A bad key, value or method refuses the whole file. A cell that can't be built fails alone.
+    A cell that is already in `out` keeps the steps of practice that it began with.
     """
+    begun = out.read_plan().cells if out and (out.path / PLAN).is_file() else ()
+    practised = {cell.key: cell.settings.get("practice_steps") for cell in begun}
     modules = set(sys.modules)
     grid, digest_once, built = read_grid(path), cache(digest), None
     cells, settings, unbuilt = [], {}, {}
@@ -60,9 +60,11 @@ def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
             if isinstance(scenario, Failure):
                 unbuilt[key], size, practises = scenario, 0, False
             else:
-                _check_methods(scenario, point.settings)
-                size, practises = scenario.shard_size, bool(practice_note(scenario, point.settings))
-            stored = store_settings(point.settings)
+                if (steps := practised.get(key)) is not None:
+                    settings[key] = replace(point.settings, practice_steps=steps)
+                settings[key] = fix_practice(scenario, settings[key])
+                size, practises = scenario.shard_size, will_practise(scenario, settings[key])
+            stored = store_settings(settings[key])
             cells.append(
                 Cell(number, key, point.labels, point.seeds, stored, files, size, practises)
             )
@@ -82,13 +84,6 @@ def prepare(path: Path, progress: Progress = no_progress) -> Sweep:
         cells=tuple(cells),
     )
     return Sweep(plan, settings, unbuilt)
-
-
-def _check_methods(scenario: Scenario, settings: Settings) -> None:
-    """Refuse a bad method without playing: agents don't practise, and the oracle doesn't look."""
-    if "oracle" in methods_of(scenario, settings):
-        scenario = replace_field(scenario, methods={**scenario.methods, "oracle": silent})
-    make_minds(scenario, unpractised(settings))
 
 
 def _versions(modules: Iterable[str]) -> dict[str, str]:

@@ -28,7 +28,8 @@ def prepare_study(file: Path, out: Path) -> Prepared:
 
     The agents of every condition practise now, so that no later wait reveals a round's condition.
     """
-    study, folder = read_study(file), Folder(out)
+    folder = Folder(out)
+    study = read_study(file, begun=folder.read_plan() if folder.has_begun else None)
     folder.check(study.plan)
     for game in study.games.values():
         make_minds(game.scenario, game.settings)

@@ -1,0 +1,25 @@
+"""The constants of `adaptive`. `match-tui reproduce adaptive` shows what changing each one does."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    """Gains and costs are in units of the range of returns."""
+
+    allowance: float = 0.04  # what each episode adds to the budget
+    prior_deviation: float = 0.6  # of the gain from a plan that hasn't been tried
+    vote_weight: float = 0.5  # the gain expected from a teammate that wins every vote
+    agreement_weight: float = 0.2  # the same from one that always agrees, over one that never does
+    return_noise: float = 0.1  # the deviation of a return, until returns show it
+    noise_chance: float = 0.1  # a teammate is tried once its chance of being random is below this
+    patience: float = 1.0  # how far a team may fall behind self-play, in deviations
+    warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
+    prior_votes: float = 3.0  # neutral votes that each arm starts with
+    fading: float = 0.03  # the share of the old votes, replies or returns that a new one replaces
+    situation_votes: float = 25.0  # neutral votes for each feature of the situation
+    significance: float = 2.0  # the standard errors by which a situation's effect must stand out
+    outlier: float = 30.0  # a loss of more than so many typical advantages counts in full
+    trend_ratio: float = 10.0  # the ratio of variances at which critic and trend weigh the same
+    trace: float = 0.4  # the share of the trend's credit that passes to the step before
+    jitter: float = 0.05  # noise that breaks near ties, in standard deviations

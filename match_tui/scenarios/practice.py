@@ -1,0 +1,202 @@
+"""What is played once before a run: each agent's practice, and the oracle's look at the team."""
+
+from itertools import pairwise
+from time import perf_counter
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.random import SeedSequence
+
+from match_tui.core.adaptive.returns import Practice
+from match_tui.core.critic import Critic
+from match_tui.core.errors import UserError
+from match_tui.core.loop import Loop
+from match_tui.core.mind import Mind, following
+from match_tui.critics.practice import Inputs, Solo, practise
+from match_tui.outside.guard import blamed
+from match_tui.progress import Progress, no_progress
+from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.checks import checked_world
+
+STEPS = 20_000  # for each agent by default; a larger team shares the steps of two
+SECONDS, SECONDS_ON_SCREEN = 10.0, 2.5  # for the whole team, by default
+FEWEST_STEPS = 50  # so little practice would teach nothing
+INSTANCES = 24  # open at once
+MOST_FEATURES, MOST_NUMBERS = 1500, 30_000_000  # of a critic's inputs: in a step, and in all
+MOST_ACTION_FEATURES = 64
+OVERHEAD = 2.0  # the time that practice takes, over that of its steps alone
+ORACLE_EPISODES = 24, 192  # the fewest and the most for each leader, in about `STEPS` steps
+
+
+def can_practise(scenario: Scenario) -> bool:
+    return not scenario.lent and all(agent.random_policy for agent in scenario.agents)
+
+
+def with_steps_stated(scenario: Scenario, settings: Settings, seconds: float) -> Settings:
+    """Where the steps of practice depend on this machine's speed, put them into the settings."""
+    steps = practice_steps(scenario, settings, seconds)
+    timed = settings.practice_steps is None and "steps" in scenario.played_before
+    return (
+        replace(settings, practice_steps=steps)
+        if timed and _wanted(scenario, settings)
+        else settings
+    )
+
+
+def practice_of(
+    scenario: Scenario,
+    settings: Settings,
+    seat: int,
+    critic: Critic | None,
+    progress: Progress = no_progress,
+) -> Practice | None:
+    """None where it is turned off, or can't be had."""
+    if not (steps := practice_steps(scenario, settings)):
+        return None
+    key = seat, steps, *_conditions(settings)
+    if key not in scenario.played_before:
+        solo, culprit = _solo(scenario, settings, seat), f"seat {seat + 1} playing alone"
+        with progress(f"Seat {seat + 1} practises", steps) as advance, blamed(_hint(culprit)):
+            inputs, width = _inputs(scenario, solo, critic)
+            found = practise(solo, inputs, min(steps, MOST_NUMBERS // width), advance)
+        scenario.played_before[key] = found
+    practice: Practice | None = scenario.played_before[key]
+    return practice
+
+
+def describe_practice(scenario: Scenario, settings: Settings) -> str:
+    """One line on the practice that there has been, or could be. Empty if there is none to tell."""
+    steps = scenario.played_before.get("steps", settings.practice_steps)
+    if scenario.played_before.get("steps") == 0:
+        return "The agents are too slow to practise in time. --practice-steps N makes them."
+    if not _wanted(scenario, settings):
+        return ""
+    if steps is None and not scenario.registered:
+        return (
+            "Agents don't practise in an environment that is given as code. If it is safe to play "
+            f"at random, --practice-steps {STEPS} would help them judge advice."
+        )
+    done = {key[0]: p for key, p in scenario.played_before.items() if isinstance(p, Practice)}
+    length = f"--practice-steps {steps} repeats it; " * (steps is not None)
+    if not done:
+        return f"Agents first practise alone ({length}{_SKIP})."
+    scores = "".join(
+        f" Seat {seat + 1} scored {got.own.mean():.4g}, and {got.random.mean():.4g} at random."
+        for seat, practice in sorted(done.items())
+        if (got := practice.returns)
+    )
+    total = sum(practice.steps for practice in done.values())
+    return f"Agents practised alone for {total:,} steps ({length}{_SKIP}).{scores}"
+
+
+def follow_the_best(scenario: Scenario, settings: Settings, seat: int) -> Mind:
+    """The oracle: the best of silence and of each single leader, found by playing them all."""
+    seats, key = scenario.world.seats, ("oracle", *_conditions(settings))
+    if key not in scenario.played_before:
+        leaders = [None, *range(seats)]
+        scores = [_score_under(scenario, settings, leader) for leader in leaders]
+        scenario.played_before[key] = leaders[int(np.argmax(scores))]
+    return following(scenario.played_before[key], seat, seats)
+
+
+_SKIP = "--no-practice skips it"
+
+
+def _hint(culprit: str) -> str:
+    return f"{culprit} in practice ({_SKIP})"
+
+
+def _conditions(settings: Settings) -> tuple[object, ...]:
+    return settings.seed, settings.max_steps, settings.reward_scale, settings.critic
+
+
+def _wanted(scenario: Scenario, settings: Settings) -> bool:
+    off = settings.no_practice or settings.practice_steps == 0 or settings.critic == "none"
+    return not off and can_practise(scenario)
+
+
+def practice_steps(scenario: Scenario, settings: Settings, seconds: float = SECONDS) -> int:
+    """How many steps each agent practises. The default is cut to fit into `seconds`."""
+    if not _wanted(scenario, settings):
+        return 0
+    if settings.practice_steps is not None or not scenario.registered:
+        return settings.practice_steps or 0
+    players = scenario.world.players
+    steps = STEPS * min(players, 2) // players
+    if not settings.runs_code:  # our own worlds and agents are known to be quick
+        return steps
+    if "steps" not in scenario.played_before:
+        cost = sum(_seconds_a_step(scenario, settings, seat) for seat in _sample(players))
+        affordable = seconds / (OVERHEAD * cost * players / len(_sample(players)))
+        # One digit, so that a small change in speed seldom changes the run.
+        rounded = int(affordable // (place := 10 ** int(np.log10(max(affordable, 1)))) * place)
+        scenario.played_before["steps"] = min(steps, rounded) * (rounded >= FEWEST_STEPS)
+    return int(scenario.played_before["steps"])
+
+
+def _sample(players: int) -> range:
+    """The seats whose speed is measured: all of a small team."""
+    return range(0, players, -(-players // 4))
+
+
+def _seconds_a_step(scenario: Scenario, settings: Settings, seat: int) -> float:
+    """Measured on one episode, and if that is quick, on as many as practice plays side by side."""
+    solo, cost = _solo(scenario, settings, seat), 0.0
+    with blamed(_hint(f"seat {seat + 1} playing alone")):
+        for width in (1, solo.width):
+            loop, times = solo.start(width, 4), [perf_counter()]
+            while not loop.done and times[-1] - times[0] < 0.25:
+                loop.resolve(loop.propose())
+                times.append(perf_counter())
+            cost = min((late - early for early, late in pairwise(times)), default=1e-9) / width
+            if cost * solo.width > 0.03:
+                break
+    return cost
+
+
+def _solo(scenario: Scenario, settings: Settings, seat: int) -> Solo:
+    world, agents = checked_world(scenario)
+    return Solo(
+        world,
+        seat,
+        agents[seat].policy,
+        [agent.random_policy for agent in agents if agent.random_policy],
+        settings.seed,
+        settings.max_steps or world.max_steps,
+        settings.reward_scale,
+        min(scenario.shard_size, INSTANCES if settings.runs_code else MOST_FEATURES),
+    )
+
+
+def _inputs(scenario: Scenario, solo: Solo, critic: Critic | None) -> tuple[Inputs, int]:
+    """What goes into the critics, and how many numbers that is. Not what is too large to encode."""
+    if scenario.recipe is None:
+        return Inputs(None, None, critic), 1
+    encoding, loop = scenario.recipe.encodings[solo.seat], solo.start(1, 1)
+    view, action, width = None, None, 4 * MOST_FEATURES  # with little to fit, few steps will do
+    try:
+        if (features := len(encoding.view(loop.own_views[solo.seat]))) <= MOST_FEATURES:
+            view, width = encoding.view, max(features, 1)
+        own_action = loop.propose().mail.commands[solo.seat, solo.seat]
+        if encoding.action and len(encoding.action(own_action)) <= MOST_ACTION_FEATURES:
+            action = encoding.action
+    except UserError:
+        pass  # the returns of practice are of use without a critic
+    return Inputs(view, action, critic), width
+
+
+def _score_under(scenario: Scenario, settings: Settings, leader: int | None) -> float:
+    """The team's mean score when all follow `leader`. Every leader meets the same luck."""
+    world, agents = checked_world(scenario)
+    minds = [following(leader, seat, world.seats) for seat in range(world.seats)]
+    (fewest, most), steps, scores = ORACLE_EPISODES, 0, np.zeros(0)
+    while len(scores) < fewest or (steps < STEPS and len(scores) < most):
+        seed = SeedSequence(settings.seed, spawn_key=(len(scores), 0, 0, 1))
+        width = min(scenario.shard_size, INSTANCES)
+        loop = Loop(world, agents, minds, width, seed, None, settings.max_steps)
+        loop.run()
+        steps, scores = (
+            steps + loop.joint_steps,
+            np.r_[scores, loop.scores[: world.players].mean(0)],
+        )
+    return float(scores.mean())
