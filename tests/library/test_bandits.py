@@ -82,7 +82,7 @@ def test_it_chooses_as_the_loops_own_mind_does(method):
 
 
 class Tolls(World):
-    """Seat 0 plays, and the others advise. Each seat's action is its number, and has a fixed pay."""
+    """Seat 0 plays, and the others advise. A seat's action is its number, with a fixed pay."""
 
     seats, advisers, max_steps = 3, 2, 8
 
@@ -124,22 +124,27 @@ def test_it_chooses_and_learns_as_a_team_does_in_the_same_steps(method):
 def test_thompson_gathers_the_credit_that_it_does_in_a_team():
     team, bandits = Team(Tolled, method="thompson"), Bandits(0, 3, "thompson")
     for record in team:
-        agent = record.agents[0]
-        while bandits.choose_speaker([1, 2]) != agent.followed:
+        agent, speakers = record.agents[0], [c.speaker for c in record.commands]
+        while bandits.choose_speaker(speakers) != agent.followed:
             pass  # it draws from a stream of its own
         bandits.observe(agent.reward, [0, 1, 2], done=record.done)
     alpha = 1 / 3 + 0.1 * np.array(incoming(bandits))
     assert alpha == pytest.approx(agent.incoming.estimate, rel=1e-3)
 
 
-@pytest.mark.parametrize("method", ["adaptive", "thompson"])
-def test_each_steps_own_value_counts_since_a_critic_may_still_be_training(method):
-    """Whatever V(s′) was a step ago, these values make seat 2's steps good and the others bad."""
-    bandits = Bandits(0, 3, method, discount=1, experience_strength=1)
-    for _ in range(60):
-        speaker = bandits.choose_speaker([1, 2])
-        bandits.observe(0.0, values=(-1.0 if speaker == 2 else 1.0, 0.0), done=False)
-    assert bandits.trust()[2] > 0.7
+def test_each_steps_own_value_counts_since_a_critic_may_still_be_training():
+    """The last V(s′) is always 0. By the V(s) given, steps that seat 2 advised went well."""
+    bandits = Bandits(0, 3, discount=1)
+    for time in range(60):
+        bandits.choose_speaker([1, 2])
+        bandits.observe(0.0, [0, 1 - time % 2, time % 2], values=(time % 2 - 0.5, 0), done=False)
+    assert bandits.trust()[1] < 0.4 < 0.6 < bandits.trust()[2]
+
+    paper = Bandits(0, 3, "thompson", discount=1, prior_strength=1e9)
+    for values in [(1.0, 5.0), (2.0, 3.0)]:
+        paper.choose_speaker([1], prior=[0, 1, 0])
+        paper.observe(0.0, values=values, done=False)
+    assert incoming(paper) == [0, (5 - 1) + (3 - 2), 0]
 
 
 class Clipped:

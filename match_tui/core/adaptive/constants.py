@@ -9,7 +9,7 @@ class Constants:
 
     allowance: float = 0.04  # what each episode adds to the budget
     prior_deviation: float = 0.6  # of the gain from a plan that hasn't been tried
-    vote_weight: float = 0.5  # the gain expected from a teammate that wins every vote
+    vote_weight: float = 0.4  # the gain expected from a teammate that wins every vote
     agreement_weight: float = 0.2  # the same from one that always agrees, over one that never does
     return_noise: float = 0.1  # the deviation of a return, until returns show it
     noise_chance: float = 0.1  # a teammate is tried once its chance of being random is below this

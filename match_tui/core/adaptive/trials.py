@@ -112,7 +112,7 @@ class PlanBandit:
                 leader = np.where(tried[:-1], mean[:-1], 0).argmax(axis=0), columns
                 bar[:-1] += ~tried[:-1] * (votes < votes[leader]) * np.maximum(mean[leader], 0)
             open_plans[self.own], upper[self.own] = trials.returns.episodes > 0, summary.own_bound
-            bar[self.own] = best
+            bar[[self.own, -1]] = best
         open_plans &= (upper > bar) & ~one_hot(trials.plan, len(upper))
         if (begins := trials.may_try & open_plans.any(axis=0)).any():
             self._switch(trials, begins, np.where(open_plans, upper, -np.inf).argmax(axis=0))
