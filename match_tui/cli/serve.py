@@ -1,7 +1,9 @@
 """`match-tui serve` and `match-tui study serve`: the screen in a browser."""
 
+import re
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial, wraps
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,11 +19,11 @@ from match_tui.cli.watch import game_settings, screen_options
 from match_tui.core.errors import UserError
 from match_tui.files import replacing
 from match_tui.text import printable
-from match_tui.web.processes import Ending, Screen, Visitor, WarmParent
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `--help` imports this module, also on Windows and without the extra
     from match_tui.ui.launch import ScreenOptions
     from match_tui.ui.study.launch import Prepared
+    from match_tui.web.processes import Ending, Screen, Visitor, WarmParent
     from match_tui.web.server import ServerOptions
 
 TOKEN_FILE = ".link-token"  # in a study's folder, so that its link survives a restart
@@ -60,8 +62,8 @@ def server_options(function: Callable[..., None]) -> Callable[..., None]:
             raise UserError('serving needs the extra `web`: run pip install ".[web]" in the clone')
         from match_tui.web.server import ServerOptions
 
-        if url and not url.startswith(("http://", "https://")):
-            raise UserError(f"bad --url {url!r}: it must start with https:// or http://")
+        if url and not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?(/[^\s?#]*)?", url):
+            raise UserError(f"bad --url {url!r}: give an address like https://example.org/match")
         server = ServerOptions(host, port, url and url.rstrip("/"), max_visitors)
         function(**given, server=server)
 
@@ -70,7 +72,9 @@ def server_options(function: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def _warm_parent(screen: Screen) -> WarmParent:
+def _warm_parent(screen: "Screen") -> "WarmParent":
+    from match_tui.web.processes import WarmParent
+
     import_module("match_tui.ui.app")
     return WarmParent(screen)
 
@@ -89,8 +93,9 @@ def command(scenario: str, server: "ServerOptions", options: "ScreenOptions", **
     from match_tui.web.server import serve
 
     parent = _warm_parent(_take_seat)  # before the game starts its threads
-    seats = {f"Seat {seat}": seat - 1 for seat in options.humans}
-    people: dict[str, int | None] = {**seats} if options.blind else {**seats, "Spectators": None}
+    people: dict[str, int | None] = {f"Seat {seat}": seat - 1 for seat in options.humans}
+    if not options.blind:
+        people["Spectators"] = None
     tokens = {name: secrets.token_urlsafe(16) for name in people}
 
     def announce(address: str) -> None:
@@ -110,8 +115,9 @@ _LEFT_OUT = "paused", "speed", "breakpoints", "compare", "ascii"
 command.params = [param for param in command.params if param.name not in _LEFT_OUT]
 
 
-def _take_seat(visitor: Visitor) -> Ending:
+def _take_seat(visitor: "Visitor") -> "Ending":
     from match_tui.ui.screen import join_game
+    from match_tui.web.processes import Ending
 
     path, seat = visitor.target
     join_game(Path(path), seat, watch=seat is None, visitor=True)
@@ -149,12 +155,16 @@ def _stored_token(path: Path) -> str:
         with replacing(path) as draft:
             draft.touch(0o600)
             draft.write_text(secrets.token_urlsafe(16))
-    return path.read_text().strip()
+    with suppress(OSError, ValueError):
+        if re.fullmatch(r"[\w-]{22,}", token := path.read_text().strip(), re.ASCII):
+            return token
+    raise UserError(f"can't read a token from {str(path)!r}; delete the file to get a new link")
 
 
-def _take_part(prepared: "Prepared", visitor: Visitor) -> Ending:
+def _take_part(prepared: "Prepared", visitor: "Visitor") -> "Ending":
     from match_tui.study.folder import Folder
     from match_tui.ui.study.launch import run_course
+    from match_tui.web.processes import Ending
 
     parameter = prepared.study.plan.id_parameter
     if not (name := visitor.query.get(parameter)):

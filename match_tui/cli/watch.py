@@ -33,7 +33,7 @@ _OPTIONS = (
         type=int,
         multiple=True,
         metavar="SEAT",
-        help="Play this seat, from 1. Repeat it for other people, who run `match-tui join`.",
+        help="Play this seat, from 1. Repeat it for other people, who `join` or get a link.",
     ),
     _flag(
         "--blind", help="See only what your seat may, until the debrief. Teammates are shuffled."

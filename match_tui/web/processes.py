@@ -176,5 +176,7 @@ def _isolate(pty: int, report: int) -> None:
                 os.dup2(nowhere, descriptor)
     for number in signal.SIGCHLD, signal.SIGHUP:
         signal.signal(number, signal.SIG_DFL)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # else every visitor's threads would spin on every core
     os.environ.update(ENVIRONMENT)
     os.environ.pop("NO_COLOR", None)

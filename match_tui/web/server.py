@@ -9,10 +9,12 @@ import hashlib
 import logging
 import secrets
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
+from socket import gethostname
 from typing import Any, NamedTuple
 
 import msgspec
@@ -80,10 +82,10 @@ class _Server:
         app.router.add_static("/terminal", str(files("textual_serve") / "static"))
         app.router.add_static("/page", PAGE)
         app.router.add_get("/{token}/socket", self.connect)
-        app.router.add_get("/{token}/", self.page)
+        app.router.add_get("/{token}{slash:/?}", self.page)
         app.on_response_prepare.append(_add_headers)
         (logger := logging.getLogger(__name__)).addFilter(_without_address)
-        runner = web.AppRunner(app, access_log=None, logger=logger)
+        runner = web.AppRunner(app, access_log=None, logger=logger, shutdown_timeout=CLOSE_SECONDS)
         await runner.setup()
         host, port, url, _ = self.options
         try:
@@ -93,6 +95,7 @@ class _Server:
         stop = asyncio.Event()
         for number in signal.SIGINT, signal.SIGTERM:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        host = gethostname() if host in ("", "0.0.0.0", "::") else host
         ready(url or str(URL.build(scheme="http", host=host, port=runner.addresses[0][1])))
         while not (stop.is_set() or failed()):
             await asyncio.sleep(0.2)
@@ -101,6 +104,8 @@ class _Server:
 
     async def page(self, request: web.Request) -> web.Response:
         self._target(request)
+        if not request.match_info["slash"]:  # the page's own addresses are relative to it
+            raise web.HTTPFound(URL(f"./{request.url.name}/").with_query(request.query))
         response = web.Response(body=(PAGE / "index.html").read_bytes(), content_type="text/html")
         # With no path, the browser sends the cookie to this link alone, under any proxy's prefix.
         response.set_cookie(
@@ -118,6 +123,7 @@ class _Server:
         target, url = self._target(request), self.options.url
         origins = [f"http://{request.host}", *([str(URL(url).origin())] if url else [])]
         if request.headers.get("Origin") not in origins:
+            print("match-tui: refused another origin; behind a proxy, give --url", file=sys.stderr)
             raise web.HTTPForbidden(text="The page and the WebSocket must have the same origin.")
         socket = web.WebSocketResponse(
             heartbeat=HEARTBEAT_SECONDS,

@@ -109,7 +109,15 @@ async def test_a_study_resumes_at_the_same_link_after_its_server_is_killed(tmp_p
     assert stat.S_IMODE((tmp_path / "out/.link-token").stat().st_mode) == 0o600
 
 
+def test_a_damaged_token_is_never_served(cli, tmp_path):
+    (tmp_path / "study.toml").write_text(STUDY)
+    (tmp_path / ".link-token").write_text("\n")
+    assert (
+        "delete the file" in cli("study", "serve", tmp_path / "study.toml", "--out", tmp_path).err
+    )
+
+
 def test_a_missing_extra_and_a_bad_url_are_named(cli, monkeypatch):
-    assert "must start with https://" in cli("serve", "kitchen", "--url", "example.org").err
+    assert "like https://example.org" in cli("serve", "kitchen", "--url", "example.org").err
     monkeypatch.setattr("match_tui.cli.serve.find_spec", lambda name: None)
     assert 'pip install ".[web]"' in cli("serve", "kitchen", "--human", 1).err

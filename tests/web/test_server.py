@@ -60,7 +60,9 @@ def test_a_port_in_use_is_named(server):
 @synchronous
 async def test_the_screen_gets_its_link_query_keys_and_size_and_gives_an_ending(server):
     async with Browser() as browser:
-        tab = await browser.open(server.links[1] + "?id=a+b", size=(100, 30))
+        async with browser.session.get(server.links[1].removesuffix("/") + "?id=a+b") as page:
+            assert page.url == URL(server.links[1]).with_query(id="a b")
+        tab = await browser.open(page.url, size=(100, 30))
         await tab.press("s")
         await tab.wait_for("size 100x30.")
         assert "threads 1, second {'id': 'a b'}." in tab.text
