@@ -20,19 +20,13 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks.bench_study import LATE, STUDY, TICK
 from benchmarks.keys import p95
 from benchmarks.measure import Row
 from tests.browser import Browser, Server, Tab
 from tests.terminal import DOWN, ENTER, LEFT, RIGHT, UP
 
-TICK, LATE, STEPS, SIZE = 6, 1.25, 100, (125, 27)
-STUDY = f"""
-scenario = "kitchen"
-human = 1
-tick = {TICK}
-conditions.paper.method = "thompson"
-conditions.ours.method = "adaptive"
-"""
+STEPS, SIZE = 100, (125, 27)
 
 
 class Cook:
@@ -116,6 +110,8 @@ def rows(crowds: tuple[int, ...] = (40, 60)) -> Iterator[Row]:
             options = "--out", Path(folder, "out"), "--max-visitors", people
             with Server("study", "serve", study, *options) as server:
                 yield from asyncio.run(load(server, people))
+                server.process.terminate()  # it waits for the visitors, who write to the folder
+                server.process.wait()
 
 
 if __name__ == "__main__":

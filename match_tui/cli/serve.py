@@ -124,18 +124,7 @@ def _take_seat(visitor: "Visitor") -> "Ending":
     return Ending("You have left the game. Reload the page to rejoin it.")
 
 
-@click.command("serve")
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option(
-    "--out",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for everyone's data. The same command later serves the same link.",
-)
-@server_options
 def serve_study(file: Path, out: Path, server: "ServerOptions") -> None:
-    """Take participants through the study in their browsers."""
     from match_tui.ui.study.launch import prepare_study
     from match_tui.web.server import serve
 

@@ -2,11 +2,12 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
 from match_tui.cli.progress import progress_bar
-from match_tui.cli.serve import serve_study
+from match_tui.cli.serve import serve_study, server_options
 from match_tui.cli.stdout import prints_to_stderr
 from match_tui.core.errors import UserError
 from match_tui.text import printable
@@ -25,6 +26,13 @@ UNAVAILABLE = (
     "the study can't start because of a technical problem. Please tell the researcher, who can see "
     "the cause by running the study with --simulate 1 and another --out"
 )
+_out = click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The folder for everyone's data. The same command goes on where it stopped.",
+)
 
 
 @click.group("study")
@@ -32,18 +40,18 @@ def command() -> None:
     """Run a study with people, and report it."""
 
 
-command.add_command(serve_study)
+@command.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@_out
+@server_options
+def serve(**given: Any) -> None:
+    """Take participants through the study in their browsers."""
+    serve_study(**given)
 
 
 @command.command(epilog=EXAMPLE)
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option(
-    "--out",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for everyone's data. The same command goes on where it stopped.",
-)
+@_out
 @click.option("--participant", metavar="ID", help="Who is at this terminal.")
 @click.option(
     "--simulate",
