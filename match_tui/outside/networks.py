@@ -59,22 +59,26 @@ class Network(ABC):
                 tries.append(self.run(player.examples(EXAMPLES), None)[0])
         self.tried = outputs = tries[0]
         self.drawn = {n for n in outputs if not np.array_equal(outputs[n], tries[1][n], True)}
+        self.others = [name for name, out in outputs.items() if out.shape[:1] == (EXAMPLES,)]
         self.value = self.named("value") or next(filter(VALUE.fullmatch, outputs), None)
         self.log_std = self.named("log_std") or next(filter(LOG_STD.fullmatch, outputs), None)
-        batched = (name for name, output in outputs.items() if output.shape[:1] == (EXAMPLES,))
-        self.others = [name for name in batched if name not in (self.value, self.log_std)]
-        # A second output of one number is the value, unless it looks just like the first. Beside a
-        # third of the shape [batch], it is Stable-Baselines3's (actions, values, log_prob).
-        forms = [(outputs[name].shape[1:], outputs[name].dtype.kind) for name in self.others]
-        is_value = forms[1:2] == [((1,), "f")] and (
-            forms[0] != forms[1] or forms[2:] == [((), "f")]
-        )
-        if is_value and not self.value and self.others[1] != self.named("output"):
+        self.others = [name for name in self.others if name not in (self.value, self.log_std)]
+        if not self.value and self._second_is_value():
             self.value = self.others.pop(1)
 
     @abstractmethod
     def run(self, seen: Observations, state: Any) -> tuple[Outputs, Any]:
         """Outputs by name and the next state, all with the batch axis first."""
+
+    def _second_is_value(self) -> bool:
+        """A second output of one number is the value, unless it looks just like the first.
+
+        Before a third of the shape [batch], it is Stable-Baselines3's (actions, values, log_prob).
+        """
+        forms = [(self.tried[name].shape[1:], self.tried[name].dtype.kind) for name in self.others]
+        if forms[1:2] != [((1,), "f")] or self.others[1] == self.named("output"):
+            return False
+        return forms[0] != forms[1] or forms[2:] == [((), "f")]
 
     def named(self, key: str) -> str | None:
         """The output that the user picked for `key`, by its name or its number."""
@@ -86,21 +90,19 @@ class Network(ABC):
         return known[name]
 
     def describe(self) -> str:
-        shapes = (
-            [None if n == EXAMPLES and not axis else n for axis, n in enumerate(out.shape)]
-            for out in self.tried.values()
+        return ", ".join(
+            f"{name!r} {_shape([None, *out.shape[1:]] if name in self.others else out.shape)}"
+            for name, out in self.tried.items()
         )
-        return ", ".join(f"{n!r} {_shape(s)}" for n, s in zip(self.tried, shapes, strict=True))
 
     def prepared(self, inputs: Array, seen: Observations) -> Array:
         """A batch of observations, with the changes that the user declared."""
         if "channels_first" in self.reading.words and inputs.ndim > 2:
             inputs = np.moveaxis(inputs, -1, 1)
         if "seat_id" in self.reading.words:
-            seats = np.eye(len(self.player.team), dtype=np.float32)[
-                seen.seats + np.zeros(len(seen), int)
-            ]
-            inputs = np.hstack([inputs.reshape(len(seen), -1), seats])
+            one_hots = np.eye(len(self.player.team), dtype=np.float32)
+            seats = np.broadcast_to(seen.seats, len(seen))
+            inputs = np.hstack([inputs.reshape(len(seen), -1), one_hots[seats]])
         return inputs
 
     def policy(self, member: Member) -> Function:
@@ -192,9 +194,7 @@ class NetworkPolicy(Output):
         scores = [n for n in names if tried[n].dtype.kind == "f" and widths[n] == wanted]
         whole = [n for n in names if tried[n].dtype.kind != "f" and widths[n] == len(actions.ends)]
         if not (fitting := scores + whole):
-            cause = (
-                f"it gives {network.describe()}, but {actions.space} needs {_shape((None, wanted))}"
-            )
+            cause = f"it gives {network.describe()}, but {actions.space} needs [batch, {wanted}]"
             if isinstance(actions, BoxActions) and 2 * wanted in widths.values():
                 cause += (
                     f". For means followed by log deviations, write {line('mean_log_std', 'unit')} "

@@ -113,7 +113,7 @@ def _notes(links: Bools) -> tuple[str, ...]:
         if not row.all():
             groups.setdefault(_numbered(np.flatnonzero(~row).tolist()), []).append(speaker)
     return tuple(
-        f"{_numbered(speakers)} can't command {listeners}: that needs a command function"
+        f"{_numbered(speakers)} can't command {listeners}: other spaces, or a reused policy"
         for listeners, speakers in groups.items()
     )
 
