@@ -29,10 +29,11 @@ GRID = [
     ("", 3500),
 ]
 KITCHEN = [(". " * 96, 0)]
+SPECIALISTS = [("r", 0), *[("n r", 0)] * 9, ("2 T", 0)]
 
 
-async def film(scenario, seed, script):
-    game = Game(load_settings(scenario, {"seed": seed}), record=False)
+async def film(scenario, script, **settings):
+    game = Game(load_settings(scenario, settings), record=False)
     options = ScreenOptions(paused=True)
     controller = start(begin_game(game, Opening(), None, 0, options), None, 0, options)
     app, frames, stills = MatchApp(controller), [], {}
@@ -40,7 +41,7 @@ async def film(scenario, seed, script):
 
         async def shoot(keys, milliseconds):
             await pilot.press(*keys)
-            while controller.events or not controller.idle:
+            while controller.events or controller.ui.run or not controller.idle:
                 await asyncio.sleep(0.01)
             await pilot.pause(0.2 if keys else 1)
             frames.append((photograph(app), milliseconds))
@@ -53,8 +54,10 @@ async def film(scenario, seed, script):
     return stills, frames
 
 
-asyncio.run(film("kitchen", 0, KITCHEN))[0][96].save(FOLDER / "kitchen.png", optimize=True)
-stills, frames = asyncio.run(film("gridworld", 3, GRID))
+asyncio.run(film("kitchen", KITCHEN))[0][96].save(FOLDER / "kitchen.png", optimize=True)
+frames = asyncio.run(film("gridworld", SPECIALISTS, specialists=True))[1]
+frames[-1][0].save(FOLDER / "trust-map.png", optimize=True)
+stills, frames = asyncio.run(film("gridworld", GRID, seed=3))
 still = stills[11]
 still.save(FOLDER / "screen.png", optimize=True)
 # One palette for all frames, so that each stores only what changed.
