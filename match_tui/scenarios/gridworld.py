@@ -54,7 +54,8 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
         world = Grid(parse_map(self.map), len(self.skills), self.pits)
         planner = Planner(world)
         steps = self.max_steps or world.max_steps
-        names, skills, owners = [f"{skill:.0%}" for skill in self.skills], [*self.skills], ()
+        names = [f"skill {round(skill, 2):g}" for skill in self.skills]  # a percentage means trust
+        skills, owners = [*self.skills], ()
         if self.specialists:
             names, skills, owners = self._specialists(world)
         agents, at_random = [], SkilledPolicy(planner.best, 0.0)
