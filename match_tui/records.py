@@ -132,6 +132,7 @@ class Opening(Struct, frozen=True, omit_defaults=True):
     column: int = 0
     rerun_shots: bool = False  # get the bandits by playing the shard's earlier shots again
     humans: tuple[int, ...] = ()  # the seats that a person holds at the start
+    driven: tuple[int, ...] = ()  # the seats whose policies a user's own loop replaces
     # After `reset(seed=...)` in the library: that seed, and the episodes that have begun since.
     reseeded: tuple[int, int] | None = None
 

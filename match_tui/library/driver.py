@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from match_tui.core.arrays import take, to_lists
 from match_tui.core.errors import UserError
@@ -24,6 +25,8 @@ from match_tui.scenarios.methods import Method
 from match_tui.scenarios.team import fix_practice, make_minds, unpractised
 from match_tui.scenes import Text
 from match_tui.traces import Header, Trace
+
+_FIRST_MADE: "weakref.WeakValueDictionary[str, Driver]" = weakref.WeakValueDictionary()
 
 
 class Driver:
@@ -47,7 +50,7 @@ class Driver:
         self.scenario = scenario if pictures else replace(scenario, scene=lambda state: Text(()))
         self.world = scenario.world  # for the user's episodes; practice keeps to the scenario's
         self.width = 1
-        self.driven: list[int] = []  # the seats whose policies never act or command
+        self.driven: tuple[int, ...] = ()  # the seats whose policies never act or command
         self.until: int | None = None  # a seat whose last step ends the episode for everyone
         self.episode = -1
         self.outcome: Outcome | None = None  # of the latest step; None after a reset
@@ -115,13 +118,21 @@ class Driver:
 
     def _practise(self) -> None:
         if not self._practised:
-            self._minds, self._practised = make_minds(self.scenario, self.settings), True
+            self._fix_practice()
+            self._minds = make_minds(self.scenario, self.settings, driven=self.driven)
+            self._practised = True
             self.loop.seat(self._minds, self.loop.beliefs)
+
+    def _fix_practice(self) -> None:
+        """The length of practice may be found by timing, so teams made alike share one answer."""
+        first = _FIRST_MADE.setdefault(repr(self.settings), self)
+        fixed = fix_practice(self.scenario, self.settings) if first is self else first.settings
+        self.settings = structs.replace(self.settings, practice_steps=fixed.practice_steps)
 
     def _next_opening(self, beliefs: list[Beliefs] | None) -> Opening:
         self.episode += 1
         kept = to_lists(take(beliefs, np.array([0]))) if beliefs and self._is_recorded else None
-        return Opening(self.episode, beliefs=kept, reseeded=self._reseeded)
+        return Opening(self.episode, beliefs=kept, driven=self.driven, reseeded=self._reseeded)
 
     def _begin_records(self, opening: Opening) -> None:
         self._records = Records(self.scenario, self.loop, opening)
@@ -133,7 +144,7 @@ class Driver:
 
     def _create_trace(self) -> None:
         place = self._record if isinstance(self._record, bool) else Path(self._record).expanduser()
-        self.settings = fix_practice(self.scenario, self.settings)
+        self._fix_practice()
         self.trace = Trace.create(Header.of(self.settings, self.scenario.stage), place)
         weakref.finalize(self, self.trace.close)
 

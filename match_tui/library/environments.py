@@ -90,7 +90,7 @@ class TeamFace:
         self._names = [*map(str, world.names), *(f"adviser_{n + 1}" for n in range(world.advisers))]
         self.render_mode: str | None = self._interface.render_mode
         self.metadata: Any = {"name": "match_team_v0", **self._interface.metadata}
-        driver.driven = [find_seat(agent, driver.scenario) for agent in driven]
+        driver.driven = tuple(find_seat(agent, driver.scenario) for agent in driven)
         if advisers := [seat for seat in driver.driven if seat >= world.players]:
             raise UserError(f"seat {advisers[0] + 1} is an adviser, so it has no action to drive")
         first, *others = (actions.space for actions in self._interface.actions)

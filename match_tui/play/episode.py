@@ -127,11 +127,11 @@ class Episode:
         for loop in start_shots(self.scenario, settings, earlier, opening.batch, opening.shard):
             loop.run()
             beliefs = loop.beliefs
-        minds = make_minds(self.scenario, settings)
+        minds = make_minds(self.scenario, settings, driven=opening.driven)
         return open_loop(self.scenario, settings, opening, minds, opening.batch, beliefs)
 
     def _restore(self, saved: list[object]) -> list[Beliefs]:
-        minds = make_minds(self.scenario, self.settings)
+        minds = make_minds(self.scenario, self.settings, driven=self.opening.driven)
         try:
             return from_lists(saved, [mind.start(len(minds), 1) for mind in minds])
         except (OverflowError, TypeError, ValueError):
@@ -139,7 +139,7 @@ class Episode:
 
     def _propose(self) -> Proposal:
         if not self._practised:
-            minds = make_minds(self.scenario, self.settings, self._progress)
+            minds = make_minds(self.scenario, self.settings, self._progress, self.opening.driven)
             self._loop.seat(minds, self._loop.beliefs)
             self._practised, self.practice_note = True, practice_note(self.scenario, self.settings)
         if self._proposal is None:

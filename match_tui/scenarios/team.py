@@ -1,6 +1,6 @@
 """From settings to a mind in each seat, and a running loop. Games and experiments start here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -80,15 +80,21 @@ def methods_of(scenario: Scenario, settings: Settings) -> dict[str, Method]:
 
 
 def make_minds(
-    scenario: Scenario, settings: Settings, progress: Progress = no_progress
+    scenario: Scenario,
+    settings: Settings,
+    progress: Progress = no_progress,
+    driven: Container[int] = (),
 ) -> list[Mind]:
     """A mind for each seat. `settings.method` names one method, or one a seat, split by `/`.
 
-    The first call may take seconds, while agents practise.
+    The first call may take seconds, while agents practise. A seat that is `driven` by a user's
+    own loop doesn't, since its policy never plays.
     """
-    return _make_minds(
-        scenario, settings, partial(practice_of, scenario, settings, progress=progress)
-    )
+
+    def practice(seat: int, critic: Critic | None) -> Practice | None:
+        return None if seat in driven else practice_of(scenario, settings, seat, critic, progress)
+
+    return _make_minds(scenario, settings, practice)
 
 
 def _make_minds(scenario: Scenario, settings: Settings, practice: Practise) -> list[Mind]:

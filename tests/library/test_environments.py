@@ -15,6 +15,7 @@ from stable_baselines3.common.env_checker import check_env as check_for_sb3
 from match_tui import Member, Team, UserError, gym_env, parallel_env
 from match_tui.envs.kitchen_parallel import KitchenEnv
 from match_tui.play.episode import Episode, Records
+from match_tui.scenarios import practice
 from match_tui.traces import Trace
 from tests.outside.mocks import Counter, Pair, Relay, Spaces
 
@@ -150,13 +151,23 @@ def test_copies_with_no_seed_play_differently():
     assert (first != second).any()
 
 
+def test_copies_practise_for_as_long_as_each_other_whatever_the_clock_says(monkeypatch):
+    seconds = iter([0.05, 0.01])
+    monkeypatch.setattr(practice, "_seconds_a_step", lambda *_: next(seconds))
+    envs = [parallel_env("CartPole-v1", record=True, pictures=False) for _ in range(2)]
+    for env in envs:
+        env.reset()
+        with Trace.open(env.trace_path) as trace:
+            assert trace.header.settings["practice_steps"] == 100
+
+
 def test_a_driven_seats_policy_is_never_called_and_no_record_is_built(monkeypatch):
     monkeypatch.setattr(Records, "_position", None)
     calls = []
     policies = [lambda seen: calls.append(1) or 0, "random", "random"]
-    env = gym_env(SPREAD, policies, "agent_0", method="obey", broadcast=True)
+    env = gym_env(SPREAD, policies, "agent_0", broadcast=True, practice_steps=100)
+    calls.clear()  # of the check at the start
     env.reset()
-    calls.clear()
     assert env.step(1)[-1]["match"]["action"] == 1
     assert not calls
 
@@ -256,9 +267,9 @@ def test_an_episode_ends_for_the_team_when_it_ends_for_the_seat(tmp_path):
         assert trace[-1].done and trace[-1].agents[1].playing
 
 
-@pytest.mark.parametrize("world", ["reference", SPREAD])
+@pytest.mark.parametrize("world", ["reference", "kitchen", SPREAD])
 def test_every_nth_episode_is_recorded_and_the_debugger_can_play_it_again(world):
-    options = {"method": "thompson", "max_steps": 3, "commands": True, "pictures": False}
+    options = {"practice_steps": 60, "max_steps": 3, "commands": True, "pictures": False}
     env = gym_env(world, record=True, record_every=2, **options)
     for seed in (5, None, None, None, 9):
         env.reset(seed=seed)
