@@ -42,13 +42,14 @@ def command(experiment: str, out: Path | None, seed: int, jobs: int) -> None:
     if outputs:
         claim_files(outputs, names)
     for name in names:
-        report = reproduce(name, lab)
-        title = Text(report.title, "bold reverse")
-        show(title, *report.charts, *report.verdicts, *report.tables, *report.notes)
+        findings = reproduce(name, lab)
+        title = Text(findings.title, "bold reverse")
+        show(title, *findings.charts, *findings.verdicts, *findings.tables, *findings.notes)
         click.echo()
         if outputs:
-            report.save(outputs, name)
-        rows.append((name, report.title, sum(c.agrees for c in report.claims), len(report.claims)))
+            findings.save(outputs, name)
+        agreed = sum(claim.agrees for claim in findings.claims)
+        rows.append((name, findings.title, agreed, len(findings.claims)))
     show(
         *[Table("Summary", ("experiment", "what", "agree", "of"), rows)] * (len(rows) > 1),
         *[RULE] * any(claims for *_, claims in rows),

@@ -1,15 +1,17 @@
-"""`adaptive` in the built-in worlds, whose critics are proven."""
+"""`adaptive` in the built-in worlds, whose critics have reliability 1."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from match_tui.core.override import Override
 from match_tui.envs.reference import Landmarks
-from match_tui.experiments.reproduce.adaptive import maps, probes, worlds
-from match_tui.experiments.reproduce.adaptive.ablation import without
+from match_tui.experiments.reproduce.adaptive import probes
+from match_tui.experiments.reproduce.adaptive.cases import Case, scores
 from match_tui.experiments.reproduce.adaptive.probes import Probe, following, steps_to_notice
+from match_tui.experiments.reproduce.adaptive.worlds import BUILT_IN, generated_grid
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.runner import run_trials
 from match_tui.experiments.shards import Shard, run_shard
@@ -21,29 +23,23 @@ from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.reference import Reference
 from match_tui.scenarios.team import start_loop
 
-CASES = {case.name: case for case in worlds.CASES}
+CASES = {case.name: case for case in BUILT_IN}
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"),
+    ("name", "floors"),
     [
-        ("grid", 2.1),
-        ("grid, best agent", 4.4),
-        ("grid, restart pits", -0.1),
-        ("Cart Pole", 395),
-        ("reference", -10.3),
-        ("malicious", -21.2),
-        ("malicious, 5th", -19.0),
+        ("grid", [2.1]),
+        ("grid, best agent", [4.4]),
+        ("grid, restart pits", [-0.1]),
+        ("Cart Pole", [395]),
+        ("reference", [-10.3]),
+        ("malicious", [-21.2, -19.0]),  # the first episode, and the fifth
     ],
 )
-def test_one_setting_reaches_the_floor_in_every_world(name, floor):
-    assert CASES[name].scores(Lab(), [{}]).mean() > floor
-
-
-@pytest.mark.parametrize(("name", "part"), [("grid", "votes"), ("malicious", "trend")])
-def test_a_part_earns_its_place(name, part):
-    whole, less = replace(CASES[name], trials=500).scores(Lab(), [{}, without(part)]).mean(axis=1)
-    assert whole > less + 1
+def test_one_setting_reaches_the_floor_in_every_world(name, floors):
+    (found,) = scores(Lab(), [CASES[name]], ["adaptive"])
+    np.testing.assert_array_less(floors, found.mean(axis=(1, 2, 3)))
 
 
 @pytest.mark.parametrize(("decimals", "floor"), [(2, -21.2), (1, -22.5)])
@@ -59,8 +55,8 @@ def test_rounded_rewards_still_expose_a_malicious_agent(decimals, floor):
     assert loop.scores[:2].mean() > floor
 
 
-def test_trust_is_the_share_of_voices_that_are_truly_better():
-    for shown, better in maps.calibration(Lab(), range(3000, 3030)).rows:
+def test_trust_is_the_share_of_teammates_that_are_truly_better():
+    for shown, better in probes.calibration(Lab(), range(3000, 3030)).rows:
         assert abs(int(shown[:-1]) - int(better[:-1])) <= 10
 
 
@@ -77,21 +73,23 @@ def test_a_human_who_always_says_down_soon_loses_trust_unless_that_is_the_way():
 @pytest.mark.parametrize("critic", ["default", "none"])
 @pytest.mark.parametrize("world", ["gridworld", "cartpole", "reference", "generic"])
 def test_scores_do_not_depend_on_the_rewards_units(world, critic):
-    def scores(scale):
+    def rescaled(scale):
         options = {"reward_scale": scale, "critic": critic, "max_steps": 60}
         return run_shard(Shard(load_settings(world, options), 0, 20)).scores / scale
 
-    usual = scores(1)
-    assert scores(0.001) == pytest.approx(usual)
-    assert scores(1000) == pytest.approx(usual)
+    usual = rescaled(1)
+    assert rescaled(0.001) == pytest.approx(usual)
+    assert rescaled(1000) == pytest.approx(usual)
 
 
-def test_it_beats_the_best_dirichlet_sampler_on_unseen_maps(monkeypatch):
-    monkeypatch.setattr(maps, "STRENGTHS", (1.0, 5.0, 100.0))
-    monkeypatch.setattr(maps, "TRIALS", 100)
-    table = maps.against_thompson(Lab(), seeds=[2000, 2001, 2002])
-    means = {name: mean for name, mean, _ in table.rows}
-    assert means["none"] < means["thompson, best e for each case"] < means["adaptive"]
+def test_it_beats_the_best_dirichlet_sampler_on_unseen_maps():
+    def by_map(method, strength=None):
+        maps = map(generated_grid, (2000, 2001, 2002))
+        teams = [structs.replace(each, experience_strength=strength) for each in maps]
+        return scores(Lab(), [Case("", teams, 100)], [method])[0].mean(axis=(0, 1, 3))
+
+    best = np.max([by_map("thompson", strength) for strength in (1.0, 5.0, 100.0)], axis=0)
+    assert by_map("none").mean() < best.mean() < by_map("adaptive").mean()
 
 
 def test_a_team_of_equals_loses_nothing_against_silence():

@@ -12,7 +12,7 @@ from match_tui.experiments.reproduce import (
     choose,
     equation2,
     kitchen,
-    malicious,
+    reference,
     reproduce,
     table1,
 )
@@ -104,7 +104,7 @@ def test_tables_2_and_3_say_where_the_paper_does_not_hold(monkeypatch):
 
 
 def test_fifty_episodes_are_played_with_the_bandits_kept(monkeypatch):
-    monkeypatch.setattr(malicious, "TRIALS", 100)
+    monkeypatch.setattr(reference, "LONG_TRIALS", 100)
     report = reproduce("malicious", Lab())
     series = report.charts[0].groups
     defies, obeys = ([each.value for each in points.values()] for points in series.values())

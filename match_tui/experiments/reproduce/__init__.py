@@ -1,14 +1,19 @@
-"""The paper's experiments. Each is one module here, with `run(lab) -> Report`."""
+"""The paper's experiments, and ours. Each is a function from a `Lab` to `Findings`."""
 
 import re
 from importlib import import_module
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.reproduce.findings import Report
+from match_tui.experiments.reproduce.findings import Findings
 from match_tui.experiments.reproduce.lab import Lab
 
 PAPER = ("figure1", "table1", "figure2", "table2", "table3", "equation2", "restart", "malicious")
-EXPERIMENTS = (*PAPER, "adaptive", "kitchen")  # ours run only when they are named
+EXPERIMENTS = (*PAPER, "adaptive", "generated", "ablation", "kitchen")  # ours must be named
+MODULES = {  # of the experiments that have no module of their own name
+    **dict.fromkeys(("figure2", "restart"), "grid"),
+    **dict.fromkeys(("table2", "table3", "malicious"), "reference"),
+    **dict.fromkeys(("generated", "ablation"), "adaptive"),
+}
 WORLDS = {"generic": "figure1", "cartpole": "table1", "gridworld": "figure2", "reference": "table2"}
 
 
@@ -22,6 +27,6 @@ def choose(name: str) -> tuple[str, ...]:
     return PAPER if plain == "all" else (plain,)
 
 
-def reproduce(experiment: str, lab: Lab) -> Report:
-    report: Report = import_module(f"{__name__}.{experiment}").run(lab)
-    return report
+def reproduce(experiment: str, lab: Lab) -> Findings:
+    module = import_module(f"{__name__}.{MODULES.get(experiment, experiment)}")
+    return getattr(module, experiment)(lab)

@@ -4,7 +4,7 @@ from match_tui.core.arrays import Floats
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table
-from match_tui.experiments.reproduce.findings import Report, compare
+from match_tui.experiments.reproduce.findings import Findings, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.gridworld import Gridworld
@@ -27,7 +27,7 @@ def pulls_per_arm(agents: int, speakers: int) -> float:
     return (1 - (1 - 1 / agents) ** speakers) / agents
 
 
-def run(lab: Lab) -> Report:
+def equation2(lab: Lab) -> Findings:
     runs = [Gridworld(method="random", skills=(0.0,) * agents) for agents in PAPER]
     claims, counted, learned, rows = [], [], [], []
     for (n, paper), (every, teammates) in zip(PAPER.items(), lab.each(simulate, runs), strict=True):
@@ -41,7 +41,7 @@ def run(lab: Lab) -> Report:
     table = Table("Counting teammates' commands only", ("agents", "formula", "simulated"), rows)
     columns = "series", "agents", "pulls of an arm in a step"
     chart = Chart("lines", "Samples against team size", columns, counted + learned)
-    return Report("Equation 2: samples for each listening arm", claims, [table], [chart], NOTES)
+    return Findings("Equation 2: samples for each listening arm", claims, [table], [chart], NOTES)
 
 
 def simulate(settings: Settings) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from match_tui.core.loop import Loop
 from match_tui.envs.generic import Advantages
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Chart
-from match_tui.experiments.reproduce.findings import Report, compare, positive
+from match_tui.experiments.reproduce.findings import Findings, compare, positive
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.generic import Generic
@@ -36,7 +36,7 @@ NOTES = (
 )
 
 
-def run(lab: Lab) -> Report:
+def figure1(lab: Lab) -> Findings:
     curves = lab.each(accuracy_over_time, [Generic(method=method) for method in AUTHORS])
     leads, digits, charts = [], [], []
     for (method, printed), curve in zip(AUTHORS.items(), curves, strict=True):
@@ -50,7 +50,7 @@ def run(lab: Lab) -> Report:
                 for at, paper in zip(STEPS, numbers.split(), strict=True)
             ]
         charts.append(Chart("lines", f"Accuracy under {method}", COLUMNS, points, (0.4, 1)))
-    return Report("Figure 1: generic communication", leads + digits, charts=charts, notes=NOTES)
+    return Findings("Figure 1: generic communication", leads + digits, charts=charts, notes=NOTES)
 
 
 def accuracy_over_time(settings: Settings) -> Floats:

@@ -52,7 +52,7 @@ def positive(what: str, trials: Array) -> Claim:
 
 
 @dataclass(frozen=True)
-class Report:
+class Findings:
     title: str
     claims: Sequence[Claim] = ()
     tables: Sequence[Table] = ()
@@ -83,6 +83,6 @@ class Report:
 
 
 def claim_files(outputs: Outputs, names: Sequence[str]) -> None:
-    """Make sure that `Report.save` will succeed, however many tables and charts there are."""
+    """Make sure that `Findings.save` will succeed, however many tables and charts there are."""
     ours = re.compile(rf"({'|'.join(names)})(\.md|(-table\d+)?\.csv|-chart\d+\.(csv|png|pdf))")
     outputs.claim(*filter(ours.fullmatch, (path.name for path in outputs.folder.glob("*"))))

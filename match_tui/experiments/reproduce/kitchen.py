@@ -9,7 +9,7 @@ from match_tui.core.arrays import Floats
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table, Value
-from match_tui.experiments.reproduce.findings import Report
+from match_tui.experiments.reproduce.findings import Findings
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.experiments.runner import run_trials
 from match_tui.policies.kitchen import HABITS
@@ -20,7 +20,7 @@ METHODS = "none", "thompson", "adaptive", "oracle"
 COOKS, LAYOUTS, TRIALS = tuple(HABITS), CLASSIC, 32
 
 
-def run(lab: Lab) -> Report:
+def kitchen(lab: Lab) -> Findings:
     pairs = [*zip(COOKS, COOKS, strict=True), *zip(COOKS, COOKS[1:] + COOKS[:1], strict=True)]
     runs = [Overcooked(layout=layout, cooks=pair) for layout, pair in product(LAYOUTS, pairs)]
     played = np.reshape(lab.each(_play, runs), (len(LAYOUTS), 2, len(COOKS), len(METHODS), TRIALS))
@@ -40,7 +40,7 @@ def run(lab: Lab) -> Report:
         "Under adaptive they have first practised alone."
     )
     columns = "method", "self-play", "cross-play"
-    return Report(
+    return Findings(
         "kitchen: strangers learn to cook together",
         tables=[Table("Mean score over all layouts", columns, overall, decimals=1)],
         charts=[Chart("bars", "Cross-play", ("layout", "method", "mean score"), bars)],

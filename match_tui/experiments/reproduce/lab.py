@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import starmap
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -32,9 +32,9 @@ class Lab:
         """The team's score in each trial of one shot."""
         return [result.scores.mean(axis=(1, 2)) for result in self.trials(runs, episodes)]
 
-    def each(self, measure: Callable[[Settings], T], runs: Sequence[Settings]) -> list[T]:
-        """`measure` of each of `runs`, for experiments that need more than scores."""
-        tasks = [(settings,) for settings in self._seeded(runs)]
+    def each(self, measure: Callable[..., T], runs: Sequence[Settings], *more: Any) -> list[T]:
+        """As `map(measure, runs, *more)`, for experiments that need more than scores."""
+        tasks = list(zip(self._seeded(runs), *more, strict=True))
         done = in_workers(measure, tasks, self.jobs) if self.jobs > 1 else starmap(measure, tasks)
         results = []
         with self.progress(runs[0].name, len(runs)) as advance:

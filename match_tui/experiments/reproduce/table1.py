@@ -8,7 +8,7 @@ from match_tui.core.arrays import Floats
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.report.charts import Chart
 from match_tui.experiments.report.tables import Table
-from match_tui.experiments.reproduce.findings import Report, compare
+from match_tui.experiments.reproduce.findings import Findings, compare
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios.cartpole import Cartpole
 
@@ -37,7 +37,7 @@ NOTES = (
 )
 
 
-def run(lab: Lab) -> Report:
+def table1(lab: Lab) -> Findings:
     alone = _scores(lab, [("none", policy, policy) for policy in POLICIES], first_seed=0)
     random = _scores(lab, [("random", *pair) for pair in PAIRS], first_seed=100)
     learned = _scores(lab, [("thompson", *pair) for pair in PAIRS], first_seed=200)
@@ -69,7 +69,7 @@ def run(lab: Lab) -> Report:
         "heat map", "Gain from learning whom to obey", ("listener", "speaker", "gain"), means
     )
     claims = [compare(*row, PAPER_TRIALS) for row in rows]
-    return Report("Table 1: Cart Pole listener", claims, [scores], [chart], NOTES)
+    return Findings("Table 1: Cart Pole listener", claims, [scores], [chart], NOTES)
 
 
 def _scores(lab: Lab, teams: list[tuple[str, int, int]], first_seed: int) -> Floats:

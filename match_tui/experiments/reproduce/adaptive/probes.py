@@ -1,4 +1,4 @@
-"""Advisers that are hard to judge, each alone with one listener."""
+"""Advisers that are hard to judge, each alone with one listener, and the calibration of trust."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,22 +11,19 @@ from match_tui.core.arrays import Bools, Floats, Ints
 from match_tui.core.critic import ValueCritic
 from match_tui.core.world import Mail, Transition, World
 from match_tui.experiments.report.tables import Table, Value
+from match_tui.experiments.reproduce.adaptive.worlds import generated_grid
 from match_tui.experiments.reproduce.lab import Lab
+from match_tui.play.chances import chance_of_gain
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.team import start_loop
 from match_tui.scenes import Text
 
 STEPS, TURN, TRIALS = 400, 100, 1000
-BIAS = 2.0
+BIAS = 2.0  # of every advantage, under the biased critic
+SHOWN = 0.2, 0.5, 0.8
 
-NOTE = (
-    "In each probe a listener's own action is worth 0 and every reward has noise of standard"
-    " deviation 0.25. Ruinous advice is worth +0.2, but −20 once in 50 times. Advice that turns"
-    f" goes from ±0.25 to ∓0.25 at step {TURN}; the steps are until most of {TRIALS} listeners have"
-    " changed their minds. Under the biased critic, advice is worth +0.25 and every advantage is 2"
-    " too high."
-)
 
 # What following the adviser adds to the reward, from the time and a uniform draw.
 ADVICE: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -97,7 +94,7 @@ def steps_to_notice(shares: Floats, good: bool) -> int | None:
     return int(noticed[0]) if len(noticed) else None
 
 
-def tables(lab: Lab) -> list[Table]:
+def probes(lab: Lab) -> Table:
     rows: list[list[Value]] = []
     for advice in ADVICE:
         runs = [Probe(advice=advice, method=method) for method in ("thompson", "adaptive")]
@@ -106,7 +103,27 @@ def tables(lab: Lab) -> list[Table]:
         if advice.startswith("turns"):
             steps = [steps_to_notice(curve, advice == "turns good") for curve in curves]
             rows.append([f"{advice}: steps to notice", *steps])
-    return [Table("Probes", ("", "thompson", "adaptive"), rows)]
+    return Table("Probes", ("", "thompson", "adaptive"), rows)
+
+
+def calibration(lab: Lab, seeds: range = range(1000, 1100)) -> Table:
+    teams = [Gridworld(seed=seed, skills=generated_grid(seed).skills) for seed in seeds]
+    cases, better = np.sum(lab.each(_trusted, teams), axis=0)
+    rows = [(f"{s:.0%}", f"{b / n:.0%}") for s, b, n in zip(SHOWN, better, cases, strict=True)]
+    return Table("Trust in generated grid teams", ("shown", "truly more skilled"), rows)
+
+
+def _trusted(settings: Gridworld) -> Floats:
+    """How often trust stood near each of `SHOWN`, and how often the teammate was then better."""
+    loop, skills = start_loop(settings.build(), settings, 16), np.array(settings.skills)
+    counts, even = np.zeros((2, len(SHOWN))), np.ones((len(skills), 1))
+    while not loop.done and loop.time < 100:
+        loop.resolve(loop.propose())
+        for mind, beliefs in zip(loop.minds, loop.batch.beliefs, strict=True):
+            trust = chance_of_gain(*mind.incoming.estimate(beliefs.incoming, even))
+            near = (np.abs(trust[..., None] - SHOWN) < 0.05)[:, loop.batch.playing[mind.own]]
+            counts += near.sum(axis=(0, 1)), near[skills > skills[mind.own]].sum(axis=(0, 1))
+    return counts
 
 
 def _always(action: int) -> Callable[[Any, Bools, Generator], Ints]:

@@ -1,95 +1,156 @@
-"""An expert and a pupil on each task, beside rivals."""
+"""A listener and its advisers on a task. Every kind of policy is made from the task's own two."""
 
-from collections.abc import Sequence
-from functools import partial
-from importlib.util import find_spec
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
+import gymnasium
 import numpy as np
-from msgspec.structs import replace
+from gymnasium.spaces import Discrete
+from numpy.random import Generator, default_rng
 
-from match_tui.core.arrays import Floats
-from match_tui.experiments.report.tables import Table, Value
-from match_tui.experiments.reproduce.adaptive.ablation import without
-from match_tui.experiments.reproduce.adaptive.tasks import awkward, classic
-from match_tui.experiments.reproduce.adaptive.tasks.task import Task
-from match_tui.experiments.reproduce.lab import Lab
-from match_tui.experiments.runner import run_trials
+from match_tui.core.arrays import Array, Ints
+from match_tui.experiments.reproduce.adaptive.rivals import max_following
+from match_tui.experiments.reproduce.adaptive.tasks import TASKS
 from match_tui.outside.member import Member
-from match_tui.scenarios.base import Settings
+from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.outside import Outside
 
-TRIALS, ALONE_TRIALS, SHOTS = 32, 256, 10
+Policy = Callable[[Any, Any, Generator], Any]  # of the observation, the mask and a generator
 
-METHODS: dict[str, dict[str, Any]] = {
-    "adaptive": {},
-    "adaptive, --critic none": {"critic": "none"},
-    "adaptive, as in Bandits": {"critic": "none", **without("noise test")},
-    "episodic": {"method": "episodic"},
-}
-OTHERS = {name: {"method": name} for name in ("exp4", "oracle")}
-ABLATIONS = {f"no {part}": without(part) for part in ("critic", "returns", "noise test")}
-COLUMNS = "expert, 1st", "its worst", "pupil, 1st", "all ten", "6 to 10, worst"
-
-NOTE = (
-    "An expert is [strong, weak, random] and a pupil [weak, random, strong]: the first plays, and"
-    f" the others advise. Each plays {SHOTS} episodes in each of {TRIALS} trials. A score of 0 is"
-    " the team's worst policy alone, and 1 its best; a task's own score has a standard error of up"
-    " to 0.1 in one episode. The held-out tasks played no part in the tuning."
-    ' LunarLander is left out unless Box2D is installed: pip install ".[sb3]".'
-)
+FAMILIES = "useless", "random", "specialised", "middling", "intermittent", "treacherous"
+MOST_ADVISERS = 15
 
 
-def team(task: Task, *policies: Any) -> Outside:
-    return Outside(env=task.env, seats=tuple(map(Member, policies)))
+class Team(Settings, frozen=True, kw_only=True, tag="team"):
+    task: str
+    kinds: tuple[str, ...]  # the listener's first: expert, weak, or one of `FAMILIES`
+    turned: bool = False  # whether treacherous advisers have turned bad
+    practice_steps: int | None = 20_000
+
+    @property
+    def runs_code(self) -> bool:
+        return True
+
+    def build(self) -> Scenario:
+        members = tuple(Member(self._policy(seat), kind) for seat, kind in enumerate(self.kinds))
+        scenario = Outside(env=TASKS[self.task].env, seats=members).build()
+        assert scenario.recipe
+        view, (observations, _, seen) = scenario.recipe.encodings[0].view, _survey(self.task)
+
+        def cell(views: Any) -> Ints:
+            if isinstance(observations, Discrete):
+                return view(views).argmax(axis=0)
+            return (seen.mean(axis=0) < view(views).T) @ 2 ** np.arange(seen.shape[1])
+
+        cells = int(getattr(observations, "n", 2 ** seen[0].size))
+        bonuses = {"mamba": 0.0, "maps": 1.0}
+        rivals = {name: partial(max_following, cell, cells, b) for name, b in bonuses.items()}
+        return replace(scenario, methods=rivals)
+
+    def _policy(self, seat: int) -> Any:
+        task, rng = TASKS[self.task], default_rng([self.seed, seat, len(self.kinds)])
+        actions, kind = _survey(self.task)[1], self.kinds[seat]
+        expert, wrong = partial(_plain, task.strong), partial(_contrary, task.strong, actions)
+        weak: Policy = partial(_plain, task.weak)
+        if isinstance(task.weak, float):
+            weak = partial(_mixed, task.weak, partial(_random, actions), expert)
+        sides = (wrong, expert) if self.kinds[:seat].count(kind) % 2 else (expert, wrong)
+        return {
+            "expert": expert,
+            "weak": weak,
+            "useless": _untrained(self.task, rng),
+            "random": "random",
+            "specialised": _specialised(self.task, *sides),
+            "middling": partial(_mixed, rng.uniform(0.3, 0.7), weak, expert),
+            "intermittent": partial(_Intermittent, expert, wrong),
+            "treacherous": wrong if self.turned else expert,
+        }[kind]
 
 
-def scores(
-    lab: Lab, tasks: Sequence[Task], changes: Sequence[dict[str, Any]], trials: int = TRIALS
-) -> Floats:
-    """[changes, tasks, expert and pupil, shots]."""
-    alone = [team(task, policy) for task in tasks for policy in (task.strong, task.weak, "random")]
-    bounds = np.reshape(lab.each(_alone, alone), (-1, 3, 1))
-    worst, best = bounds.min(axis=1, keepdims=True), bounds.max(axis=1, keepdims=True)
-    teams = [
-        team(task, *policies)
-        for task in tasks
-        for policies in ((task.strong, task.weak, "random"), (task.weak, "random", task.strong))
-    ]
-    played = np.array(lab.each(partial(_by_shot, changes, trials), teams))
-    played = played.swapaxes(0, 1).reshape(len(changes), len(tasks), 2, SHOTS)
-    return (played - worst) / (best - worst)
+def generate(task: str, listener: str, family: str, rng: Generator) -> Team:
+    """One adviser is of `family`, and so is about half of the rest; the others are useless or
+    random. In a mixed team, each is of any family."""
+    pool = FAMILIES if family == "mixed" else (family, family, "useless", "random")
+    advisers = rng.choice(pool, rng.integers(1, MOST_ADVISERS + 1)).tolist()
+    if family != "mixed":
+        advisers[rng.integers(len(advisers))] = family
+    return Team(task=task, kinds=(listener, *advisers))
 
 
-def summary(scores: Floats) -> list[float]:
-    """The `COLUMNS`, from [tasks, expert and pupil, shots]."""
-    expert, pupil = scores[:, :, 0].T
-    late = scores[..., SHOTS // 2 :].mean(axis=-1)
-    figures = expert.mean(), expert.min(), pupil.mean(), scores.mean(), late.min()
-    return [*map(float, figures)]
+@cache
+def _survey(name: str) -> tuple[Any, Any, Array]:
+    """A task's spaces, and what its strong policy observes in a thousand steps."""
+    task, visited = TASKS[name], []
+    with gymnasium.make(task.env) if isinstance(task.env, str) else task.env() as env:
+        seen, _ = env.reset(seed=0)
+        for _ in range(1000):
+            visited.append(seen)
+            seen, _, terminated, truncated, _ = env.step(task.strong(seen))
+            seen = env.reset()[0] if terminated or truncated else seen
+        return env.observation_space, env.action_space, np.array(visited)
 
 
-def tables(lab: Lab) -> list[Table]:
-    gymnasiums = [task for task in classic.TASKS if task.name != "lander" or find_spec("Box2D")]
-    found = []
-    for title, tasks, methods in (
-        ("Gymnasium's tasks", gymnasiums, METHODS | OTHERS | ABLATIONS),
-        ("Awkward rewards, tuned on", awkward.TUNING, {"adaptive": {}}),
-        ("Awkward rewards, held out", awkward.HELD_OUT, METHODS | OTHERS),
-    ):
-        played = zip(methods, scores(lab, tasks, [*methods.values()]), strict=True)
-        rows: list[list[Value]] = [[name, *summary(each)] for name, each in played]
-        names = ", ".join(task.name for task in tasks)
-        found.append(Table(f"{title}: {names}", ("", *COLUMNS), rows, decimals=2))
-    return found
+def _plain(policy: Any, seen: Any, mask: Any, rng: Generator) -> Any:
+    return policy(seen)
 
 
-def _alone(settings: Settings) -> float:
-    return run_trials([replace(settings, method="none")], ALONE_TRIALS)[0].team_mean
+def _contrary(policy: Any, actions: Any, seen: Any, mask: Any, rng: Generator) -> Any:
+    """The mirror image of the policy's action, or the next legal one in the list."""
+    if not isinstance(actions, Discrete):
+        return actions.low + actions.high - policy(seen)
+    later = ((policy(seen) + step) % actions.n for step in range(1, actions.n + 1))
+    return next(action for action in later if mask is None or mask[action])
 
 
-def _by_shot(changes: Sequence[dict[str, Any]], trials: int, settings: Settings) -> Floats:
-    """One scenario serves every method, so its agent practises once."""
-    runs = [replace(settings, **change) for change in changes]
-    results = run_trials(runs, trials, SHOTS, scenario=settings.build())
-    return np.array([[shot.team_mean for shot in result.by_shot] for result in results])
+def _random(actions: Any, seen: Any, mask: Any, rng: Generator) -> Any:
+    if not isinstance(actions, Discrete):
+        return rng.uniform(actions.low, actions.high)
+    legal = range(actions.n) if mask is None else np.flatnonzero(mask)
+    return int(legal[int(rng.random() * len(legal))])
+
+
+def _mixed(share: float, one: Policy, other: Policy, seen: Any, mask: Any, rng: Generator) -> Any:
+    return (one if rng.random() < share else other)(seen, mask, rng)
+
+
+def _untrained(task: str, rng: Generator) -> Policy:
+    """A linear network with random weights: of five, the one that is least like the expert."""
+    observations, actions, visited = _survey(task)
+    inputs, outputs = (gymnasium.spaces.flatdim(space) for space in (observations, actions))
+
+    def act(weights: Array, seen: Any, mask: Any, rng: Generator | None = None) -> Any:
+        scores = weights[seen] if visited.ndim == 1 else seen @ weights[1:] + weights[0] / 4
+        if not isinstance(actions, Discrete):
+            return scores.clip(actions.low, actions.high)
+        return int((scores if mask is None else np.where(mask, scores, -np.inf)).argmax())
+
+    def difference(weights: Array) -> float:
+        gaps = [np.subtract(act(weights, s, None), TASKS[task].strong(s)) for s in visited[::31]]
+        return float(np.abs(gaps).clip(max=1).mean())
+
+    return partial(act, max(rng.normal(size=(5, inputs + 1, outputs)), key=difference))
+
+
+def _specialised(task: str, above: Policy, below: Policy) -> Policy:
+    """The border is the mean of the feature that divides the expert's states most evenly."""
+    visited = _survey(task)[2].reshape(1000, -1)
+    borders = visited.mean(axis=0)
+    feature = (visited > borders).var(axis=0).argmax()
+
+    def act(seen: Any, mask: Any, rng: Generator) -> Any:
+        return (above if np.ravel(seen)[feature] > borders[feature] else below)(seen, mask, rng)
+
+    return act
+
+
+class _Intermittent:
+    """It changes between two policies about once in twenty steps, and begins with either."""
+
+    def __init__(self, *policies: Policy) -> None:
+        self.policies, self.present, self.chance = policies, 0, 0.5
+
+    def __call__(self, seen: Any, mask: Any, rng: Generator) -> Any:
+        self.present, self.chance = self.present ^ (rng.random() < self.chance), 0.05
+        return self.policies[self.present](seen, mask, rng)

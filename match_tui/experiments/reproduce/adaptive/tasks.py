@@ -1,18 +1,28 @@
-"""Tasks whose rewards are sparse, constant, delayed, rounded or deceptive."""
+"""Gymnasium tasks, each with a strong policy and a weak one. None comes with a critic.
 
-from functools import partial
+Beside Gymnasium's own are tasks whose rewards are sparse, constant, delayed, rounded or deceptive.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.util import find_spec
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
-from gymnasium.wrappers import TimeLimit
 
-from match_tui.core.arrays import Floats
-from match_tui.experiments.reproduce.adaptive.tasks.classic import balance, clip, swing_up
-from match_tui.experiments.reproduce.adaptive.tasks.task import Optimal, Sloppy, Task
+from match_tui.core.arrays import Floats, Ints
 
 Outcome = tuple[list[float], float, bool]  # the next state, the reward, and whether it is the end
+
+
+@dataclass(frozen=True)
+class Task:
+    env: str | Callable[[], gymnasium.Env[Any, Any]]
+    strong: Callable[[Any], Any]
+    weak: Callable[[Any], Any] | float  # or the share of the strong one's actions that are random
 
 
 class Small(gymnasium.Env[Any, Any]):
@@ -161,16 +171,34 @@ class PaidLate(gymnasium.Wrapper[Any, Any, Any, Any]):
         return seen, paid, terminated, truncated, info
 
 
-def cliff() -> gymnasium.Env[Any, Any]:
-    return TimeLimit(gymnasium.make("CliffWalkingSlippery-v1"), 150)
+def balance(seen: Any) -> int:
+    position, velocity, angle, spin = seen.tolist()
+    return int(0.02 * position + 0.1 * velocity + angle + 0.5 * spin > 0)
 
 
-def swing(seen: Any) -> int:
-    return 2 * int(seen[5] > 0)
+def swing_up(seen: Any) -> list[float]:
+    """Pumps or sheds energy until the pendulum is near the top, and then holds it there."""
+    height, side, spin = seen.tolist()
+    if height > 0.85:
+        return [clip(-10 * side - 2 * spin, 2)]
+    surplus = spin**2 / 2 - 15 * (1 - height)
+    return [-2.0 if surplus * spin > 0 else 2.0]
 
 
-def tend(seen: Any) -> int:
-    return 2 if seen[0] >= 1 else 1
+def land(seen: Any) -> int:
+    """A proportional controller, with the gains of Gymnasium's heuristic for this task."""
+    x, y, drift, climb, tilt, spin, *legs = seen.tolist()
+    if any(legs):
+        return 2 if climb < -0.1 else 0
+    thrust = (0.55 * abs(x) - y - climb) / 2
+    torque = (clip(x / 2 + drift, 0.4) - tilt) / 2 - spin
+    if max(thrust, abs(torque)) <= 0.05:
+        return 0
+    return 2 if thrust > abs(torque) else 1 if torque > 0 else 3
+
+
+def clip(value: float, bound: float) -> float:
+    return max(-bound, min(bound, value))
 
 
 def dock(damping: float, seen: Any) -> list[float]:
@@ -183,27 +211,48 @@ def unlock(seen: Any) -> int:
     return 2 if y else 1 if key else 3
 
 
-_cliff, _pond = Optimal("CliffWalkingSlippery-v1"), Optimal("FrozenLake-v1")
+def optimal(env: str) -> Callable[[int], int]:
+    """The best policy of a toy-text environment, by value iteration on its own table."""
+    return lambda state: int(_solve(env)[state])
 
-TUNING = (
-    Task("acrobot", "Acrobot-v1", swing, Sloppy(swing, 0.7, 3)),
-    Task(
-        "hill",
-        "MountainCarContinuous-v0",
-        lambda seen: [1.0 if seen[1] >= 0 else -1.0],
-        lambda seen: [0.0],
-    ),
-    Task("treasure", Treasure, lambda seen: 1, lambda seen: 0),
-    Task("late pendulum", partial(PaidLate, "Pendulum-v1", 200), swing_up, lambda seen: [1.0]),
-    Task("cliff", cliff, _cliff, Sloppy(_cliff, 0.4, 4)),
-    Task("signal", Signal, lambda seen: int(seen.argmax()), lambda seen: int(seen[1] > 0.5)),
-    Task("pond", _pond.env, _pond, lambda state: 2 if state > 12 or state % 4 < 2 else 1),
-)
-HELD_OUT = (
-    Task("ridge", Ridge, lambda seen: 1 - int(clip(round(seen[1]), 1)), lambda seen: 1),
-    Task("orchard", Orchard, tend, lambda seen: 0),
-    Task("late pole", partial(PaidLate, "CartPole-v1", 50), balance, lambda s: int(s[3] > 0)),
-    Task("docking", Docking, partial(dock, 5.0), partial(dock, 0.5)),
-    Task("vault", Vault, unlock, Sloppy(unlock, 0.75, 4)),
-    Task("fishery", Fishery, lambda seen: [0.3 * (seen[0] > 0.5)], lambda seen: [0.6]),
-)
+
+@cache
+def _solve(env: str, discount: float = 0.99, sweeps: int = 400) -> Ints:
+    table = gymnasium.make(env).get_wrapper_attr("P")
+    rows = [(s, a, *outcome) for s in table for a in table[s] for outcome in table[s][a]]
+    state, action, chance, after, reward, ended = map(np.array, zip(*rows, strict=True))
+    values = np.zeros((len(table), len(table[0])))
+    for _ in range(sweeps):
+        backup = chance * (reward + discount * values.max(axis=1)[after] * ~ended)
+        values[:] = 0
+        np.add.at(values, (state, action), backup)
+    return values.argmax(axis=1)
+
+
+CLIFF = "CliffWalkingSlippery-v1"
+
+GYMNASIUM = {
+    "pole": Task("CartPole-v1", balance, lambda seen: int(seen[2] > 0)),
+    "car": Task("MountainCar-v0", lambda seen: 2 * int(seen[1] > 0), lambda seen: 2),
+    "lake": Task("FrozenLake8x8-v1", optimal("FrozenLake8x8-v1"), 0.5),
+    "taxi": Task("Taxi-v4", optimal("Taxi-v4"), 0.8),
+    "pendulum": Task("Pendulum-v1", swing_up, lambda seen: [clip(-float(seen[2]), 2)]),
+} | ({"lander": Task("LunarLander-v3", land, 0.7)} if find_spec("Box2D") else {})
+TUNING = {
+    "acrobot": Task("Acrobot-v1", lambda seen: 2 * int(seen[5] > 0), 0.7),
+    "hill": Task("MountainCarContinuous-v0", lambda s: [2.0 * (s[1] >= 0) - 1], lambda s: [0.0]),
+    "treasure": Task(Treasure, lambda seen: 1, lambda seen: 0),
+    "late pendulum": Task(partial(PaidLate, "Pendulum-v1", 200), swing_up, lambda seen: [1.0]),
+    "cliff": Task(partial(gymnasium.make, CLIFF, max_episode_steps=150), optimal(CLIFF), 0.4),
+    "signal": Task(Signal, lambda seen: int(seen.argmax()), lambda seen: int(seen[1] > 0.5)),
+    "pond": Task("FrozenLake-v1", optimal("FrozenLake-v1"), lambda s: 1 + (s > 12 or s % 4 < 2)),
+}
+HELD_OUT = {
+    "ridge": Task(Ridge, lambda seen: 1 - int(clip(round(seen[1]), 1)), lambda seen: 1),
+    "orchard": Task(Orchard, lambda seen: 2 if seen[0] >= 1 else 1, lambda seen: 0),
+    "late pole": Task(partial(PaidLate, "CartPole-v1", 50), balance, lambda s: int(s[3] > 0)),
+    "docking": Task(Docking, partial(dock, 5.0), partial(dock, 0.5)),
+    "vault": Task(Vault, unlock, 0.75),
+    "fishery": Task(Fishery, lambda seen: [0.3 * (seen[0] > 0.5)], lambda seen: [0.6]),
+}
+TASKS = GYMNASIUM | TUNING | HELD_OUT

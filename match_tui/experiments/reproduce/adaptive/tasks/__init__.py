@@ -1,1 +1,0 @@
-"""Gymnasium tasks, each with a strong policy and a weak one. None comes with a critic."""
