@@ -47,9 +47,7 @@ def zoo(folder: Path) -> None:
         print(row, flush=True)
         shares += [] if share is None else [share]
     if shares:
-        print(
-            f"\n{len(shares)} experts keep {np.mean(shares):.0%}, and the worst {min(shares):.0%}."
-        )
+        print(f"\n{len(shares)} experts: mean {np.mean(shares):.0%}, worst {min(shares):.0%}.")
 
 
 def stages(folder: Path) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from match_tui.experiments.reproduce import reproduce
-from match_tui.experiments.reproduce.adaptive.worlds import CASES
+from match_tui.experiments.reproduce.adaptive import cases
+from match_tui.experiments.reproduce.adaptive.worlds import BUILT_IN
 from match_tui.experiments.reproduce.lab import Lab
 
 ROOT = Path(__file__).parent.parent
@@ -29,8 +30,8 @@ def like(quoted, value):
 
 @pytest.mark.parametrize("name", ["grid", "reference", "malicious"])
 def test_the_scores_of_adaptive(name):
-    (case,) = (case for case in CASES if case.name == name)
-    scores = case.scores(Lab(), [{"method": method} for method in METHODS]).mean(axis=1)
+    (case,) = (case for case in BUILT_IN if case.name == name)
+    scores = cases.scores(Lab(), [case], METHODS)[0][0].mean(axis=(1, 2))
     assert rows("docs/adaptive.md")[name] == [f"{score:.2f}" for score in scores]
     if name == "grid":
         headline = re.search(r"On the paper's grid(.*?)oracle", read("README.md"), re.DOTALL)[1]

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from match_tui.core.arrays import Floats
 from match_tui.experiments.results import Result
 from match_tui.experiments.runner import run_trials
 from match_tui.experiments.workers import in_workers
@@ -27,10 +26,6 @@ class Lab:
         """What `match-tui run` gives for each of `runs`."""
         with self.progress(runs[0].name, episodes * len(runs)) as advance:
             return run_trials(self._seeded(runs), episodes, shots, self.jobs, advance)
-
-    def teams(self, runs: Sequence[Settings], episodes: int) -> list[Floats]:
-        """The team's score in each trial of one shot."""
-        return [result.scores.mean(axis=(1, 2)) for result in self.trials(runs, episodes)]
 
     def each(self, measure: Callable[..., T], runs: Sequence[Settings], *more: Any) -> list[T]:
         """As `map(measure, runs, *more)`, for experiments that need more than scores."""

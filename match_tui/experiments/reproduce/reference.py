@@ -140,7 +140,7 @@ LONG_TRIALS, LONG_SHOTS = 1000, 50
 MALICIOUS = 2
 
 LONG_NOTES = (
-    f"{LONG_TRIALS:,} trials of {LONG_SHOTS} episodes under thompson, for both readings of the malicious"
+    f"{LONG_TRIALS:,} trials under thompson, for both readings of the malicious"
     " agent. The paper says that the team gains about 5 points, and that each agent learns the"
     " right relationships: here, that a good agent rates the other above the malicious one.",
     "What is learned hangs on the critic, and the paper doesn't say what its own was trained on."

@@ -78,4 +78,4 @@ def _scores(lab: Lab, teams: list[tuple[str, int, int]], first_seed: int) -> Flo
         Cartpole(method=method, listener=listener, speaker=speaker, seed=seed)
         for seed, (method, listener, speaker) in enumerate(teams, first_seed)
     ]
-    return np.array(lab.teams(runs, TRIALS))
+    return np.array([result.scores.mean(axis=(1, 2)) for result in lab.trials(runs, TRIALS)])

@@ -34,7 +34,7 @@ class Small(gymnasium.Env[Any, Any]):
         self.observation_space = Box(-np.inf, np.inf, (len(self.start()),), np.float64)
 
     def start(self) -> list[float]:
-        raise NotImplementedError
+        return [0.0]
 
     def move(self, action: Any, *state: float) -> Outcome:
         raise NotImplementedError
@@ -54,9 +54,6 @@ class Treasure(Small):
     """A coin lies 3 steps to the left. Treasure lies 25 to the right, and each of those costs."""
 
     action_space, steps = Discrete(2), 60
-
-    def start(self) -> list[float]:
-        return [0.0]
 
     def move(self, action: Any, *state: float) -> Outcome:
         place = state[0] + 2 * int(action) - 1
@@ -80,9 +77,6 @@ class Orchard(Small):
     """Pick berries, water the tree, or harvest it: a tree pays only once it is fully grown."""
 
     action_space, steps = Discrete(3), 150
-
-    def start(self) -> list[float]:
-        return [0.0]
 
     def move(self, action: Any, *state: float) -> Outcome:
         (growth,) = state

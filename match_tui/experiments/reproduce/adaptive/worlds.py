@@ -30,9 +30,8 @@ class CheckedGrid(Gridworld, frozen=True, kw_only=True):
 
     def build(self) -> Scenario:
         built = super().build()
-        agents = [
-            replace(a, critic=a.critic and replace(a.critic, reliability=0.5)) for a in built.agents
-        ]
+        agents: Any = built.agents
+        agents = [replace(each, critic=replace(each.critic, reliability=0.5)) for each in agents]
         return replace(built, agents=agents)
 
 
@@ -64,19 +63,15 @@ def forage(side: int, seen: Floats, rng: Generator) -> int:
         return 5
     ahead = [here + step for step in (-1j, 1j, -1, 1)]
     costs = [abs(foods[side] - cell) + 9 * (cell in (teammate, *foods)) for cell in ahead]
-    return 1 + int(
-        np.argmin(costs + rng.gumbel(0, 0.2, 4))
-    )  # noise frees those who block each other
+    return 1 + int(np.argmin(costs + rng.gumbel(0, 0.2, 4)))  # noise breaks a deadlock
 
 
-def spread(convention: str | int, seen: Floats) -> int:
+def spread(convention: Any, seen: Floats) -> int:
     """Steers to the landmark of its own rank along x or y, to the nearest, or to a fixed one."""
     landmarks, teammates = seen[4:10].reshape(3, 2), seen[10:14].reshape(2, 2)
     by_rank = landmarks.argsort(axis=0)[(teammates < 0).sum(axis=0), [0, 1]]
     chosen = {"x": by_rank[0], "y": by_rank[1], "nearest": np.hypot(*landmarks.T).argmin()}
-    x, y = (
-        landmarks[convention if isinstance(convention, int) else chosen[convention]] - seen[:2] / 3
-    )
+    x, y = landmarks[chosen.get(convention, convention)] - seen[:2] / 3
     return int(np.argmax([0.05, -x, x, -y, y]))
 
 
