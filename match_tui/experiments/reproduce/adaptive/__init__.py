@@ -11,7 +11,7 @@ import numpy as np
 from match_tui.core.adaptive.constants import Constants
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.reproduce.adaptive.cases import Case, scores, table
-from match_tui.experiments.reproduce.adaptive.probes import Probe, calibration, probes
+from match_tui.experiments.reproduce.adaptive.probes import Probe, calibration, probe_table
 from match_tui.experiments.reproduce.adaptive.tasks import GYMNASIUM, HELD_OUT, TUNING
 from match_tui.experiments.reproduce.adaptive.teams import FAMILIES, Team, generate
 from match_tui.experiments.reproduce.adaptive.worlds import BUILT_IN, CONVENTIONS
@@ -53,7 +53,7 @@ def adaptive(lab: Lab) -> Findings:
         table(lab, "Held-out tasks", named_teams(HELD_OUT), "thompson", "mamba", "maps"),
         table(lab, "Built-in worlds", BUILT_IN, "thompson", "oracle"),
         table(lab, "Conventions", CONVENTIONS, "oracle"),
-        probes(lab),
+        probe_table(lab),
         calibration(lab),
     ]
     return Findings("adaptive: one setting for every world", tables=tables, notes=[NOTE])

@@ -94,7 +94,7 @@ def steps_to_notice(shares: Floats, good: bool) -> int | None:
     return int(noticed[0]) if len(noticed) else None
 
 
-def probes(lab: Lab) -> Table:
+def probe_table(lab: Lab) -> Table:
     rows: list[list[Value]] = []
     for advice in ADVICE:
         runs = [Probe(advice=advice, method=method) for method in ("thompson", "adaptive")]
