@@ -27,8 +27,9 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from match_tui import Member, Team, UserError, evaluate
 from match_tui.scenarios import load_settings
+from match_tui.scenarios.outside import Outside
 from tests.outside import mocks
-from tests.outside.support import Remembers, alone, play
+from tests.outside.support import alone, play
 
 
 def small(algorithm, env):
@@ -77,10 +78,12 @@ def test_a_checkpoint_acts_as_it_predicts_and_judges_by_its_own_critic(tmp_path,
 
 
 def test_a_checkpoint_named_as_the_critic_scores_every_command_by_its_q():
-    model, env = small(sb3.DQN, "CartPole-v1"), Remembers("CartPole-v1")
-    step = Team(env, [lambda seen: 0, lambda seen: 1], critic=model, method="adaptive").step()
-    values = [own_value(model, env.seen[0], action) for action in (0, 1)]
-    assert step.agents[0].terms["action value"] == pytest.approx(values, rel=1e-3)
+    model = small(sb3.DQN, "CartPole-v1")
+    scenario = Outside(env="CartPole-v1", seats=(Member(critic=model),)).build()
+    state = scenario.world.reset(1, np.random.default_rng(0))
+    (seen,) = state.view.steps[0].observations.values.items
+    values = scenario.agents[0].critic(state.view, np.array([[0], [1]]))[:, 0]
+    assert values == pytest.approx([own_value(model, seen, action) for action in (0, 1)], rel=1e-3)
 
 
 def test_predict_itself_is_a_policy_with_its_zero_dimensional_arrays():

@@ -75,7 +75,10 @@ def test_an_environment_with_no_time_limit_is_capped(monkeypatch):
     monkeypatch.setattr(world, "STEP_CAP", 300)
     (result,) = evaluate("CliffWalking-v1", always(0), method="none", episodes=1)
     assert (result.steps, result.team_mean) == (300, -300)
-    assert evaluate("CliffWalking-v1", always(0), episodes=2, max_steps=7)[0].steps == 14
+    assert (
+        evaluate("CliffWalking-v1", always(0), method="obey", episodes=2, max_steps=7)[0].steps
+        == 14
+    )
 
 
 def test_a_command_against_a_mask_in_the_info_is_never_carried_out():

@@ -62,7 +62,7 @@ def test_keys_answer_while_the_environment_is_slow():
 
 
 def test_the_first_frame_and_the_keys_do_not_wait_for_practice():
-    with Terminal("watch", "tests.outside.mocks:Stalls") as terminal:
+    with Terminal("watch", "tests.outside.mocks:Stalls", "--practice-steps", 5000) as terminal:
         terminal.wait_for("working")
         terminal.wait_for("practise alone")
         terminal.press("q")

@@ -49,7 +49,9 @@ def test_any_number_of_episodes_is_played_by_a_fixed_number_of_sub_environments(
 
 def test_agents_practise_in_an_instance_as_in_one_that_is_made_for_them():
     policies = ["random", lambda seen: 2]
-    lent, made = (evaluate(env, policies, episodes=3) for env in (vector(), vector))
+    lent, made = (
+        evaluate(env, policies, episodes=3, practice_steps=2000) for env in (vector(), vector)
+    )
     assert lent == made != evaluate(vector, policies, episodes=3, no_practice=True)
 
 
@@ -115,7 +117,10 @@ def test_an_id_with_num_envs_is_the_environments_own_vector_form():
     assert alone("CartPole-v1", policy, 300, args={"num_envs": 300}) == pytest.approx(
         plain, rel=0.06
     )
-    assert Team("CartPole-v1", args={"num_envs": 300}, pictures=True).step().scene.width == 85
+    assert (
+        Team("CartPole-v1", method="none", args={"num_envs": 300}, pictures=True).step().scene.width
+        == 85
+    )
 
 
 def test_a_raised_time_limit_holds_in_a_vector_environment():
