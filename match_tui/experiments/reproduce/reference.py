@@ -168,7 +168,7 @@ def many_shots(settings: Settings) -> tuple[Floats, Floats]:
     """The team's scores, [shots, trials], and the share of good agents who end up right."""
     team = []
     for loop in start_shots(settings.build(), settings, LONG_SHOTS, LONG_TRIALS):
-        loop.malicious()
+        loop.run()
         team.append(loop.scores.mean(axis=0))
     right = []
     for seat, friend in ((0, 1), (1, 0)):
