@@ -107,13 +107,13 @@ class _Server:
         if not request.match_info["slash"]:  # the page's own addresses are relative to it
             raise web.HTTPFound(URL(f"./{request.url.name}/").with_query(request.query))
         response = web.Response(body=(PAGE / "index.html").read_bytes(), content_type="text/html")
-        # With no path, the browser sends the cookie to this link alone, under any proxy's prefix.
+        public = URL(self.options.url or "/")
         response.set_cookie(
             COOKIE,
             request.cookies.get(COOKIE) or secrets.token_hex(16),
             max_age=90 * 24 * 3600,
-            path="",
-            secure=(self.options.url or "").startswith("https:"),
+            path=public.raw_path,  # not the link's own, since a study can get a new link
+            secure=public.scheme == "https",
             httponly=True,
             samesite="Lax",
         )

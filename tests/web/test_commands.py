@@ -106,7 +106,12 @@ async def test_a_study_resumes_at_the_same_link_after_its_server_is_killed(tmp_p
             (tmp_path / "out/participants/p1/browser").write_text("")
             await (await intruder.open(link)).wait_for("step 1")
             assert "another browser" in (await (await browser.open(link)).wait_for_ending())["text"]
-    assert stat.S_IMODE((tmp_path / "out/.link-token").stat().st_mode) == 0o600
+        token = tmp_path / "out/.link-token"
+        assert stat.S_IMODE(token.stat().st_mode) == 0o600
+        token.unlink()
+        with Server(*command) as server:
+            assert URL(server.link_of("p1")).path != URL(link).path
+            await (await intruder.open(server.link_of("p1"))).wait_for("step 1")
 
 
 def test_a_damaged_token_is_never_served(cli, tmp_path):

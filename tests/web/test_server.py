@@ -264,7 +264,7 @@ async def test_the_manuals_nginx_recipe(tmp_path):
                     tab = await browser.open(server.links[0] + "?id=p1")
                     await tab.wait_for("first {'id': 'p1'}.")
                     (cookie,) = browser.session.cookie_jar
-                    assert (cookie["secure"], cookie["path"]) == (True, "/match/one")
+                    assert (cookie["secure"], cookie["path"]) == (True, "/match")
                     async with browser.session.get(URL(server.links[0]) / "../page/page.js") as got:
                         assert got.status == 200
                     with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
