@@ -109,8 +109,8 @@ def sound(observation: np.ndarray) -> int:
 class BesidePlainPartners(gymnasium.Env):
     """The glue that a user would write without MATCH: one seat of `simple_spread`."""
 
-    def __init__(self) -> None:
-        self.env = pettingzoo.make("parallel", SPREAD)
+    def __init__(self, partner: Callable[[Any], Any]) -> None:
+        self.env, self.partner = pettingzoo.make("parallel", SPREAD), partner
         self.observation_space = self.env.observation_space("agent_0")
         self.action_space = self.env.action_space("agent_0")
 
@@ -119,15 +119,15 @@ class BesidePlainPartners(gymnasium.Env):
         return self.seen["agent_0"], infos["agent_0"]
 
     def step(self, action: int) -> tuple[Any, ...]:
-        partners = {agent: sound(self.seen[agent]) for agent in ("agent_1", "agent_2")}
+        partners = {agent: self.partner(self.seen[agent]) for agent in ("agent_1", "agent_2")}
         results = self.env.step({"agent_0": action, **partners})
         self.seen = results[0]
         return tuple(each["agent_0"] for each in results)
 
 
 def training(env: gymnasium.Env) -> Callable[[], int]:
-    """One rollout and one update of a PPO with its default settings."""
-    model = PPO("MlpPolicy", env, seed=0)
+    """One rollout and one update of a PPO with short rollouts."""
+    model = PPO("MlpPolicy", env, n_steps=512, seed=0)
 
     def work() -> int:
         model.learn(model.n_steps, reset_num_timesteps=False)
@@ -152,9 +152,15 @@ def vector_kitchen() -> Callable[[], int]:
 
 def environment_rows() -> Iterator[Row]:
     torch.set_num_threads(1)
-    ours = rate(training(gym_env(SPREAD, ["random", sound, sound], method="adaptive")), 4)
-    plain = rate(training(BesidePlainPartners()), 4)
-    yield Row("PPO beside MATCH partners", ours, "steps/s", "plain partners", plain, "0.6")
+    model = PPO("MlpPolicy", BesidePlainPartners(sound), seed=1)
+    for kind, policy, partner in (
+        ("functions", sound, sound),
+        ("checkpoints", model, lambda seen: int(model.predict(seen, deterministic=True)[0])),
+    ):
+        env = gym_env(SPREAD, ["random", policy, policy], method="adaptive", practice_steps=1000)
+        ours, plain = rate(training(env), 2), rate(training(BesidePlainPartners(partner)), 2)
+        what = f"PPO beside MATCH partners that are {kind}"
+        yield Row(what, ours, "steps/s", "plain partners", plain, "0.6")
     what, peer = f"`gym_env`, kitchen, adaptive, {ENVS} environments", "overcooked, observing"
     yield Row(what, rate(vector_kitchen()), "steps/s", peer, rate(bare_overcooked(True)), "5")
 

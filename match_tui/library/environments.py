@@ -372,8 +372,15 @@ class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
 
 
 def _first(info: Info) -> Info:
-    """The info of the only episode."""
-    return {key: _first(v) if isinstance(v, dict) else v[0][0] for key, v in info.items()}
+    """The info of the only episode. Trainers copy infos, and plain numbers copy much faster."""
+    return {
+        key: _first(item) if isinstance(item, dict) else _plain(item[0])
+        for key, item in info.items()
+    }
+
+
+def _plain(values: Array) -> Any:
+    return values.item() if values.ndim == 1 else values[0]
 
 
 def _with_masks(info: Info, width: int) -> Info:
