@@ -67,7 +67,7 @@ def gym_env(
     return TeamVectorEnv(env, policies, seat, check_count("num_envs", num_envs, 1), **options)
 
 
-class TeamFace:
+class TeamEnvBase:
     """What the three kinds of environment share. Its methods deal in batches of episodes."""
 
     def __init__(
@@ -231,7 +231,7 @@ class TeamFace:
         return seen, float(told.rewards[0]), bool(told.terminated[0]), bool(told.truncated[0]), info
 
 
-class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
+class TeamParallelEnv(TeamEnvBase, ParallelEnv):  # type: ignore[misc]
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.possible_agents, self.agents = self._driver.scenario.world.names, list[Any]()
@@ -282,11 +282,11 @@ class TeamParallelEnv(TeamFace, ParallelEnv):  # type: ignore[misc]
         }
         return tuple(
             {**others, **{agent: answers[part] for agent, answers in told.items()}}
-            for part, others in enumerate(self._interface.unclaimed())
+            for part, others in enumerate(self._interface.own_dicts())
         )
 
 
-class OneSeat(TeamFace):
+class SeatEnvBase(TeamEnvBase):
     """An episode ends for the whole team when it ends for the driven seat."""
 
     def __init__(
@@ -302,7 +302,7 @@ class OneSeat(TeamFace):
             raise UserError(f"{name} doesn't play from the first step, so use parallel_env")
 
 
-class TeamEnv(OneSeat, gymnasium.Env[Any, Any]):
+class TeamEnv(SeatEnvBase, gymnasium.Env[Any, Any]):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.observation_space, self.action_space = self._spaces(self._seat)
@@ -321,7 +321,7 @@ class TeamEnv(OneSeat, gymnasium.Env[Any, Any]):
         return self._first_answer(self._seat)
 
 
-class TeamVectorEnv(OneSeat, VectorEnv[Any, Any, Any]):
+class TeamVectorEnv(SeatEnvBase, VectorEnv[Any, Any, Any]):
     """A sub-environment that has ended ignores its next action, and is reset in that step."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

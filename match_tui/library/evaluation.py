@@ -1,4 +1,4 @@
-"""Level 3: many episodes."""
+"""Plays many episodes for a user's code: to compare methods, or to check a world."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -16,6 +16,7 @@ from match_tui.envs.grid import Grid
 from match_tui.envs.grid_parallel import GridEnv
 from match_tui.envs.kitchen import Kitchen
 from match_tui.envs.kitchen_parallel import KitchenEnv
+from match_tui.envs.parallel import WorldEnv
 from match_tui.library.driver import Driver
 from match_tui.outside.actions import actions_in
 from match_tui.outside.batches import Listed, Stacked, Values, copied
@@ -23,6 +24,9 @@ from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.simulators import as_reward, own_flag, own_item
 from match_tui.outside.world import OutsideWorld
 from match_tui.records import Seat
+
+# The worlds whose views need translating. Any other view is passed on as one vector.
+ENVS: list[tuple[type, type[WorldEnv]]] = [(Grid, GridEnv), (Kitchen, KitchenEnv)]
 
 
 class Answers(NamedTuple):
@@ -45,12 +49,12 @@ class Interface:
             raise UserError(f"this world's only render mode is 'ansi', not {render_mode!r}")
         self.driver, self.render_mode = driver, render_mode
         self.metadata: Mapping[str, Any] = {"render_modes": ["ansi"]}
-        world, faces = driver.world, ((Grid, GridEnv), (Kitchen, KitchenEnv))
-        self._face: Any = next((face for kind, face in faces if isinstance(world, kind)), None)
+        world = driver.world
+        self._env = next((env for kind, env in ENVS if isinstance(world, kind)), None)
         self.actions = [actions_in(_action_space(seat)) for seat in driver.scenario.stage.seats]
         self.observation_spaces = [
-            self._face.make_spaces(world)[0]
-            if self._face
+            self._env.make_spaces(world)[0]
+            if self._env
             else Box(-np.inf, np.inf, _numbers(view, 1).shape[:1])
             for view in world.observe(world.reset(1, np.random.default_rng(0)))
         ]
@@ -60,15 +64,15 @@ class Interface:
 
     def answers(self, seat: int) -> Answers:
         driver, view = self.driver, self.driver.loop.views[seat]
-        if self._face:
-            seen = self._face.observations(driver.world, seat, view)
+        if self._env:
+            seen = self._env.observations(driver.world, seat, view)
         else:
             seen = _numbers(view, driver.width)
         rewards, terminated, truncated = self._reward_and_endings(seat)
         return Answers(Stacked(np.moveaxis(seen, -1, 0).copy()), rewards, terminated, truncated)
 
-    def unclaimed(self) -> Sequence[Mapping[Any, Any]]:
-        """The five dicts of a PettingZoo environment's step, which may hold keys of no agent's."""
+    def own_dicts(self) -> Sequence[Mapping[Any, Any]]:
+        """The five dicts of a PettingZoo environment's step, which may also hold other keys."""
         return [{}] * 5
 
     def to_loop(self, seat: int, actions: Sequence[Any]) -> Array:
@@ -138,9 +142,9 @@ class OutsideInterface(Interface):
             infos.append(info if shared else info.get(key, {}))
         return Answers(Listed(copied(simulator.seen[seat])), rewards, terminated, truncated, infos)
 
-    def unclaimed(self) -> Sequence[Mapping[Any, Any]]:
+    def own_dicts(self) -> Sequence[Mapping[Any, Any]]:
         if self._simulator.environment.kind != "parallel":
-            return super().unclaimed()
+            return super().own_dicts()
         seen, *answers, infos = self._simulator.results[0]
         return [seen, *(answers or [{}] * 3), infos]
 
