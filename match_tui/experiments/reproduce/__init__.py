@@ -8,11 +8,12 @@ from match_tui.experiments.reproduce.findings import Findings
 from match_tui.experiments.reproduce.lab import Lab
 
 PAPER = ("figure1", "table1", "figure2", "table2", "table3", "equation2", "restart", "malicious")
-EXPERIMENTS = (*PAPER, "adaptive", "generated", "ablation", "kitchen")  # ours must be named
+BENCHMARK = "adaptive", "unseen", "conventions", "generated", "ablation"
+EXPERIMENTS = (*PAPER, *BENCHMARK, "kitchen")  # ours run only when they are named
 MODULES = {  # of the experiments that have no module of their own name
     **dict.fromkeys(("figure2", "restart"), "grid"),
     **dict.fromkeys(("table2", "table3", "malicious"), "reference"),
-    **dict.fromkeys(("generated", "ablation"), "adaptive"),
+    **dict.fromkeys(BENCHMARK, "adaptive"),
 }
 WORLDS = {"generic": "figure1", "cartpole": "table1", "gridworld": "figure2", "reference": "table2"}
 

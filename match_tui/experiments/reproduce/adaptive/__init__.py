@@ -21,6 +21,7 @@ from match_tui.scenarios import methods
 
 TRIALS, TEAMS = 8, 3  # of each team on a task, and of each generated row
 ALL, FIRST, LATE = (1, 10), (1, 1), (6, 10)
+RIVALS = "thompson", "mamba", "maps"
 NOT_TUNED_ON = {"middling", "intermittent", "treacherous", "mixed"}
 FACTORS = 0.25, 2.0  # no more than 2, so that a share stays below 1
 NOTE = (
@@ -48,15 +49,19 @@ def named_teams(tasks: Iterable[str]) -> list[Case]:
 
 
 def adaptive(lab: Lab) -> Findings:
-    tables = [
-        table(lab, "Gymnasium's tasks", named_teams(GYMNASIUM), "thompson", "mamba", "maps"),
-        table(lab, "Held-out tasks", named_teams(HELD_OUT), "thompson", "mamba", "maps"),
-        table(lab, "Built-in worlds", BUILT_IN, "thompson", "oracle"),
-        table(lab, "Conventions", CONVENTIONS, "oracle"),
-        probe_table(lab),
-        calibration(lab),
-    ]
-    return Findings("adaptive: one setting for every world", tables=tables, notes=[NOTE])
+    tasks = table(lab, "Gymnasium's tasks", named_teams(GYMNASIUM), *RIVALS)
+    worlds = table(lab, "Built-in worlds", BUILT_IN, "thompson", "oracle")
+    return _findings("adaptive: named teams", tasks, worlds, probe_table(lab), calibration(lab))
+
+
+def unseen(lab: Lab) -> Findings:
+    tasks = table(lab, "Held-out tasks", named_teams(HELD_OUT), *RIVALS)
+    return _findings("unseen: named teams on tasks that played no part in the tuning", tasks)
+
+
+def conventions(lab: Lab) -> Findings:
+    teams = table(lab, "The team's score", CONVENTIONS, "oracle")
+    return Findings("conventions: teams that fit, and teams that clash", tables=[teams])
 
 
 def generated(lab: Lab) -> Findings:
@@ -69,7 +74,7 @@ def generated(lab: Lab) -> Findings:
             name = ", ".join(kind + "*" * (kind in NOT_TUNED_ON) for kind in (listener, family))
             cases.append(Case(name, teams, TRIALS, [ALL]))
         tables.append(table(lab, f"{title}: listener, advisers (* is held out)", cases))
-    return Findings("generated: teams of 1 to 15 advisers", tables=tables, notes=[NOTE])
+    return _findings("generated: teams of 1 to 15 advisers", *tables)
 
 
 def ablation(lab: Lab) -> Findings:
@@ -88,4 +93,8 @@ def ablation(lab: Lab) -> Findings:
     columns = "", *(case.name for case in cases)
     title = "The score as it is, and what each change adds"
     changes_table = Table(title, columns, [["as it is", *usual], *rows], decimals=2)
-    return Findings("ablation: the constants of adaptive", tables=[changes_table], notes=[NOTE])
+    return _findings("ablation: the constants of adaptive", changes_table)
+
+
+def _findings(title: str, *tables: Table) -> Findings:
+    return Findings(title, tables=tables, notes=[NOTE])
