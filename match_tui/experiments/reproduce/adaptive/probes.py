@@ -24,7 +24,6 @@ STEPS, TURN, TRIALS = 400, 100, 1000
 BIAS = 2.0  # of every advantage, under the biased critic
 SHOWN = 0.2, 0.5, 0.8
 
-
 # What following the adviser adds to the reward, from the time and a uniform draw.
 ADVICE: dict[str, Callable[[Floats, Floats], Floats]] = {
     "ruinous": lambda time, luck: np.where(luck < 0.02, -20, 0.2),
@@ -43,8 +42,8 @@ class Advised(World[Floats]):
 
     seats, advisers, max_steps = 2, 1, STEPS
 
-    def __init__(self, advice: str, saved: bool) -> None:
-        self.advice, self.saved = advice, saved
+    def __init__(self, advice: str) -> None:
+        self.advice, self.saved = advice, advice == "biased critic"
 
     def reset(self, episodes: int, rng: Generator) -> Floats:
         return np.zeros((2, episodes))
@@ -75,11 +74,10 @@ class Probe(Settings, frozen=True, kw_only=True, tag="probe"):
     advice: str
 
     def build(self) -> Scenario:
-        world = Advised(self.advice, saved=self.advice == "biased critic")
         critic = ValueCritic(lambda savings: savings, discount=1)
         agents = [Agent("listener", _always(0), critic), Agent("adviser", _always(1))]
         stage = Stage(self.name, (Seat("listener"), Seat("adviser", adviser=True)))
-        return Scenario(world, agents, stage, lambda state: Text(()))
+        return Scenario(Advised(self.advice), agents, stage, lambda state: Text(()))
 
 
 def following(settings: Settings) -> Floats:

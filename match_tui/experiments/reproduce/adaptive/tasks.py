@@ -12,6 +12,7 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from numpy.random import Generator
 
 from match_tui.core.arrays import Floats, Ints
 
@@ -25,124 +26,75 @@ class Task:
     weak: Callable[[Any], Any] | float  # or the share of the strong one's actions that are random
 
 
+@dataclass(eq=False)
 class Small(gymnasium.Env[Any, Any]):
     """A world whose state is a few numbers, all observed."""
 
+    move: Callable[..., Outcome]  # of a generator, the action and the state's numbers
+    action_space: gymnasium.Space[Any]
     steps: int
+    start: Callable[[Generator], list[float]] = lambda rng: [0.0]
 
-    def __init__(self) -> None:
-        self.observation_space = Box(-np.inf, np.inf, (len(self.start()),), np.float64)
-
-    def start(self) -> list[float]:
-        return [0.0]
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        raise NotImplementedError
+    def __post_init__(self) -> None:
+        self.observation_space = Box(-np.inf, np.inf, (len(self.reset()[0]),), np.float64)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Floats, Any]:
         super().reset(seed=seed)
-        self.state, self.time = self.start(), 0
+        self.state, self.time = self.start(self.np_random), 0
         return np.array(self.state), {}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        self.state, reward, ended = self.move(action, *self.state)
+        self.state, reward, ended = self.move(self.np_random, action, *self.state)
         self.time += 1
         return np.array(self.state), reward, ended, self.time >= self.steps, {}
 
 
-class Treasure(Small):
+def treasure(rng: Generator, action: int, place: float) -> Outcome:
     """A coin lies 3 steps to the left. Treasure lies 25 to the right, and each of those costs."""
-
-    action_space, steps = Discrete(2), 60
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        place = state[0] + 2 * int(action) - 1
-        reward = 1.0 if place == -3 else 10.0 if place == 25 else -0.1 * (place > 0)
-        return [place], reward, place in (-3, 25)
+    place += 2 * int(action) - 1
+    reward = 1.0 if place == -3 else 10.0 if place == 25 else -0.1 * (place > 0)
+    return [place], reward, place in (-3, 25)
 
 
-class Signal(Small):
+def signal(rng: Generator, action: int, *numbers: float) -> Outcome:
     """Name the largest of three numbers. The pay is that number, with noise, rounded."""
-
-    action_space, steps = Discrete(3), 50
-
-    def start(self) -> list[float]:
-        return self.np_random.random(3).tolist()
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        return self.start(), round(2 * state[action] + self.np_random.normal(0, 0.5)), False
+    return rng.random(3).tolist(), round(2 * numbers[action] + rng.normal(0, 0.5)), False
 
 
-class Orchard(Small):
+def orchard(rng: Generator, action: int, growth: float) -> Outcome:
     """Pick berries, water the tree, or harvest it: a tree pays only once it is fully grown."""
-
-    action_space, steps = Discrete(3), 150
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        (growth,) = state
-        if action == 0:
-            return [growth], self.np_random.uniform(0, 0.4), False
-        if action == 1:
-            return [growth + self.np_random.uniform(0, 0.1)], -0.2, False
-        return [0.0], 20.0 * (growth >= 1), False
+    if action == 0:
+        return [growth], rng.uniform(0, 0.4), False
+    if action == 1:
+        return [growth + rng.uniform(0, 0.1)], -0.2, False
+    return [0.0], 20.0 * (growth >= 1), False
 
 
-class Docking(Small):
+def docking(rng: Generator, action: Floats, x: float, y: float, *speeds: float) -> Outcome:
     """Push a drifting mass to the origin. The cost is its distance, rounded to a whole number."""
-
-    action_space, steps = Box(-1, 1, (2,)), 80
-
-    def start(self) -> list[float]:
-        return [*self.np_random.uniform(-6, 6, 2).tolist(), 0.0, 0.0]
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        x, y, across, up = state
-        across, up = (0.98 * v + 0.1 * float(a) for v, a in zip((across, up), action, strict=True))
-        return [x + across, y + up, across, up], -round(np.hypot(x, y)), False
+    across, up = (0.98 * v + 0.1 * float(a) for v, a in zip(speeds, action, strict=True))
+    return [x + across, y + up, across, up], -round(np.hypot(x, y)), False
 
 
-class Vault(Small):
+def vault(rng: Generator, action: int, x: float, y: float, key: float) -> Outcome:
     """Fetch the key from one corner of a 7×7 room, and open the vault in the next. It pays 1."""
-
-    action_space, steps = Discrete(4), 40
-
-    def start(self) -> list[float]:
-        return [*self.np_random.integers(2, 6, 2).tolist(), 0.0]
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        x, y, key = state
-        across, up = ((0, 1), (1, 0), (0, -1), (-1, 0))[action]
-        x, y = 3 + clip(x + across - 3, 3), 3 + clip(y + up - 3, 3)
-        opened = bool(key) and (x, y) == (6, 0)
-        return [x, y, float(key or (x, y) == (0, 0))], float(opened), opened
+    across, up = ((0, 1), (1, 0), (0, -1), (-1, 0))[action]
+    x, y = 3 + clip(x + across - 3, 3), 3 + clip(y + up - 3, 3)
+    opened = bool(key) and (x, y) == (6, 0)
+    return [x, y, float(key or (x, y) == (0, 0))], float(opened), opened
 
 
-class Fishery(Small):
+def fishery(rng: Generator, action: Floats, stock: float) -> Outcome:
     """Catch a share of a stock that grows logistically. A large catch pays at once, but once."""
-
-    action_space, steps = Box(0, 1, (1,)), 100
-
-    def start(self) -> list[float]:
-        return [self.np_random.uniform(0.2, 0.4)]
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        catch = 0.3 * float(action[0]) * state[0]
-        stock = state[0] - catch
-        return [stock + self.np_random.uniform(0.05, 0.15) * stock * (1 - stock)], catch, False
+    stock -= (catch := 0.3 * float(action[0]) * stock)
+    return [stock + rng.uniform(0.05, 0.15) * stock * (1 - stock)], catch, False
 
 
-class Ridge(Small):
+def ridge(rng: Generator, action: int, along: float, aside: float) -> Outcome:
     """Walk 40 steps along a ridge in gusts. Getting there pays 1, and a fall nothing."""
-
-    action_space, steps = Discrete(3), 40
-
-    def start(self) -> list[float]:
-        return [0.0, 0.0]
-
-    def move(self, action: Any, *state: float) -> Outcome:
-        along, aside = state[0] + 1, state[1] + int(action) - 1 + self.np_random.normal(0, 0.65)
-        fell = abs(aside) > 2
-        return [along, aside], float(along == self.steps and not fell), fell or along == self.steps
+    along, aside = along + 1, aside + int(action) - 1 + rng.normal(0, 0.65)
+    fell = abs(aside) > 2
+    return [along, aside], float(along == 40 and not fell), fell or along == 40
 
 
 class PaidLate(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -224,6 +176,13 @@ def _solve(env: str, discount: float = 0.99, sweeps: int = 400) -> Ints:
 
 
 CLIFF = "CliffWalkingSlippery-v1"
+Treasure = partial(Small, treasure, Discrete(2), 60)
+Signal = partial(Small, signal, Discrete(3), 50, lambda rng: rng.random(3).tolist())
+Orchard = partial(Small, orchard, Discrete(3), 150)
+Docking = partial(Small, docking, Box(-1, 1, (2,)), 80, lambda rng: [*rng.uniform(-6, 6, 2), 0, 0])
+Vault = partial(Small, vault, Discrete(4), 40, lambda rng: [*rng.integers(2, 6, 2).tolist(), 0.0])
+Fishery = partial(Small, fishery, Box(0, 1, (1,)), 100, lambda rng: [rng.uniform(0.2, 0.4)])
+Ridge = partial(Small, ridge, Discrete(3), 40, lambda rng: [0.0, 0.0])
 
 GYMNASIUM = {
     "pole": Task("CartPole-v1", balance, lambda seen: int(seen[2] > 0)),
