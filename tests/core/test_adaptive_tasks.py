@@ -31,6 +31,11 @@ def test_costs_that_pay_later_are_found_with_and_without_practice(options):
     assert overall[0].mean() > overall[1].mean() + 0.03
 
 
+def test_the_oracle_scores_as_the_best_policy_does():
+    teams = [Team(task=task, kinds=PUPIL) for task in ("treasure", "signal")]
+    assert scores(Lab(), [Case("", teams, 12)], ["oracle"])[0].mean() == pytest.approx(1, abs=0.05)
+
+
 def test_a_pupil_with_no_signal_at_all_follows_the_adviser_that_is_not_noise():
     score = play(Team(task="car", kinds=PUPIL), ["adaptive"], 16, 1).mean()
     assert score > -160  # its own score is −200, and the adviser's about −130

@@ -73,7 +73,7 @@ class MaxFollowing(Posterior):
 
     def explain(self, belief: Values, prior: Floats) -> Explanation:
         scores, deviation = self.estimate(belief, prior)
-        return Explanation({"value": scores}, deviation, scores, "It follows the highest value.")
+        return Explanation({"value": scores}, deviation, scores, None, "It follows the best.")
 
 
 class _RewardAndEnd(PlainReward):

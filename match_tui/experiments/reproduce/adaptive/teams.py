@@ -89,7 +89,7 @@ def _survey(name: str) -> tuple[Any, Any, Array]:
             visited.append(seen)
             seen, _, terminated, truncated, _ = env.step(task.strong(seen))
             seen = env.reset()[0] if terminated or truncated else seen
-        return env.observation_space, env.action_space, np.array(visited)
+    return env.observation_space, env.action_space, np.array(visited)
 
 
 def _plain(policy: Any, seen: Any, mask: Any, rng: Generator) -> Any:
