@@ -38,13 +38,15 @@ def named_teams(tasks: Iterable[str]) -> list[Case]:
     useless = ["useless"] * 7
     orders = (("weak", *useless[:n], "expert", *useless[n:6]) for n in cycle((0, 6, 3, 5, 1, 4)))
     hidden = [Team(task=task, kinds=next(orders)) for task in tasks]
+    # In the fishery, one specialist alone scores as the expert does, which leaves no scale.
+    pairs = [Team(task=task, kinds=("specialised",) * 2) for task in tasks if task != "fishery"]
     return [
         case("expert, weak, random", ["expert", "weak", "random"], FIRST, ALL, LATE),
         case("weak, random, expert", ["weak", "random", "expert"], FIRST, ALL, LATE),
         case("expert, 7 useless", ["expert", *useless], ALL),
         case("the same, no practice", ["expert", *useless], ALL, no_practice=True),
         Case("weak, 6 useless, expert", hidden, TRIALS, [ALL]),
-        case("two specialists", ["specialised"] * 2, LATE),
+        Case("two specialists", pairs, TRIALS, [LATE]),
     ]
 
 
