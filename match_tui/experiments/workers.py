@@ -1,4 +1,4 @@
-"""Worker processes on this machine, through joblib."""
+"""How this machine's cores are used: by worker processes, and never by threads of BLAS."""
 
 import os
 import signal
@@ -7,7 +7,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from match_tui.core.errors import UserError
 
@@ -15,9 +18,18 @@ T = TypeVar("T")
 
 MAX_JOBS = 1024
 
+_thread_pools = cache(ThreadpoolController)  # finding the loaded libraries takes milliseconds
+
 
 class WorkerDied(UserError):
     pass
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our matrices are small. On a busy machine, threads make a step several times slower."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def count_workers(jobs: int) -> int:

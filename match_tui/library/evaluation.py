@@ -8,6 +8,7 @@ from match_tui.core.arrays import take
 from match_tui.core.errors import UserError
 from match_tui.experiments.results import Results
 from match_tui.experiments.runner import run_trials
+from match_tui.experiments.workers import one_blas_thread
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
 from match_tui.outside.member import is_instance
 from match_tui.scenarios.checks import checked_scene
@@ -43,7 +44,8 @@ def evaluate(
     runs, scenario = prepare(env, policies, [method] if callable(method) else method, options)
     if vector:  # it plays one batch after the other, so agents can practise in it first
         jobs, scenario = 1, replace(scenario, lent=False)
-    return run_trials(runs, episodes, shots, jobs, scenario=scenario)
+    with one_blas_thread():
+        return run_trials(runs, episodes, shots, jobs, scenario=scenario)
 
 
 def check_world(world: Env, **options: Any) -> None:

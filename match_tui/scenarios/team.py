@@ -1,10 +1,11 @@
 """From settings to a mind in each seat, and a running loop. Games and experiments start here."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 from msgspec import structs
 from numpy.random import SeedSequence
@@ -132,6 +133,15 @@ def fix_practice(scenario: Scenario, settings: Settings, seconds: float = SECOND
     """Settings that give the same practice, and so the same run, on a machine of any speed."""
     practises = check_methods(scenario, settings)
     return with_steps_stated(scenario, settings, seconds) if practises else settings
+
+
+def keep_practice(settings: Settings, stored: Mapping[str, Any]) -> Settings:
+    """Settings that give no steps of practice take those that `fix_practice` once `stored`."""
+    if settings.practice_steps is not None or (steps := stored.get("practice_steps")) is None:
+        return settings
+    if type(steps) is not int or steps < 0:
+        raise UserError(f"the stored practice_steps, {steps!r}, is damaged")
+    return structs.replace(settings, practice_steps=steps)
 
 
 def will_practise(scenario: Scenario, settings: Settings) -> bool:

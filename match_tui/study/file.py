@@ -19,7 +19,7 @@ from match_tui.play.game import Game
 from match_tui.scenarios import load_settings, store_settings
 from match_tui.scenarios.fingerprint import Fingerprint
 from match_tui.scenarios.options import read_text, read_toml, tidy_keys
-from match_tui.scenarios.team import fix_practice
+from match_tui.scenarios.team import fix_practice, keep_practice, make_minds
 from match_tui.study.plan import PRACTICE, Condition, Design, Ending, Pages, Plan, Question, Reason
 from match_tui.version import VERSION
 
@@ -56,6 +56,23 @@ class _Seating(Struct):
 class Study:
     plan: Plan
     games: dict[str, Game]  # by condition
+    timed: list[str]  # the conditions for which the file gives no steps of practice
+
+    def fix_practice(self, begun: Plan | None) -> None:
+        """Take the steps of practice of the study that has `begun`, or else measure them."""
+        for name in self.timed:
+            game, earlier = self.games[name], begun and begun.conditions.get(name)
+            if earlier:
+                game.settings = keep_practice(
+                    replace(game.settings, practice_steps=None), earlier.settings
+                )
+            game.settings = fix_practice(game.scenario, game.settings)
+            self.plan.conditions[name].settings["practice_steps"] = game.settings.practice_steps
+
+    def practise(self) -> None:
+        """Before any round, so that no wait reveals which condition is being played."""
+        for game in self.games.values():
+            make_minds(game.scenario, game.settings)
 
 
 def read_study(path: Path, simulated: bool = False, begun: Plan | None = None) -> Study:
@@ -70,13 +87,6 @@ def read_study(path: Path, simulated: bool = False, begun: Plan | None = None) -
             raise UserError("instructions belong under [pages], or under one condition")
         top = _read(own, _Top)
         games, conditions = _read_conditions(top, shared, folder)
-        for name, game in games.items():
-            earlier = begun and begun.conditions.get(name)
-            if game.settings.practice_steps is None and earlier:
-                steps = earlier.settings.get("practice_steps")
-                game.settings = replace(game.settings, practice_steps=steps)
-            game.settings = fix_practice(game.scenario, game.settings)
-            conditions[name].settings["practice_steps"] = game.settings.practice_steps
         with _blaming("pages"):
             pages = _read_pages(tidy_keys(top.pages), folder)
         endings = _read_each(tidy_keys(top.endings), Ending, "endings")
@@ -93,7 +103,9 @@ def read_study(path: Path, simulated: bool = False, begun: Plan | None = None) -
             endings={reason: endings[reason] for reason in get_args(Reason) if reason in endings},
             fingerprints={name: _fingerprint(game, folder) for name, game in games.items()},
         )
-    return Study(plan, games)
+        timed = [name for name, game in games.items() if game.settings.practice_steps is None]
+        (study := Study(plan, games, timed)).fix_practice(begun)
+    return study
 
 
 def _read_conditions(

@@ -58,6 +58,20 @@ class Folder:
     def read_plan(self) -> Plan:
         return FORMAT.read_plan(self.path / PLAN, _Stored).plan
 
+    def begun_plan(self) -> Plan | None:
+        return self.read_plan() if self.has_begun else None
+
+    def begin(self, plan: Plan) -> Plan:
+        """Store the plan, unless there is one already. Returns the stored one."""
+        self.outputs.claim()
+        with self.locked():
+            if not self.has_begun:
+                self.check(plan)
+                with replacing(self.path / PLAN) as draft:
+                    stored = msgspec.json.encode(_Stored(FORMAT.name, FORMAT.version, plan))
+                    draft.write_bytes(msgspec.json.format(stored) + b"\n")
+        return self.read_plan()
+
     def check(self, plan: Plan) -> None:
         """Refuse a folder that can't take this study's data."""
         self.outputs.claim()
@@ -86,12 +100,9 @@ class Folder:
     def visit(self, plan: Plan, name: str, timing: Timing) -> Iterator[Participant]:
         """Enrol a participant or take them back, and keep any other process from being them."""
         folder = self._folder_of(name)
+        self.begin(plan)
         with self.locked():
             self.check(plan)
-            if not self.has_begun:
-                with replacing(self.path / PLAN) as draft:
-                    stored = msgspec.json.encode(_Stored(FORMAT.name, FORMAT.version, plan))
-                    draft.write_bytes(msgspec.json.format(stored) + b"\n")
             folder.parent.mkdir(0o770, exist_ok=True)  # closed to the machine's other users
             folder.mkdir(exist_ok=True)
             self._tie_to_browser(name)

@@ -122,6 +122,31 @@ def test_the_group_is_the_unit_of_the_statistics(tmp_path, out, cli):
     assert rows(out.path, "differences")[0]["pairs"] == "2"
 
 
+def test_between_groups_of_one_and_of_two_a_pair_is_one_of_each(tmp_path, out, cli):
+    study = study_of(tmp_path, 'design = "between"\n' + PAIRS + "human = 2")
+    with ExitStack() as stack:
+        people = [stack.enter_context(seated(study, out, f"p{n}")) for n in range(6)]
+        for each in people:
+            each.refresh()
+        for group in lobby.groups_of(people):
+            do_task(study, group.members[0], group.members)
+    places = [(each.seating.place, each.rounds[0].condition) for each in people]
+    assert places == sorted(places)  # nobody overtakes someone who waits for a partner
+    assert sorted((condition, n) for (_, condition), n in Counter(places).items()) == [
+        *[("paper", 2)] * 2,
+        *[("quiet", 1)] * 2,
+    ]
+    assert "(6 of 6 people)" in " ".join(cli("study", "report", out.path).out.split())
+    rounds = rows(out.path, "rounds")
+    paper, quiet = (
+        mean(float(row["score"]) for row in rounds if row["condition"] == condition)
+        for condition in ("paper", "quiet")
+    )
+    score = rows(out.path, "differences")[0]
+    assert (score["pairs"], float(score["difference"])) == ("2", pytest.approx(quiet - paper))
+    assert len({row["seed"] for row in rounds}) == 2
+
+
 def test_a_host_that_is_killed_between_two_members_files_loses_nothing_that_was_seen(tmp_path, out):
     study = study_of(tmp_path)
     with seated(study, out, "a") as first, seated(study, out, "b") as second:
@@ -192,6 +217,33 @@ def test_a_pair_waits_for_a_reader_and_survives_the_death_of_either(tmp_path, ou
     moves = [(row["participant"], row["step"], row["action"]) for row in rows(out.path, "moves")]
     assert moves == [(n, s, a) for n, a in (("ann", "go up"), ("bob", "go left")) for s in "123"]
     assert b"ann" not in b"".join(contents(out.path / "participants" / "bob").values()).split(b'"')
+
+
+def test_three_play_together_and_wait_for_the_one_who_drops(tmp_path, out, cli):
+    text = ONE_ROUND.format("max_steps = 2").replace("kitchen", "gridworld")
+    write_study(tmp_path, text.replace("[1, 2]", "[4, 1, 2]"))
+    with ExitStack() as stack:
+        three = []
+        for name in ("ann", "bob", "cy"):
+            three.append(join(stack, tmp_path, name))
+            all_show(three, "The next screen" if name == "cy" else "Waiting for")
+        for each in three:
+            each.press(ENTER)
+        for step in (0, 1):
+            until(three, lambda step=step: all(each.step == step for each in three))
+            if step:
+                three.pop().process.kill()
+                all_show(three, "Waiting for")
+                three.append(join(stack, tmp_path, "cy"))
+                until(three, lambda: all(each.step == 1 for each in three))
+            for each, key in zip(three, (UP, LEFT, UP), strict=True):
+                each.press(key)
+        all_show(three, "is over")
+    cli("study", "report", out.path)
+    seats = [(row["participant"], row["seat"]) for row in rows(out.path, "rounds")]
+    assert seats == [("ann", "4"), ("bob", "1"), ("cy", "2")]
+    assert "".join(row["action"] for row in rows(out.path, "moves")) == "↑↑←←↑↑"
+    assert {row["groups"] for row in rows(out.path, "conditions")} == {"1"}
 
 
 @pytest.mark.parametrize("leaves", [True, False], ids=["leaves", "never moves"])

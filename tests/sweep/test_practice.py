@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from match_tui.experiments.shards import pack, run_packed
 from match_tui.experiments.sweep.episodes import CellSettings, replay
-from match_tui.scenarios import load_settings, rehearsal
+from match_tui.scenarios import load_settings, practice
 from match_tui.scenarios.fingerprint import Fingerprint
 from tests.sweep.support import report_of
 
@@ -57,7 +57,7 @@ def test_code_with_a_generator_of_its_own_is_played_in_order(sweep, cli, own, ca
 
 def test_a_worker_practises_once_for_a_cell_and_seed(own, monkeypatch):
     practised = []
-    monkeypatch.setattr(rehearsal, "practise", lambda run, *rest: practised.append(run.seed))
+    monkeypatch.setattr(practice, "practise", lambda run, *rest: practised.append(run.seed))
     settings = load_settings("kitchen", {"policy": f"{own}:wander", "max_steps": 2})
     for seed, index in (5, 0), (5, 1), (5, 2), (6, 0), (6, 1):
         assert run_packed(pack(replace(settings, seed=seed), Fingerprint()), index, 1, 1).steps == 2

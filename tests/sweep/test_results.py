@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from match_tui import SweepResults
 from match_tui.core.errors import UserError
 from match_tui.experiments.estimate import Estimate
 from match_tui.experiments.sweep.episodes import CellSettings, replay
@@ -16,7 +17,10 @@ from match_tui.scenarios import restore_settings
 from tests.sweep.support import contents, report_of, tables
 
 SAMPLE = Path(__file__).with_name("sample-1")
-RELEASED = Path(__file__).with_name("sample-1-adaptive")
+RELEASED = {
+    "0.1.0": Path(__file__).with_name("sample-1-adaptive"),
+    "0.2.0": Path(__file__).with_name("sample-1-adaptive-0.2.0"),
+}
 OPTIONS = {"episodes": 4200, "shots": 2, "max_steps": 12, "listener": 1}  # two shards a run
 SWEEP = (
     'scenario = "cartpole"\n'
@@ -213,32 +217,43 @@ def test_a_gain_over_a_side_that_does_not_vary_has_an_interval(sweep, tmp_path):
     assert "all 6 scored 60" in (tmp_path / "out/report.md").read_text()
 
 
-RELEASED_SWEEP = (
-    'scenario = "gridworld"\nepisodes = 3\nshots = 2\nmap = "map.txt"\nskills = [0, 1]\n'
-    '[grid]\nmethod = ["none", "adaptive"]\n'
-)
+RELEASED_OPTIONS = {"0.1.0": 'map = "map.txt"\nskills = [0, 1]', "0.2.0": "max_steps = 20"}
+each_release = pytest.mark.parametrize("release", RELEASED)
 
 
+@each_release
 @pytest.mark.parametrize("more", ["", "seed = [0, 1]"])
-def test_a_folder_of_the_old_adaptive_is_never_resumed_and_loses_nothing(sweep, tmp_path, more):
-    shutil.copytree(RELEASED, tmp_path / "out")
+def test_a_folder_of_the_old_adaptive_is_never_resumed_and_loses_nothing(
+    sweep, tmp_path, release, more
+):
+    shutil.copytree(RELEASED[release], tmp_path / "out")
     (tmp_path / "map.txt").write_text("S.o\n..E\n")
-    finished = sweep(RELEASED_SWEEP + more)
+    finished = sweep(
+        f'scenario = "gridworld"\nepisodes = 3\nshots = 2\n{RELEASED_OPTIONS[release]}\n'
+        f'[grid]\nmethod = ["none", "adaptive"]\n{more}'
+    )
     assert finished.status == 2
-    assert "match-tui 0.1.0 played it" in finished.err and "new --out" in finished.err
-    assert contents(tmp_path / "out") == contents(RELEASED)
+    assert f"match-tui {release} played it" in finished.err and "new --out" in finished.err
+    assert contents(tmp_path / "out") == contents(RELEASED[release])
 
 
-def test_a_folder_of_the_old_adaptive_opens_with_its_report_as_recorded(cli):
-    printed = cli("browse", RELEASED).out.split()
-    rows = [line for line in (RELEASED / "report.md").read_text().splitlines() if " to " in line]
+@each_release
+def test_a_folder_of_the_old_adaptive_opens_with_its_report_as_recorded(cli, release):
+    folder = RELEASED[release]
+    printed = cli("browse", folder).out.split()
+    rows = [line for line in (folder / "report.md").read_text().splitlines() if " to " in line]
     assert len(rows) == 3
     for row in rows:
         assert " ".join(row.replace("|", "").split()) in " ".join(printed)
+    for table in ("cells", "differences", "curves", "episodes"):
+        opened = pd.DataFrame(SweepResults.open(folder).columns(table))
+        stored = pd.read_csv(folder / f"{table}.csv").dropna(axis=1, how="all")
+        pd.testing.assert_frame_equal(opened[stored.columns], stored, check_dtype=False)
 
 
-def test_of_that_folder_only_the_old_adaptive_cannot_be_played_again():
-    report = report_of(RELEASED)
+@each_release
+def test_of_that_folder_only_the_old_adaptive_cannot_be_played_again(release):
+    report = report_of(RELEASED[release])
     assert replay_worst(report, 1, CellSettings())[0].method == "none"
-    with pytest.raises(UserError, match=r"adaptive has changed since match-tui 0\.1\.0"):
+    with pytest.raises(UserError, match=f"adaptive has changed since match-tui {release}"):
         replay_worst(report, 2, CellSettings())

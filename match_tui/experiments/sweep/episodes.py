@@ -13,6 +13,7 @@ from match_tui.play.episode import Episode
 from match_tui.scenarios import restore_settings, store_settings
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.fingerprint import Fingerprint, hash_files
+from match_tui.scenarios.team import keep_practice
 from match_tui.version import replaced_method
 
 TOLERANCE = 1e-6  # a cluster's processors may round the last digits differently
@@ -41,6 +42,7 @@ class CellSettings:
     def _known(self, cell: Cell) -> Settings | None:
         """A folder from an earlier release lacks the options that have come since."""
         known = self._trusted.get(cell.labels)
+        known = known and keep_practice(known, cell.settings)
         return known if known and cell.settings.items() <= store_settings(known).items() else None
 
 

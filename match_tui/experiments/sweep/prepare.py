@@ -21,7 +21,7 @@ from match_tui.progress import Progress, no_progress
 from match_tui.scenarios import is_built_in, store_settings
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.fingerprint import Fingerprint, hash_files
-from match_tui.scenarios.team import fix_practice, will_practise
+from match_tui.scenarios.team import fix_practice, keep_practice, will_practise
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ def prepare(path: Path, progress: Progress = no_progress, out: SweepFolder | Non
     A bad key, value or method refuses the whole file. A cell that can't be built fails alone.
     A cell that is already in `out` keeps the steps of practice that it began with.
     """
-    begun = out.read_plan().cells if out and (out.path / PLAN).is_file() else ()
-    practised = {cell.key: cell.settings.get("practice_steps") for cell in begun}
+    begun = {c.key: c for c in out.read_plan().cells} if out and not out.lacks(PLAN) else {}
     modules = set(sys.modules)
     grid, digest_once, built = read_grid(path), cache(digest), None
     cells, settings, unbuilt = [], {}, {}
@@ -53,15 +52,15 @@ def prepare(path: Path, progress: Progress = no_progress, out: SweepFolder | Non
             files = Fingerprint(hash_files(point.settings, digest_once))
             content = msgspec.msgpack.encode([point.settings, files], order="sorted")
             key = hashlib.sha256(content).hexdigest()[:16]
-            settings[key] = point.settings
+            settings[key] = keep_practice(
+                point.settings, begun[key].settings if key in begun else {}
+            )
             # Neighbours that differ only in method share a scenario.
             if (rest := replace(point.settings, method="")) != built:
                 built, scenario = rest, Failure.catching(point.settings.build)
             if isinstance(scenario, Failure):
                 unbuilt[key], size, practises = scenario, 0, False
             else:
-                if (steps := practised.get(key)) is not None:
-                    settings[key] = replace(point.settings, practice_steps=steps)
                 settings[key] = fix_practice(scenario, settings[key])
                 size, practises = scenario.shard_size, will_practise(scenario, settings[key])
             stored = store_settings(settings[key])
@@ -132,15 +131,7 @@ def _changes(old: SweepPlan, kept: Sequence[Cell], new: SweepPlan) -> Iterator[s
                 yield f"in cell {cell.number}, {change}"
             continue
         if twin := twins.get(cell.labels):
-            for name in cell.settings | twin.settings:
-                then, now = cell.settings.get(name), twin.settings.get(name)
-                if then != now:
-                    told = f"{name} was {then!r} and is now {now!r}"
-                    yield told if len(told) < 90 else f"{name} has changed"
-            if dropped := set(cell.seeds) - set(twin.seeds):
-                yield f"this grid lacks its seed {min(dropped)}"
-            if change := cell.fingerprint.change(twin.fingerprint):
-                yield change
+            yield from _differences(cell, twin)
         yield f"this grid lacks its cell {cell.number} ({old.name(cell)})"
     if kept and old.episodes != new.episodes:
         yield f"episodes was {old.episodes} and is now {new.episodes} (for more trials, add seeds)"
@@ -148,3 +139,17 @@ def _changes(old: SweepPlan, kept: Sequence[Cell], new: SweepPlan) -> Iterator[s
         yield f"shots was {old.shots} and is now {new.shots}"
     if kept and (then := old.sources.packages.get("numpy")) != RELEASES["numpy"]:
         yield f"numpy is {RELEASES['numpy']} here, not {then}"
+
+
+def _differences(old: Cell, new: Cell) -> Iterator[str]:
+    """Practice comes last, since any other change has its length measured again."""
+    changes = {}
+    for name in old.settings | new.settings:
+        if (then := old.settings.get(name)) != (now := new.settings.get(name)):
+            told = f"{name} was {then!r} and is now {now!r}"
+            changes[name] = told if len(told) < 90 else f"{name} has changed"
+    practice = changes.pop("practice_steps", None)
+    yield from changes.values()
+    if dropped := set(old.seeds) - set(new.seeds):
+        yield f"this grid lacks its seed {min(dropped)}"
+    yield from filter(None, [old.fingerprint.change(new.fingerprint), practice])

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from match_tui.scenarios.team import make_minds
 from match_tui.study.file import Study, read_study
 from match_tui.study.folder import Folder, check_id
 from match_tui.study.participant import Failed, Stopped, Timing
@@ -24,15 +23,11 @@ class Prepared(NamedTuple):
 
 
 def prepare_study(file: Path, out: Path) -> Prepared:
-    """Do all the work that participants can share. The process may be forked afterwards.
-
-    The agents of every condition practise now, so that no later wait reveals a round's condition.
-    """
+    """Do all the work that participants can share. The process may be forked afterwards."""
     folder = Folder(out)
-    study = read_study(file, begun=folder.read_plan() if folder.has_begun else None)
+    study = read_study(file, begun=folder.begun_plan())
     folder.check(study.plan)
-    for game in study.games.values():
-        make_minds(game.scenario, game.settings)
+    study.practise()
     return Prepared(study, folder)
 
 
