@@ -51,7 +51,7 @@ class Seat(Struct, frozen=True, omit_defaults=True):
 
 
 class Rules(Struct, frozen=True):
-    """What a player must know, in a sentence or two each. A blind one is told too."""
+    """What a person needs to know to play, in a sentence or two each. A blind seat sees it too."""
 
     goal: str
     symbols: str

@@ -33,7 +33,7 @@ _OPTIONS = (
         type=int,
         multiple=True,
         metavar="SEAT",
-        help="Play this seat, from 1. Repeat it for other people, who `join` or get a link.",
+        help="Give this seat, counted from 1, to a person. Repeat it for several people.",
     ),
     _flag(
         "--blind", help="See only what your seat may, until the debrief. Teammates are shuffled."
@@ -68,7 +68,7 @@ _OPTIONS = (
         "--record",
         type=click.Path(path_type=Path),
         metavar="FILE",
-        help="Record to this new file, in place of the data folder.",
+        help="Record the game to this new file, and not to the usual folder.",
     ),
     _flag(
         "--no-record",

@@ -24,6 +24,8 @@ class Policy(Protocol):
 
 @dataclass(frozen=True)
 class Agent:
+    """One seat's policy, with what MATCH may use to judge commands and to choose listeners."""
+
     name: str
     policy: Policy
     critic: Critic | None = None

@@ -26,7 +26,7 @@ class Beliefs:
 
 @dataclass(frozen=True)
 class Mind:
-    """Nothing here can reach a teammate: it is handed only what its own agent saw.
+    """One agent's two bandits. It is handed only what that agent saw, and can reach no teammate.
 
     Masks, priors and draws are [arms, episodes], with one arm for each seat.
     """

@@ -13,7 +13,7 @@ Belief = TypeVar("Belief")
 
 @dataclass(slots=True)
 class Feedback:
-    """Rewards for a bandit. Values outside `credited` are finite and mean nothing."""
+    """Rewards for a bandit. Only the arms in `credited` earn their `value`."""
 
     credited: Bools  # [arms, episodes]
     value: Floats  # [episodes], or [arms, episodes] if the arms earned different rewards

@@ -21,13 +21,15 @@ class Mail:
 
 @dataclass(slots=True)
 class Transition(Generic[State]):
+    """What `World.step` returns."""
+
     state: State
     reward: Floats  # [seats, episodes]; ignored for seats that weren't playing
     terminated: Bools  # [seats, episodes]; a seat that stops playing without it was truncated
 
 
 class World(ABC, Generic[State]):
-    """Rules, without state. A state is an array or a dataclass of arrays, episodes last.
+    """A task's rules. Its state is passed in: an array or a dataclass of arrays, episodes last.
 
     An episode is over once no seat is playing. It may still be stepped, and must stay over.
     """

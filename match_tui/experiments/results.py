@@ -36,7 +36,7 @@ class Scores(Struct, frozen=True, kw_only=True):
 
 
 class Result(Scores, frozen=True, kw_only=True, dict=True):
-    """One method's scores over all shots, and for each shot. The fields are its JSON."""
+    """One method's scores over all shots and in each shot, with the fields of `run --json`."""
 
     method: str
     episodes: int  # independent trials

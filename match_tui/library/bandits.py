@@ -36,19 +36,20 @@ Seats = Iterable[int] | Array | None
 
 
 class Bandits:
-    """Whom one agent commands, and whom it obeys. It needs nothing of its teammates but replies.
+    """One agent's part of MATCH, which learns whom to command and whom to obey.
 
-    In each step, `choose_listener` and later `learn_reply`; `choose_speaker`, act, and `observe`.
+    In each step, call `choose_listener` to send a command, and `learn_reply` with the answer. Then
+    call `choose_speaker` with the teammates that sent commands, act, and call `observe`.
 
     Args:
         seat: The agent's own place in the team, from 0.
         seats: The size of the team.
         method: A method's name, or a `Variant`.
-        envs: For so many environments, each with bandits of its own. Every number or flag that is
+        envs: A number of environments, each with its own bandits. Every number or flag that is
             given or returned is then an array with the environments first, and a list of seats
             may be flags, [envs, seats].
-        discount: That of the values given to `observe`.
-        seed: Agents may share one: each seat has a stream of its own.
+        discount: The discount of the critic whose values you give to `observe`.
+        seed: Agents may share a seed, since each seat has a random stream of its own.
         prior_strength, experience_strength: The paper's p and e, for its methods.
     """
 
@@ -96,7 +97,7 @@ class Bandits:
         return listeners if self.envs else None if listeners[0] == self.seat else int(listeners[0])
 
     def learn_reply(self, listener: Any, followed: Any) -> None:
-        """Whether a command was followed."""
+        """Learn whether `listener` followed the agent's command."""
         sent, obeyed = self._layout.seat_each(listener), self._layout.flags(followed, "followed")
         sent[self.seat] = False
         self._mind.learn_from_replies(self._beliefs, Replies(sent, sent & obeyed))
@@ -110,7 +111,7 @@ class Bandits:
         return chosen.astype(int) if self.envs else int(chosen[0])
 
     def learn(self, advantage: Any, actions: Any = None) -> None:
-        """Score the last choice by an advantage that you vouch for, such as an exact critic's."""
+        """Learn from the exact advantage of the last choice of speaker, in place of `observe`."""
         self._step("advantages", self._layout.numbers(advantage, "advantage"), actions)
 
     def observe(
@@ -130,13 +131,13 @@ class Bandits:
         Args:
             reward: Of the step.
             actions: The agent's own action and each command, by seat or as [envs, seats, ...], so
-                that all who advised the action share the credit. Else they are taken to differ.
+                that all who advised the action share the credit. By default, all differ.
             done: Whether the episode ended. Give it in every step of a task that has episodes:
-                without it, a reward is taken to be all that its step led to.
+                without it, each reward is treated as that step's exact advantage.
             values: Your critic's V(s) and V(s′), if you have one.
             terminated: Whether it ended with no future, which drops V(s′). By default, `done`.
             playing: False for a step that doesn't count, as where an environment only resets.
-            view, next_view: Passed on, for evidence of your own.
+            view, next_view: The observations, which only evidence of your own needs.
         """
         layout = self._layout
         judged: Judged = "advantages" if done is None and terminated is None else "rewards"
@@ -153,13 +154,13 @@ class Bandits:
     def trust(self) -> Any:
         """For each seat, the chance that its advice is better than the agent's own actions.
 
-        Under a method with no posterior, it is the chance that it would be followed rather.
+        Under any method but `adaptive`, it is the chance that the agent would follow that seat.
         """
         chances = trust(self._mind, self._beliefs, self._layout.prior(None)).T
         return chances if self.envs else tuple(chances[0].tolist())
 
     def save(self) -> str:
-        """The whole state as JSON. Restored, it makes the very choices that this would."""
+        """The whole state as JSON text. Restored bandits go on to make the same choices."""
         saved = Saved(
             format=3,
             seat=self.seat,

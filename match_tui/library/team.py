@@ -64,6 +64,7 @@ class Team:
 
     @property
     def done(self) -> bool:
+        """Whether the episode is over."""
         return self._driver.loop.done
 
     def step(self, actions: Mapping[int | str, Action] = {}) -> Step:
@@ -103,7 +104,7 @@ class Team:
         return self.last
 
     def graph(self) -> str:
-        """The command graph as text: each edge since the bandits were new, and the hierarchy."""
+        """As text, who has followed whom since the bandits were new, and the hierarchy."""
         names = [f"{seat} {printable(name)}" for seat, name in enumerate(self.names, 1)]
         width, last = max(map(len, names)), self.last
         edges = (

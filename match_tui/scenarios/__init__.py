@@ -90,6 +90,8 @@ def _find(name: str, folder: Path) -> tuple[type[Settings], dict[str, Any]]:
 
 
 def _take_name(written: dict[str, Any]) -> str:
+    if isinstance(written.get("grid"), dict):
+        raise UserError("it has a [grid], so play it with `match-tui sweep`")
     keys = [key for key in ("env", "scenario") if key in written]
     if len(keys) != 1 or not isinstance(written[keys[0]], str):
         raise UserError(

@@ -97,7 +97,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
     method: Annotated[
         str,
         option(
-            "How agents choose, for all seats or one each: thompson/none/ucb.", "NAME", inert=True
+            "How agents choose whom to command and obey: adaptive, thompson, none and others. "
+            "To give each seat its own, write thompson/none/ucb.",
+            "NAME",
+            inert=True,
         ),
     ] = "adaptive"
     add_method: Annotated[
@@ -105,24 +108,31 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         option("Import a method of your own, for --method NAME.", "FILE.py:NAME", path=True),
     ] = ()
     prior_strength: (
-        Annotated[float, option("p, for thompson, egreedy and ucb.", "P", ge=0, le=1e9)] | None
+        Annotated[float, option("Weight of the prior in the paper's methods.", "P", ge=0, le=1e9)]
+        | None
     ) = None
     experience_strength: (
-        Annotated[float, option("e, for thompson, egreedy and ucb.", "E", ge=0, le=1e9)] | None
+        Annotated[float, option("Weight of rewards in the paper's methods.", "E", ge=0, le=1e9)]
+        | None
     ) = None
-    broadcast: Annotated[bool, option("Speakers command every teammate.", "")] = False
-    no_commands: Annotated[
-        bool, option("Close the command channel: nobody, agent or person, can command.", "")
-    ] = False
+    broadcast: Annotated[bool, option("Let a speaker command every teammate in each step.", "")] = (
+        False
+    )
+    no_commands: Annotated[bool, option("Let nobody, agent or person, send a command.", "")] = False
     reward_scale: Annotated[
-        float, option("Multiplies rewards, critics and scores.", "K", ge=1e-9, le=1e9)
+        float, option("Multiply rewards, critics and scores by K.", "K", ge=1e-9, le=1e9)
     ] = 1.0
-    max_steps: Annotated[int, option("Cap on an episode.", "N", ge=1, le=MAX_STEPS)] | None = None
+    max_steps: (
+        Annotated[int, option("Truncate an episode after N steps.", "N", ge=1, le=MAX_STEPS)] | None
+    ) = None
     critic: Annotated[
-        str, option("default, none, a file from `train`, or on the grid: own.", "NAME", path=True)
+        str,
+        option(
+            "default, none, a file from `train`, or your own module:function.", "NAME", path=True
+        ),
     ] = "default"
     no_practice: Annotated[
-        bool, option("Agents don't play alone first to learn how good they are.", "")
+        bool, option("Skip the practice in which each agent first plays alone.", "")
     ] = False
     practice_steps: (
         Annotated[
@@ -138,7 +148,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         | None
     ) = None
     trust_human: Annotated[
-        float, option("How far agents trust a human at first; 0.5 is as anyone.", "P", gt=0, lt=1)
+        float, option("Agents' initial trust in a person; 0.5 is neutral.", "P", gt=0, lt=1)
     ] = 0.8
 
     @property

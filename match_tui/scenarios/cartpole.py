@@ -26,9 +26,9 @@ class Cartpole(Settings, frozen=True, kw_only=True, tag="cartpole"):
     summary = "One agent balances a pole, and another advises."
 
     listener: Annotated[
-        int, option("The driver's policy, from 1 (random) to 4 (best).", "1..4", ge=1, le=4)
+        int, option("The listener's policy, from 1 (random) to 4 (best).", "1..4", ge=1, le=4)
     ] = 1
-    speaker: Annotated[int, option("The adviser's policy.", "1..4", ge=1, le=4)] = 4
+    speaker: Annotated[int, option("The speaker's policy.", "1..4", ge=1, le=4)] = 4
 
     def build(self) -> Scenario:
         recipe = Recipe(

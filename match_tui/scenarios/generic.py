@@ -19,7 +19,7 @@ class Generic(Settings, frozen=True, kw_only=True, tag="generic"):
 
     matrix: Annotated[
         str | tuple[tuple[float, ...], ...],
-        option(f"Mean advantages: a row for each of 2 to {MAX_SEATS} speakers.", "FILE", file=True),
+        option("What each row's commands are worth to each column.", "FILE", file=True),
     ] = PAPER_MATRIX
 
     def build(self) -> Scenario:

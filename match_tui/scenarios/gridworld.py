@@ -40,14 +40,14 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
     ] = PAPER_MAP
     skills: Annotated[
         tuple[Skill, ...],
-        option("How often each of 2 to 16 agents acts well.", "LIST", min_length=2, max_length=16),
+        option("Each agent's chance of acting optimally.", "LIST", min_length=2, max_length=16),
     ] = SKILLS
     pits: Annotated[
         Literal["slip", "restart"], option("What a pit does to an agent.", "slip|restart")
     ] = "slip"
     specialists: Annotated[
         bool,
-        option("Each agent knows one region. Elsewhere it acts at random, or by --skills.", ""),
+        option("Give each agent one region in which it acts optimally. T maps its trust.", ""),
     ] = False
 
     def build(self) -> Scenario:

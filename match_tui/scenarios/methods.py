@@ -24,7 +24,7 @@ from match_tui.scenarios.base import Strengths
 
 @dataclass(frozen=True)
 class Brief:
-    """All that a method is told: no skill, no scenario, nothing of any teammate."""
+    """What a method is told about one agent. It holds nothing about any teammate."""
 
     seat: int
     seats: int

@@ -88,17 +88,17 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
     arg: Annotated[
         tuple[str, ...],
         option(
-            "An argument of the environment; repeat for more. num_envs=N makes a vector one.",
+            "An argument of the environment; repeat for more. num_envs=N vectorises it.",
             "KEY=VALUE",
         ),
     ] = ()
     agents: Annotated[
         Literal["auto", "one", "each"],
-        option("Whether a Tuple or Dict of actions is one agent's, or each part is.", "one|each"),
+        option("Give a Tuple or Dict of actions one agent, or one for each part.", "one|each"),
     ] = "auto"
     picture: Annotated[
         Any,  # in Python, also the function itself
-        option("A function from the environment to text or an image.", "FILE.py:NAME", path=True),
+        option("Your function that draws the environment.", "FILE.py:NAME", path=True),
     ] = None
 
     @property

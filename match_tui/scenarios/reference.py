@@ -32,13 +32,14 @@ class Reference(Settings, frozen=True, kw_only=True, tag="reference"):
     summary = "Three agents seek landmarks that only their teammates know."
 
     noise: Annotated[
-        float, option("Standard deviation of the noise on directions.", "SIGMA", ge=0, le=1e6)
+        float,
+        option("Standard deviation of the noise in actions and commands.", "SIGMA", ge=0, le=1e6),
     ] = 0.1
     malicious: Annotated[
         bool, option("The third agent negates its actions and commands, and never obeys.", "")
     ] = False
     malicious_obeys: Annotated[
-        bool, option("As --malicious, but it may obey: the reading behind Table 3.", "")
+        bool, option("Like --malicious, except that the agent may obey.", "")
     ] = False
 
     def build(self) -> Scenario:

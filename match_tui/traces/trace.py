@@ -27,7 +27,7 @@ _read_outline = json.Decoder(Outline).decode
 
 
 class Trace(Sequence[Step]):
-    """Each episode's steps follow each other from step 0, so it began at `i - trace[i].step`.
+    """A recorded game, as a sequence of steps. Each episode begins with its step 0.
 
     Reading a step raises `TraceError` if it is damaged, or was dropped when the disk was full.
     """

@@ -139,3 +139,9 @@ def test_a_scenario_file_nested_too_deep_is_refused(cli, tmp_path):
     (tmp_path / "deep.toml").write_text("a = " + "{a = " * 600 + "1" + "}" * 600)
     finished = cli("run", tmp_path / "deep.toml")
     assert (finished.status, "nested over the limit" in finished.err) == (2, True)
+
+
+def test_a_sweep_file_is_sent_to_the_sweep_command(tmp_path):
+    (tmp_path / "sweep.toml").write_text('scenario = "gridworld"\n[grid]\nseed = [0, 1]')
+    with pytest.raises(UserError, match="match-tui sweep"):
+        load_settings("sweep.toml", {}, tmp_path)
