@@ -148,7 +148,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         | None
     ) = None
     trust_human: Annotated[
-        float, option("Agents' initial trust in a person; 0.5 is neutral.", "P", gt=0, lt=1)
+        float, option("How far agents favour a person; 0.5 is not at all.", "P", gt=0, lt=1)
     ] = 0.8
 
     @property
