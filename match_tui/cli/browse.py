@@ -5,22 +5,22 @@ from pathlib import Path
 
 import click
 
-from match_tui.cli.progress import progress_bar
+from match_tui.cli.shared import PATH, ascii_option, progress_bar
 from match_tui.cli.sweep import print_report
 
 
 @click.command("browse")
-@click.argument("path", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("path", metavar="DIR", type=PATH)
 @click.option(
     "--sweep",
     metavar="FILE",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="Your sweep file. The code that it names then runs without a question.",
 )
 @click.option(
     "--print", "printed", is_flag=True, help="Print the report instead of opening the screen."
 )
-@click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
+@ascii_option
 def command(path: Path, sweep: Path | None, printed: bool, ascii: bool) -> None:
     """Read a sweep's results, and debug a cell's episodes.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from match_tui.cli.shared import PATH
 from match_tui.files import Outputs, write_rows
 from match_tui.traces import Trace
 from match_tui.traces.folder import locate
@@ -21,7 +22,7 @@ from match_tui.traces.tables import TABLES, tabulate
     help="agents (the default) has a row for each step and agent. "
     "pairs has a row for each step, speaker and listener.",
 )
-@click.option("--out", metavar="FILE", type=click.Path(path_type=Path), help="Write to this file.")
+@click.option("--out", metavar="FILE", type=PATH, help="Write to this file.")
 def command(name: str | None, table: str, out: Path | None) -> None:
     """Print a recorded game as CSV. The default is the last game played."""
     path = locate(name)

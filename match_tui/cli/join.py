@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from match_tui.cli.shared import ascii_option
 from match_tui.core.errors import UserError
 from match_tui.play.wire import running_games
 from match_tui.ui.screen import join_game
@@ -18,7 +19,7 @@ from match_tui.ui.screen import join_game
     help="Take this seat, even from a screen that still holds it.  [default: the first free one]",
 )
 @click.option("--watch", is_flag=True, help="Look on as a spectator.")
-@click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
+@ascii_option
 def command(name: str | None, seat: int | None, watch: bool, ascii: bool) -> None:
     """Join a game that was started with several --human seats.
 

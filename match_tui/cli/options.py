@@ -7,7 +7,7 @@ from typing import Any
 import click
 from msgspec import inspect
 
-from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.shared import prints_to_stderr
 from match_tui.scenarios import KINDS, load_settings, named_kind
 from match_tui.scenarios.base import Settings
 from match_tui.scenarios.options import Option, options_of

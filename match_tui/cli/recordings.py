@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from match_tui.cli.shared import say
 from match_tui.core.errors import UserError
-from match_tui.text import printable
 from match_tui.traces import TraceError
 from match_tui.traces.folder import data_folder, find_recording, in_use, recordings
 from match_tui.traces.index import index_file
@@ -32,8 +32,8 @@ def list_recordings() -> None:
     paths = recordings()
     width = max((len(path.stem) for path in paths), default=0)
     for path in paths:
-        click.echo(printable(f"{path.stem:{width}}  {_size([path]):>9}  {_describe(path)}"))
-    click.echo(printable(f"{_count(paths)}, {_size(paths)}, in {data_folder()}"))
+        say(f"{path.stem:{width}}  {_size([path]):>9}  {_describe(path)}")
+    say(f"{_count(paths)}, {_size(paths)}, in {data_folder()}")
 
 
 @command.command()
@@ -67,7 +67,7 @@ def _may_remove(path: Path, named: bool) -> bool:
         reason = "it can't be read as a trace; give its name to remove it"
     else:
         return True
-    click.echo(printable(f"Kept {path.stem}: {reason}"))
+    say(f"Kept {path.stem}: {reason}")
     return False
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from rich.text import Text
 
-from match_tui.cli.progress import progress_bar
+from match_tui.cli.shared import progress_bar
 from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
 from match_tui.experiments.report.tables import Table
 from match_tui.experiments.report.terminal import show

@@ -7,12 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
-from match_tui.cli.progress import progress_bar
-from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.shared import prints_to_stderr, progress_bar
 from match_tui.experiments.runner import check_trials, run_trials
 from match_tui.scenarios.methods import METHODS
 from match_tui.scenarios.team import check_methods, make_minds, practice_note
-from match_tui.text import printable
 
 
 @scenario_options(without=["method"])
@@ -70,7 +68,7 @@ def command(
             check_methods(built, run)
         for run in runs:
             make_minds(built, run, progress_bar)
-        with progress_bar(printable(settings.name), episodes * len(runs)) as advance:
+        with progress_bar(settings.name, episodes * len(runs)) as advance:
             results = run_trials(runs, episodes, shots, jobs, advance, built, keep_scores=False)
     notes = [*dict.fromkeys(filter(None, (practice_note(built, run) for run in runs)))]
     if as_json:

@@ -14,11 +14,10 @@ from urllib.parse import quote
 import click
 
 from match_tui.cli.options import ScenarioCommand, scenario_options
-from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.shared import PATH, out_option, prints_to_stderr, say
 from match_tui.cli.watch import game_settings, screen_options
 from match_tui.core.errors import UserError
 from match_tui.files import replacing
-from match_tui.text import printable
 
 if TYPE_CHECKING:  # `--help` imports this module, also on Windows and without the extra
     from match_tui.ui.launch import ScreenOptions
@@ -100,7 +99,7 @@ def command(scenario: str, server: "ServerOptions", options: "ScreenOptions", **
 
     def announce(address: str) -> None:
         for name, token in tokens.items():
-            click.echo(printable(f"{name}: {address}/{token}/"))
+            say(f"{name}: {address}/{token}/")
         click.echo("Send each person their own link. Ctrl-C ends the game.")
 
     with host_game(game_settings(scenario, options, given), options=options) as host:
@@ -124,7 +123,12 @@ def _take_seat(visitor: "Visitor") -> "Ending":
     return Ending("You have left the game. Reload the page to rejoin it.")
 
 
+@click.command("serve")
+@click.argument("file", type=PATH)
+@out_option
+@server_options
 def serve_study(file: Path, out: Path, server: "ServerOptions") -> None:
+    """Take participants through the study in their browsers."""
     from match_tui.ui.study.launch import prepare_study
     from match_tui.web.server import serve
 
@@ -133,7 +137,7 @@ def serve_study(file: Path, out: Path, server: "ServerOptions") -> None:
     token, parameter = _stored_token(out / TOKEN_FILE), quote(prepared.study.plan.id_parameter)
 
     def announce(address: str) -> None:
-        click.echo(printable(f"The study's link: {address}/{token}/?{parameter}=ID"))
+        say(f"The study's link: {address}/{token}/?{parameter}=ID")
         click.echo("Put each participant's own id in place of ID. Ctrl-C stops the server.")
 
     serve(_warm_parent(partial(_take_part, prepared)), {token: None}, server, announce)

@@ -2,15 +2,12 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
 
 import click
 
-from match_tui.cli.progress import progress_bar
-from match_tui.cli.serve import serve_study, server_options
-from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.serve import serve_study
+from match_tui.cli.shared import PATH, ascii_option, out_option, prints_to_stderr, progress_bar, say
 from match_tui.core.errors import UserError
-from match_tui.text import printable
 
 EXAMPLE = """\b
 FILE is TOML. It may add rounds, pages, a practice round and questions to this:
@@ -26,13 +23,6 @@ UNAVAILABLE = (
     "the study can't start because of a technical problem. Please tell the researcher, who can see "
     "the cause by running the study with --simulate 1 and another --out"
 )
-_out = click.option(
-    "--out",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for everyone's data. The same command goes on where it stopped.",
-)
 
 
 @click.group("study")
@@ -40,18 +30,12 @@ def command() -> None:
     """Run a study with people, and report it."""
 
 
-@command.command()
-@click.argument("file", type=click.Path(path_type=Path))
-@_out
-@server_options
-def serve(**given: Any) -> None:
-    """Take participants through the study in their browsers."""
-    serve_study(**given)
+command.add_command(serve_study)
 
 
 @command.command(epilog=EXAMPLE)
-@click.argument("file", type=click.Path(path_type=Path))
-@_out
+@click.argument("file", type=PATH)
+@out_option
 @click.option("--participant", metavar="ID", help="Who is at this terminal.")
 @click.option(
     "--simulate",
@@ -60,7 +44,7 @@ def serve(**given: Any) -> None:
     type=click.IntRange(1, 10_000),
     help="Let a script play N participants, in a folder of their own.",
 )
-@click.option("--ascii", is_flag=True, help="Draw with ASCII only.")
+@ascii_option
 def run(file: Path, out: Path, participant: str | None, count: int | None, ascii: bool) -> None:
     """Take one participant through the study."""
     if (participant is None) == (count is None):
@@ -88,11 +72,11 @@ def run(file: Path, out: Path, participant: str | None, count: int | None, ascii
             study = read_study(file, simulated=True, begun=Folder(out).begun_plan())
             count = simulate(study, Folder(out), count, progress_bar)
         report = shlex.join(["match-tui", "study", "report", str(out)])
-        click.echo(printable(f"Simulated participants: {count}. See what they did: {report}"))
+        say(f"Simulated participants: {count}. See what they did: {report}")
 
 
 @command.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=PATH)
 def report(folder: Path) -> None:
     """Show progress and results, and write CSV files and figures."""
     from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
@@ -106,4 +90,4 @@ def report(folder: Path) -> None:
         click.echo(PLOTS_HINT)
     for row in made.rounds[-1:]:
         replay = shlex.join(["match-tui", "replay", str(folder / row.trace)])
-        click.echo(printable(f"Open a round of rounds.csv in the debugger: {replay}"))
+        say(f"Open a round of rounds.csv in the debugger: {replay}")

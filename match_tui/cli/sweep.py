@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from match_tui.cli.progress import progress_bar
-from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.shared import PATH, out_option, prints_to_stderr, progress_bar, say
 from match_tui.text import printable
 
 if TYPE_CHECKING:
@@ -28,14 +27,8 @@ FILE is TOML. Any option of `run` may be fixed above [grid], or listed below it:
 
 
 @click.command("sweep", epilog=EXAMPLE)
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option(
-    "--out",
-    required=True,
-    metavar="DIR",
-    type=click.Path(path_type=Path),
-    help="The folder for results. Run the command again to go on after an interruption.",
-)
+@click.argument("file", type=PATH)
+@out_option
 @click.option(
     "--jobs", metavar="N", default=-1, help="Worker processes.  [default: one for each core]"
 )
@@ -62,10 +55,10 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
     browse = shlex.join(
         ["match-tui", "browse", str(out), *["--sweep", str(file)] * sweep.runs_code]
     )
-    click.echo(printable(f"\nThe whole report is {out / 'report.md'}, beside its CSV files."))
+    say(f"\nThe whole report is {out / 'report.md'}, beside its CSV files.")
     if not can_plot():
         click.echo(PLOTS_HINT)
-    click.echo(printable(f"Open its episodes: {browse}"))
+    say(f"Open its episodes: {browse}")
     if report.summary.missing:
         sys.exit(1)
 

@@ -8,11 +8,9 @@ from typing import Any
 import click
 
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
-from match_tui.cli.progress import progress_bar
-from match_tui.cli.stdout import prints_to_stderr
+from match_tui.cli.shared import prints_to_stderr, progress_bar, say
 from match_tui.files import Outputs
 from match_tui.scenarios.training import Q_EXPLORATION, UPDATES, Trained, train
-from match_tui.text import printable
 
 
 @scenario_options(without=["method", "critic", "trust_human"])
@@ -55,7 +53,7 @@ def command(scenario: str, out: Path | None, **options: Any) -> None:
     with outputs.writing(out.name) as draft:
         trained.save(draft)
     for line in (*_summary(trained), _advice(trained, f"--critic {shlex.quote(str(out))}")):
-        click.echo(printable(line))
+        say(line)
 
 
 def _summary(trained: Trained) -> list[str]:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial, wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
+from match_tui.cli.shared import PATH, ascii_option
 from match_tui.core.errors import UserError
 from match_tui.scenarios import BUILT_IN
 from match_tui.scenarios.base import Settings
@@ -66,7 +66,7 @@ _OPTIONS = (
     ),
     _single(
         "--record",
-        type=click.Path(path_type=Path),
+        type=PATH,
         metavar="FILE",
         help="Record the game to this new file, and not to the usual folder.",
     ),
@@ -75,7 +75,7 @@ _OPTIONS = (
         envvar="MATCH_TUI_NO_RECORD",
         help="Keep no recording, unless --record names a file.",
     ),
-    _flag("--ascii", help="Draw with ASCII only."),
+    ascii_option,
 )
 
 
