@@ -17,6 +17,7 @@ from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop, Outcome, Proposal
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override
+from match_tui.experiments.workers import one_blas_thread
 from match_tui.library.arguments import Env, Instance, Policies, prepare
 from match_tui.play.episode import Records, open_loop
 from match_tui.records import Opening, Step, Turn
@@ -90,20 +91,26 @@ class Driver:
             self._ended = self.loop.over
             if self._ended.any():
                 self.loop.restart(self._ended)
-            self._proposal = self.loop.propose(self.driven)
+            with one_blas_thread():
+                self._proposal = self.loop.propose(self.driven)
         return self._proposal
 
     def step(self, overrides: Mapping[int, Override]) -> Outcome:
         """Play one step. An episode that had ended sits it out, and then begins anew."""
         proposal, loop = self.proposal, self.loop
-        self.outcome, self._proposal = loop.resolve(proposal, overrides), None
+        with one_blas_thread():
+            outcome = loop.resolve(proposal, overrides)
+        self.outcome, self._proposal = outcome, None
+
+        def build_record() -> Step:
+            turn = Turn({seat: override.first() for seat, override in overrides.items()})
+            return self._records.after(self.settings.method, proposal, outcome, turn)
+
         if self._ended[0]:
             self._begin_records(self._next_opening(loop.batch.beliefs))
         else:
-            turn = Turn({seat: override.first() for seat, override in overrides.items()})
-            method = self.settings.method
-            self._keep(partial(self._records.after, method, proposal, self.outcome, turn))
-        return self.outcome
+            self._keep(build_record)
+        return outcome
 
     @property
     def last(self) -> Step:
@@ -119,7 +126,8 @@ class Driver:
     def _practise(self) -> None:
         if not self._practised:
             self._fix_practice()
-            self._minds = make_minds(self.scenario, self.settings, driven=self.driven)
+            with one_blas_thread():
+                self._minds = make_minds(self.scenario, self.settings, driven=self.driven)
             self._practised = True
             self.loop.seat(self._minds, self.loop.beliefs)
 

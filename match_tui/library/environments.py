@@ -94,6 +94,7 @@ class TeamEnvBase:
         if advisers := [seat for seat in driver.driven if seat >= world.players]:
             raise UserError(f"seat {advisers[0] + 1} is an adviser, so it has no action to drive")
         first, *others = (actions.space for actions in self._interface.actions)
+        self._inbox_rows: dict[int, tuple[Any, Any]] = {}  # by seat: a row's space, and flattened
         if commands and any(space != first for space in others):
             raise UserError("commands=True needs all agents to have the same action space")
 
@@ -117,9 +118,12 @@ class TeamEnvBase:
         seen = deepcopy(self._interface.observation_spaces[seat])
         action, seats = deepcopy(self._interface.actions[seat].space), len(self._names)
         if self._inbox:
-            row: Any = spaces.flatten_space(spaces.Tuple([spaces.MultiBinary(1), action]))
-            low, high = np.tile([np.minimum(row.low, 0), np.maximum(row.high, 0)], seats)
-            seen = spaces.Dict(self._with_inbox(seat, seen, spaces.Box(low, high, dtype=row.dtype)))
+            row = spaces.Tuple([spaces.MultiBinary(1), action])
+            flat: Any = spaces.flatten_space(row)
+            self._inbox_rows[seat] = row, flat
+            low, high = np.tile([np.minimum(flat.low, 0), np.maximum(flat.high, 0)], seats)
+            inbox = spaces.Box(low, high, dtype=flat.dtype)
+            seen = spaces.Dict(self._with_inbox(seat, seen, inbox))
         if self._commands and isinstance(action, spaces.Discrete):  # few trainers take a Tuple
             sizes, starts = [action.n, seats, action.n], [action.start, 0, action.start]
             action = spaces.MultiDiscrete(np.array(sizes), start=np.array(starts))
@@ -168,8 +172,9 @@ class TeamEnvBase:
     def _read_offers(self) -> None:
         """Find the legal commands that each listener can follow in the next step."""
         driver, loop = self._driver, self._driver.loop
-        self._offered: Bools = np.zeros((len(self._names), len(self._names), driver.width), bool)
-        if not loop.over.all():
+        if loop.over.all():
+            self._offered: Bools = np.zeros((len(loop.seats), len(loop.seats), driver.width), bool)
+        else:
             inbox = loop.inbox(driver.proposal)
             self._offered, self._offers = loop.world.legal(loop.batch.state, inbox), inbox.commands
 
@@ -183,14 +188,15 @@ class TeamEnvBase:
         """The loop's actions as members of the seat's space, in the episodes that `mask` sets."""
         given = self._interface.actions[seat].native(actions[..., mask].T)
         given = given if isinstance(given, np.ndarray) else objects(given)
+        if len(given) == len(mask):
+            return given, mask
         values = np.zeros((len(mask), *given.shape[1:]), given.dtype)
         values[mask] = given
         return values, mask
 
     def _inboxes(self, seat: int) -> Array:
         """For each episode and speaker: 1 and its flattened command, or else zeros."""
-        row = spaces.Tuple([spaces.MultiBinary(1), self._interface.actions[seat].space])
-        flat: Any = spaces.flatten_space(row)
+        row, flat = self._inbox_rows[seat]
         inboxes = np.zeros((self._driver.width, len(self._names), *flat.shape), flat.dtype)
         for speaker, (commands, sent) in self._commands_to(seat).items():
             inboxes[sent, speaker] = [spaces.flatten(row, ([1], each)) for each in commands[sent]]

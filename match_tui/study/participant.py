@@ -17,6 +17,7 @@ from match_tui.core.errors import UserError
 from match_tui.records import Action
 from match_tui.study.plan import Plan, Reason
 from match_tui.study.schedule import Ask, Page, Round, Task, tasks_of
+from match_tui.traces.folder import in_use
 from match_tui.traces.lines import append_line, read_lines, whole_lines
 
 LOG = "log.jsonl"
@@ -204,24 +205,15 @@ class Participant:
 
     def holds(self, name: str = PRESENT) -> bool:
         """Whether a process of this participant holds that lock. Asking needs no write access."""
-        try:
-            import fcntl  # Windows lacks it, and nobody plays there
-
-            with (self.folder / f".{name}").open("rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except (ImportError, OSError) as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        return in_use(self.folder / f".{name}")
 
     def _find_task(self) -> None:
         self.seating = seating = next(iter(self.all(Seated)), None)
         if not (seating and self.rounds):
             self.tasks = tasks_of(self.plan, seating.place if seating else None)
         self.played = {event.round: event.whole for event in self.all(Played)}
-        self._pages_read, self._answers = (
-            len(self.all(Read)),
-            defaultdict[object, list[Answered]](list),
-        )
+        self._pages_read = len(self.all(Read))
+        self._answers = defaultdict[object, list[Answered]](list)
         for event in self.all(Answered):
             self._answers[event.question, event.round].append(event)
         self.failures = sum(map(self._has_failed, self.tasks))

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from match_tui.core.override import as_tuples
-from match_tui.records import Action, Command, Stage
+from match_tui.core.override import Override, as_tuples
+from match_tui.records import Action, Command, Stage, Turn
 from match_tui.study.participant import Ordered, Participant, Timing
 from match_tui.study.schedule import Ask, Round
 from match_tui.traces.format import read_header
@@ -77,23 +77,13 @@ class _Agent(Struct):
     reward: float = 0.0
 
 
-class _Override(Struct):
-    action: Action = None
-    commands: dict[int, Action] | None = None
-
-
-class _Turn(Struct):
-    overrides: dict[int, _Override] = {}
-    humans: list[int] = []
-
-
 class _Step(Struct):
     """The parts of a trace's line that the tables need, which are far quicker to read."""
 
     step: int
     agents: list[_Agent]
     commands: list[Command] = []
-    turn: _Turn = msgspec.field(default_factory=_Turn)
+    turn: Turn = msgspec.field(default_factory=Turn)
     timing: Timing | None = None
 
 
@@ -201,7 +191,7 @@ def _moves(
         )
 
 
-def _response(move: _Override, followed: bool, timing: Timing) -> Response:
+def _response(move: Override, followed: bool, timing: Timing) -> Response:
     """The keys that obey name only a speaker. A move's key names an action, which may match."""
     if followed:
         return "deliberate" if move.action is None else "matched"

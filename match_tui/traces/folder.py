@@ -57,7 +57,7 @@ def locate(name: str | None, running: bool = False) -> Path:
 
 
 def in_use(path: Path) -> bool:
-    """Whether a game is recording to this file."""
+    """Whether a process has locked this file, as a game does while it records to it."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         return not _lock(file, shared=True)
     return False

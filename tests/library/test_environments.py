@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
+from threadpoolctl import ThreadpoolController
 
 from match_tui import Member, Team, UserError, gym_env, parallel_env
 from match_tui.envs.kitchen_parallel import KitchenEnv
@@ -144,6 +145,33 @@ def test_bandits_last_until_they_are_cleared_or_a_seed_is_given():
 
     fresh = trust(seed=0)
     assert trust() != fresh == trust(options={"keep_bandits": False}) == trust(seed=1)
+
+
+def test_the_partial_return_of_an_episode_that_is_reset_early_is_ignored():
+    def from_returns(steps):
+        team = Team(lambda: Counter(30), ONE_AND_TWO, method="adaptive", critic="none")
+        team.play()  # which gives it a budget for trying the adviser
+        for _ in range(4):
+            team.reset()
+            taken = [team.step().agents[0].action for _ in range(steps)]
+        assert taken[-1] == 2
+        return team.reset().agents[0].incoming.parts["returns"][1]
+
+    # Counted, the 20 points of ten advised steps would be a loss against the agent's own 30.
+    assert from_returns(10) == 0 < from_returns(30)
+
+
+def test_blas_has_one_thread_only_while_the_team_plays():
+    def threads():
+        return {pool["num_threads"] for pool in pools.select(user_api="blas").info()}
+
+    pools, seen = ThreadpoolController(), []
+    env = parallel_env(Counter, lambda _: seen.append(min(threads())) or 0, no_practice=True)
+    seen.clear()
+    with pools.limit(limits=2, user_api="blas"):
+        env.reset()
+        env.step({})
+        assert set(seen) == {1} and threads() == {2}
 
 
 def test_copies_with_no_seed_play_differently():

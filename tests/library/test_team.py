@@ -22,8 +22,8 @@ assert "numpy" not in sys.modules
 match_tui.Bandits(0, 2).choose_speaker([1])
 assert "gymnasium" not in sys.modules
 from match_tui import *
-Team("CartPole-v1").step()
-evaluate("CartPole-v1", episodes=1)
+Team("CartPole-v1", practice_steps=200).step()
+evaluate("CartPole-v1", episodes=1, practice_steps=200)
 assert not {"textual", "torch"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
@@ -36,9 +36,16 @@ def test_every_public_name_is_documented():
 @pytest.mark.parametrize("scenario", ["gridworld", "FrozenLake-v1"])
 def test_evaluate_gives_the_results_of_run(cli, scenario):
     flags = "--method", "none,adaptive", "--episodes", 70, "--shots", 2, "--seed", 3, "--broadcast"
+    flags += "--practice-steps", 500
     printed = json.loads(cli("run", scenario, *flags, "--json").out)["results"]
     results = evaluate(
-        scenario, method="none,adaptive", episodes=70, shots=2, seed=3, broadcast=True
+        scenario,
+        method="none,adaptive",
+        episodes=70,
+        shots=2,
+        seed=3,
+        broadcast=True,
+        practice_steps=500,
     )
     assert json.loads(msgspec.json.encode(results)) == printed
 
