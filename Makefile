@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests need the version in .python-version. The app itself also runs on later ones.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 # The kitchen's peer in the tests. Its own requirements would put pygame over mpe2's pygame-ce.
 PEERS := overcooked==0.2.1 multi-agent-rlenv deprecated wrapt
@@ -37,5 +38,8 @@ $(BIN)/pip:
 	@echo "Installing into .venv, with the $* tools ..."
 	@$(BIN)/pip install --quiet --disable-pip-version-check -e ".[$*]"
 	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps $(PEERS)
+	@# Box2D has no wheel for this Python. Building it takes a C++ compiler, and SWIG on the PATH.
+	@$(BIN)/pip install --quiet --disable-pip-version-check setuptools swig
+	@PATH="$(CURDIR)/$(BIN):$$PATH" pip install --quiet --disable-pip-version-check --no-build-isolation box2d-py
 	@$(BIN)/python -m compileall -q match_tui envs policies
 	@touch $@ .venv/installed
