@@ -9,7 +9,8 @@ from numpy.random import Generator
 from match_tui.core.arrays import Bools, Floats, Ints
 
 DISCOUNT = 0.98
-RIDGE = 1e-3  # for each transition
+RIDGE = 4e-3  # for each transition
+NOVELTY = 2.0  # the bonus for twice the usual novelty, in mean rewards
 TRACE_DECAY, SWEEPS = 0.7, 14  # of fitted Q iteration
 HIDDEN, MOST_INPUTS = 192, 600
 CONSTANT = 10  # the constant feature is large, so that the ridge spares it
@@ -75,11 +76,12 @@ def fit_value(features: Floats, steps: Transitions) -> Floats:
     return np.linalg.solve(matrix, steps.rewards[rows] @ before).astype(np.float32)
 
 
-def fit_advantages(features: Floats, steps: Transitions) -> Floats:
+def fit_advantages(features: Floats, steps: Transitions, explore: bool = False) -> Floats:
     """Weights [features, action features] that rank actions as Q does, by fitted Q iteration.
 
     The policy that Q describes takes the best of the actions on offer. Each sweep fits its V to
     λ-returns, to which it adds what the actions taken gave up, and then each action's advantage.
+    To `explore`, it is also paid for reaching observations unlike those seen so far.
     """
     acted = steps.taken >= 0
     ridge = RIDGE * np.count_nonzero(acted) * np.eye(features.shape[1])
@@ -103,19 +105,25 @@ def fit_advantages(features: Floats, steps: Transitions) -> Floats:
     actions = offers[rows, steps.taken] * acted[:, None]
     for_actions = np.array([inverse(column) for column in actions.T])
 
-    rewards, future, goes_on = steps.rewards, DISCOUNT * ~steps.terminated, np.roll(acted, -1)
-    future = future * acted
-    bounds = np.array([min(rewards.min(), 0), max(rewards.max(), 0)]) / (1 - DISCOUNT)
+    rewards, goes_on = steps.rewards, np.roll(acted, -1)
+    future = DISCOUNT * (acted & ~steps.terminated)
+    if explore:
+        leverage = np.einsum("rf,rf->r", features @ for_all.astype(np.float32), features)
+        novelty = np.roll(np.sqrt(np.maximum(leverage, 0)), -1) * (future > 0)
+        bonus = NOVELTY * (np.abs(rewards[acted]).mean() or 1)
+        rewards = rewards + bonus * (novelty / (novelty[acted].mean() or 1) - 1) * (future > 0)
     # The first targets are whole returns, in which a truncated episode's last reward goes on.
-    next_value, decay, regret = rewards / (1 - DISCOUNT), goes_on * 1.0, 0.0
+    targets = discounted_sums(rewards + future * ~goes_on * rewards / (1 - DISCOUNT), future * goes_on)
+    bounds, decay = (targets.min(), targets.max()), TRACE_DECAY * goes_on
     for _ in range(SWEEPS):
-        now = rewards + regret + future * (1 - decay) * np.clip(next_value, *bounds)
-        value = smoothed(discounted_sums(now, future * decay))
-        next_value, decay = np.roll(value, -1), TRACE_DECAY * goes_on
+        value = smoothed(targets)
+        next_value = np.roll(value, -1)
         errors = (rewards + future * next_value - value).astype(np.float32)
         weights = np.einsum("afg,ag->fa", for_actions, (actions.T * errors) @ features)
         gains = np.einsum("ra,roa->or", features @ weights.astype(np.float32), offers)
         regret = (gains.max(axis=0) - gains[steps.taken, rows]) * acted
+        now = rewards + TRACE_DECAY * regret + future * (1 - decay) * np.clip(next_value, *bounds)
+        targets = discounted_sums(now, future * decay)
     return (weights / scale).astype(np.float32)
 
 

@@ -21,14 +21,14 @@ from match_tui.core.world import World
 from match_tui.critics.least_squares import DISCOUNT, Basis, Transitions, fit_advantages, fit_value
 from match_tui.progress import Advance
 
-MOST_EPISODES, LONGEST_EPISODE = 960, 1000
+MOST_EPISODES, LONGEST_EPISODE = 2000, 1000
 OFFERS = 3  # random actions that the critic may choose in place of the agent's own
 
 # How an episode is played. In one that slips, stretches of random actions show where they lead.
 OWN, SLIPPING, RANDOM, CRITIC, CRITIC_SLIPPING = range(5)
 SLIP_CHANCES, RECOVERY_CHANCE = (0.01, 0.03, 0.07), 0.2
 # Shares of the steps: first without the critic, then to improve it, and last to check it.
-FIRST_SHARE, IMPROVING_SHARES, CHECKING_SHARE = 0.34, (0.17, 0.17, 0.17), 0.15
+FIRST_SHARE, IMPROVING_SHARES, CHECKING_SHARE = 0.28, (0.15,) * 4, 0.12
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def practise(solo: Solo, inputs: Inputs, steps: int, advance: Advance) -> Practi
         play.round((CRITIC,), CHECKING_SHARE * steps, q)
     else:
         for share in IMPROVING_SHARES:
-            play.round((CRITIC_SLIPPING,), share * steps, play.fitted_action_value())
+            play.round((CRITIC_SLIPPING,), share * steps, play.fitted_action_value(explore=True))
         play.round((CRITIC,), CHECKING_SHARE * steps, q := play.fitted_action_value())
     return play.practice(q)
 
@@ -154,10 +154,10 @@ class _Rollouts:
         team = self.solo.world.players > 1 and self.commands_everyone
         return bool(team and (alike or np.array_equal(own, others)))
 
-    def fitted_action_value(self) -> QCritic:
+    def fitted_action_value(self, explore: bool = False) -> QCritic:
         steps = self.transitions()
         basis = Basis.around(steps.inputs, self.rng)
-        weights = fit_advantages(basis(steps.inputs), steps)
+        weights = fit_advantages(basis(steps.inputs), steps, explore)
         return QCritic(_Fitted(self.inputs, basis, weights).action_values, DISCOUNT)
 
     def practice(self, q: QCritic | None) -> Practice:

@@ -86,7 +86,7 @@ def adaptive(brief: Brief, constants: Constants = Constants()) -> Mind:  # noqa:
     plans = PlanBandit(seat, brief.players, reliability, practice, constants)
     tests_noise = reliability < 1 and brief.draws_at_random
     listener = Listener(seat, plans, action_value, brief.situation, tests_noise, constants)
-    return Mind(seat, listener, speaker, StepEvidence(value, constants, tests_noise))
+    return Mind(seat, listener, speaker, StepEvidence(value, constants, tests_noise), broadcast=plans.shared_reward)
 
 
 def episodic(brief: Brief) -> Mind:

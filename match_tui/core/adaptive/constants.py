@@ -13,7 +13,7 @@ class Constants:
     agreement_weight: float = 0.2  # the same from one that always agrees, over one that never does
     return_noise: float = 0.1  # the deviation of a return, until returns show it
     noise_chance: float = 0.1  # a teammate is tried once its chance of being random is below this
-    patience: float = 1.0  # how far a team may fall behind self-play, in deviations
+    patience: float = 0.7  # how far a team may fall behind self-play, in deviations
     warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
     prior_votes: float = 3.0  # neutral votes that each arm starts with
     fading: float = 0.03  # the share of the old votes, replies or returns that a new one replaces

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from match_tui.core.adaptive.constants import Constants
-from match_tui.core.arrays import Floats
+from match_tui.core.arrays import Bools, Floats
 from match_tui.core.critic import QCritic, ValueCritic
 
 TRIED = 0.5**2  # the weight of an episode in which a plan was followed for half of the steps
@@ -52,10 +52,11 @@ class Summary:
     floor: Floats  # the gain of a useless plan
     discouragement: Floats  # what teammates that proved bad take off the others' expected gain
     lost: Floats  # what advice has cost against the baseline, in points
+    ahead: Bools  # the baseline is clearly above the agent's self-play
 
     @classmethod
     def start(cls, plans: int, episodes: int) -> Self:
-        return cls(*np.zeros((2, plans, episodes)), *np.zeros((7, episodes)))
+        return cls(*np.zeros((2, plans, episodes)), *np.zeros((7, episodes)), np.zeros(episodes, bool))
 
 
 @dataclass(slots=True)
@@ -116,8 +117,10 @@ class Returns:
         tried = self.count > TRIED
         tried[own] = False
         losses = tried * np.minimum(gain, 0)
+        own_bound, ahead = 2 * np.sqrt(variance / (count[own] + 1e-100)), np.zeros(len(unit), bool)
         if earlier:
             floor = (earlier.random.mean() - baseline) / unit
+            ahead = baseline - earlier.own.mean() > own_bound / 2 * unit
         else:
             floor = -np.abs(baseline) / unit * ~tried.any(axis=0)
         return Summary(
@@ -126,8 +129,9 @@ class Returns:
             unit=unit,
             baseline=baseline,
             own_count=count[own],
-            own_bound=2 * np.sqrt(variance / (count[own] + 1e-100)),
+            own_bound=own_bound,
             floor=np.minimum(floor, losses.min(axis=0)),
             discouragement=losses[:-1].sum(axis=0) / (tried[:-1].sum(axis=0) + 1),
             lost=(self.advised * baseline - self.advised_total) * (count[own] > 0),
+            ahead=ahead,
         )

@@ -84,7 +84,7 @@ class PlanBandit:
         """
         episodes, summary = trials.returns.episodes + ahead, trials.summary
         units = (episodes > 0) + self.constants.allowance * (episodes + 1)
-        allowed = units * summary.unit / self.players**2
+        allowed = units * summary.unit / (1 if self.shared_reward else self.players**2)
         return allowed - np.maximum(trials.spent, summary.lost), allowed - summary.lost
 
     def consider_trial(
@@ -94,6 +94,7 @@ class PlanBandit:
         summary, tried = trials.summary, trials.returns.count > TRIED
         from_prior, from_returns, deviation = self.estimate(trials, votes)
         mean, columns = from_prior + from_returns, np.arange(len(trials.plan))
+        episodes = trials.returns.episodes
         upper, best = mean + deviation, mean[trials.best, columns]
         open_plans = np.vstack([offered & ~trials.obeyed, trials.returns.episodes > 0])
         if self.shared_reward:
@@ -102,10 +103,12 @@ class PlanBandit:
                 trials.steps[self.own] >= self.constants.warm_up
             )
             open_plans[:-1] &= (warm | favoured) & (self.budget(trials, 1)[1] > 0)
-            open_plans[-1], bar = False, best
+            open_plans[-1], bar = False, best - deviation
         else:
             risk = (best - np.maximum(mean - deviation, summary.floor)) * summary.unit
             open_plans &= (risk <= self.budget(trials)[0]) & (summary.own_count > TRIED)
+            # Until something beats it, the agent's own plan gets its share of episodes.
+            open_plans &= (trials.best != self.own) | (summary.own_count + 0.5 >= np.sqrt(episodes))
             bar = np.where(tried, best, 0)
             if self.practice and self.practice.action_value:
                 # A teammate that Q ranks below the best one so far must be able to beat that one.
@@ -135,12 +138,14 @@ class PlanBandit:
             trials.shortfall -= advantage  # these add up to the loss in return (Kakade, 2002)
 
         # Of two who begin to try each other, the lower seat stops after one step, the other two.
-        mutual = (trials.obeyed & one_hot(trials.plan, len(trials.obeyed))).any(axis=0)
+        followed = one_hot(trials.plan, len(trials.obeyed))
+        mutual = (trials.obeyed & followed).any(axis=0)
         mutual &= trials.on_trial & (trials.elapsed > (trials.plan < self.own))
         if practice and practice.shared_reward:
             limit = self.constants.patience * practice.shortfall_deviation(trials.elapsed)
             lost = trials.shortfall > limit
-            trials.behind |= lost | mutual
+            trials.behind |= (lost | mutual) & ~trials.summary.ahead
+            trials.may_try |= trials.on_trial & ~(step.offered & followed).any(axis=0)
             # An agent that falls behind on its own may follow again. One that was led must lead.
             free = lost & ~trials.on_trial
         else:
@@ -175,9 +180,10 @@ class PlanBandit:
         from_prior, from_returns, deviation = self.estimate(trials, votes)
         mean, solvent = from_prior + from_returns, self.budget(trials, 1)[1] > 0
         if self.shared_reward:
-            promising = (mean + deviation)[trials.plan, np.arange(len(which))] > 0
+            promising = (mean + 2 * deviation)[trials.plan, np.arange(len(which))] > 0
             anew = which & ~(promising & solvent) & trials.on_trial
             trials.may_try |= which & ~trials.on_trial
+            trials.behind &= ~trials.summary.ahead | trials.obeyed.any(axis=0)
             self._switch(trials, anew, trials.best)
         else:
             lower = mean - deviation
