@@ -113,7 +113,9 @@ def fit_advantages(features: Floats, steps: Transitions, explore: bool = False) 
         bonus = NOVELTY * (np.abs(rewards[acted]).mean() or 1)
         rewards = rewards + bonus * (novelty / (novelty[acted].mean() or 1) - 1) * (future > 0)
     # The first targets are whole returns, in which a truncated episode's last reward goes on.
-    targets = discounted_sums(rewards + future * ~goes_on * rewards / (1 - DISCOUNT), future * goes_on)
+    targets = discounted_sums(
+        rewards + future * ~goes_on * rewards / (1 - DISCOUNT), future * goes_on
+    )
     bounds, decay = (targets.min(), targets.max()), TRACE_DECAY * goes_on
     for _ in range(SWEEPS):
         value = smoothed(targets)

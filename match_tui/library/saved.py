@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from match_tui.core.adaptive.listener import Listener
+from match_tui.core.adaptive.returns import ARMS
 from match_tui.core.arrays import Floats, to_lists
 from match_tui.core.mind import Beliefs, Mind
 
@@ -82,7 +83,7 @@ def _keep_second_ranking(saved: Saved, beliefs: Beliefs) -> None:
     beliefs.incoming.votes.add(mean * (count + 3), count, 0)
 
     (count, total, squares, held, *_), kept = returns, beliefs.incoming.trials.returns
-    kept.count[:-1], kept.total[:-1], kept.squares[:-1] = count, total, squares
+    kept.count[ARMS], kept.total[ARMS], kept.squares[ARMS] = count, total, squares
     means = np.ma.masked_where(count == 0, total / np.maximum(count, 1e-100))
     kept.lowest[:], kept.highest[:] = means.min(axis=0).filled(0), means.max(axis=0).filled(0)
     kept.episodes[:] = held.sum(axis=0).round()

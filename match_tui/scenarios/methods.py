@@ -10,6 +10,7 @@ from match_tui.core.adaptive.evidence import StepEvidence
 from match_tui.core.adaptive.listener import Listener
 from match_tui.core.adaptive.returns import Practice
 from match_tui.core.adaptive.speaker import Obedience
+from match_tui.core.adaptive.teamwork import TeamPlanBandit
 from match_tui.core.adaptive.trials import PlanBandit
 from match_tui.core.critic import UNCHECKED, Critic, QCritic, Situation, ValueCritic
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
@@ -84,9 +85,13 @@ def adaptive(brief: Brief, constants: Constants = Constants()) -> Mind:  # noqa:
     if practice := brief.practice() if reliability < 1 else None:
         value, action_value = practice.value, practice.action_value
     plans = PlanBandit(seat, brief.players, reliability, practice, constants)
+    if practice and practice.shared_reward:
+        plans = TeamPlanBandit(seat, brief.players, reliability, practice, constants)
     tests_noise = reliability < 1 and brief.draws_at_random
     listener = Listener(seat, plans, action_value, brief.situation, tests_noise, constants)
-    return Mind(seat, listener, speaker, StepEvidence(value, constants, tests_noise), broadcast=plans.shared_reward)
+    evidence = StepEvidence(value, constants, tests_noise)
+    # Self-play's score needs every teammate to follow, so a claim to it goes to all of them.
+    return Mind(seat, listener, speaker, evidence, broadcast=isinstance(plans, TeamPlanBandit))
 
 
 def episodic(brief: Brief) -> Mind:

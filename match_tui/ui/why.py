@@ -97,8 +97,8 @@ def _contest(bandit: Bandit, winner: int) -> Phrase:
         return ["It had no other choice."]
     rival = max(scores, key=scores.__getitem__)
     return [
-        "It took the option with the highest score: ",
-        *(who(winner), f" had {number(best)}, and ", who(rival), f" {number(scores[rival])}."),
+        *("It took the highest score, which was agent ", who(winner), f"'s {number(best)}. "),
+        *("The next was agent ", who(rival), f"'s {number(scores[rival])}."),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The constants of `adaptive`. `match-tui reproduce adaptive` shows what changing each one does."""
+"""The constants of `adaptive`. `match-tui reproduce ablation` shows what changing each one does."""
 
 from dataclasses import dataclass
 

@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 
 from match_tui.core.adaptive.constants import Constants
-from match_tui.core.adaptive.noise import signs
 from match_tui.core.arrays import TINY, Array, Bools, Floats, same_action
 from match_tui.core.critic import ValueCritic
 from match_tui.core.evidence import Experience, Terms, td_advantage
 from match_tui.core.sampler import Feedback
-
-MOST, BIAS = 1.5, 0.8
 
 
 @dataclass(slots=True)
@@ -24,7 +21,7 @@ class StepFeedback(Feedback):
     followed: Bools  # [arms, episodes]
     step: Experience | None = None
     time: Floats | None = None  # [episodes]: the steps of the episode so far
-    signs: Floats | None = None  # for the noise test
+    previous: Array | None = None  # the last step's options, for the noise test
 
     @classmethod
     def of(cls, feedback: Feedback) -> "StepFeedback":
@@ -79,27 +76,23 @@ class StepEvidence:
         # A constant error is the critic's own. It comes off as far as it explains the advantages.
         mean = sums.advantages / sums.steps
         constant = mean * sums.advantages
-        explained = constant * sums.steps / ((sums.steps + 1) * sums.squared_advantages + TINY)
-        vote = np.sign(advantage - mean * np.minimum(explained / BIAS, 1) ** 2)
-
-        trend_vote, earlier = _trend_vote(sums, step.reward), sums.trace
-        sums.trace = sides + self.constants.trace * earlier
-        scatter = np.maximum(sums.squared_advantages - constant, 0)
-        changes = self.constants.trend_ratio * sums.squared_changes
-        late = (changes > 0) * step.offered[step.own] * scatter / (scatter + changes + TINY)
-        feedback = StepFeedback(
-            credited=step.offered,
-            value=sides * advantage,
-            votes=sides * ((1 - late) * vote) + earlier * (late * trend_vote),
-            voters=(1 - late) * step.offered + late * np.abs(earlier),
-            followed=step.chosen & step.offered,
-            step=step,
-            time=sums.steps,
-        )
-        if self.tests_noise and step.random_action:
-            feedback.signs = signs(step, step.random_action(), sums.options, sums.steps > 1)
+        explained = constant / (sums.squared_advantages + TINY) * sums.steps / (sums.steps + 1)
+        vote = np.sign(advantage - mean * explained**2)
+        votes, voters = sides * vote, step.offered * 1.0
+        if discount or not self.critic:  # else the rewards are advantages already
+            # The trend gets as much of the vote as the advantages are noisier than it is.
+            trend_vote, earlier = _trend_vote(sums, step.reward), sums.trace
+            sums.trace = sides + self.constants.trace * earlier
+            scatter = np.maximum(sums.squared_advantages - constant, 0)
+            changes = self.constants.trend_ratio * sums.squared_changes
+            share = (changes > 0) * step.offered[step.own] * scatter / (scatter + changes + TINY)
+            votes += share * (earlier * trend_vote - votes)
+            voters += share * (np.abs(earlier) - voters)
+        previous, followed = sums.options, step.chosen & step.offered
+        if self.tests_noise:
             sums.options = step.options
-        return feedback, terms
+        judged = step.offered, sides * advantage, votes, voters, followed
+        return StepFeedback(*judged, step, sums.steps, previous), terms
 
 
 def _trend_vote(sums: EpisodeSums, reward: Floats) -> Floats:
@@ -113,4 +106,4 @@ def _trend_vote(sums: EpisodeSums, reward: Floats) -> Floats:
     power = sums.squared_changes + TINY
     residual = change - sums.lagged_changes / power * sums.change
     sums.reward, sums.change = reward, change
-    return MOST * np.minimum(np.maximum(residual * np.sqrt(sums.steps / power), -1), 1)
+    return np.minimum(np.maximum(residual * np.sqrt(sums.steps / power), -1), 1)

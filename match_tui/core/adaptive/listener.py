@@ -9,6 +9,7 @@ from numpy.random import Generator
 from match_tui.core.adaptive.constants import Constants
 from match_tui.core.adaptive.evidence import StepFeedback
 from match_tui.core.adaptive.noise import NoiseTest
+from match_tui.core.adaptive.returns import ARMS, CRITIC, MIX
 from match_tui.core.adaptive.trials import PlanBandit, Trials
 from match_tui.core.adaptive.votes import SituationModel, Votes
 from match_tui.core.arrays import Array, Bools, Floats, jitter, log_odds, one_hot
@@ -48,8 +49,7 @@ class Listener(Posterior):
         )
 
     def speaks(self, belief: Belief) -> Bools | bool:
-        """Where the reward is shared, a command is a claim that the team could do better."""
-        return belief.trials.behind if belief.trials and self.plans.shared_reward else True
+        return self.plans.speaks(belief.trials) if belief.trials else True
 
     def hear(
         self, belief: Belief, prior: Floats, offered: Bools, view: Any, options: Array | None
@@ -69,17 +69,20 @@ class Listener(Posterior):
             favoured = log_odds(prior, self.own) > 0
             if self.tests_noise and belief.noise:
                 offered = offered & (favoured | (belief.noise.chance < self.constants.noise_chance))
-            self.plans.consider_trial(trials, self._votes(belief, prior)[0], offered, favoured)
+                offered[self.own] = True
+            self.plans.consider(trials, self._votes(belief, prior)[0], offered, favoured)
 
     def draw(self, belief: Belief, prior: Floats, available: Bools, rng: Generator) -> Floats:
-        mean, variance = self._votes(belief, prior)
-        draws = np.sqrt(variance) * (self.constants.jitter * jitter(available.shape, rng))
-        draws += mean + (belief.here + self._now(belief))
+        noise = jitter(available.shape, rng)
         if not (trials := self._trials(belief)):
-            return draws
-        ranks = 2.0 * one_hot(trials.plan, len(draws))
-        ranks[self.own] += 1
-        return np.where(trials.plan == len(draws), draws, ranks)
+            return self._by_critic(belief, prior, noise)
+        plan = one_hot(trials.plan, len(trials.steps))
+        scores = 2.0 * plan[ARMS]  # a teammate that is silent leaves the agent to itself
+        scores[self.own] += 1
+        if plan[MIX:].any():
+            scores = np.where(plan[MIX], noise, scores)
+            scores = np.where(plan[CRITIC], self._by_critic(belief, prior, noise), scores)
+        return scores
 
     def learn(self, belief: Belief, feedback: Feedback) -> None:
         heard, constants, trials = StepFeedback.of(feedback), self.constants, self._trials(belief)
@@ -95,8 +98,8 @@ class Listener(Posterior):
         belief.votes.add(votes, voters, 0 if trials else constants.fading)
         if not (trials and belief.noise and (step := heard.step) and heard.time is not None):
             return
-        if heard.signs is not None:
-            belief.noise.add(heard.signs, constants)
+        if self.tests_noise:
+            belief.noise.add(step, heard.previous, heard.time > 1, constants)
         self.plans.watch(trials, step, (heard.value * heard.followed).sum(axis=0), heard.time)
         if step.ended.any():
             self.plans.end_episode(trials, step)
@@ -112,27 +115,31 @@ class Listener(Posterior):
         mean, variance = self._votes(belief, prior)
         if not (trials := self._trials(belief)):
             return mean, np.sqrt(variance)
-        from_prior, from_returns, deviation = self.plans.estimate(trials, mean)
-        return (from_prior + from_returns)[:-1], deviation[:-1]
+        gains = self.plans.gains(trials, mean)
+        return gains.mean[ARMS], gains.deviation[ARMS]
 
     def explain(self, belief: Belief, prior: Floats) -> Explanation:
         votes, variance = self._votes(belief, prior)
-        here = votes + belief.here - belief.here[self.own] + self._now(belief)
+        effect = belief.here - belief.here[self.own] + self._now(belief)
+        gaps = belief.gaps if self.action_value else None
         if not (trials := self._trials(belief)):
-            parts, deviation = {"critic": votes}, np.sqrt(variance)
             plan = "It relies on its critic, which picks the best advice in each step."
-        else:
-            from_prior, from_returns, deviation = self.plans.estimate(trials, votes)
-            parts = {"critic": from_prior[:-1], "returns": from_returns[:-1]}
-            deviation, plan = deviation[:-1], self.plans.describe(trials)
-            here = parts["critic"] + parts["returns"] + self.constants.vote_weight * (here - votes)
-        return Explanation(parts, deviation, here, belief.gaps if self.action_value else None, plan)
+            return Explanation({"critic": votes}, np.sqrt(variance), votes + effect, gaps, plan)
+        gains = self.plans.gains(trials, votes)
+        parts = {"critic": gains.from_prior[ARMS], "returns": gains.from_returns[ARMS]}
+        here = gains.mean[ARMS] + self.constants.vote_weight * effect
+        return Explanation(parts, gains.deviation[ARMS], here, gaps, self.plans.describe(trials))
 
     def preferred(self, belief: Belief, prior: Floats, situations: Floats) -> Floats | None:
         if not (model := belief.situations):
             return None
         effect = model.predict(model.standardised(situations), self.constants)
         return self._votes(belief, prior)[0] + effect
+
+    def _by_critic(self, belief: Belief, prior: Floats, noise: Floats) -> Floats:
+        mean, variance = self._votes(belief, prior)
+        mean += np.sqrt(variance) * (self.constants.jitter * noise)
+        return mean + (belief.here + self._now(belief))
 
     def _now(self, belief: Belief) -> Floats | float:
         return belief.votes.from_gaps(belief.gaps) if self.action_value else 0.0

@@ -28,26 +28,25 @@ class NoiseTest:
         pairs, total = np.zeros((2, 2, arms, episodes))
         return cls(pairs, total, np.full((arms, episodes), 0.5))
 
-    def add(self, signs: Floats, constants: Constants) -> None:
-        """The test ends once a policy has shown itself, since its signs may cancel elsewhere."""
-        signs = signs * (self.chance > constants.noise_chance**2)
-        self.pairs += np.abs(signs)
-        self.total += signs
+    def add(
+        self, step: Experience, previous: Array | None, goes_on: Bools, constants: Constants
+    ) -> None:
+        """`previous` holds the last step's options, in the episodes that `goes_on` marks."""
+        # The test ends once a policy has shown itself, since its signs may cancel elsewhere.
+        tested = step.offered & (self.chance > constants.noise_chance**2)
+        tested[step.own] = False
+        if step.random_action is None or not tested.any():
+            return
+        at_random, options = step.random_action()[None], step.options
+        anchors = (options[step.own][None], tested), (previous, tested & goes_on)
+        for row, (anchor, counted) in enumerate(anchors):
+            if anchor is not None:
+                signs = np.sign(_distance(at_random, anchor) - _distance(options, anchor)) * counted
+                self.pairs[row] += np.abs(signs)
+                self.total[row] += signs
         pairs = self.pairs + constants.prior_votes
         log_bayes_factors = (self.total**2 / pairs - np.log(pairs / constants.prior_votes)) / 2
         self.chance = 1 / (1 + np.exp(log_bayes_factors.sum(axis=0)))
-
-
-def signs(step: Experience, random_action: Array, previous: Array | None, later: Bools) -> Floats:
-    """+1 where a command lies nearer to an anchor than the random action does, −1 if further."""
-    options, found = step.options, np.zeros((2, *step.offered.shape))
-    for row, anchor in enumerate([options[step.own][None], previous]):
-        if anchor is not None:
-            found[row] = np.sign(
-                _distance(random_action[None], anchor) - _distance(options, anchor)
-            )
-    found[1] *= later
-    return found * step.offered
 
 
 def _distance(first: Array, second: Array) -> Floats:

@@ -9,6 +9,8 @@ from match_tui.core.adaptive.constants import Constants
 from match_tui.core.arrays import Bools, Floats
 from match_tui.core.critic import QCritic, ValueCritic
 
+# The plans, by their place in an array: one for each arm, and then two more.
+ARMS, MIX, CRITIC = slice(-2), -2, -1
 TRIED = 0.5**2  # the weight of an episode in which a plan was followed for half of the steps
 
 
@@ -56,7 +58,9 @@ class Summary:
 
     @classmethod
     def start(cls, plans: int, episodes: int) -> Self:
-        return cls(*np.zeros((2, plans, episodes)), *np.zeros((7, episodes)), np.zeros(episodes, bool))
+        return cls(
+            *np.zeros((2, plans, episodes)), *np.zeros((7, episodes)), np.zeros(episodes, bool)
+        )
 
 
 @dataclass(slots=True)
@@ -98,7 +102,7 @@ class Returns:
         if practice and earlier:
             # Self-play says little of play beside strangers, and random commands of real ones.
             alone = len(earlier.own) if players == 1 else 1e-3 if practice.shared_reward else 1
-            for plan, returns, most in (own, earlier.own, alone), (-1, earlier.critic, 2):
+            for plan, returns, most in (own, earlier.own, alone), (CRITIC, earlier.critic, 2):
                 moments = np.array([[len(returns)], [returns.sum()], [returns @ returns]])
                 sums[:, plan] += moments * min(most / max(len(returns), 1), 1)
             lowest = np.minimum(np.where(self.episodes, lowest, np.inf), earlier.lowest)
@@ -131,7 +135,7 @@ class Returns:
             own_count=count[own],
             own_bound=own_bound,
             floor=np.minimum(floor, losses.min(axis=0)),
-            discouragement=losses[:-1].sum(axis=0) / (tried[:-1].sum(axis=0) + 1),
+            discouragement=losses[ARMS].sum(axis=0) / (tried[ARMS].sum(axis=0) + 1),
             lost=(self.advised * baseline - self.advised_total) * (count[own] > 0),
             ahead=ahead,
         )
