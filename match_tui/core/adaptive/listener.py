@@ -138,8 +138,9 @@ class Listener(Posterior):
 
     def _by_critic(self, belief: Belief, prior: Floats, noise: Floats) -> Floats:
         mean, variance = self._votes(belief, prior)
-        mean += np.sqrt(variance) * (self.constants.jitter * noise)
-        return mean + (belief.here + self._now(belief))
+        scores = np.sqrt(variance) * (self.constants.jitter * noise)
+        scores += mean + (belief.here + self._now(belief))
+        return scores
 
     def _now(self, belief: Belief) -> Floats | float:
         return belief.votes.from_gaps(belief.gaps) if self.action_value else 0.0
