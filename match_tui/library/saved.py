@@ -51,6 +51,7 @@ def migrated(saved: Saved, mind: Mind) -> Saved:
         beliefs = mind.start(saved.seats, saved.envs or 1)
         (_keep_first_ranking if saved.format == 1 else _keep_second_ranking)(saved, beliefs)
         mind.incoming.review(beliefs.incoming, np.ones(saved.envs or 1, bool))
+        beliefs.incoming.trials.may_try[:] = False  # the episode under way keeps to the ranking
         changes["beliefs"] = to_lists(beliefs)
     return msgspec.structs.replace(saved, **changes)
 

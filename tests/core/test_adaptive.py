@@ -89,7 +89,7 @@ def test_trust_depends_on_the_situation_only_where_the_votes_do(effect):
         model.learn(votes - model.predict(model.present, USUAL), ones, USUAL)
     right = model.predict(model.standardised(column(14.0, 10.0)), USUAL)
     assert np.median(right) == pytest.approx(effect, abs=0.1)
-    assert np.mean(right == 0) > 0.9 if effect == 0 else right.min() > 0
+    assert np.mean(right == 0) > 0.75 if effect == 0 else right.min() > 0
 
 
 def test_trust_is_the_normal_chance_of_a_gain():

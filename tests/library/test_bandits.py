@@ -211,13 +211,13 @@ def test_a_batch_learns_what_each_environment_would_alone(method, critic):
 def test_a_batch_finds_the_strong_adviser_in_a_vector_environment():
     envs, bandits = gymnasium.make_vec("CartPole-v1", 16), Bandits(0, 3, envs=16)
     (seen, _), done, rng = envs.reset(seed=0), np.zeros(16, bool), default_rng(0)
-    for _ in range(900):
+    for _ in range(1500):
         advice = seen[:, 2] > 0, rng.integers(2, size=16), seen[:, 2] + seen[:, 3] > 0
         actions, speakers = np.stack(advice, axis=1), bandits.choose_speaker()
         playing = ~done
         seen, reward, terminated, truncated, _ = envs.step(actions[range(16), speakers])
         bandits.observe(reward, actions, done=(done := terminated | truncated), playing=playing)
-    assert speakers.tolist() == [2] * 16
+    assert (bandits.trust()[:, 2] > 0.9).all()
 
 
 def test_a_batch_of_speakers_learns_from_replies():

@@ -114,9 +114,10 @@ class Returns:
             unit = np.maximum(unit, np.abs(baseline))  # useless play is taken to be as far off as 0
         unit = unit + (unit == 0) * 1e-100
 
-        scatter = np.maximum(squares - total * mean, 0).sum(axis=0) / np.maximum(unit**2, 1e-200)
+        # A plan that has been tried once is taken to be as noisy as the noisiest.
+        noisiest = (np.maximum(squares - total * mean, 0) / np.maximum(count, 1)).max(axis=0)
         repeats = np.maximum(count - 1, 0).sum(axis=0)
-        variance = (np.minimum(scatter, repeats) + constants.return_noise**2) / (repeats + 1)
+        variance = np.minimum(noisiest / unit**2, 1) + constants.return_noise**2 / (repeats + 1)
         gain = np.clip((mean - baseline) / unit, -1, 1) * (count > 0)
         tried = self.count > TRIED
         tried[own] = False

@@ -29,8 +29,8 @@ class TeamPlanBandit(PlanBandit):
     def speaks(self, trials: Trials) -> Bools:
         return trials.claims
 
-    def budget(self, trials: Trials, ahead: int = 0) -> Floats:
-        return self.allowance(trials, 1) - trials.summary.lost
+    def budget(self, trials: Trials) -> Floats:
+        return self.allowance(trials) - trials.summary.lost
 
     def worth_trying(
         self, trials: Trials, gains: Gains, upper: Floats, votes: Floats, favoured: Bools

@@ -96,10 +96,9 @@ class PlanBandit:
         from_returns = summary.gain * summary.precision * variance
         return Gains(prior * precision * variance, from_returns, np.sqrt(variance))
 
-    def allowance(self, trials: Trials, ahead: int = 0) -> Floats:
-        """The most that advice may have cost, in points, `ahead` episodes from now."""
-        episodes = trials.returns.episodes + ahead
-        units = (episodes > 0) + self.constants.allowance * (episodes + 1)
+    def allowance(self, trials: Trials) -> Floats:
+        """The most that advice may have cost by the end of this episode, in points."""
+        units = 1 + self.constants.allowance * (trials.returns.episodes + 1)
         return units * trials.summary.unit * self.share
 
     @property
@@ -107,9 +106,9 @@ class PlanBandit:
         """A trial disturbs every player, and every player may run one."""
         return 1 / self.players**2
 
-    def budget(self, trials: Trials, ahead: int = 0) -> Floats:
+    def budget(self, trials: Trials) -> Floats:
         """What is left for trials, in points."""
-        return self.allowance(trials, ahead) - np.maximum(trials.spent, trials.summary.lost)
+        return self.allowance(trials) - np.maximum(trials.spent, trials.summary.lost)
 
     def consider(self, trials: Trials, votes: Floats, offered: Bools, favoured: Bools) -> None:
         """Begin to try the plan of highest upper bound, among those that are worth a trial."""
@@ -132,18 +131,22 @@ class PlanBandit:
         tried, columns = trials.returns.count > TRIED, np.arange(len(episodes))
         best = mean[trials.best, columns]
         risk = np.maximum(best - np.maximum(mean - gains.deviation, summary.floor), 0)
-        allowed = (risk * summary.unit <= self.budget(trials)) & (summary.own_count > TRIED)
+        # The first episode is often the only one, so it may risk only its own small allowance.
+        budget = self.budget(trials) - (episodes == 0) * summary.unit * self.share
+        allowed = (risk * summary.unit <= budget) & (summary.own_count > TRIED)
         # Until something beats it, the agent's own plan gets its share of the episodes.
         allowed &= (trials.best != self.own) | (summary.own_count + 0.5 >= np.sqrt(episodes))
-        allowed[self.own] = True
-        allowed[[self.own, MIX, CRITIC]] &= episodes > 0
+        allowed[self.own] = episodes > 0
+        tried[self.own] = False
+        allowed[MIX:] &= tried[ARMS].any(axis=0) | (summary.precision[MIX:] > 0) & (episodes > 0)
 
-        # The best return so far sets the unit, so a stranger need only promise to beat silence,
-        # unless Q ranks it below the best teammate so far.
+        # The best return so far sets the unit, so it can't rule out a stranger,
+        # unless Q also ranks that stranger below the best arm so far.
         bar = np.broadcast_to(best, mean.shape).copy()
-        leader = np.where(tried[ARMS], mean[ARMS], 0).argmax(axis=0), columns
+        known = tried[ARMS] | (np.arange(len(votes)) == self.own)[:, None]
+        leader = np.where(known, mean[ARMS], -np.inf).argmax(axis=0), columns
         outranked = (votes < votes[leader]) & bool(self.practice and self.practice.action_value)
-        bar[ARMS] = np.where(tried[ARMS], best, outranked * np.maximum(mean[leader], 0))
+        bar[ARMS] = np.where(tried[ARMS], best, np.where(outranked, mean[leader], -np.inf))
         bar[self.own] = best
         return allowed & (upper > bar)
 
@@ -160,15 +163,15 @@ class PlanBandit:
         trials.agreement += step.offered * (same_action(step.options, step.options[self.own]) - 0.5)
         if step.replies:
             trials.obeyed = step.replies.followed
-        if self.practice and self.practice.value:
-            trials.shortfall -= advantage  # advantages add up to the difference in return
-        # Of two who begin to try each other, the lower seat stops after one step, the other two.
         mutual = (trials.obeyed & plan[ARMS]).any(axis=0) & trials.on_trial
+        if self.practice and self.practice.value:
+            trials.shortfall -= advantage * ~mutual  # advantages add up to the change in return
+        # Of two who begin to try each other, the lower seat stops after one step, the other two.
         self.stop_if_lost(trials, step, mutual & (trials.elapsed > (trials.plan < self.own)))
 
     def stop_if_lost(self, trials: Trials, step: Experience, mutual: Bools) -> None:
         if trials.on_trial.any():
-            lost = trials.on_trial & (trials.shortfall > self.budget(trials, 1))
+            lost = trials.on_trial & (trials.shortfall > self.budget(trials))
             self.switch(trials, lost | mutual, trials.best)
             trials.on_trial &= ~mutual
 
@@ -184,7 +187,7 @@ class PlanBandit:
         """Sum up the returns, and choose the plan that the next episode begins with."""
         returns = trials.returns
         trials.summary = returns.summary(self.own, self.players, self.practice, self.constants)
-        solvent = trials.summary.lost < self.allowance(trials, 1)
+        solvent = trials.summary.lost < self.allowance(trials)
         self.begin_episode(trials, self.gains(trials, votes), solvent, which)
         trials.reviewed |= which
 
@@ -213,7 +216,7 @@ class PlanBandit:
             plans + MIX: "pick among its options at random",
             plans + CRITIC: "let its critic pick the best advice in each step",
         }.get(plan, f"follow agent {plan + 1}")
-        budget = f"It may lose {max(self.budget(trials)[0], 0):.3g} more points on trying advice."
+        budget = f"Its budget for trying advice has {max(self.budget(trials)[0], 0):.3g} points left."
         if not (trials.returns.episodes[0] or trials.summary.own_count[0]):
             budget = "It has no budget for trying advice until it knows its own score."
         return f"Its plan is to {doing}. {self.reason(trials)} {budget}"
@@ -223,4 +226,6 @@ class PlanBandit:
             return "This is a trial, which ends early if it uses up the budget."
         if trials.unbeatable[0]:
             return "That earns the most that an episode can pay, so it tries nothing else."
+        if not trials.returns.episodes[0]:
+            return "That is the best plan that it knows, and it risks little in its first episode."
         return "That is the best plan that it knows."

@@ -56,9 +56,12 @@ class Votes:
         self.sizes += np.minimum(np.abs(advantages), bound).sum(axis=0)
 
     def estimate(self, log_odds: Floats, own: int, constants: Constants) -> tuple[Floats, Floats]:
-        """Each arm's mean vote less the own arm's, and its variance. The prior tilts the mean."""
+        """Each arm's mean vote less the own arm's, and its variance.
+
+        A prior of p is worth about 2p − 1, which is half of its log odds, in each neutral vote.
+        """
         share = np.reciprocal(self.count + constants.prior_votes)
-        mean = (self.total + constants.prior_votes * log_odds) * share
+        mean = (self.total + constants.prior_votes / 2 * log_odds) * share
         mean += self.rare_losses / (self.followed + constants.prior_votes)
         variance = share + share[own]
         variance[own] = 0
