@@ -178,7 +178,7 @@ def _read_dictionary(text: str) -> dict[str, Any]:
     def value_of(node: ast.expr | None) -> Any:
         try:
             return ast.literal_eval(node or "None")
-        except (ValueError, TypeError):  # such as float("inf"), which matches no rule of ours
+        except ValueError, TypeError:  # such as float("inf"), which matches no rule of ours
             return NotImplemented
 
     try:

@@ -12,11 +12,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from numbers import Number
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 from match_tui.core.errors import UserError
-
-T = TypeVar("T")
 
 RECORD = ".match-tui-outputs"  # a line for each file written: its command, SHA-256 and name
 DRAFT = ".match-tui-draft"
@@ -121,7 +119,7 @@ class Outputs:
                 os.fsync(file.fileno())
 
 
-def pick_table(tables: Mapping[str, T], name: str) -> T:
+def pick_table[T](tables: Mapping[str, T], name: str) -> T:
     if name not in tables:
         raise UserError(f"unknown table {name!r}; choose from {', '.join(tables)}")
     return tables[name]

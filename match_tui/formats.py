@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from match_tui.core.errors import UserError
-
-T = TypeVar("T")
 
 
 class _Label(msgspec.Struct):
@@ -27,11 +24,11 @@ class Format:
     def name(self) -> str:
         return f"match-tui {self.kind}"
 
-    def decode(self, data: bytes, type: type[T]) -> T:
+    def decode[T](self, data: bytes, type: type[T]) -> T:
         """Raises `ValueError` if the data is of another format, too new or damaged."""
         try:
             label = msgspec.json.decode(data, type=_Label)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             label = None
         # Data that is damaged further on still begins with the format's name.
         if not (label.format == self.name if label else self.name.encode() in data[:100]):
@@ -43,7 +40,7 @@ class Format:
             )
         return msgspec.json.decode(data, type=type)
 
-    def read_plan(self, path: Path, type: type[T]) -> T:
+    def read_plan[T](self, path: Path, type: type[T]) -> T:
         """Read the file that says what a sweep's or a study's folder holds."""
         try:
             return self.decode(path.read_bytes(), type)

@@ -11,7 +11,7 @@ from match_tui.core.errors import UserError
 
 # The package to install for each module. Other names aren't guessed: they could be a stranger's.
 PACKAGES = {
-    "Box2D": "Box2D",
+    "Box2D": "gymnasium[box2d]",
     "ale_py": "ale-py",
     "cogrid": "cogrid",
     "cv2": "opencv-python",

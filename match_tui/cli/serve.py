@@ -71,7 +71,7 @@ def server_options(function: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def _warm_parent(screen: "Screen") -> "WarmParent":
+def _warm_parent(screen: Screen) -> WarmParent:
     from match_tui.web.processes import WarmParent
 
     import_module("match_tui.ui.app")
@@ -83,7 +83,7 @@ def _warm_parent(screen: "Screen") -> "WarmParent":
 @click.argument("scenario")
 @server_options
 @screen_options
-def command(scenario: str, server: "ServerOptions", options: "ScreenOptions", **given: Any) -> None:
+def command(scenario: str, server: ServerOptions, options: ScreenOptions, **given: Any) -> None:
     """Host a game for browsers, and print a link for each --human seat.
 
     SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
@@ -114,7 +114,7 @@ _LEFT_OUT = "paused", "speed", "breakpoints", "compare", "ascii"
 command.params = [param for param in command.params if param.name not in _LEFT_OUT]
 
 
-def _take_seat(visitor: "Visitor") -> "Ending":
+def _take_seat(visitor: Visitor) -> Ending:
     from match_tui.ui.screen import join_game
     from match_tui.web.processes import Ending
 
@@ -127,7 +127,7 @@ def _take_seat(visitor: "Visitor") -> "Ending":
 @click.argument("file", type=PATH)
 @out_option
 @server_options
-def serve_study(file: Path, out: Path, server: "ServerOptions") -> None:
+def serve_study(file: Path, out: Path, server: ServerOptions) -> None:
     """Take participants through the study in their browsers."""
     from match_tui.ui.study.launch import prepare_study
     from match_tui.web.server import serve
@@ -154,7 +154,7 @@ def _stored_token(path: Path) -> str:
     raise UserError(f"can't read a token from {str(path)!r}; delete the file to get a new link")
 
 
-def _take_part(prepared: "Prepared", visitor: "Visitor") -> "Ending":
+def _take_part(prepared: Prepared, visitor: Visitor) -> Ending:
     from match_tui.study.folder import Folder
     from match_tui.ui.study.launch import run_course
     from match_tui.web.processes import Ending

@@ -63,7 +63,7 @@ def command(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
         sys.exit(1)
 
 
-def print_report(report: "SweepReport", folder: Path) -> None:
+def print_report(report: SweepReport, folder: Path) -> None:
     from match_tui.experiments.report.terminal import show
     from match_tui.experiments.sweep.report import ROWS
 

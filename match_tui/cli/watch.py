@@ -95,7 +95,7 @@ def screen_options(function: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
-def watch(scenario: str, options: "ScreenOptions", **given: Any) -> None:
+def watch(scenario: str, options: ScreenOptions, **given: Any) -> None:
     """Watch any scenario, or play a seat.
 
     SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
@@ -105,7 +105,7 @@ def watch(scenario: str, options: "ScreenOptions", **given: Any) -> None:
     open_screen(game_settings(scenario, options, given), options=options)
 
 
-def game_settings(scenario: str, options: "ScreenOptions", given: dict[str, Any]) -> Settings:
+def game_settings(scenario: str, options: ScreenOptions, given: dict[str, Any]) -> Settings:
     from match_tui.ui.launch import with_fresh_seed
 
     settings = settings_from(scenario, given)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import fields, is_dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -19,12 +19,11 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
-State = TypeVar("State")
 
 TINY = 1e-200  # keeps a divisor from being zero
 
 
-def map_arrays(function: Callable[..., Any], state: State, *others: State) -> State:
+def map_arrays[State](function: Callable[..., Any], state: State, *others: State) -> State:
     """Apply `function` to each array of a state: nested dataclasses, lists and dicts."""
     node: Any = state
     peers: Any = others
@@ -48,12 +47,12 @@ def _field_names(kind: Any) -> list[str]:
     return [field.name for field in fields(kind)] if is_dataclass(kind) else []
 
 
-def take(state: State, episodes: Ints | int) -> State:
+def take[State](state: State, episodes: Ints | int) -> State:
     """A copy of some episodes of a state. A single index drops the episode axis."""
     return map_arrays(lambda array: array.take(episodes, axis=-1), state)
 
 
-def put(state: State, episodes: Ints, part: State) -> None:
+def put[State](state: State, episodes: Ints, part: State) -> None:
     """Write `part` over some episodes of a state."""
     map_arrays(lambda array, values: array.__setitem__((..., episodes), values), state, part)
 
@@ -65,7 +64,7 @@ def to_lists(state: Any) -> list[Any]:
     return lists
 
 
-def from_lists(lists: list[Any], like: State) -> State:
+def from_lists[State](lists: list[Any], like: State) -> State:
     """The inverse of `to_lists`, given a state of the same shape."""
     if len(lists) != len(to_lists(like)):
         raise ValueError("the number of arrays differs")

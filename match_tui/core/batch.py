@@ -25,7 +25,7 @@ class Batch:
     memories: list[Any]
     in_transit: Mail | None = None
 
-    def pruned(self, out_of_time: bool, scores: Floats, beliefs: list[Beliefs]) -> "Batch":
+    def pruned(self, out_of_time: bool, scores: Floats, beliefs: list[Beliefs]) -> Batch:
         """Without its finished episodes, whose results go into `scores` and `beliefs`."""
         running: Any = self.playing.any(axis=0) & (not out_of_time)
         if np.count_nonzero(running) > (1 - PRUNE_SHARE) * len(running):

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
 from match_tui.core.arrays import Array, Bools, Floats
 from match_tui.core.critic import QCritic, ValueCritic
 from match_tui.core.sampler import Feedback
-
-Memory = TypeVar("Memory")
 
 # Named parts of a judgement, each [episodes] or [arms, episodes], for the debugger.
 Terms = dict[str, Floats]
@@ -45,7 +43,7 @@ class Experience:
     value: Floats | None = None  # V(view), where the critic may have changed since the last step
 
 
-class Evidence(Protocol[Memory]):
+class Evidence[Memory](Protocol):
     """Turns a listener's step into rewards for its incoming bandit."""
 
     def start(self, view: Any, arms: int, episodes: int) -> Memory:

@@ -277,7 +277,7 @@ class Loop:
         self.views = self.world.observe(self.batch.state)
         self.own_views = [*map(self.world.own_view, self.views, self.seats)]
 
-    def _team(self) -> "zip[tuple[int, Agent, Mind, Any]]":
+    def _team(self) -> zip[tuple[int, Agent, Mind, Any]]:
         return zip(self.seats, self.agents, self.minds, self.views, strict=True)
 
     def _ask(self, policy: Policy, seat: int, view: Any, wanted: Bools) -> Array:

@@ -19,7 +19,7 @@ class Override:
     commands: Mapping[int, Any] | None = None  # by listener; empty for silence
     trust: float | None = None  # multiplies its weight in teammates' priors by these odds
 
-    def first(self) -> "Override":
+    def first(self) -> Override:
         """What applies to the first episode, as a trace stores it."""
         return self
 

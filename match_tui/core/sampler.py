@@ -2,13 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Bools, Floats
-
-Belief = TypeVar("Belief")
 
 
 @dataclass(slots=True)
@@ -19,7 +17,7 @@ class Feedback:
     value: Floats  # [episodes], or [arms, episodes] if the arms earned different rewards
 
 
-class Sampler(Protocol[Belief]):
+class Sampler[Belief](Protocol):
     """A bandit with one arm for each seat.
 
     The sampler holds settings only. What it learns lives in a belief: an array, or a dataclass

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Array, Bools, Floats, State, map_arrays, put
+from match_tui.core.arrays import Array, Bools, Floats, map_arrays, put
 
 
 @dataclass(slots=True)
@@ -20,7 +20,7 @@ class Mail:
 
 
 @dataclass(slots=True)
-class Transition(Generic[State]):
+class Transition[State]:
     """What `World.step` returns."""
 
     state: State
@@ -28,7 +28,7 @@ class Transition(Generic[State]):
     terminated: Bools  # [seats, episodes]; a seat that stops playing without it was truncated
 
 
-class World(ABC, Generic[State]):
+class World[State](ABC):
     """A task's rules. Its state is passed in: an array or a dataclass of arrays, episodes last.
 
     An episode is over once no seat is playing. It may still be stepped, and must stay over.
@@ -73,7 +73,7 @@ class World(ABC, Generic[State]):
         put(after.state, which, self.reset(len(which), rng))
         return after
 
-    def seeded(self, seed: int) -> "World[State]":
+    def seeded(self, seed: int) -> World[State]:
         """This world, with `seed` as the argument of the `reset` of an environment inside it."""
         return self
 

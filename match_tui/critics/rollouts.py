@@ -30,7 +30,7 @@ class Rollouts:
     cuts: Floats  # [features, episodes]: where each episode was truncated, if it was
 
     @staticmethod
-    def pooled(parts: Sequence["Rollouts"]) -> "Rollouts":
+    def pooled(parts: Sequence[Rollouts]) -> Rollouts:
         """Several players' rollouts. Episode e of player k becomes k·episodes + e."""
         whole: Rollouts = _joined(parts)
         firsts = np.arange(len(parts)) * parts[0].cuts.shape[-1]

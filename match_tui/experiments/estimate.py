@@ -24,19 +24,19 @@ class Estimate(Struct, frozen=True, omit_defaults=True):
     is_difference: bool = False
 
     @classmethod
-    def of(cls, trials: Array) -> "Estimate":
+    def of(cls, trials: Array) -> Estimate:
         """The mean of independent trials, such as episodes or participants."""
         return Moments.of(np.asarray(trials, float)[None]).estimates()[0]
 
     @classmethod
     def over(
         cls, trials: int, value: float, ci95: Interval | None, is_difference: bool = False
-    ) -> "Estimate":
+    ) -> Estimate:
         """Several trials have no interval only if they all gave `value`."""
         return cls(value, ci95, trials if trials > 1 and not ci95 else 0, is_difference)
 
     @classmethod
-    def paired(cls, first: Array, second: Array) -> "Estimate":
+    def paired(cls, first: Array, second: Array) -> Estimate:
         """The mean of `first - second`, where each trial gave one of each."""
         rows = np.array([first, second, np.subtract(first, second)], float)
         return Moments.of(rows).estimates(differences={2: (0, 1)})[2]
@@ -58,7 +58,7 @@ class Moments:
     highest: Floats | float = -np.inf
 
     @classmethod
-    def of(cls, trials: Floats) -> "Moments":
+    def of(cls, trials: Floats) -> Moments:
         """From [scores, trials]."""
         mean = trials.mean(axis=1)
         deviations = trials - mean[:, None]
@@ -66,7 +66,7 @@ class Moments:
         sums = squares.sum(axis=1), (squares * deviations).sum(axis=1)
         return cls(trials.shape[1], mean, *sums, trials.min(axis=1), trials.max(axis=1))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """Chan's and Pébay's update, which stays exact where sums of powers would cancel."""
         a, b, shift = self.count, other.count, other.mean - self.mean
         total = a + b

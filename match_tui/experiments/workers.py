@@ -8,13 +8,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from match_tui.core.errors import UserError
-
-T = TypeVar("T")
 
 MAX_JOBS = 1024
 
@@ -42,7 +40,7 @@ def count_workers(jobs: int) -> int:
     return int(jobs)
 
 
-def in_workers(
+def in_workers[T](
     function: Callable[..., T],
     tasks: Iterable[tuple[Any, ...]],
     jobs: int,

@@ -27,7 +27,7 @@ from match_tui.scenarios.team import fix_practice, make_minds, unpractised
 from match_tui.scenes import Text
 from match_tui.traces import Header, Trace
 
-_FIRST_MADE: "weakref.WeakValueDictionary[str, Driver]" = weakref.WeakValueDictionary()
+_FIRST_MADE: weakref.WeakValueDictionary[str, Driver] = weakref.WeakValueDictionary()
 
 
 class Driver:

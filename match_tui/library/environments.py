@@ -33,7 +33,7 @@ Masked = tuple[Array, Bools]  # a value for each episode, and in which episodes 
 
 def parallel_env(
     env: Env | Instance, policies: Policies = None, *, driven: Iterable[Any] = (), **options: Any
-) -> "TeamParallelEnv":
+) -> TeamParallelEnv:
     """A PettingZoo `ParallelEnv`. An agent that `step` gives no action plays under MATCH.
 
     Args:

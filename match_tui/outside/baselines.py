@@ -60,12 +60,12 @@ WRAPPERS = (
 )
 
 
-def load(path: Path, reading: Reading, player: Player) -> "Checkpoint":
+def load(path: Path, reading: Reading, player: Player) -> Checkpoint:
     try:
         with zipfile.ZipFile(path) as archive:
             saved = json.loads(archive.read("data"))
         from_gym = "'gym." in saved["observation_space"][":type:"]
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+    except zipfile.BadZipFile, KeyError, TypeError, ValueError:
         raise UserError("it is damaged, or isn't a Stable-Baselines3 checkpoint") from None
     parts = {}
     with warnings.catch_warnings(action="ignore"):  # the others are about training on
@@ -81,7 +81,7 @@ def load(path: Path, reading: Reading, player: Player) -> "Checkpoint":
     return take(model, reading, player, from_gym)
 
 
-def take(model: Any, reading: Reading, player: Player, from_gym: bool = False) -> "Checkpoint":
+def take(model: Any, reading: Reading, player: Player, from_gym: bool = False) -> Checkpoint:
     """`model` is an algorithm, or just its policy."""
     reading.expect(["raw", "unchecked", "FILE"])
     if model.action_space != player.actions.space:
@@ -141,7 +141,7 @@ class Checkpoint:
         """Where its library couldn't evaluate it, there is no score of its own to match."""
         return self.part is not None or not self.player.alone
 
-    def policy(self, member: Member) -> "Predict":
+    def policy(self, member: Member) -> Predict:
         return Predict(self, member.sample, member.keep_to_mask or self.must_keep_to_mask)
 
     def critic(self, own: bool) -> Function | None:
@@ -287,7 +287,7 @@ def _load_statistics(path: Path) -> VecNormalize:
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             statistics = _Unpickler(file).load()
-    except (pickle.UnpicklingError, EOFError):
+    except pickle.UnpicklingError, EOFError:
         statistics = None
     if not isinstance(statistics, VecNormalize):
         raise UserError(f"{path.name!r} doesn't hold VecNormalize statistics")

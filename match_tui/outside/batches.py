@@ -21,11 +21,11 @@ class Listed:
     def __len__(self) -> int:
         return len(self.items)
 
-    def take(self, rows: Ints) -> "Listed":
+    def take(self, rows: Ints) -> Listed:
         items = self.items
         return Listed([items[row] for row in rows.tolist()])
 
-    def part(self, key: Any) -> "Listed":
+    def part(self, key: Any) -> Listed:
         return Listed([item[key] for item in self.items])
 
     @cached_property
@@ -42,13 +42,13 @@ class Stacked:
     def __len__(self) -> int:
         return len(leaves(self.stacked)[0])
 
-    def take(self, rows: Ints) -> "Stacked":
+    def take(self, rows: Ints) -> Stacked:
         return Stacked(map_leaves(lambda array: array.take(rows, axis=0), self.stacked))
 
     def put(self, rows: Ints, stacked: Any) -> None:
         map_leaves(lambda array, new: array.__setitem__(rows, new), self.stacked, stacked)
 
-    def part(self, key: Any) -> "Stacked":
+    def part(self, key: Any) -> Stacked:
         return Stacked(self.stacked[key])
 
     @cached_property

@@ -64,7 +64,7 @@ def declared_space(env: Any, agent: Any) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return env.observation_space(agent)
-    except (AttributeError, NotImplementedError):
+    except AttributeError, NotImplementedError:
         return None
 
 
@@ -300,7 +300,7 @@ class Environment:
     may_be_team: bool  # it is taken for one agent, but looks like a team
 
     @classmethod
-    def inspect(cls, maker: Maker, agents: str, policies: int) -> "Environment":
+    def inspect(cls, maker: Maker, agents: str, policies: int) -> Environment:
         """`agents` and the number of `policies` settle what a shared reward leaves open."""
         env = _converted(maker())
         vectorised = isinstance(env, VectorEnv)
@@ -324,7 +324,7 @@ class Environment:
         found.close([other, env])
         return found
 
-    def with_one_instance(self) -> "Environment":
+    def with_one_instance(self) -> Environment:
         """This environment as a plain loop plays it: one instance, episode after episode."""
         with seeded(0):
             env = self.make(self.shard_size)
@@ -332,7 +332,7 @@ class Environment:
         weakref.finalize(single.maker, self.close, [env])
         return single
 
-    def _lending(self, env: Any) -> "Environment":
+    def _lending(self, env: Any) -> Environment:
         size = self.shard_size if self.kind == "vector" else 1
         return replace(self, maker=Lent(env), shard_size=size, has_generators=False)
 

@@ -32,7 +32,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Ints) -> "Observations":
+    def take(self, rows: Ints) -> Observations:
         values = self.values.take(rows)
         seats = self.seats if isinstance(self.seats, int) else self.seats[rows]
         if self.masks is None or self.allowed is None:
@@ -40,7 +40,7 @@ class Observations:
         return Observations(values, self.masks.take(rows), self.allowed[rows], seats)
 
     @staticmethod
-    def joined(parts: Sequence["Observations"]) -> "Observations":
+    def joined(parts: Sequence[Observations]) -> Observations:
         if len(parts) == 1:
             return parts[0]
         values = joined([part.values for part in parts])
@@ -104,7 +104,7 @@ def width(space: Any) -> int | None:
     """How many numbers `features` makes of one observation; None if that isn't fixed."""
     try:
         return spaces.flatdim(without_mask(space))
-    except (AttributeError, NotImplementedError, ValueError):  # no space, or one of their own
+    except AttributeError, NotImplementedError, ValueError:  # no space, or one of their own
         return None
 
 
@@ -165,7 +165,7 @@ class Player:
         space.seed(0)
         return Observations(Listed([map_leaves(_tame, space.sample()) for _ in range(count)]))
 
-    def understands(self, other: "Player") -> bool:
+    def understands(self, other: Player) -> bool:
         """Whether a policy made for this player can stand in the other's place."""
         return (self.actions.space, self.observations) == (other.actions.space, other.observations)
 
@@ -219,7 +219,7 @@ class TimeStep:
         self._taken = b"", observations
 
     @classmethod
-    def of_array(cls, observations: Array, has_future: Bools) -> "TimeStep":
+    def of_array(cls, observations: Array, has_future: Bools) -> TimeStep:
         """For a batched world with no masks. The episode axis of `observations` comes first."""
         return cls(Observations(Stacked(observations)), has_future, np.ones_like(has_future))
 
@@ -246,6 +246,6 @@ class TeamView:
     memories: dict[tuple[Any, int], Any]  # by `Role`, and the player that it observes
 
     @property
-    def team(self) -> "TeamView":
+    def team(self) -> TeamView:
         """A world whose views hold more, as the kitchen's do, gives them a field of this name."""
         return self

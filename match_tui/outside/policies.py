@@ -60,7 +60,7 @@ class Function(ABC):
         `action`, and a command function its `speaker`'s observations and the `listener`'s name.
         """
 
-    def to_check(self) -> "Function | None":
+    def to_check(self) -> Function | None:
         """What the check at the start asks, if this function could hide a state."""
         return None
 

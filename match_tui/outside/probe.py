@@ -175,7 +175,7 @@ def _check_function(function: Function, questions: Sequence[Observations]) -> No
 def _answer(function: Function, rng: np.random.Generator, seen: Observations) -> list[Any]:
     try:
         return _plain(function(seen, rng)[0])
-    except (Exception, SystemExit):  # if it matters, it will happen in the game too
+    except Exception, SystemExit:  # if it matters, it will happen in the game too
         return FAILED
 
 

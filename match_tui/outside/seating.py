@@ -120,7 +120,7 @@ class Seating:
             random_policy=SeatPolicy(seat, random, None, self.blank),
         )
 
-    def _earlier_policy(self, seat: int) -> "Role | None":
+    def _earlier_policy(self, seat: int) -> Role | None:
         """An adviser with the same policy as an earlier seat needn't load it again."""
         member = self.members[seat]
         for role in self.roles if seat >= len(self.players) else ():
@@ -157,7 +157,7 @@ class Seating:
 
     def _function(
         self, seat: int, kind: str, observed: list[int], check: Any = None
-    ) -> "Role | None":
+    ) -> Role | None:
         if (given := getattr(self.members[seat], kind)) is None:
             return None
         with self._loading(seat, kind):
@@ -165,7 +165,7 @@ class Seating:
             role = Role(UserFunction(found), seat, self.own(seat), kind, self, check)
         return self._add(role, observed)
 
-    def _add(self, role: "Role", observed: list[int]) -> "Role":
+    def _add(self, role: Role, observed: list[int]) -> Role:
         reused = role.function.reused
         others = (other.function.reused for other in self.roles if other is not role)
         if reused is not None and (len(observed) > 1 or any(each is reused for each in others)):

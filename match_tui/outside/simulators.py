@@ -115,7 +115,7 @@ class Singles(Instances):
             results[episode] = result = envs[episode].step(action)
             try:
                 seen, reward, terminated, truncated, info = result
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise UserError(OLD_STEP) from None
             observations[episode] = seen.copy() if type(seen) is np.ndarray else copied(seen)
             rewards.append(reward if isinstance(reward, NUMBERS) else as_reward(reward))

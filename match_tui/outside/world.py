@@ -72,7 +72,7 @@ class OutsideWorld(World[OutsideState]):
     def simulator(self, episodes: int) -> Any:
         return SIMULATORS[self.environment.kind](self.environment, self.seats, episodes)
 
-    def seeded(self, seed: int) -> "OutsideWorld":
+    def seeded(self, seed: int) -> OutsideWorld:
         world = copy(self)
         world._seed = seed
         return world

@@ -17,7 +17,7 @@ class ZooRun:
     notes: Path  # the folder that holds config.yml, args.yml and any statistics
 
     @classmethod
-    def at(cls, folder: Path) -> "ZooRun | None":
+    def at(cls, folder: Path) -> ZooRun | None:
         """The zoo keeps its notes one folder down, under the name of the environment."""
         if not os.path.isdir(folder):  # noqa: PTH112  (`Path.is_dir` raises for a name too long)
             return None
@@ -75,7 +75,7 @@ class ZooRun:
         loader.add_multi_constructor("tag:yaml.org,2002:python/", plain)
         try:
             return dict(yaml.load((self.notes / f"{name}.yml").read_bytes(), loader))
-        except (yaml.YAMLError, TypeError, ValueError):
+        except yaml.YAMLError, TypeError, ValueError:
             raise UserError(f"its {name}.yml is damaged") from None
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
-from typing import Self, TypeVar
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,8 +17,6 @@ from match_tui.records import AgentStep, Bandit, Command, Opening, Prompt, Stage
 from match_tui.scenes import Plane, Scene, Shape, Text, Truth
 
 REFUSAL = "that can't be done here"  # in place of any cause, which might name a seat or a file
-
-T = TypeVar("T")
 
 
 class Blind(Struct, frozen=True):
@@ -123,7 +121,7 @@ class Blindfold(Struct, frozen=True):
             raise Refused(REFUSAL)
         return self.seats[number]
 
-    def _arranged(self, by_seat: Sequence[T]) -> tuple[T, ...]:
+    def _arranged[T](self, by_seat: Sequence[T]) -> tuple[T, ...]:
         return tuple(by_seat[seat] for seat in self.seats)
 
     def _commands(self, commands: Sequence[Command]) -> tuple[Command, ...]:

@@ -17,8 +17,8 @@ class Branch(Struct, eq=False):
     trace: Trace
     episode: Episode | None = None  # stands at the trace's last step; None for an opened trace
     controls: Controls = field(default_factory=Controls)
-    other: "Branch | None" = None  # the branch to show beside it
-    repeats: "Branch | None" = None  # whose turns it takes, until a person changes one
+    other: Branch | None = None  # the branch to show beside it
+    repeats: Branch | None = None  # whose turns it takes, until a person changes one
     marker: Marker = field(default_factory=Marker)
     # By seat, for the people who have just ended an episode.
     debriefs: dict[int, Debrief] = field(default_factory=dict)

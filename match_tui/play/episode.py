@@ -134,7 +134,7 @@ class Episode:
         minds = make_minds(self.scenario, self.settings, driven=self.opening.driven)
         try:
             return from_lists(saved, [mind.start(len(minds), 1) for mind in minds])
-        except (OverflowError, TypeError, ValueError):
+        except OverflowError, TypeError, ValueError:
             raise UserError(f"the kept bandits don't fit {self.settings.method}") from None
 
     def _propose(self) -> Proposal:

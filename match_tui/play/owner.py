@@ -55,7 +55,7 @@ class Owner:
             self.close()
         return connection
 
-    def do(self, task: Task, asker: "_Local | None" = None) -> None:
+    def do(self, task: Task, asker: _Local | None = None) -> None:
         """Run a task on the game's thread, and then send each viewer what has changed."""
         self._tasks.put((task, asker))
 
@@ -67,7 +67,7 @@ class Owner:
             failure = self.failure if connection.viewer.role == "host" else None
             connection.receive(failure or UserError("the game has ended"))
 
-    def apply(self, request: Request, connection: "_Local", session: Session) -> None:
+    def apply(self, request: Request, connection: _Local, session: Session) -> None:
         def rerunning(done: int, steps: int) -> None:
             if self.cancelled.is_set():
                 raise Refused("the rerun was cancelled")
@@ -77,7 +77,7 @@ class Owner:
         if connection in self._connections:
             session.apply(request, connection.viewer, rerunning)
 
-    def disconnect(self, connection: "_Local", reason: str, session: Session) -> None:
+    def disconnect(self, connection: _Local, reason: str, session: Session) -> None:
         with self._lock:
             self._connections = [each for each in self._connections if each is not connection]
         connection.receive(UserError(reason))
@@ -121,7 +121,7 @@ class Owner:
 
         yield advance
 
-    def _attempt(self, session: Session, task: Task, asker: "_Local | None") -> None:
+    def _attempt(self, session: Session, task: Task, asker: _Local | None) -> None:
         """A task that returns False has changed nothing. A refusal goes to whoever asked."""
         refusal: UserError | None = None
         try:
@@ -144,7 +144,7 @@ class Owner:
                 connection.sent = replace(snapshot, refusal="")
                 connection.receive(replace(snapshot, answer=asked, late=late))
 
-    def _admit(self, connection: "_Local", session: Session) -> None:
+    def _admit(self, connection: _Local, session: Session) -> None:
         try:
             if session.shared:
                 session.admit(connection.viewer)

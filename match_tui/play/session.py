@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct, structs
 
@@ -31,7 +31,6 @@ from match_tui.version import replaced_method
 MARKS_AT_ONCE = 100
 
 Progress = Callable[[int, int], None]  # is told the steps that a rerun has done, and has to do
-Figures = TypeVar("Figures", Alone, Debrief)
 
 
 class Viewer(Struct, eq=False):
@@ -413,7 +412,9 @@ class Session:
         return other is not None
 
 
-def _settling(figures: Figures, better: Iterator[Figures]) -> Iterator[Figures]:
+def _settling[Figures: (Alone, Debrief)](
+    figures: Figures, better: Iterator[Figures]
+) -> Iterator[Figures]:
     """Each of the `better` figures, and then the last again, as settled."""
     with suppress(UserError):  # a recording's world can't be had, or a policy fails
         for figures in better:

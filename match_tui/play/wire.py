@@ -11,7 +11,7 @@ from dataclasses import replace as replace_field
 from functools import lru_cache
 from pathlib import Path
 from threading import Thread
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from msgspec import Struct, msgpack
 from msgspec.structs import force_setattr, replace
@@ -28,8 +28,6 @@ LONGEST_REQUEST, LONGEST_UPDATE = 2**16, 2**28  # bytes
 STEPS_AT_ONCE = 100
 SAME_STAGE = Stage("", ())  # stands for the stage that was sent last, which may hold a large map
 DECODED_STEPS = 256  # that a viewer keeps; the others stay encoded, at a fifth of the size
-
-T = TypeVar("T")
 
 
 class Join(Struct, frozen=True):
@@ -145,7 +143,7 @@ def write_snapshot(link: socket.socket, snapshot: Snapshot, sent: Snapshot | Non
     write(link, replace(snapshot, stage=SAME_STAGE) if same else snapshot)
 
 
-def read(stream: IO[bytes], decoder: msgpack.Decoder[T], longest: int) -> T:
+def read[T](stream: IO[bytes], decoder: msgpack.Decoder[T], longest: int) -> T:
     """Raises `OSError` if the connection has ended, and `ValueError` for a bad message."""
     length = int.from_bytes(stream.read(4))
     if length > longest:
@@ -162,7 +160,7 @@ def hang_up(link: socket.socket) -> None:
     link.close()
 
 
-def _with_tuples(value: T) -> T:
+def _with_tuples[T](value: T) -> T:
     """Actions have no stated type, so their tuples are decoded as lists. This restores them."""
     restored: Any = value
     match value:

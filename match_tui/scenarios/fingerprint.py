@@ -40,7 +40,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
         behaviour = {} if is_built_in(settings) else repeated_probe(settings, scenario)
         return cls(hash_files(settings), behaviour)
 
-    def change(self, now: "Fingerprint") -> str | None:
+    def change(self, now: Fingerprint) -> str | None:
         """The first way in which `now` differs from this earlier fingerprint, if there is one."""
         for name, then in self.files.items():
             if now.files.get(name) != then:

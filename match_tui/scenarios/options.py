@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
@@ -18,8 +18,6 @@ from match_tui.scenarios.base import Settings
 
 MAX_FILE_BYTES = 1_000_000
 MAX_NESTING = 20
-
-S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     raise UserError(f"{path}: lists or tables are nested over the limit of {MAX_NESTING} deep")
 
 
-def read_settings(
+def read_settings[S: Settings](
     kind: type[S], given: Mapping[str, Any], folder: Path = Path(), over: S | None = None
 ) -> S:
     """Check and convert options. Text stands for any type, and paths start from `folder`.

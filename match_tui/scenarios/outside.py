@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace as replace_field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from msgspec.structs import astuple, replace
 
@@ -17,8 +17,6 @@ from match_tui.outside.guard import blamed, seeded
 from match_tui.outside.member import Member, files_in, label
 from match_tui.outside.zoo import zoo_run
 from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, option
-
-T = TypeVar("T")
 
 
 class OwnPolicies(Settings, frozen=True, kw_only=True):
@@ -68,7 +66,7 @@ class OwnPolicies(Settings, frozen=True, kw_only=True):
             members = [replace(member, critic=self.critic) for member in members]
         return [replace(member, sample=member.sample or self.sample) for member in members]
 
-    def _spread(self, given: Sequence[T], count: int, what: str) -> list[T]:
+    def _spread[T](self, given: Sequence[T], count: int, what: str) -> list[T]:
         if len(given) not in (1, count):
             raise UserError(
                 f"{self.name} has {count} seats, but {len(given)} {what} are given; "

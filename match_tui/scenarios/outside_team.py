@@ -162,6 +162,6 @@ def _features(seat: int, space: Any, values: Values, present: Bools) -> Floats:
     try:
         if present.any():
             inputs[present] = features(space, values).reshape(len(values), -1)
-    except (IndexError, KeyError, TypeError, ValueError):
+    except IndexError, KeyError, TypeError, ValueError:
         raise UserError(f"seat {seat + 1}: an observation isn't in {space}") from None
     return inputs.T

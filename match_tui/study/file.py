@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -30,7 +30,6 @@ NAME_RULE = (
 )
 
 Table = dict[str, Any]
-T = TypeVar("T", bound=Struct)
 
 
 class _Top(Design, Struct, frozen=True):
@@ -199,7 +198,7 @@ def _read_markdown(names: str | tuple[str, ...], folder: Path) -> tuple[str, ...
     return tuple(pages)
 
 
-def _read_each(tables: Mapping[str, Table], kind: type[T], what: str) -> dict[str, T]:
+def _read_each[T: Struct](tables: Mapping[str, Table], kind: type[T], what: str) -> dict[str, T]:
     _check_names(tables, what)
     read = {}
     for name, table in tables.items():
@@ -208,7 +207,7 @@ def _read_each(tables: Mapping[str, Table], kind: type[T], what: str) -> dict[st
     return read
 
 
-def _read(table: Table, kind: type[T]) -> T:
+def _read[T: Struct](table: Table, kind: type[T]) -> T:
     known = {field.name: field.type for field in msgspec.structs.fields(kind)}
     for key, value in table.items():
         if key not in known:

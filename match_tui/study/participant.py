@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 import msgspec
 from filelock import FileLock
@@ -119,7 +119,6 @@ Advancing = Seated | Read | Played | Answered | Ended  # these change what comes
 Event = Enrolled | Returned | Arrived | Commanded | Ordered | Pinged | Focused | Failed | Advancing
 
 decode_event = msgspec.json.Decoder(Event).decode
-E = TypeVar("E", bound=Event)
 
 
 class Stopped(UserError):
@@ -144,7 +143,7 @@ class Participant:
                 self.events.insert(1, Seated(first.timing, first.participant, first.place))
         self._find_task()
 
-    def all(self, kind: type[E]) -> list[E]:
+    def all[E: Event](self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
     @property

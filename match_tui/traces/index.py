@@ -26,7 +26,7 @@ class TraceError(UserError):
 
 class Index(Struct):
     header: Header
-    bounds: "array[int]"  # where each record starts, the header first, then where the last ends
+    bounds: array[int]  # where each record starts, the header first, then where the last ends
     cut: bool  # the last line was left out, since it isn't whole
 
 

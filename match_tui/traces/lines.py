@@ -12,13 +12,11 @@ from contextlib import suppress
 from itertools import islice, takewhile
 from pathlib import Path
 from threading import Lock
-from typing import IO, TypeVar
+from typing import IO
 
 from match_tui.core.errors import UserError
 
 BYTES_IN_MEMORY = 64_000_000
-
-T = TypeVar("T")
 
 
 def append_line(file: IO[bytes], line: bytes, sync: bool = False) -> None:
@@ -47,7 +45,7 @@ def whole_lines(path: Path) -> Iterator[bytes]:
         raise UserError(f"can't read {str(path)!r}: {error.strerror}") from None
 
 
-def read_lines(
+def read_lines[T](
     path: Path, decode: Callable[[bytes], T], start: int = 0, stop: int | None = None
 ) -> list[T]:
     records = []
@@ -66,7 +64,7 @@ class Lines:
     append while others read.
     """
 
-    def __init__(self, file: IO[bytes] | None, bounds: "array[int] | None" = None) -> None:
+    def __init__(self, file: IO[bytes] | None, bounds: array[int] | None = None) -> None:
         """`file` is unbuffered. Line `i` lies between `bounds[i]` and `bounds[i + 1]`."""
         self.failure: str | None = None
         self._file = file

@@ -100,7 +100,7 @@ class Canvas:
         for y in range(self.top, self.top + self.height):
             self.chars[y][span], self.styles[y][span] = chars, styles
 
-    def take_rows(self, earlier: "Canvas") -> None:
+    def take_rows(self, earlier: Canvas) -> None:
         """Show what a canvas of the screen's size showed in these rows, clicks included."""
         top, bottom = self.top, self.top + self.height
         self.chars[top:bottom] = earlier.chars[top:bottom]

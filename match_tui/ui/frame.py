@@ -136,7 +136,7 @@ class Frame:
         seat, players = self.seat if self.ui.page == "agent" else 0, tuple(self.players)
         return [_sample(self.steps.read, index, seat, players) for index in indices]
 
-    def beside(self) -> "Frame | None":
+    def beside(self) -> Frame | None:
         """The same moment in the other branch; at the end, the other's end."""
         other, step = self.snapshot.other, self.step
         if other is None or (index := other.steps.find(step.episode, step.step)) is None:

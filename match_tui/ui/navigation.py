@@ -21,7 +21,7 @@ from match_tui.ui.menus import STEP
 from match_tui.ui.state import Page, Run, UiState
 
 # An action that needs the game yields requests, and goes on once each has been answered.
-Job = Generator[requests.Request, None, None]
+Job = Generator[requests.Request]
 
 SPEEDS = (0.5, 1, 2, 4, 8, 16, 32, 64, math.inf)
 

@@ -46,7 +46,7 @@ def join_game(
             show(controller, terminal)
 
 
-def show(content: "Content", terminal: "Terminal") -> None:
+def show(content: Content, terminal: Terminal) -> None:
     """The first frame goes out before Textual is imported, which takes about as long again."""
     ui = content.ui
     ui.ascii, ui.colour = terminal.ascii, terminal.colour

@@ -160,7 +160,7 @@ class _Server:
             kept = 0 if ending else RETURN_SECONDS
             asyncio.get_running_loop().call_later(kept, self._release, place, bridge)
 
-    def _release(self, place: bytes, bridge: "_Bridge") -> None:
+    def _release(self, place: bytes, bridge: _Bridge) -> None:
         if self.places.get(place) is bridge:
             del self.places[place]
 
@@ -228,7 +228,7 @@ class _Bridge:
                             )
         except TimeoutError:
             return IDLE
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return REFUSED
         return None
 

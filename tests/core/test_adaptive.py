@@ -138,7 +138,7 @@ PAY = st.floats(-1, 1, allow_subnormal=False)
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(own=PAY, advisers=st.lists(st.lists(PAY, min_size=1, max_size=4), min_size=1, max_size=15))
 def test_advice_never_costs_more_than_the_bound_however_many_advisers_there_are(own, advisers):
-    """Each adviser pays the next of its amounts whenever it is followed, so some are treacherous."""
+    """Each adviser pays the next of its amounts when it is followed, so some are treacherous."""
     bandits, followed = Bandits(0, 1 + len(advisers)), [0] * len(advisers)
     lost, returns = 0.0, [0.0, own]
     for episodes in range(1, 41):

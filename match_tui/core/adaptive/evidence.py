@@ -24,7 +24,7 @@ class StepFeedback(Feedback):
     previous: Array | None = None  # the last step's options, for the noise test
 
     @classmethod
-    def of(cls, feedback: Feedback) -> "StepFeedback":
+    def of(cls, feedback: Feedback) -> StepFeedback:
         """A user's own evidence votes on just the arms that it credits."""
         if isinstance(feedback, StepFeedback):
             return feedback

@@ -216,7 +216,9 @@ class PlanBandit:
             plans + MIX: "pick among its options at random",
             plans + CRITIC: "let its critic pick the best advice in each step",
         }.get(plan, f"follow agent {plan + 1}")
-        budget = f"Its budget for trying advice has {max(self.budget(trials)[0], 0):.3g} points left."
+        budget = (
+            f"Its budget for trying advice has {max(self.budget(trials)[0], 0):.3g} points left."
+        )
         if not (trials.returns.episodes[0] or trials.summary.own_count[0]):
             budget = "It has no budget for trying advice until it knows its own score."
         return f"Its plan is to {doing}. {self.reason(trials)} {budget}"

@@ -50,7 +50,7 @@ class Ranked(Fixed):
     ranks: tuple[float, ...]
 
     @classmethod
-    def only(cls, arm: int, arms: int) -> "Ranked":
+    def only(cls, arm: int, arms: int) -> Ranked:
         return cls(tuple(0.0 if other == arm else NEVER for other in range(arms)))
 
     def draw(self, belief: Floats, prior: Floats, available: Bools, rng: Generator) -> Floats:

@@ -46,7 +46,7 @@ def save_figure(outputs: Outputs, chart: Chart, names: Iterable[str]) -> None:
                 figure.savefig(draft, bbox_inches="tight", metadata={"CreationDate": None})
 
 
-def _lines(axes: "Axes", chart: Chart) -> None:
+def _lines(axes: Axes, chart: Chart) -> None:
     lines = []
     for points, dashes in zip(chart.groups.values(), cycle(DASHES)):
         y, low, high = np.array([each.numbers for each in points.values()], float).T
@@ -60,7 +60,7 @@ def _lines(axes: "Axes", chart: Chart) -> None:
     axes.legend(lines, map(shown, chart.groups), frameon=False)
 
 
-def _bars(axes: "Axes", chart: Chart) -> None:
+def _bars(axes: Axes, chart: Chart) -> None:
     """Groups are set apart, and named at their first bar. A label has one colour in all."""
     names: dict[float, str] = {}  # by height
     for gaps, (group, bars) in enumerate(chart.groups.items()):
@@ -76,7 +76,7 @@ def _bars(axes: "Axes", chart: Chart) -> None:
     axes.invert_yaxis()
 
 
-def _heat_map(axes: "Axes", chart: Chart) -> None:
+def _heat_map(axes: Axes, chart: Chart) -> None:
     rows, columns, texts, (low, high) = list(chart.groups), chart.labels, chart.texts(), chart.scale
     values = np.array([[each.value for each in row.values()] for row in chart.groups.values()])
     image = axes.imshow(values, "Blues", aspect="auto", interpolation="none", vmin=low, vmax=high)

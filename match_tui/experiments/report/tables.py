@@ -35,7 +35,7 @@ class Table:
     labels: int = 1  # the first columns name a row, and are repeated where the table is split
     decimals: int | None = None  # by default, enough for three digits of each number
 
-    def printed(self) -> "Table":
+    def printed(self) -> Table:
         """The same table, all as text."""
         columns = [
             shown(name) for name in self._spread(self.columns, lambda name: [name, INTERVAL])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import starmap
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,8 +12,6 @@ from match_tui.experiments.runner import run_trials
 from match_tui.experiments.workers import in_workers
 from match_tui.progress import Progress, no_progress
 from match_tui.scenarios.base import Settings
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Lab:
         with self.progress(runs[0].name, episodes * len(runs)) as advance:
             return run_trials(self._seeded(runs), episodes, shots, self.jobs, advance)
 
-    def each(self, measure: Callable[..., T], runs: Sequence[Settings], *more: Any) -> list[T]:
+    def each[T](self, measure: Callable[..., T], runs: Sequence[Settings], *more: Any) -> list[T]:
         """As `map(measure, runs, *more)`, for experiments that need more than scores."""
         tasks = list(zip(self._seeded(runs), *more, strict=True))
         done = in_workers(measure, tasks, self.jobs) if self.jobs > 1 else starmap(measure, tasks)

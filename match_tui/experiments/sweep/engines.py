@@ -6,18 +6,16 @@ from contextlib import closing
 from importlib import import_module
 from itertools import count, islice, starmap
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.sweep.folder import Failure, ShardId
 from match_tui.experiments.workers import WorkerDied, in_workers
 
-T = TypeVar("T")
-
 # An engine draws tasks as workers come free, and yields their results in any order. The result is
 # None for a task that was lost with its worker, and the engine may stop after that.
 Tasks = Iterator[tuple[ShardId, Callable[[], Any]]]
-Results = Generator[tuple[ShardId, Any], None, None]
+Results = Generator[tuple[ShardId, Any]]
 Engine = Callable[[Tasks], Results]
 
 CONNECT_SECONDS = 10
@@ -27,7 +25,7 @@ DIED = Failure("its worker died each time, from a crash or for lack of memory")
 _ONE_THREAD = Lock()  # environments, and the global seeds that they use, aren't safe in threads
 
 
-def perform(
+def perform[T](
     engine: Engine,
     shards: Iterable[ShardId],
     task: Callable[[ShardId], Callable[[], T]],
@@ -121,6 +119,6 @@ def _gather(dask: Any, client: Any, tasks: Tasks) -> Results:
             yield shard, None
 
 
-def _do(shard: ShardId, task: Callable[[], T]) -> tuple[ShardId, T | Failure]:
+def _do[T](shard: ShardId, task: Callable[[], T]) -> tuple[ShardId, T | Failure]:
     with _ONE_THREAD:
         return shard, Failure.catching(task)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from traceback import format_exception
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -26,8 +26,6 @@ from match_tui.files import Outputs, replacing
 from match_tui.formats import Format
 from match_tui.scenarios import KINDS
 from match_tui.scenarios.fingerprint import Fingerprint
-
-T = TypeVar("T")
 
 FORMAT = Format("sweep", 1)
 PLAN, SUMMARY, PAGE, LOCK = "sweep.json", "summary.json", "report.md", ".match-tui-lock"
@@ -136,7 +134,7 @@ class Failure(Struct, frozen=True):
         return cls(f"{type(error).__name__}: {cause}", "".join(format_exception(error)))
 
     @classmethod
-    def catching(cls, work: Callable[[], T]) -> T | Self:
+    def catching[T](cls, work: Callable[[], T]) -> T | Self:
         try:
             return work()
         except (Exception, SystemExit) as error:
@@ -190,7 +188,7 @@ class SweepFolder:
         try:
             with self._file(shard).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 result = ShardResult(arrays["scores"], int(arrays["steps"]))
-        except (OSError, EOFError, KeyError, ValueError, NotImplementedError, BadZipFile):
+        except OSError, EOFError, KeyError, ValueError, NotImplementedError, BadZipFile:
             return None
         return result if result.scores.shape[2:] == (shard.trials,) else None
 

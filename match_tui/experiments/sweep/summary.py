@@ -99,7 +99,7 @@ def load_summary(folder: SweepFolder, plan: SweepPlan, progress: Progress = no_p
     """The summary that a sweep left, or else one of the cells that are finished so far."""
     try:
         return msgspec.json.decode((folder.path / SUMMARY).read_bytes(), type=Summary)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return summarise(folder, plan, progress)
 
 

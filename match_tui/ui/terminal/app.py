@@ -12,7 +12,7 @@ from codecs import getincrementaldecoder
 from itertools import chain
 from signal import SIGHUP, SIGSTOP, SIGTSTP, SIGWINCH
 from threading import Thread, Timer
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import RenderableType
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
@@ -26,7 +26,6 @@ from textual.screen import Screen
 from match_tui.ui.terminal.device import Terminal
 from match_tui.ui.terminal.link import PATIENCE_SECONDS, RECEIPT
 
-T = TypeVar("T")
 ESCAPE_SECONDS = 0.05  # to wait for the rest of an escape sequence
 # The second is from a Cyrillic layout, if another program has left kitty's key protocol on.
 CTRL_C = ("\x03", "\x1b[1089;5u", "\x1b[99;5u")
@@ -47,7 +46,7 @@ _UNFINISHED = re.compile(
 )
 
 
-class TerminalApp(App[T]):
+class TerminalApp[T](App[T]):
     """Draws on a `Terminal`. Headless, as in tests, it is a plain app."""
 
     ALLOW_SELECT = False  # Textual's selection raises if the click is on a widget that is closing
