@@ -73,20 +73,33 @@ class Errands:
         # The one cell from which a station can be used, or −1.
         only_cell = np.where(routes.beside.sum(axis=1) == 1, routes.beside.argmax(axis=1), -1)
         self._only_cell = only_cell.astype(np.int16)[:, None, None]
+        self._last: tuple[list[bytes], Chores] | None = None
 
     def chores(self, shift: Shift, absent: Bools) -> Chores:
-        """Nobody counts on a cook who is `absent` [seats, episodes], or on the place it blocks."""
-        contents, needs = shift.contents[:, None], self._needs(shift)
-        passes = self._passes(shift, absent)
+        """Nobody counts on a cook who is `absent` [seats, episodes], or on the place it blocks.
+
+        The last result is kept, since in one episode most steps leave the chores as they were.
+        """
+        contents = np.minimum(shift.contents, FULL)[:, None]  # without the pots' timers
+        facts = contents, shift.held, absent, shift.cells * absent, self._passes(shift, absent)
+        key, last = [array.tobytes() for array in facts], self._last
+        if last is None or last[0] != key:
+            last = self._last = key, self._chores(*facts)
+        return last[1]
+
+    def _chores(
+        self, contents: Ints, held: Ints, absent: Bools, cells: Ints, passes: Bools
+    ) -> Chores:
+        needs = self._needs(contents)
         supplies, uses = self._supplies | passes, self._uses & ~passes
         handovers = self._handovers & supplies
         laid = self.counters & (contents == _ITEMS)
         sources = (self._piles & ~teammate(supplies)) | (laid & ~handovers)
         if absent.any():
-            clear = ~teammate(absent & (shift.cells == self._only_cell))
+            clear = ~teammate(absent & (cells == self._only_cell))
             uses, sources = _first(uses & clear, uses), _first(sources & clear, sources)
 
-        holds, free = shift.held == _ITEMS, self.counters & (contents == NOTHING)
+        holds, free = held == _ITEMS, self.counters & (contents == NOTHING)
         coming = teammate(holds & ~absent)
         teammates_need = _count(needs * (self._teammates_uses | (self._uses & passes)))
         to_pass = handovers & free & (teammates_need > coming + _count(laid & handovers))
@@ -94,7 +107,7 @@ class Errands:
         to_pass[:_SOUPS] &= ~teammate(supplies & (holds | _any(sources)))[_SOUPS]
         wanted = (_count(needs * uses) > (coming & self._shares_uses)) | _any(to_pass)
 
-        passing = np.any(handovers, axis=0)
+        passing = handovers.any(axis=0)
         clutter = (laid & passing & (_count(needs) == 0)).any(axis=0)
         onions, dishes, soups = map(Supply, sources, wanted[:, 0])
         return Chores(
@@ -120,12 +133,10 @@ class Errands:
         costs = self.routes.costs.take(shift.cells, axis=1)
         return (costs + ~stations * np.int16(FAR)).min(axis=0)
 
-    def _needs(self, shift: Shift) -> Ints:
+    def _needs(self, contents: Ints) -> Ints:
         """How many of each item each station could take, [items, stations, 1, episodes]."""
-        pots = shift.contents[self.pots, None]
-        needs = np.zeros((len(_ITEMS), *shift.contents[:, None].shape), np.int8)
-        needs[_ONIONS, self.pots] = (FULL - pots) * (pots < FULL)
-        needs[_DISHES, self.pots] = pots >= FULL
+        pots, needs = contents[self.pots], np.zeros((len(_ITEMS), *contents.shape), np.int8)
+        needs[_ONIONS, self.pots], needs[_DISHES, self.pots] = FULL - pots, pots == FULL
         needs[_SOUPS] = self._hatches * np.int8(2)  # one from each cook
         return needs
 
@@ -166,7 +177,8 @@ def _first(*choices: Bools) -> Bools:
 
 
 def _any(stations: Bools) -> Bools:
-    return np.any(stations, axis=-3, keepdims=True)
+    found: Bools = np.logical_or.reduce(stations, axis=-3, keepdims=True)  # quicker than `any`
+    return found
 
 
 def _count(numbers: Array) -> Ints:

@@ -10,6 +10,7 @@ from typing import Protocol
 from textual import events
 from textual.app import ComposeResult
 from textual.geometry import Region
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -27,31 +28,25 @@ class Board(Widget):
 
     DEFAULT_CSS = "Board { width: 1fr; height: 1fr; }"
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._rows: dict[int, tuple[list[str], list[str]]] = {}
-        self._strips: dict[int, Strip] = {}
+    canvas = Canvas(0, 0)
 
     def show(self, canvas: Canvas, terminal: Terminal | None) -> None:
         """A terminal gets the rows at once, where Textual would wait for its next frame."""
-        changed = []
-        for y, row in enumerate(zip(canvas.chars, canvas.styles, strict=True)):
-            if row != self._rows.get(y):
-                self._rows[y], self._strips[y] = row, Strip(canvas.segments(y))
-                changed.append(y)
+        old, self.canvas = self.canvas, canvas
         if terminal is None:
             self.refresh()
-        elif changed:
+        elif canvas is not old:
             with terminal.link.drawing() as display:
-                for y in changed:
-                    display.draw(0, y, self._strips[y])
+                for y, row in enumerate(zip(canvas.chars, canvas.styles, strict=True)):
+                    if y >= old.height or row != (old.chars[y], old.styles[y]):
+                        display.draw(0, y, canvas.segments(y))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # The board has no border or background, so Textual's styling pass would only cost time.
         return [self.render_line(y).crop_extend(*crop.column_span, None) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
-        return self._strips.get(y) or Strip([])
+        return Strip(self.canvas.segments(y) if y < self.canvas.height else ())
 
 
 class Content(Protocol):
@@ -104,10 +99,14 @@ class MatchApp(TerminalApp[None]):
             self._work_after(0)
 
     async def on_event(self, event: events.Event) -> None:
-        """Input skips Textual's routing, in which a later key can overtake an earlier one."""
-        if not isinstance(event, events.InputEvent | events.Paste):
+        if isinstance(event, events.InputEvent | events.Paste):
+            self.take_input(event)
+        else:
             await super().on_event(event)
-        elif meant := _meant(event):
+
+    def take_input(self, event: Message) -> None:
+        """Input skips Textual's queues, which are slow, and let a key overtake an earlier one."""
+        if meant := _meant(event):
             self.controller.press(meant)
             self._work_after(0)
 
@@ -137,7 +136,7 @@ class MatchApp(TerminalApp[None]):
         self._next_frame = start + max(FRAME_SECONDS, (time.thread_time() - spent) / DRAWING_SHARE)
 
 
-def _meant(event: events.Event) -> str | Call:
+def _meant(event: Message) -> str | Call:
     match event:
         case events.Key(key="ctrl+j"):  # Enter, typed before the terminal was ours
             return "enter"

@@ -1,16 +1,15 @@
 """A grid of styled characters, which panels draw on."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import Any, Self
 
-from rich.cells import cell_len, split_graphemes
+from rich.cells import split_graphemes
 from rich.segment import Segment
 from rich.style import Style
 
 from match_tui.text import printable
-from match_tui.ui.words import FAINT, Phrase, Word, faint, plain, strong, word_style
+from match_tui.ui.words import FAINT, Phrase, Word, cached, faint, strong, word_style
 
 
 class Canvas:
@@ -33,8 +32,8 @@ class Canvas:
         part.chars, part.styles = self.chars, self.styles
         part.clicks, part.scrolled = self.clicks, self.scrolled
         part.left, part.top = self.left + x, self.top + y
-        part.width = max(min(self.width - x, self.width if width is None else width), 0)
-        part.height = max(min(self.height - y, self.height if height is None else height), 0)
+        part.width = max(self.width - x if width is None else min(self.width - x, width), 0)
+        part.height = max(self.height - y if height is None else min(self.height - y, height), 0)
         return part
 
     def centre(self, width: int, height: int) -> Self:
@@ -47,27 +46,14 @@ class Canvas:
 
     def put(self, x: int, y: int, text: str, style: str = "") -> int:
         """Returns the column after the text."""
-        cells = text if text.isascii() and text.isprintable() else _cells(text)
-        end = x + len(cells)
-        if x < 0 or end > self.width:
-            cells, x = cells[max(-x, 0) : max(self.width - x, 0)], max(x, 0)
-        if 0 <= y < self.height:
-            span = slice(self.left + x, self.left + x + len(cells))
-            self.chars[self.top + y][span] = cells
-            self.styles[self.top + y][span] = [style] * len(cells)
-        return end
+        cells = _cells(text)
+        return self._put(x, y, cells, [style] * len(cells))
 
     def write(self, x: int, y: int, phrase: Phrase) -> int:
         """Like `put`, but a phrase that doesn't fit ends in an ellipsis."""
-        for word in phrase:
-            if isinstance(word, str):
-                x = self.put(x, y, word)
-            else:
-                x = self.put(x, y, word.text, word_style(word))
-            if x > self.width:
-                self.put(self.width - 1, y, "…", FAINT)
-                break
-        return x
+        if (end := self._put(x, y, *_styled_cells(*phrase))) > self.width and phrase:
+            self.put(self.width - 1, y, "…", FAINT)
+        return end
 
     def write_lines(self, x: int, y: int, lines: Iterable[Phrase]) -> None:
         for row, line in zip(range(y, self.height), lines, strict=False):
@@ -89,7 +75,7 @@ class Canvas:
         x = 0
         for style, run in groupby(self.styles[y]):
             start, x = x, x + len(list(run))
-            yield Segment("".join(self.chars[y][start:x]), Style.parse(style))
+            yield _segment("".join(self.chars[y][start:x]), style)
 
     def rows(self) -> Iterator[Iterator[Segment]]:
         return map(self.segments, range(self.height))
@@ -144,9 +130,19 @@ class Canvas:
                 return call
         return ()
 
+    def _put(self, x: int, y: int, cells: list[str], styles: list[str]) -> int:
+        end = x + len(cells)
+        if x < 0 or end > self.width:
+            kept, x = slice(max(-x, 0), max(self.width - x, 0)), max(x, 0)
+            cells, styles = cells[kept], styles[kept]
+        if 0 <= y < self.height:
+            span = slice(self.left + x, self.left + x + len(cells))
+            self.chars[self.top + y][span], self.styles[self.top + y][span] = cells, styles
+        return end
+
 
 def length(phrase: Phrase) -> int:
-    return cell_len(plain(phrase))
+    return len(_styled_cells(*phrase)[0])
 
 
 def wrap(phrase: Phrase, width: int) -> list[Phrase]:
@@ -193,8 +189,26 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Phrase]], gap: int = 
     return lines
 
 
-@lru_cache(maxsize=4096)
-def _cells(text: str) -> Sequence[str]:
+@cached
+def _styled_cells(*phrase: Word | str) -> tuple[list[str], list[str]]:
+    cells: list[str] = []
+    styles: list[str] = []
+    for word in phrase:
+        text, style = (word, "") if isinstance(word, str) else (word.text, word_style(word))
+        cells += _cells(text)
+        styles += [style] * (len(cells) - len(styles))
+    return cells, styles
+
+
+@cached
+def _segment(text: str, style: str) -> Segment:
+    return Segment(text, Style.parse(style))
+
+
+@cached
+def _cells(text: str) -> list[str]:
+    if text.isascii() and text.isprintable():
+        return list(text)
     text = printable(text.replace("\n", " "))
     spans, _ = split_graphemes(text)
     return [cell for start, stop, width in spans for cell in (text[start:stop], "")[:width]]

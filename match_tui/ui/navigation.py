@@ -39,6 +39,8 @@ class Navigation:
     def __init__(self, snapshot: Snapshot, ui: UiState) -> None:
         self.snapshot, self.ui = snapshot, ui
         self.pressed: KeyTime | None = None  # when the key in hand came
+        self._frame: Frame | None = None
+        self._framed: object = None  # the state of the screen when that frame was made
         self._drawn: tuple[object, Override, Canvas] | None = None
         if snapshot.tick is not None:
             ui.real_time, ui.speed = True, snapshot.tick
@@ -48,7 +50,12 @@ class Navigation:
 
     @property
     def frame(self) -> Frame:
-        return Frame(self.snapshot, self.ui, self.snapshot.branch, self.ui.index)
+        """It is kept until something changes, since a key reads it many times."""
+        state, frame = astuple(self.ui), self._frame
+        if frame is None or frame.snapshot is not self.snapshot or state != self._framed:
+            frame = Frame(self.snapshot, self.ui, self.snapshot.branch, self.ui.index)
+            self._frame, self._framed = frame, state
+        return frame
 
     @property
     def pause(self) -> float:

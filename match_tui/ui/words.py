@@ -33,25 +33,25 @@ class Word(NamedTuple):
 
 Phrase = list[Word | str]
 
-_cached = lru_cache(maxsize=1024)  # a frame has hundreds of words, and nearly all were in the last
+cached = lru_cache(maxsize=1024)  # a frame has hundreds of words, and nearly all were in the last
 
 
-@_cached
+@cached
 def who(seat: int) -> Word:
     return Word(str(seat + 1), seat=seat)
 
 
-@_cached
+@cached
 def faint(text: str) -> Word:
     return Word(text, "faint")
 
 
-@_cached
+@cached
 def strong(text: str) -> Word:
     return Word(text, "strong")
 
 
-@_cached
+@cached
 def key(text: str) -> Word:
     return Word(text, "key")
 
@@ -80,6 +80,7 @@ def joined(phrases: Iterable[Phrase], between: Word | str) -> Phrase:
     return [word for phrase in phrases for word in (between, *phrase)][1:]
 
 
+@cached
 def hints(*pairs: str) -> Phrase:
     """Keys, each followed by what it does."""
     meanings = zip(pairs[::2], pairs[1::2], strict=True)
@@ -107,7 +108,7 @@ def chip(seat: int) -> str:
     return f"bold reverse {colour(seat)}"
 
 
-@_cached
+@cached
 def word_style(word: Word) -> str:
     if word.seat is None:
         return _TONES[word.tone]

@@ -71,15 +71,16 @@ class StudyViewer:
                 self._next()
 
     def draw(self) -> Canvas:
-        view, canvas, self.changed = self._view, Canvas(*self.ui.size), False
+        view, self.changed = self._view, False
+        if not isinstance(view, Form) and view.actions is not None:
+            view.ui.size, view.ui.size_is_assumed = self.ui.size, self.ui.size_is_assumed
+            return view.draw()
+        canvas = Canvas(*self.ui.size)
         if isinstance(view, Form):
             view.draw(canvas, self.course.plan.title)
-        elif view.actions is None:
+        else:
             view.changed = False
             canvas.write_centred(canvas.height // 2, [faint("Getting ready…")])
-        else:
-            view.ui.size, view.ui.size_is_assumed = self.ui.size, self.ui.size_is_assumed
-            canvas = view.draw()
         return canvas
 
     def _watch_link(self) -> None:

@@ -21,6 +21,7 @@ from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.driver import Driver
 from textual.events import Key, Resize
+from textual.message import Message
 from textual.screen import Screen
 
 from match_tui.ui.terminal.device import Terminal
@@ -75,6 +76,11 @@ class TerminalApp[T](App[T]):
             sys.exit(self.return_code)
         return result
 
+    def take_input(self, event: Message) -> None:
+        """The driver calls this on the event loop, for each key, paste and click."""
+        if self._driver is not None:
+            self._driver.process_message(event)
+
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
         if self.terminal is None:
             return super()._display(screen, renderable)
@@ -122,6 +128,7 @@ class TerminalDriver(Driver):
     def stop_application_mode(self) -> None:
         self.terminal.link.close(wait=self.connected)
         self.reading = False
+        self.terminal.interrupt_read()
         self.reader.join()
         self.terminal.close()
 
@@ -163,7 +170,7 @@ class TerminalDriver(Driver):
         decode, text = getincrementaldecoder("utf-8")(errors="ignore").decode, ""
         early, self.terminal.early_keys = self.terminal.early_keys, b""
         while self.reading:
-            data, early = early or self.terminal.read(ESCAPE_SECONDS), b""
+            data, early = early or self.terminal.read(ESCAPE_SECONDS if text else None), b""
             if data is None:
                 self.connected = False
                 return self._end(128 + SIGHUP)
@@ -185,6 +192,6 @@ class TerminalDriver(Driver):
             self.soon(self._repaint)
         elif key != CTRL_Z:  # a sequence that Textual doesn't know gives no event
             for event in [Key("escape", None)] if key == "\x1b" else XTermParser().feed(key):
-                self.process_message(event)
+                self.soon(self.app.take_input, event)
         elif os.getsid(0) != os.getpgrp():  # else no shell is there to resume it
             self.soon(self._suspend, 0)  # the whole job

@@ -9,6 +9,7 @@ import tty
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from signal import SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH
+from socket import socketpair
 from threading import Event, Thread
 from typing import NoReturn
 
@@ -44,6 +45,7 @@ class Terminal(ExitStack):
         self.open()
 
     def open(self) -> None:
+        self._interrupter, self._interrupted = map(self.enter_context, socketpair())
         self._take_signals()
         self.enter_context(_raw_mode())
         self.link = Link(self.enter_context(_muted()), self._buffer, self.reports_focus)
@@ -64,13 +66,17 @@ class Terminal(ExitStack):
         with self.link.drawing() as display:
             display.reset(*self.size)
 
-    def read(self, seconds: float) -> bytes | None:
+    def read(self, seconds: float | None) -> bytes | None:
         """What is typed within this time, or None if the terminal has gone."""
-        if not select.select([STDIN], [], [], seconds)[0]:
+        if STDIN not in select.select([STDIN, self._interrupted.fileno()], [], [], seconds)[0]:
             return b""
         with suppress(OSError):
             return os.read(STDIN, 1 << 16) or None
         return None
+
+    def interrupt_read(self) -> None:
+        """Until the terminal is opened again, `read` doesn't wait."""
+        self._interrupter.close()
 
     def end_process(self, status: int) -> NoReturn:
         """For a thread that can't wait for the main one."""

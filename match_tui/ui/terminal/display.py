@@ -48,7 +48,7 @@ class Display:
         row = self._wanted.setdefault(y, [])
         row += [_UNKNOWN] * (x - len(row))
         for text, style, _ in segments:
-            glyphs = _glyphs(text, style or Style.null(), self._ascii, self._colours)
+            glyphs = _glyphs(text, style, self._ascii, self._colours)
             row[x : x + len(glyphs)] = glyphs
             x += len(glyphs)
 
@@ -87,7 +87,10 @@ def _skip(glyphs: list[Glyph], pen: Pen) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _glyphs(text: str, style: Style, ascii: bool, colours: ColorSystem | None) -> list[Glyph]:
+def _glyphs(
+    text: str, style: Style | None, ascii: bool, colours: ColorSystem | None
+) -> list[Glyph]:
+    style = style or Style.null()
     ink, paper = (
         ";".join(colour.downgrade(colours).get_ansi_codes(code == "39"))
         if colour and colours
