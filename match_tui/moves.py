@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Container, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,7 +19,10 @@ STAY_KEY = "."  # the move with this key is the no-op, which real time makes if 
 _SHIFTED = {"up": "W", "left": "A", "down": "S", "right": "D", "space": "E"}
 _HEADINGS = ("→", "↑→", "↑", "←↑", "←", "←↓", "↓", "↓→")  # ASCII has no diagonal arrows
 
+_by_seat = lru_cache(maxsize=256)  # every frame asks again for the same few seats
 
+
+@_by_seat
 def key_moves(seat: Seat) -> dict[str, Move]:
     """The move of each key, apart from the no-op. A seat that binds no key gets the arrows."""
     bound = {move.key: move for move in seat.moves if move.key and move.key != STAY_KEY}
@@ -29,6 +33,7 @@ def stay_move(seat: Seat) -> Move | None:
     return next((move for move in seat.moves if move.key == STAY_KEY), None)
 
 
+@_by_seat
 def command_keys(seat: Seat) -> dict[str, Move]:
     """The keys that tell this seat to make a move."""
     moves, stay = key_moves(seat), stay_move(seat)
@@ -81,6 +86,7 @@ def worded(stage: Stage, scene: Scene) -> Stage:
     return replace(stage, seats=seats) if seats else stage
 
 
+@_by_seat
 def _renamed(seat: Seat, labels: tuple[str, ...]) -> Seat:
     moves = (replace(move, label=name) for move, name in zip(seat.moves, labels, strict=True))
     return replace(seat, moves=tuple(moves))

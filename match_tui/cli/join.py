@@ -6,6 +6,7 @@ import click
 
 from match_tui.cli.shared import ascii_option
 from match_tui.core.errors import UserError
+from match_tui.play.requests import Ended
 from match_tui.play.wire import running_games
 from match_tui.ui.screen import join_game
 
@@ -28,7 +29,10 @@ def command(name: str | None, seat: int | None, watch: bool, ascii: bool) -> Non
     """
     if watch and seat:
         raise UserError("a spectator has no seat, so give either --watch or --seat")
-    join_game(_find(name or ""), seat and seat - 1, watch=watch, ascii=ascii)
+    try:
+        join_game(_find(name or ""), seat and seat - 1, watch=watch, ascii=ascii)
+    except Ended:
+        click.echo("The host has ended the game.")
 
 
 def _find(name: str) -> Path:

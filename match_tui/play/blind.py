@@ -55,7 +55,12 @@ class Blindfold(Struct, frozen=True):
                 return replace(request, seat=self._seat(seat))
             case requests.NewEpisode() | requests.Unblind() if debriefed:
                 return request
-            case requests.Advance() | requests.SetClock() | requests.HandOver():
+            case (
+                requests.Advance()
+                | requests.SetClock()
+                | requests.HandOver()
+                | requests.FillSeats()
+            ):
                 return request
             case requests.Refresh() | requests.WorkOutAlone():
                 return requests.Refresh()

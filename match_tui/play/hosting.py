@@ -11,7 +11,7 @@ from typing import IO, Self
 from match_tui.core.errors import UserError
 from match_tui.play import wire
 from match_tui.play.owner import Owner
-from match_tui.play.requests import Connection
+from match_tui.play.requests import Connection, Ended
 from match_tui.play.session import Viewer
 from match_tui.version import VERSION
 
@@ -110,7 +110,7 @@ def _write_updates(
             try:
                 snapshot = connection.take()
             except UserError as ending:
-                wire.write(link, wire.Goodbye(str(ending)))
+                wire.write(link, wire.Goodbye(str(ending), isinstance(ending, Ended)))
                 break
             if snapshot is None:
                 updated.wait()

@@ -12,16 +12,16 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.play.game import Refused
-from match_tui.play.requests import Connection, Request
+from match_tui.play.requests import Connection, Ended, Request
 from match_tui.play.session import HOST, Late, Session, Viewer
 from match_tui.play.snapshot import Snapshot
 from match_tui.play.visibility import take_snapshot
 from match_tui.progress import Advance
 from match_tui.traces import TraceError
 
+PROGRESS_SECONDS = 0.2
 # Background work waits this long after a request, so as not to hold up its frame, and rests
 # between pieces, so that other threads get the interpreter.
-PROGRESS_SECONDS = 0.2
 QUIET_SECONDS, REST_SECONDS = 0.1, 0.0001
 
 Task = Callable[[Session], object]
@@ -63,9 +63,10 @@ class Owner:
         self._closed = True
         self.cancelled.set()
         self.do(lambda session: None)
+        neutral = (UserError if self.failure else Ended)("the game has ended")
         for connection in self._connections:
             failure = self.failure if connection.viewer.role == "host" else None
-            connection.receive(failure or UserError("the game has ended"))
+            connection.receive(failure or neutral)
 
     def apply(self, request: Request, connection: _Local, session: Session) -> None:
         def rerunning(done: int, steps: int) -> None:
@@ -85,14 +86,14 @@ class Owner:
 
     def _run(self, begin: Callable[[], Session]) -> None:
         try:
-            session, rest = begin(), math.inf
+            session, rest = begin(), QUIET_SECONDS
             session.game.progress = partial(self._practising, session)
             while not self._closed:
-                wait = min(rest, max(session.due - time.monotonic(), 0))
+                wait = rest if session.has_work() else max(session.due - time.monotonic(), 0)
                 try:
                     task, asker = self._tasks.get(timeout=None if wait == math.inf else wait)
                 except Empty:
-                    rest = REST_SECONDS if session.has_work() else math.inf
+                    rest = REST_SECONDS
                     if session.has_work():
                         self._attempt(session, lambda session: session.work(), None)
                 else:

@@ -10,6 +10,7 @@ from threading import Event, Lock
 from msgspec import Struct
 from msgspec.structs import replace
 
+from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.play.controls import Controls, KeyTime
 from match_tui.play.snapshot import Snapshot
@@ -64,8 +65,12 @@ class WorkOutAlone(Request, frozen=True):
     """Start to estimate each agent's score with no commands."""
 
 
+class FillSeats(Request, frozen=True):
+    """Give each person's seat that no screen holds to its policy."""
+
+
 # All that another process may send. The other requests are for the host, or a person alone.
-Remote = Refresh | Submit | GiveOrder | NewEpisode | Unblind | FindMark | WorkOutAlone
+Remote = Refresh | Submit | GiveOrder | NewEpisode | Unblind | FindMark | WorkOutAlone | FillSeats
 
 
 class HandOver(Request, frozen=True):
@@ -127,6 +132,10 @@ class ListMethods(Request, frozen=True):
 
 class ToggleReveal(Request, frozen=True):
     """Show, or hide again, what the person's seat may not see."""
+
+
+class Ended(UserError):
+    """The host has quit, and nothing went wrong."""
 
 
 class Connection:

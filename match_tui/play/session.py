@@ -198,6 +198,8 @@ class Session:
                 allowed = self.seat_of(viewer) in self.branch.controls.humans
             case requests.NewEpisode():
                 allowed = not self.shared or viewer.seat in self.branch.controls.humans
+            case requests.FillSeats():
+                allowed = self.shared and viewer.seat in self.branch.controls.humans
             case requests.HandOver():
                 allowed = self.shared and viewer.role == "host"
             case requests.Advance() | requests.SetClock():
@@ -225,11 +227,9 @@ class Session:
                 due = self.due if self.ticking else time.monotonic()
                 self.tick, self.due = tick or self.tick, due if tick else math.inf
             case requests.HandOver(seat):
-                others = tuple(each for each in branch.controls.humans if each != seat)
-                branch.controls = branch.controls._replace(humans=others)
-                self.seated[seat] = None
-                self.next.ask(branch)  # the policy may have a command for someone who has moved
-                self._go_on()
+                self._hand_over([seat])
+            case requests.FillSeats():
+                self._hand_over([n for n in branch.controls.humans if not self.seated.get(n)])
             case requests.NewEpisode(keep_bandits) if self.shared and human is not None:
                 if not branch.last.done:
                     raise Refused("the episode isn't over")
@@ -274,6 +274,14 @@ class Session:
                 self._alone_wanted = not self.alone.settled
             case requests.ToggleReveal():
                 self.revealed = not self.revealed
+
+    def _hand_over(self, seats: list[int]) -> None:
+        branch = self.branch
+        others = tuple(each for each in branch.controls.humans if each not in seats)
+        branch.controls = branch.controls._replace(humans=others)
+        self.seated |= dict.fromkeys(seats)
+        self.next.ask(branch)  # a policy may have a command for someone who has moved
+        self._go_on()
 
     def _go_on(self) -> None:
         """Begin the next step or episode, if the game has only been waiting for people."""

@@ -122,6 +122,10 @@ class Company(Struct, frozen=True):
     join: str = ""  # the command that joins the game; a visitor isn't told
     seats: tuple[int, ...] = ()  # for the host only: the true seats that it can hand over
 
+    @property
+    def missing(self) -> tuple[int | None, ...]:
+        return self.unjoined + self.dropped
+
 
 class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     stage: Stage

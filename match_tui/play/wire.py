@@ -19,7 +19,7 @@ from platformdirs import user_state_path
 
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
-from match_tui.play.requests import Connection, Remote, Request
+from match_tui.play.requests import Connection, Ended, Remote, Request
 from match_tui.play.snapshot import History, Snapshot
 from match_tui.records import Stage, Step
 from match_tui.version import VERSION
@@ -46,6 +46,7 @@ class Steps(Struct, frozen=True, tag=True):
 
 class Goodbye(Struct, frozen=True, tag=True):
     reason: str
+    ended: bool = False  # the host has quit, and nothing went wrong
 
 
 JOIN, _STEP = msgpack.Decoder(Join), msgpack.Decoder(Step)
@@ -76,7 +77,7 @@ class SocketConnection(Connection):
         hang_up(self._link)
 
     def _listen(self) -> None:
-        steps, stage, reason = _Steps(), SAME_STAGE, "the game has ended"
+        steps, stage, goodbye = _Steps(), SAME_STAGE, Goodbye("the game has ended")
         updates = msgpack.Decoder(
             Steps | Snapshot | Goodbye, dec_hook=lambda _, length: History(steps.read, length)
         )
@@ -88,8 +89,8 @@ class SocketConnection(Connection):
                 else:
                     stage = stage if message.stage == SAME_STAGE else message.stage
                     self.receive(replace(message, stage=stage))
-            reason = message.reason
-        self.receive(UserError(reason))
+            goodbye = message
+        self.receive((Ended if goodbye.ended else UserError)(goodbye.reason))
 
 
 class _Steps:

@@ -56,7 +56,7 @@ class Controller:
             return math.inf if self.ui.busy else self._started + SLOW
         if (pause := self.actions.pause) < math.inf:
             return self._last_tick + pause
-        return -math.inf if self.events else math.inf
+        return -math.inf if self.events and not self.held else math.inf
 
     def listen(self, notify: Callable[[], object]) -> None:
         self.connection.notify = notify
@@ -121,6 +121,8 @@ class Controller:
     def _may_start(self, actions: KeyActions, event: str | Call) -> bool:
         if self.ui.run and self.ui.run.hurried and time.monotonic() < self._run_started + SLOW:
             return False  # a short run ends first, as it would between keys typed one by one
+        if self.held and self.ui.real_time and actions.snapshot.company is None:
+            return False  # each move would start the clock, and so play a step unseen
         if self._job is None:
             return True
         name = actions.meaning(event)[0]

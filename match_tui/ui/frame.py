@@ -1,14 +1,16 @@
 """All that a panel can reach: a snapshot of the game, and where the viewer is looking."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from match_tui.core.errors import UserError
 from match_tui.moves import by_trust, command_keys, key_moves, order_keys, worded
 from match_tui.play.snapshot import BranchSnapshot, Snapshot
-from match_tui.records import Action, Move, Numbers, Stage, Step
+from match_tui.records import Action, Move, Numbers, Opening, Stage, Step
 from match_tui.ui.keys import BLIND_KEYS, DEBRIEF_KEYS, KEYS
 from match_tui.ui.state import Call, UiState
 from match_tui.ui.words import Phrase, Word
@@ -118,6 +120,12 @@ class Frame:
         return self.steps[self.index - min(self.step.step, RECENT) + 1 : self.index + 1]
 
     @cached_property
+    def opening(self) -> Opening:
+        with suppress(UserError):  # a damaged first step mustn't hide the others
+            return self.steps[self.index - self.step.step].opening or Opening()
+        return Opening()
+
+    @cached_property
     def extent(self) -> range:
         return self.steps.extent(self.index)
 
@@ -164,7 +172,8 @@ class Frame:
         if company is not None:
             barred += "pxv" + "nN" * (self.watching or self.snapshot.debrief is None)
             barred += "aofcD" if self.watching else "+=-" * self.ui.real_time
-        return barred + "H" * (company is None or not company.seats)
+        may_hand_over = company and (company.seats or (company.missing and not self.watching))
+        return barred + "H" * (not may_hand_over)
 
     def title(self, seat: int) -> Phrase:
         return [Word(f" {seat + 1} ", "badge", seat), Word(f" {self.name(seat)}", seat=seat)]

@@ -51,7 +51,7 @@ def draw_screen(canvas: Canvas, frame: Frame, same_page: Canvas | None = None) -
     page = canvas.part(0, 1, height=canvas.height - 2 - timeline - (company is not None))
     try:
         if company is not None:
-            draw_company(canvas.part(0, 1 + page.height, height=1), company)
+            draw_company(canvas.part(0, 1 + page.height, height=1), frame, company)
         draw_header(canvas.part(0, 0, height=1), frame)
         if timeline:
             draw_timeline(canvas.part(0, canvas.height - 2, height=1), frame)

@@ -58,8 +58,10 @@ def breakpoints(frame: Frame) -> Menu:
 
 
 def hand_over(frame: Frame) -> Menu:
-    seats = frame.snapshot.company.seats if frame.snapshot.company else ()
-    items = [MenuItem(f"--human {seat + 1}", ("hand_over", seat)) for seat in seats]
+    company = frame.snapshot.company
+    assert company is not None
+    items = [MenuItem(f"--human {seat + 1}", ("hand_over", seat)) for seat in company.seats]
+    items += [MenuItem("every empty seat", ("hand_over", None))] * bool(company.missing)
     return Menu("Hand a seat to its policy", items)
 
 

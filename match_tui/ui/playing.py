@@ -182,9 +182,9 @@ class Playing(Navigation):
             yield from self._set_controls(humans=())
             self.ui.notice = "The seat's own policy has it again. Space plays."
 
-    def hand_over(self, seat: int) -> Job:
-        yield requests.HandOver(seat)
-        self.ui.notice = f"Seat {seat + 1}'s policy has it. `join --seat {seat + 1}` takes it back."
+    def hand_over(self, seat: int | None) -> Job:
+        yield requests.FillSeats() if seat is None else requests.HandOver(seat)
+        self.ui.notice = "The seat's policy plays it until a person joins that seat again."
 
     def _move(self, move: Override) -> Job:
         """Until the step is played, a later key takes its place.

@@ -97,6 +97,15 @@ def test_a_held_key_is_drawn_once(tick):
     assert person.press("down").controller.draw() is not drawn
 
 
+def test_keys_play_no_step_while_the_screen_cant_be_seen():
+    person = start("kitchen", 0, tick=0.001).press("up")
+    person.controller.held = True
+    person.until(lambda: person.controller.idle and not person.snapshot.ticking)
+    assert person.send("down", "left", "down").catch_up().step.step == 1
+    person.controller.held = False
+    assert moves(person.press()) == [UP, DOWN]
+
+
 def test_the_header_counts_the_time_down(tick):
     person = start("kitchen", 0, tick=1, max_steps=100).press(".")
     assert "1:39 left" in person.text and "1:36 left" in tick(person, 3).text

@@ -158,6 +158,20 @@ def test_the_host_hands_a_seat_to_its_policy_and_the_one_trace_replays(host, tmp
         assert again.press("left").step.turn.humans == (0,)
 
 
+@pytest.mark.parametrize("blind", [False, True])
+def test_a_guest_can_hand_over_only_the_seats_that_are_empty(blind):
+    settings = load_settings("gridworld", {"method": "none"})
+    options = launch.ScreenOptions((1, 2, 3), blind=blind, no_record=True)
+    with launch.host_game(settings, None, options) as host:
+        first, second = (Guest(host.path, seat, visitor=True).press("down") for seat in (0, 1))
+        assert "H hands over" in first.catch_up().text and first.step.step == 0
+        first.press("H", "enter").at(1)
+        assert second.at(1).snapshot.company.missing == () and "H" not in second.frame.keys
+        third = Guest(host.path, 2).press("down")
+        assert third.frame.moved and first.press("down").step.step == 1
+        assert second.press("down").at(2)
+
+
 def test_a_spectator_steps_back_and_asks_why_without_moving_anyone(host):
     first = host()
     second, spectator = Guest(first.path), Guest(first.path, watch=True).press()
@@ -298,8 +312,9 @@ def test_a_visitor_is_told_of_no_file_and_no_error(tmp_path, monkeypatch):
         visitor = Guest(host.path, 0, visitor=True).press()
         assert "private" not in repr(visitor.snapshot) and not visitor.snapshot.company.join
         monkeypatch.setattr(Episode, "advance", Mock(side_effect=OSError(str(world))))
-        with pytest.raises(UserError, match=r"^the game has ended$"):
+        with pytest.raises(UserError, match=r"^the game has ended$") as ending:
             visitor.press("enter", "enter")
+        assert not isinstance(ending.value, requests.Ended)
     assert "private" in str(host.owner.failure)
 
 
@@ -322,8 +337,8 @@ def test_two_terminals_play_one_game():
             second.wait_for("step 1")
             first.press("q")
             assert first.wait_for_exit() == 0
-            second.wait_for_exit()
-    assert b"the game has ended" in second.output and not list(wire.socket_folder().iterdir())
+            assert second.wait_for_exit() == 0
+    assert b"has ended the game" in second.output and not list(wire.socket_folder().iterdir())
 
 
 @pytest.mark.parametrize(

@@ -23,10 +23,11 @@ def draw_header(canvas: Canvas, frame: Frame) -> None:
     if branch.stopped:
         right = [" ", Word(f" recording stopped: {branch.stopped[:28]} ", "alarm"), *right]
     method = step.method + (f" → {branch.controls.method}" if branch.controls.method else "")
+    seed, _ = frame.opening.reseeded or (frame.snapshot.seed, 0)
     facts = [
         frame.stage.scenario,
         method,
-        f"you are {frame.me + 1}" if frame.snapshot.blind else f"seed {frame.snapshot.seed}",
+        f"you are {frame.me + 1}" if frame.snapshot.blind else f"seed {seed}",
         f"episode {step.episode + 1}" if step.episode else "",
         branch.name if branch.number and branch.name != method else "",
     ]
@@ -68,11 +69,10 @@ def _status(frame: Frame) -> Word:
     return faint("paused")
 
 
-def draw_company(canvas: Canvas, company: Company) -> None:
+def draw_company(canvas: Canvas, frame: Frame, company: Company) -> None:
     """Whom a shared game is waiting for, who is missing, and how to join it."""
-    missing = company.unjoined + company.dropped
     news = {
-        "Waiting for {}. ": [n for n in company.awaited if n not in missing],
+        "Waiting for {}. ": [n for n in company.awaited if n not in company.missing],
         "Yet to join: {}. ": company.unjoined,
         "Dropped: {}. ": company.dropped,
     }
@@ -81,9 +81,9 @@ def draw_company(canvas: Canvas, company: Company) -> None:
         before, after = sentence.split("{}")
         names = joined((["a player" if n is None else who(n)] for n in seats), ", ")
         line += [strong(before), *names, after] if seats else []
-    if missing and company.join:
+    if company.missing and company.join:
         line += [faint("To join, run "), strong(company.join), "  "]
-    if company.seats and company.dropped:
+    if company.missing and "H" in frame.keys:
         line += hints("H", "hands over")
     canvas.write(0, 0, line)
 

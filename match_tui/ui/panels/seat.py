@@ -1,6 +1,6 @@
 """What a person in a seat sees: their inbox, outbox and keys, and their record with teammates."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from statistics import fmean
 
@@ -22,7 +22,7 @@ from match_tui.moves import (
 from match_tui.records import Command, Move, Seat
 from match_tui.ui.canvas import Canvas, length, pack, table
 from match_tui.ui.frame import RECENT, Frame
-from match_tui.ui.words import Phrase, Word, faint, hints, joined, key, signed, strong, who
+from match_tui.ui.words import Phrase, Word, cached, faint, hints, joined, key, signed, strong, who
 
 MARGIN = 9
 KEY_ROWS = 3
@@ -82,6 +82,7 @@ def _rows(name: str, lines: list[Phrase]) -> list[Row]:
     return [("" if n else name, line, []) for n, line in enumerate(lines)]
 
 
+@cached
 def _arrows(seat: Seat) -> str:
     """The seat's arrow keys, if each does what it shows. Such keys need no explanation."""
     arrows = {key: move.label.split()[-1] for key, move in key_moves(seat).items() if key in ARROWS}
@@ -236,16 +237,17 @@ def draw_teammates(canvas: Canvas, frame: Frame) -> None:
     human, recent = frame.me, frame.recent
     lately: Phrase = [faint(f"last {RECENT} steps")] if frame.step.step > RECENT else []
     inside = canvas.box([strong("Teammates")], lately)
-    answered = [c for step in recent for c in step.commands if c.fate != "pending"]
-    sent = Counter((c.speaker, c.listener) for c in answered)
-    followed = Counter((c.speaker, c.listener) for c in answered if c.fate == "followed")
+    fates = defaultdict(list)
     rewards = defaultdict(list)
     for step in recent:
         rewards[step.agents[human].followed].append(step.agents[human].reward)
+        for command in step.commands:
+            fates[command.speaker, command.listener].append(command.fate)
 
     def obeyed(speaker: int, listener: int) -> Phrase:
-        pair = speaker, listener
-        return [str(followed[pair]), faint(f"/{sent[pair]}")] if sent[pair] else []
+        sent = fates[speaker, listener]
+        answered = len(sent) - sent.count("pending")
+        return [str(sent.count("followed")), faint(f"/{answered}")] if answered else []
 
     others, room = [seat for seat in frame.seats if seat != human], max(inside.height - 2, 1)
     first = max(sum(seat <= frame.seat for seat in others) - 1, 0) // room * room
