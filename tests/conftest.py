@@ -6,11 +6,14 @@ import pytest
 from hypothesis import settings
 
 from match_tui.cli import main
+from tests.terminal import Terminal
 
 # Tests run side by side, and torch's results depend on its number of threads.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 os.environ.pop("NO_COLOR", None)  # the snapshots are in colour
+
+Terminal.forks = True
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")

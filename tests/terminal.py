@@ -13,6 +13,8 @@ import time
 
 import pyte
 
+from tests.forked import Forked
+
 PATIENCE = 60  # seconds, for a loaded machine; a wait ends as soon as its condition holds
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
 ENTER, ESCAPE, CTRL_C, CTRL_L = "\r", "\x1b", "\x03", "\x0c"
@@ -23,14 +25,20 @@ _OWN_SETTINGS = ("LC_ALL", "LC_CTYPE", "COLUMNS", "LINES", "NO_COLOR", "COLORTER
 class Terminal:
     """`Terminal("gridworld", "--paused")` runs match-tui; `program` runs something else.
 
+    In the tests, match-tui is forked from a process that has imported it, unless `program` is
+    `MATCH_TUI`. The code in `setup` runs in that fork first.
+
     It answers status requests as real terminals do, unless `answers` is false. If it isn't the
     program's `controlling` terminal, closing it sends no SIGHUP.
     """
 
+    forks = False  # the benchmarks measure new processes
+
     def __init__(
         self,
         *arguments,
-        program=MATCH_TUI,
+        program=None,
+        setup="",
         size=(80, 24),
         env=None,
         cwd=None,
@@ -46,16 +54,21 @@ class Terminal:
         self.resize(*size, notify=False)
         self._modes = termios.tcgetattr(self._slave)
         inherited = {name: value for name, value in os.environ.items() if name not in _OWN_SETTINGS}
-        self.process = subprocess.Popen(
-            [*program, *map(str, arguments)],
-            stdin=self._slave,
-            stdout=self._slave,
-            stderr=self._slave,
-            env=inherited | {"TERM": "xterm-256color", "LANG": "C.UTF-8"} | (env or {}),
-            cwd=cwd,
-            start_new_session=True,
-            preexec_fn=(lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) if controlling else None,
-        )
+        env = inherited | {"TERM": "xterm-256color", "LANG": "C.UTF-8"} | (env or {})
+        arguments = [*map(str, arguments)]
+        if program is None and self.forks:
+            self.process = Forked(arguments, setup, self._slave, env, cwd, controlling)
+        else:
+            self.process = subprocess.Popen(
+                [*(program or MATCH_TUI), *arguments],
+                stdin=self._slave,
+                stdout=self._slave,
+                stderr=self._slave,
+                env=env,
+                cwd=cwd,
+                start_new_session=True,
+                preexec_fn=(lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) if controlling else None,
+            )
 
     def __enter__(self):
         return self

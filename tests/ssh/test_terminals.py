@@ -6,11 +6,11 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from tempfile import TemporaryDirectory
 
 import pytest
+from psutil import STATUS_STOPPED, Process
 
 from match_tui.traces import Trace
 from match_tui.traces.folder import recordings
@@ -69,7 +69,7 @@ def test_it_comes_back_after_a_stop():
         play_until(terminal, 0)
         terminal.process.send_signal(signal.SIGTSTP)
         terminal.wait_until(lambda: terminal.restored)
-        os.waitpid(terminal.process.pid, os.WUNTRACED)
+        terminal.wait_until(lambda: Process(terminal.process.pid).status() == STATUS_STOPPED)
         terminal.screen.reset()
         terminal.process.send_signal(signal.SIGCONT)
         terminal.wait_for("World")
@@ -141,11 +141,11 @@ def test_escape_and_the_next_key_in_one_burst_are_two_keys_and_a_paste_is_none()
 @pytest.mark.parametrize("status", [0, 143])
 def test_ctrl_c_and_sigterm_end_even_a_screen_that_is_stuck(status):
     stuck = (
-        "import time; from match_tui.cli import main; from match_tui.ui import actions;"
+        "import time; from match_tui.ui import actions;"
         "from match_tui.ui.terminal import app; app.PATIENCE_SECONDS = 0.2;"
-        "actions.KeyActions.back = lambda self: time.sleep(600); main()"
+        "actions.KeyActions.back = lambda self: time.sleep(600)"
     )
-    with Terminal(*PAUSED, program=(sys.executable, "-c", stuck)) as terminal:
+    with Terminal(*PAUSED, setup=stuck) as terminal:
         play_until(terminal, 0)
         terminal.press(",")
         terminal.read_until_quiet()
@@ -191,11 +191,8 @@ def test_it_exits_when_the_terminal_goes_away(arguments, sighup):
 
 
 def test_an_exception_restores_the_terminal_and_fails():
-    broken = (
-        "from match_tui.cli import main; from match_tui.ui.controller import Controller;"
-        "Controller.press = lambda *given: 1 / 0; main()"
-    )
-    with Terminal(*PAUSED, program=(sys.executable, "-c", broken)) as terminal:
+    broken = "from match_tui.ui.controller import Controller; Controller.press = lambda *_: 1 / 0"
+    with Terminal(*PAUSED, setup=broken) as terminal:
         play_until(terminal, 0)
         terminal.press(".")
         assert terminal.wait_for_exit() == 1
@@ -227,7 +224,8 @@ def test_a_latin_1_key_is_ignored():
     ids=["--ascii", "C", "Latin-1"],
 )
 def test_only_ascii_is_sent(options, env):
-    with Terminal(*PAUSED, *options, env=env) as terminal:
+    # Python looks at the locale as it starts, so those cases need a new process.
+    with Terminal(*PAUSED, *options, env=env, program=MATCH_TUI if env else None) as terminal:
         play_until(terminal, 0)
         terminal.press("...")
         terminal.wait_for("step 3 ")
@@ -365,11 +363,10 @@ def test_in_tmux():
 
 def test_nothing_else_can_write_to_the_screen():
     noisy = (
-        "import os; from match_tui.cli import main; from match_tui.ui.actions import KeyActions;"
-        "KeyActions.back = lambda self: os.system('echo noise; echo noise >&2');"
-        "main()"
+        "import os; from match_tui.ui.actions import KeyActions;"
+        "KeyActions.back = lambda self: os.system('echo noise; echo noise >&2')"
     )
-    with Terminal(*PAUSED, program=(sys.executable, "-c", noisy)) as terminal:
+    with Terminal(*PAUSED, setup=noisy) as terminal:
         play_until(terminal, 0)
         terminal.press(",.")
         play_until(terminal, 1)
