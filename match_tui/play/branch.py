@@ -6,10 +6,12 @@ from msgspec import Struct, field
 
 from match_tui.play.controls import Controls
 from match_tui.play.episode import Episode
-from match_tui.play.marks import Marker
+from match_tui.play.marks import Marker, next_mark
 from match_tui.play.snapshot import Debrief, History
 from match_tui.records import Step, Turn
 from match_tui.traces import Trace
+
+MARKS_AT_ONCE = 100
 
 
 class Branch(Struct, eq=False):
@@ -57,9 +59,16 @@ class Branch(Struct, eq=False):
         index = self.repeated(ahead=1)
         return self.repeats.trace[index].turn if self.repeats and index else None
 
-    def mark(self, steps: int) -> bool:
+    def mark(self, steps: int = MARKS_AT_ONCE) -> bool:
         """Look for marks in up to `steps` more steps. Returns False if no step was left."""
         todo = range(len(self.marker.marks), len(self.trace))[:steps]
         for index in todo:
             self.marker.add(self.trace.outline(index))
         return bool(todo)
+
+    def find_mark(self, index: int, direction: int) -> None:
+        """Look through enough steps to know the nearest mark in a direction."""
+        marks, index = self.marker.marks, min(max(index, 0), len(self.trace))
+        while len(marks) < index or (direction > 0 and not next_mark(marks, index, +1)):
+            if not self.mark():
+                break

@@ -15,7 +15,7 @@ from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override
 from match_tui.core.samplers.fixed import NEVER, Fixed
 from match_tui.play.alone import simulate
-from match_tui.play.episode import Episode
+from match_tui.play.episode import Episode, anew
 from match_tui.play.game import Game
 from match_tui.play.snapshot import Advice, Debrief, History, Scores, Teammate
 from match_tui.records import Command, Opening, Stage, Step
@@ -33,12 +33,10 @@ def work_out_debrief(
     `seats` has the true seat behind each number that the human saw.
     """
     yield (debrief := _from_the_record(game, history, human, seats))
-    opening = history[history.extent(len(history) - 1).start].opening
-    assert opening is not None
+    opening = history.opening(len(history) - 1)
     openings = {"by_bandit": replace(opening, humans=())}
     if "oracle" in game.methods():
-        fresh = {"method": "oracle", "beliefs": None, "rerun_shots": False}
-        openings["by_oracle"] = replace(openings["by_bandit"], **fresh)
+        openings["by_oracle"] = anew(opening, "oracle")
     for field, opening in openings.items():
         for step in _played(game, opening):
             if step.done:

@@ -148,6 +148,11 @@ class Episode:
         return self._proposal
 
 
+def anew(opening: Opening, method: str) -> Opening:
+    """The same seed under another method, with new bandits and no people."""
+    return replace(opening, method=method, beliefs=None, rerun_shots=False, humans=())
+
+
 def open_loop(
     scenario: Scenario,
     settings: Settings,

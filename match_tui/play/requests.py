@@ -99,14 +99,18 @@ class SetControls(Request, frozen=True):
     controls: Controls
 
 
-class Fork(Request, frozen=True):
+class WhatIf(Request, frozen=True):
+    """A request that goes to another branch."""
+
+
+class Fork(WhatIf, frozen=True):
     """Go to a new branch, which repeats this one up to `index`."""
 
     index: int
     name: str
 
 
-class Overrule(Request, frozen=True):
+class Overrule(WhatIf, frozen=True):
     """Go to a new branch, in which a listener chooses otherwise in the step at `index`."""
 
     index: int
@@ -115,14 +119,14 @@ class Overrule(Request, frozen=True):
     override: Override
 
 
-class Compare(Request, frozen=True):
+class Compare(WhatIf, frozen=True):
     """Go to a new branch, which begins the episode of `index` under another method."""
 
     index: int
     method: str
 
 
-class Switch(Request, frozen=True):
+class Switch(WhatIf, frozen=True):
     branch: int
 
 

@@ -1,12 +1,8 @@
-"""A game's people, clock and branches, and what each request does to them.
-
-History never changes: a change to the past starts a branch. No environment is ever copied. A branch
-plays the episode again from its opening, with the recorded turns, and is checked on the way.
-"""
+"""A game's people and clock, and what each request does to them."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
@@ -18,19 +14,13 @@ from match_tui.play import requests
 from match_tui.play.alone import Alone
 from match_tui.play.blind import Blind, Blindfold
 from match_tui.play.branch import Branch
-from match_tui.play.controls import Controls, overruled
+from match_tui.play.branches import Branches, Progress
 from match_tui.play.debrief import work_out_debrief
 from match_tui.play.episode import Episode
-from match_tui.play.game import Game, Refused, refusing
-from match_tui.play.marks import next_mark
+from match_tui.play.game import Game, Refused
 from match_tui.play.snapshot import Debrief
 from match_tui.play.turn import NextTurn
-from match_tui.records import Opening, Turn
-from match_tui.version import replaced_method
-
-MARKS_AT_ONCE = 100
-
-Progress = Callable[[int, int], None]  # is told the steps that a rerun has done, and has to do
+from match_tui.records import Turn
 
 
 class Viewer(Struct, eq=False):
@@ -63,7 +53,7 @@ class Session:
         tick: float | None = None,
         shared: bool = False,
     ) -> None:
-        self.game, self.branches, self.branch, self.blind = game, [original], original, blind
+        self.game, self.branches, self.blind = game, Branches(game, original), blind
         self.tick, self.shared, self.next = tick, shared, NextTurn(tick is not None)
         self.due = math.inf  # when the clock next ticks, by `time.monotonic`
         self.methods: tuple[str, ...] = ()
@@ -83,6 +73,10 @@ class Session:
             return Blindfold.shuffled(header.stage, seat, seed, episode)
 
         self.shuffled = shuffled
+
+    @property
+    def branch(self) -> Branch:
+        return self.branches.current
 
     @property
     def ticking(self) -> bool:
@@ -142,16 +136,20 @@ class Session:
         progress: Progress = lambda *_: None,
     ) -> None:
         """Raises `Refused` if it can't be done, and the game then goes on."""
-        seat = self.seat_of(viewer)
+        seat, before = self.seat_of(viewer), self.branch
+        refusal: Refused | None = None
         try:
             self._check_allowed(request, viewer)
             if blindfold := self.blindfold(seat):
                 request = blindfold.request(request, debriefed=seat in self.branch.debriefs)
             self._apply(request, seat, progress)
-        except Refused:
-            self.next.ask(self.branch)
-            raise
+        except Refused as error:
+            refusal = error
+        if self.branch is not before:
+            self._clear_turn()
         self.next.ask(self.branch)
+        if refusal:
+            raise refusal
 
     def play_step(self) -> None:
         """Play the next step with what people have put in. Every live step goes through here."""
@@ -170,13 +168,15 @@ class Session:
     def has_work(self) -> bool:
         """There is none while the clock runs, since a piece of work could delay a tick."""
         unmarked = len(self.branch.marker.marks) < len(self.branch.trace)
-        waiting = unmarked or self.branch.debriefing or self._alone_wanted or self._lagging()
+        waiting = (
+            unmarked or self.branch.debriefing or self._alone_wanted or self.branches.lagging()
+        )
         return bool(waiting) and not self.ticking
 
     def work(self) -> bool:
         """A little of what can wait. True if a viewer has something new to see."""
         branch, alone = self.branch, self.alone
-        if self._catch_up():
+        if self.branches.catch_up():
             return True
         if branch.debriefing:
             seat, better = next(iter(branch.debriefing.items()))
@@ -188,18 +188,19 @@ class Session:
             self.alone = next(self._better_alone)
             self._alone_wanted = not self.alone.settled
             return self.alone is not alone
-        return branch.mark(MARKS_AT_ONCE) and not self.has_work()
+        return branch.mark() and not self.has_work()
 
     def _check_allowed(self, request: requests.Request, viewer: Viewer) -> None:
+        seated = self.seat_of(viewer) in self.branch.controls.humans
         match request:
             case requests.Refresh() | requests.FindMark() | requests.WorkOutAlone():
                 allowed = True
             case requests.Submit() | requests.GiveOrder() | requests.Unblind():
-                allowed = self.seat_of(viewer) in self.branch.controls.humans
+                allowed = seated
             case requests.NewEpisode():
-                allowed = not self.shared or viewer.seat in self.branch.controls.humans
+                allowed = seated or not self.shared
             case requests.FillSeats():
-                allowed = self.shared and viewer.seat in self.branch.controls.humans
+                allowed = seated and self.shared
             case requests.HandOver():
                 allowed = self.shared and viewer.role == "host"
             case requests.Advance() | requests.SetClock():
@@ -247,29 +248,12 @@ class Session:
                 if controls.humans != branch.controls.humans:
                     self._clear_turn()
                 branch.controls, branch.repeats = controls, None
-            case requests.Fork(index, name):
-                self._fork(index, name, progress)
-            case requests.Overrule(index, name, seat, override):
-                self._fork(index - 1, name, progress)
-                self.branch.repeats = None
-                self._extend(self.branch, overruled(branch.trace[index].turn, seat, override))
-                self.branch.controls = branch.controls_at(index)
-            case requests.Compare(index, method):
-                self.game.check_method(method)
-                fresh = {"method": method, "beliefs": None, "rerun_shots": False, "humans": ()}
-                self._enter(self._begin(structs.replace(self._opening(index), **fresh), method))
-            case requests.Switch(number):
-                self._clear_turn()
-                self.branch = self.branches[number]
-                self.branch.other = branch
+            case requests.WhatIf():
+                self.branches.apply(request, progress)
             case requests.ListMethods():
                 self.methods = self.game.methods()
             case requests.FindMark(index, direction):
-                marks = branch.marker.marks
-                index = min(max(index, 0), len(branch.trace))
-                while len(marks) < index or (direction > 0 and not next_mark(marks, index, +1)):
-                    if not branch.mark(MARKS_AT_ONCE):
-                        break
+                branch.find_mark(index, direction)
             case requests.WorkOutAlone():
                 self._alone_wanted = not self.alone.settled
             case requests.ToggleReveal():
@@ -309,8 +293,7 @@ class Session:
     def _play(self, turn: Turn) -> None:
         branch = self.branch
         self.next.entries = {}
-        self._extend(branch, turn)
-        self._catch_up()
+        self.branches.play(turn)
         self.next.ask(branch)
         debriefed = branch.last.done and (self.blind or Blind()).debrief
         for seat in branch.controls.humans if debriefed else ():
@@ -334,28 +317,6 @@ class Session:
             raise Refused("the episode is over; n begins another")
         self._episode()
 
-    def _extend(self, branch: Branch, turn: Turn) -> None:
-        assert branch.episode is not None
-        branch.append(branch.episode.advance(turn))
-        own = branch.controls._replace(method=None)
-        branch.controls = Controls.behind(turn) if branch.repeats else own
-        self._check(branch)
-
-    def _check(self, branch: Branch) -> None:
-        """Hold a branch's last step against the branch that it repeats."""
-        index, step = branch.repeated(), branch.last
-        if branch.repeats is None or index is None:
-            branch.repeats = None
-        elif not branch.repeats.trace.holds(index, step):
-            branch.other, branch.repeats, branch.name = branch.repeats, None, "rerun"
-            self.game.divergences.append(
-                f"The rerun diverges from the record at step {step.step} of episode "
-                f"{step.episode + 1}: the world or a policy didn't repeat itself."
-            )
-            if branch not in self.branches:
-                self._enter(branch)
-            raise Refused(self.game.divergences[-1])
-
     def _new_episode(self, keep_bandits: bool) -> None:
         branch, (humans, _, method) = self.branch, self.branch.controls
         opening = self._episode().next_opening(keep_bandits and method is None)
@@ -365,59 +326,6 @@ class Session:
         branch.debriefs, branch.debriefing, self._ready, self._unblinded = {}, {}, {}, set()
         self._clear_turn()
         branch.append(branch.episode.step)
-
-    def _fork(self, index: int, name: str, progress: Progress) -> None:
-        original, steps = self.branch, self.branch.trace[index].step
-        release = original.trace.header.written_by
-        played = "/".join(original.trace[at].method for at in (index - steps, index))
-        if method := replaced_method(release, played):
-            raise Refused(
-                f"the method {method} has changed since match-tui {release} recorded this, so it "
-                "can't be played on; C plays the same seed anew"
-            )
-        progress(0, steps)
-        branch = self._begin(self._opening(index), name)
-        branch.repeats = original
-        self._check(branch)
-        for step in range(steps):
-            progress(step, steps)
-            self._extend(branch, original.trace[index - steps + step + 1].turn)
-        branch.controls = original.controls_at(index)
-        self._enter(branch)
-
-    def _opening(self, index: int) -> Opening:
-        opening = self.branch.trace[index - self.branch.trace[index].step].opening
-        assert opening is not None
-        return opening
-
-    def _begin(self, opening: Opening, name: str) -> Branch:
-        with refusing():
-            seats = len(self.game.scenario.stage.seats)
-        if seats != (recorded := len(self.branch.last.agents)):
-            raise Refused(f"the record has {recorded} seats, and this game {seats}")
-        branch = self.game.new_branch(name, opening)
-        branch.other = self.branch
-        return branch
-
-    def _enter(self, branch: Branch) -> None:
-        self._clear_turn()
-        self.branches.append(branch)
-        self.branch = branch
-
-    def _lagging(self) -> Branch | None:
-        """The other branch, if it is behind in the same episode and needs no person."""
-        other, front = self.branch.other, self.branch.last
-        if other is None or other.episode is None or other.last.done:
-            return None
-        behind = other.last.episode == front.episode and (
-            front.done or other.last.step < front.step
-        )
-        return other if behind and (not other.controls.humans or other.scripted_turn()) else None
-
-    def _catch_up(self) -> bool:
-        if other := self._lagging():
-            self._extend(other, other.scripted_turn() or other.controls.turn())
-        return other is not None
 
 
 def _settling[Figures: (Alone, Debrief)](

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from match_tui.core.override import Override
 from match_tui.play.controls import SILENT, Controls, Order
-from match_tui.records import Numbers, Prompt, Stage, Step
+from match_tui.records import Numbers, Opening, Prompt, Stage, Step
 from match_tui.scenes import Scene
 
 
@@ -36,6 +36,10 @@ class History:
         """The step before this one in its episode. An opening stands for its own."""
         step = self[index]
         return self[index - 1] if step.step else step
+
+    def opening(self, index: int) -> Opening:
+        """How the episode of this step began."""
+        return self[index - self[index].step].opening or Opening()
 
     def extent(self, index: int) -> range:
         """The indices of the episode that holds this one."""

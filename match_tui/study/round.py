@@ -10,9 +10,10 @@ from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.play.blind import Blind
 from match_tui.play.branch import Branch
+from match_tui.play.branches import Progress
 from match_tui.play.controls import Controls, KeyTime, Order
 from match_tui.play.game import Game, Refused
-from match_tui.play.session import HOST, Progress, Session, Viewer
+from match_tui.play.session import HOST, Session, Viewer
 from match_tui.play.turn import Entry
 from match_tui.records import Action, Opening
 from match_tui.study.participant import Commanded, Ordered, Participant, Played, Timing

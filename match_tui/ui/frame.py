@@ -122,7 +122,7 @@ class Frame:
     @cached_property
     def opening(self) -> Opening:
         with suppress(UserError):  # a damaged first step mustn't hide the others
-            return self.steps[self.index - self.step.step].opening or Opening()
+            return self.steps.opening(self.index)
         return Opening()
 
     @cached_property

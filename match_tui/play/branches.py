@@ -1,0 +1,115 @@
+"""A game's branches, and the what-ifs that start them.
+
+History never changes: a change to the past starts a branch. No environment is ever copied. A branch
+plays the episode again from its opening, with the recorded turns, and is checked on the way.
+"""
+
+from collections.abc import Callable
+
+from match_tui.play import requests
+from match_tui.play.branch import Branch
+from match_tui.play.controls import Controls, overruled
+from match_tui.play.episode import anew
+from match_tui.play.game import Game, Refused, refusing
+from match_tui.records import Opening, Turn
+from match_tui.version import replaced_method
+
+Progress = Callable[[int, int], None]  # is told the steps that a rerun has done, and has to do
+
+
+class Branches:
+    """Steps are played in the `current` branch, and the one beside it keeps up."""
+
+    def __init__(self, game: Game, original: Branch) -> None:
+        self.game, self.all, self.current = game, [original], original
+
+    def apply(self, request: requests.WhatIf, progress: Progress) -> None:
+        before = self.current
+        match request:
+            case requests.Fork(index, name):
+                self._fork(index, name, progress)
+            case requests.Overrule(index, name, seat, override):
+                self._fork(index - 1, name, progress)
+                self.current.repeats = None
+                self._extend(self.current, overruled(before.trace[index].turn, seat, override))
+                self.current.controls = before.controls_at(index)
+            case requests.Compare(index, method):
+                self.game.check_method(method)
+                self._enter(self._begin(anew(before.steps.opening(index), method), method))
+            case requests.Switch(number):
+                self.current = self.all[number]
+                self.current.other = before
+
+    def play(self, turn: Turn) -> None:
+        self._extend(self.current, turn)
+        self.catch_up()
+
+    def lagging(self) -> Branch | None:
+        """The other branch, if it is behind in the same episode and needs no person."""
+        other, front = self.current.other, self.current.last
+        if other is None or other.episode is None or other.last.done:
+            return None
+        behind = other.last.episode == front.episode and (
+            front.done or other.last.step < front.step
+        )
+        return other if behind and (not other.controls.humans or other.scripted_turn()) else None
+
+    def catch_up(self) -> bool:
+        """Play one step of the other branch, if it lags."""
+        if other := self.lagging():
+            self._extend(other, other.scripted_turn() or other.controls.turn())
+        return other is not None
+
+    def _extend(self, branch: Branch, turn: Turn) -> None:
+        assert branch.episode is not None
+        branch.append(branch.episode.advance(turn))
+        own = branch.controls._replace(method=None)
+        branch.controls = Controls.behind(turn) if branch.repeats else own
+        self._check(branch)
+
+    def _check(self, branch: Branch) -> None:
+        """Hold a branch's last step against the branch that it repeats."""
+        index, step = branch.repeated(), branch.last
+        if branch.repeats is None or index is None:
+            branch.repeats = None
+        elif not branch.repeats.trace.holds(index, step):
+            branch.other, branch.repeats, branch.name = branch.repeats, None, "rerun"
+            self.game.divergences.append(
+                f"The rerun diverges from the record at step {step.step} of episode "
+                f"{step.episode + 1}: the world or a policy didn't repeat itself."
+            )
+            if branch not in self.all:
+                self._enter(branch)
+            raise Refused(self.game.divergences[-1])
+
+    def _fork(self, index: int, name: str, progress: Progress) -> None:
+        original, steps = self.current, self.current.trace[index].step
+        release = original.trace.header.written_by
+        played = "/".join(original.trace[at].method for at in (index - steps, index))
+        if method := replaced_method(release, played):
+            raise Refused(
+                f"the method {method} has changed since match-tui {release} recorded this, so it "
+                "can't be played on; C plays the same seed anew"
+            )
+        progress(0, steps)
+        branch = self._begin(original.steps.opening(index), name)
+        branch.repeats = original
+        self._check(branch)
+        for step in range(steps):
+            progress(step, steps)
+            self._extend(branch, original.trace[index - steps + step + 1].turn)
+        branch.controls = original.controls_at(index)
+        self._enter(branch)
+
+    def _begin(self, opening: Opening, name: str) -> Branch:
+        with refusing():
+            seats = len(self.game.scenario.stage.seats)
+        if seats != (recorded := len(self.current.last.agents)):
+            raise Refused(f"the record has {recorded} seats, and this game {seats}")
+        branch = self.game.new_branch(name, opening)
+        branch.other = self.current
+        return branch
+
+    def _enter(self, branch: Branch) -> None:
+        self.all.append(branch)
+        self.current = branch
