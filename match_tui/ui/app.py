@@ -81,6 +81,7 @@ class MatchApp(TerminalApp[None]):
         self.controller, self.board = controller, Board()
         self._alarm: asyncio.TimerHandle | None = None
         self._next_frame = 0.0
+        self._input: list[str | Call] = []
 
     def compose(self) -> ComposeResult:
         yield self.board
@@ -107,7 +108,7 @@ class MatchApp(TerminalApp[None]):
     def take_input(self, event: Message) -> None:
         """Input skips Textual's queues, which are slow, and let a key overtake an earlier one."""
         if meant := _meant(event):
-            self.controller.press(meant)
+            self._input.append(meant)
             self._work_after(0)
 
     def _work_after(self, seconds: float) -> None:
@@ -119,6 +120,8 @@ class MatchApp(TerminalApp[None]):
     def _work(self) -> None:
         controller = self.controller
         try:
+            while self._input:
+                controller.press(self._input.pop(0))
             controller.work()
             if controller.changed and (controller.awaited or time.monotonic() >= self._next_frame):
                 self._draw()
