@@ -181,7 +181,7 @@ def test_a_spectator_steps_back_and_asks_why_without_moving_anyone(host):
         if step == 2:
             spectator.at(2).press(",", "3", "w")
     spectator.until(lambda: len(spectator.steps) == 4)
-    assert spectator.step.step == 1 and "draw" in spectator.text
+    assert spectator.step.step == 1 and "How it judged the step" in spectator.text
     spectator.press("escape", "i", "t", "n", "m", "end", ".", "left", "end")
     assert (spectator.step.step, len(first.game.traces), len(first.game.traces[0])) == (3, 1, 4)
 

@@ -80,9 +80,9 @@ def test_the_log_opens_with_the_stages_notes():
 def test_why_gives_the_offers_prior_draws_choice_advantage_and_update():
     assert lines(explain(STAGE, OPENING, STEP, 1))[:12] == [
         "2 followed 1 and did “jump”, where it would have done “wait”.",
-        "The largest draw wins: 1's 2.25 against 2's 0.75.",
+        "It took the highest score, which was agent 1's 2.25. The next was agent 2's 0.75.",
         "2 couldn't follow 3: its action mask forbids wait here",
-        "obey action prior estimate draw credit new estimate trust",
+        "obey action prior estimate score credit new estimate trust",
         "1 jump 0.20 1.00±0.50 2.25 +0.50 1.50±0.40 50→80%",
         "self wait 0.70 1.00±0.50 0.75 1.00±0.50",
         "How it judged the step:",
@@ -90,7 +90,7 @@ def test_why_gives_the_offers_prior_draws_choice_advantage_and_update():
         "+ discounted next value 4.5",
         "− expected value 3",
         "= advantage 0.5",
-        "So it went better than expected (+0.50). See the credit above.",
+        "So it went better than expected (+0.50).",
     ]
 
 
@@ -98,7 +98,7 @@ def test_why_does_not_give_the_draws_as_the_cause_of_a_persons_choice():
     overruled = replace(STEP, turn=Turn({1: Override(follow=0, commands={})}))
     account = " ".join(lines(explain(STAGE, OPENING, overruled, 1)))
     assert "A person made this choice" in account and "It was muted" in account
-    assert "draw wins" not in account
+    assert "highest score" not in account
 
 
 @pytest.mark.parametrize(

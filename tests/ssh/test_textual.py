@@ -23,9 +23,10 @@ def private_names(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("textual._"):
             yield node.module
-        name = node.name if isinstance(node, ast.FunctionDef) else getattr(node, "attr", "")
-        if name in theirs and name.startswith("_") and not name.endswith("__"):
-            yield name
+        members = node.body if isinstance(node, ast.ClassDef) else ()
+        for name in getattr(node, "attr", ""), *(getattr(each, "name", "") for each in members):
+            if name in theirs and name.startswith("_") and not name.endswith("__"):
+                yield name
 
 
 def test_they_are_all_in_one_file():
