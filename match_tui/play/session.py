@@ -168,10 +168,8 @@ class Session:
     def has_work(self) -> bool:
         """There is none while the clock runs, since a piece of work could delay a tick."""
         unmarked = len(self.branch.marker.marks) < len(self.branch.trace)
-        waiting = (
-            unmarked or self.branch.debriefing or self._alone_wanted or self.branches.lagging()
-        )
-        return bool(waiting) and not self.ticking
+        estimating = self.branch.debriefing or self._alone_wanted
+        return bool(unmarked or estimating or self.branches.lagging()) and not self.ticking
 
     def work(self) -> bool:
         """A little of what can wait. True if a viewer has something new to see."""

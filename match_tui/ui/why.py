@@ -43,7 +43,7 @@ def _listening(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[
         choice = [strong(" had no command to weigh"), f" and did {did}, its own action."]
     override = step.turn.overrides.get(seat)
     if override is not None and override.follow is not None:
-        cause: Phrase = ["A person made this choice, so the scores didn't count."]
+        cause: Phrase = [f"{_chooser(step, seat)} made this choice, so the scores didn't count."]
     else:
         cause = (
             [agent.plan] if agent.plan else _contest(agent.incoming, agent.followed) * bool(offers)
@@ -71,7 +71,7 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
         choice = [strong(" commanded nobody"), ". "]
     override = step.turn.overrides.get(seat)
     if override is not None and override.commands is not None:
-        choice.append("A person chose that." if seat in step.turn.humans else "It was muted.")
+        choice.append(f"{_chooser(step, seat)} chose that.")
     elif agent.plan:
         choice += ["It commands whoever has lately followed it most."] * (len(told) == 1)
     elif len(told) <= 1:
@@ -86,6 +86,11 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
         *([] if agent.plan else table),
         *([[lead, *joined(answers, "; "), "."]] if answers else []),
     ]
+
+
+def _chooser(step: Step, seat: int) -> str:
+    """A record doesn't say whether a what-if or a user's own loop overruled an agent."""
+    return "A person" if seat in step.turn.humans else "A what-if or your own code"
 
 
 def _contest(bandit: Bandit, winner: int) -> Phrase:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from match_tui import gym_env
 from match_tui.core.errors import UserError
 from match_tui.play.game import Game
 from match_tui.records import Opening
@@ -90,6 +91,15 @@ def test_a_humans_game_plays_on_from_any_step(tmp_path):
         person = reopened(first, index).press("p")
         assert (person.frame.human, person.step) == (1, first.steps[index])
         assert person.press("up").step.agents[1].action == 0
+
+
+def test_the_header_of_a_replay_has_the_seed_that_reset_was_given(tmp_path):
+    env = gym_env("gridworld", method="none", seed=11, record=tmp_path / "game.jsonl")
+    env.reset(seed=4242)
+    env.step(0)
+    env.close()
+    with Trace.open(tmp_path / "game.jsonl") as trace:
+        assert "seed 4242" in Person(Game(lambda: None, record=False), trace, 1).text
 
 
 def test_a_rerun_that_diverges_is_reported_with_its_step(tmp_path):

@@ -94,10 +94,11 @@ def test_why_gives_the_offers_prior_draws_choice_advantage_and_update():
     ]
 
 
-def test_why_does_not_give_the_draws_as_the_cause_of_a_persons_choice():
-    overruled = replace(STEP, turn=Turn({1: Override(follow=0, commands={})}))
+@pytest.mark.parametrize(("humans", "who"), [((1,), "A person"), ((), "or your own code")])
+def test_why_names_whoever_chose_in_place_of_the_scores(humans, who):
+    overruled = replace(STEP, turn=Turn({1: Override(follow=0, commands={})}, humans))
     account = " ".join(lines(explain(STAGE, OPENING, overruled, 1)))
-    assert "A person made this choice" in account and "It was muted" in account
+    assert f"{who} made this choice" in account and f"{who} chose that" in account
     assert "highest score" not in account
 
 
