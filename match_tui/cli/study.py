@@ -69,8 +69,7 @@ def run(file: Path, out: Path, participant: str | None, count: int | None, ascii
         from match_tui.study.simulate import simulate
 
         with prints_to_stderr():
-            study = read_study(file, simulated=True, begun=Folder(out).begun_plan())
-            count = simulate(study, Folder(out), count, progress_bar)
+            count = simulate(read_study(file, simulated=True), Folder(out), count, progress_bar)
         report = shlex.join(["match-tui", "study", "report", str(out)])
         say(f"Simulated participants: {count}. See what they did: {report}")
 

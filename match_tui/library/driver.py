@@ -3,6 +3,7 @@
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -91,14 +92,14 @@ class Driver:
             self._ended = self.loop.over
             if self._ended.any():
                 self.loop.restart(self._ended)
-            with one_blas_thread():
+            with self._limiting_threads():
                 self._proposal = self.loop.propose(self.driven)
         return self._proposal
 
     def step(self, overrides: Mapping[int, Override]) -> Outcome:
         """Play one step. An episode that had ended sits it out, and then begins anew."""
         proposal, loop = self.proposal, self.loop
-        with one_blas_thread():
+        with self._limiting_threads():
             outcome = loop.resolve(proposal, overrides)
         self.outcome, self._proposal = outcome, None
 
@@ -122,6 +123,10 @@ class Driver:
         if self.trace is not None:
             self.trace.close()
         self.trace = None
+
+    def _limiting_threads(self) -> AbstractContextManager[None]:
+        """The products of a single episode are too small for BLAS to use threads."""
+        return one_blas_thread() if self.width > 1 else nullcontext()
 
     def _practise(self) -> None:
         if not self._practised:

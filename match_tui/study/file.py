@@ -61,11 +61,9 @@ class Study:
         """Take the steps of practice of the study that has `begun`, or else measure them."""
         for name in self.timed:
             game, earlier = self.games[name], begun and begun.conditions.get(name)
-            if earlier:
-                game.settings = keep_practice(
-                    replace(game.settings, practice_steps=None), earlier.settings
-                )
-            game.settings = fix_practice(game.scenario, game.settings)
+            unfixed = replace(game.settings, practice_steps=None)
+            kept = keep_practice(unfixed, earlier.settings if earlier else {})
+            game.settings = fix_practice(game.scenario, kept)
             self.plan.conditions[name].settings["practice_steps"] = game.settings.practice_steps
 
     def practise(self) -> None:
@@ -74,8 +72,7 @@ class Study:
             make_minds(game.scenario, game.settings)
 
 
-def read_study(path: Path, simulated: bool = False, begun: Plan | None = None) -> Study:
-    """A study that has `begun` keeps the steps of practice that it began with."""
+def read_study(path: Path, simulated: bool = False) -> Study:
     table, folder = read_toml(path), path.parent
     with _blaming(str(path)):
         shared = tidy_keys(table)
@@ -102,9 +99,8 @@ def read_study(path: Path, simulated: bool = False, begun: Plan | None = None) -
             endings={reason: endings[reason] for reason in get_args(Reason) if reason in endings},
             fingerprints={name: _fingerprint(game, folder) for name, game in games.items()},
         )
-        timed = [name for name, game in games.items() if game.settings.practice_steps is None]
-        (study := Study(plan, games, timed)).fix_practice(begun)
-    return study
+    timed = [name for name, game in games.items() if game.settings.practice_steps is None]
+    return Study(plan, games, timed)
 
 
 def _read_conditions(

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from match_tui.files import Outputs, replacing
 from match_tui.formats import Format
-from match_tui.study.file import NAME, NAME_RULE
+from match_tui.study.file import NAME, NAME_RULE, Study
 from match_tui.study.participant import (
     LOG,
     Enrolled,
@@ -58,29 +58,22 @@ class Folder:
     def read_plan(self) -> Plan:
         return FORMAT.read_plan(self.path / PLAN, _Stored).plan
 
-    def begun_plan(self) -> Plan | None:
-        return self.read_plan() if self.has_begun else None
+    def check(self, study: Study) -> None:
+        """Refuse a folder that can't take this study's data, and fix the study's practice."""
+        begun = self._begun_plan()
+        study.fix_practice(begun)
+        _refuse_change(begun or study.plan, study.plan)
 
     def begin(self, plan: Plan) -> Plan:
         """Store the plan, unless there is one already. Returns the stored one."""
-        self.outputs.claim()
+        if begun := self._begun_plan():
+            return begun
         with self.locked():
             if not self.has_begun:
-                self.check(plan)
                 with replacing(self.path / PLAN) as draft:
                     stored = msgspec.json.encode(_Stored(FORMAT.name, FORMAT.version, plan))
                     draft.write_bytes(msgspec.json.format(stored) + b"\n")
         return self.read_plan()
-
-    def check(self, plan: Plan) -> None:
-        """Refuse a folder that can't take this study's data."""
-        self.outputs.claim()
-        # In this order, since another process may be making the plan and then the participants.
-        used, begun = (self.path / PARTICIPANTS).exists(), self.has_begun
-        if used and not begun:
-            raise Stopped(f"the folder has a `{PARTICIPANTS}` but no {PLAN}; give another --out")
-        if begun and (difference := _difference(self.read_plan(), plan)):
-            raise Stopped(f"the folder holds {difference}, or give a new --out")
 
     def enrolled(self) -> list[Path]:
         """Each participant's folder."""
@@ -100,9 +93,8 @@ class Folder:
     def visit(self, plan: Plan, name: str, timing: Timing) -> Iterator[Participant]:
         """Enrol a participant or take them back, and keep any other process from being them."""
         folder = self._folder_of(name)
-        self.begin(plan)
+        _refuse_change(self.begin(plan), plan)
         with self.locked():
-            self.check(plan)
             folder.parent.mkdir(0o770, exist_ok=True)  # closed to the machine's other users
             folder.mkdir(exist_ok=True)
             self._tie_to_browser(name)
@@ -117,6 +109,14 @@ class Folder:
             elif not participant.ending:
                 participant.record(Returned(timing))
             yield participant
+
+    def _begun_plan(self) -> Plan | None:
+        self.outputs.claim()
+        # In this order, since another process may be making the plan and then the participants.
+        used, begun = (self.path / PARTICIPANTS).exists(), self.has_begun
+        if used and not begun:
+            raise Stopped(f"the folder has a `{PARTICIPANTS}` but no {PLAN}; give another --out")
+        return self.read_plan() if begun else None
 
     def _tie_to_browser(self, name: str) -> None:
         """Anyone can type an id into a link. An empty file lets the next browser take the id."""
@@ -151,6 +151,11 @@ def _taking_over(participant: Participant, name: str) -> AbstractContextManager[
                 f"{name} is already playing in another window. If that connection has dropped, "
                 "try again in half a minute"
             ) from None
+
+
+def _refuse_change(old: Plan, new: Plan) -> None:
+    if difference := _difference(old, new):
+        raise Stopped(f"the folder holds {difference}, or give a new --out")
 
 
 def _difference(old: Plan, new: Plan) -> str:

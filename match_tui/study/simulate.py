@@ -24,6 +24,7 @@ REACTION = 0.5  # seconds
 
 def simulate(study: Study, folder: Folder, count: int, progress: Progress = no_progress) -> int:
     """Add whole groups until the folder has at least `count` participants. Returns how many."""
+    folder.check(study)
     done = place = 0
     with progress("Simulating", count) as advance:
         while done < count:

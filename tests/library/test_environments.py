@@ -166,11 +166,12 @@ def test_blas_has_one_thread_only_while_the_team_plays():
         return {pool["num_threads"] for pool in pools.select(user_api="blas").info()}
 
     pools, seen = ThreadpoolController(), []
-    env = parallel_env(Counter, lambda _: seen.append(min(threads())) or 0, no_practice=True)
+    policies = ["random", lambda _: seen.append(max(threads())) or 0]
+    env = gym_env(Counter, policies, num_envs=2, method="obey")
     seen.clear()
     with pools.limit(limits=2, user_api="blas"):
         env.reset()
-        env.step({})
+        env.step([0, 0])
         assert set(seen) == {1} and threads() == {2}
 
 

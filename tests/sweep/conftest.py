@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -5,11 +6,20 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(scope="session")
+def without_matplotlib(tmp_path_factory):
+    """A folder that hides matplotlib from a new process, if it is on PYTHONPATH."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "sitecustomize.py").write_text("import sys\nsys.modules['matplotlib'] = None\n")
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def no_figures(request, monkeypatch):
+def no_figures(request, monkeypatch, without_matplotlib):
     """Figures take most of a small sweep's time."""
     if "figures" not in request.node.name:
         monkeypatch.setattr("match_tui.experiments.report.page.can_plot", lambda: False)
+        monkeypatch.setenv("PYTHONPATH", str(without_matplotlib), prepend=os.pathsep)
 
 
 @pytest.fixture

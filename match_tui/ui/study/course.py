@@ -85,7 +85,7 @@ class Course(ExitStack):
         yield self._end(participant.ending)
 
     def _enrol(self, timing: Timing) -> Participant:
-        # Of the first participants' processes, each has timed the practice. The first one counts.
+        # Participants who start together each measure the length of practice. The first counts.
         self.study.fix_practice(self.folder.begin(self.plan))
         self.study.practise()
         self.participant = self.enter_context(self.folder.visit(self.plan, self.name, timing))

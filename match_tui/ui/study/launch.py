@@ -24,9 +24,8 @@ class Prepared(NamedTuple):
 
 def prepare_study(file: Path, out: Path) -> Prepared:
     """Do all the work that participants can share. The process may be forked afterwards."""
-    folder = Folder(out)
-    study = read_study(file, begun=folder.begun_plan())
-    folder.check(study.plan)
+    study, folder = read_study(file), Folder(out)
+    folder.check(study)
     study.practise()
     return Prepared(study, folder)
 
