@@ -1,8 +1,10 @@
 import os
+import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from match_tui.experiments.sweep.folder import SweepFolder
 from match_tui.experiments.sweep.report import SweepReport
@@ -41,6 +43,8 @@ def waiting_workers(folder):
 def started(*arguments, program=MATCH_TUI, **options):
     """A process in a group of its own, all of which ends with the block."""
     command = [*program, *map(str, arguments)]
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, start_new_session=True, text=True, **options) as process:
         try:
             yield process
