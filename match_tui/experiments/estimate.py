@@ -110,7 +110,7 @@ class Moments:
                 below[row] += unseen * max(highest[first] - lowest[second], 0)
                 above[row] += unseen * max(highest[second] - lowest[first], 0)
 
-        numbers = np.transpose([mean, mean - below, mean + above]).tolist()
+        numbers = zip(mean.tolist(), (mean - below).tolist(), (mean + above).tolist(), strict=True)
         return [
             Estimate.over(n, value, (low, high) if varies[row] else None, row in differences)
             for row, (value, low, high) in enumerate(numbers)

@@ -81,7 +81,7 @@ def _heat_map(axes: Axes, chart: Chart) -> None:
     values = np.array([[each.value for each in row.values()] for row in chart.groups.values()])
     image = axes.imshow(values, "Blues", aspect="auto", interpolation="none", vmin=low, vmax=high)
     axes.figure.colorbar(image, label=shown(chart.columns[2]))
-    for y, x in np.argwhere(np.isfinite(values)):
+    for y, x in np.argwhere(np.isfinite(values)).tolist():
         colour = "white" if values[y, x] > low + 0.6 * (high - low) else "black"
         axes.text(x, y, texts[rows[y], columns[x]], color=colour, ha="center", va="center")
     slant = 30 if max(map(len, columns)) * len(columns) > LETTERS_ACROSS else 0
