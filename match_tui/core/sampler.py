@@ -65,6 +65,10 @@ class Posterior(ABC):
     @abstractmethod
     def explain(self, belief: Any, prior: Floats) -> Explanation: ...
 
+    def interrupt(self, belief: Any, episodes: Bools) -> None:
+        """These episodes have been reset before their end, so they have no return."""
+        return
+
     def speaks(self, belief: Any) -> Bools | bool:
         """Whether the agent has reason to command anyone now."""
         return True

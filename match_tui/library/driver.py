@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from match_tui.core.arrays import take, to_lists
+from match_tui.core.arrays import Bools, take, to_lists
 from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop, Outcome, Proposal
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override
+from match_tui.core.sampler import Posterior
 from match_tui.experiments.workers import one_blas_thread
 from match_tui.library.arguments import Env, Instance, Policies, prepare
 from match_tui.play.episode import Records, open_loop
@@ -34,7 +35,9 @@ _FIRST_MADE: weakref.WeakValueDictionary[str, Driver] = weakref.WeakValueDiction
 class Driver:
     """Plays `width` episodes side by side. Records and the trace describe the first of them."""
 
-    loop: Loop  # from the first `reset`
+    # From the first `reset`:
+    loop: Loop
+    over: Bools  # which episodes have ended
 
     def __init__(
         self,
@@ -77,11 +80,12 @@ class Driver:
             self._practise()
         elif self._record:
             self._create_trace()
-        beliefs = self.loop.batch.beliefs if begun and keep_bandits and seed is None else None
+        beliefs = self._kept_beliefs() if begun and keep_bandits and seed is None else None
         opening = self._next_opening(beliefs)
         scenario = replace(self.scenario, world=self.world)
         self.loop = open_loop(scenario, self.settings, opening, self._minds, self.width, beliefs)
         self.loop.until, self.outcome, self._proposal = self.until, None, None
+        self.over = self.loop.over
         self._begin_records(opening)
 
     @property
@@ -89,25 +93,24 @@ class Driver:
         """What the agents mean to do and say in the next step."""
         if self._proposal is None:
             self._practise()
-            self._ended = self.loop.over
-            if self._ended.any():
-                self.loop.restart(self._ended)
+            if self.over.any():
+                self.loop.restart(self.over)
             with self._limiting_threads():
                 self._proposal = self.loop.propose(self.driven)
         return self._proposal
 
     def step(self, overrides: Mapping[int, Override]) -> Outcome:
         """Play one step. An episode that had ended sits it out, and then begins anew."""
-        proposal, loop = self.proposal, self.loop
+        proposal, loop, restarts = self.proposal, self.loop, self.over[0]
         with self._limiting_threads():
             outcome = loop.resolve(proposal, overrides)
-        self.outcome, self._proposal = outcome, None
+        self.outcome, self.over, self._proposal = outcome, loop.over, None
 
         def build_record() -> Step:
             turn = Turn({seat: override.first() for seat, override in overrides.items()})
             return self._records.after(self.settings.method, proposal, outcome, turn)
 
-        if self._ended[0]:
+        if restarts:
             self._begin_records(self._next_opening(loop.batch.beliefs))
         else:
             self._keep(build_record)
@@ -141,6 +144,15 @@ class Driver:
         first = _FIRST_MADE.setdefault(repr(self.settings), self)
         fixed = fix_practice(self.scenario, self.settings) if first is self else first.settings
         self.settings = structs.replace(self.settings, practice_steps=fixed.practice_steps)
+
+    def _kept_beliefs(self) -> list[Beliefs]:
+        """A partial return can't be compared with whole ones, so it is left out."""
+        loop = self.loop
+        unfinished = ~self.over & (loop.time > loop.began)
+        for mind, beliefs in zip(loop.minds, loop.batch.beliefs, strict=True):
+            if isinstance(mind.incoming, Posterior):
+                mind.incoming.interrupt(beliefs.incoming, unfinished)
+        return loop.batch.beliefs
 
     def _next_opening(self, beliefs: list[Beliefs] | None) -> Opening:
         self.episode += 1

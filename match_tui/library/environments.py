@@ -141,7 +141,7 @@ class TeamEnvBase:
     def _step(self, actions: Mapping[int, Sequence[Any]]) -> None:
         """`actions` has, for some seats, a member of the action space for each episode."""
         driver = self._driver
-        if driver.episode < 0 or driver.loop.over.all():
+        if driver.episode < 0 or driver.over.all():
             raise UserError("no episode is under way; call reset()")
         overrides = {seat: self._override(seat, given) for seat, given in actions.items()}
         if self._inbox:
@@ -172,7 +172,7 @@ class TeamEnvBase:
     def _read_offers(self) -> None:
         """Find the legal commands that each listener can follow in the next step."""
         driver, loop = self._driver, self._driver.loop
-        if loop.over.all():
+        if driver.over.all():
             self._offered: Bools = np.zeros((len(loop.seats), len(loop.seats), driver.width), bool)
         else:
             inbox = loop.inbox(driver.proposal)
@@ -278,8 +278,8 @@ class TeamParallelEnv(TeamEnvBase, ParallelEnv):  # type: ignore[misc]
         return self._answer_all()
 
     def _answer_all(self) -> tuple[Any, ...]:
-        loop, before = self._driver.loop, self.agents
-        playing = loop.batch.playing[:, 0] & ~loop.over
+        driver, before = self._driver, self.agents
+        playing = driver.loop.batch.playing[:, 0] & ~driver.over
         self.agents = [agent for agent, seat in self._seats.items() if playing[seat]]
         told = {
             agent: self._first_answer(seat)
@@ -303,7 +303,7 @@ class SeatEnvBase(TeamEnvBase):
 
     def _reset(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         super()._reset(seed, options)
-        if self._driver.loop.over.any():
+        if self._driver.over.any():
             name = self._names[self._seat]
             raise UserError(f"{name} doesn't play from the first step, so use parallel_env")
 
@@ -346,7 +346,7 @@ class TeamVectorEnv(SeatEnvBase, VectorEnv[Any, Any, Any]):
         return seen, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        if self._driver.episode >= 0 and self._driver.loop.over.all():
+        if self._driver.episode >= 0 and self._driver.over.all():
             self._reset(None, None)
         else:
             given = [*iterate(self.action_space, actions)]

@@ -147,18 +147,20 @@ def test_bandits_last_until_they_are_cleared_or_a_seed_is_given():
     assert trust() != fresh == trust(options={"keep_bandits": False}) == trust(seed=1)
 
 
-def test_the_partial_return_of_an_episode_that_is_reset_early_is_ignored():
-    def from_returns(steps):
-        team = Team(lambda: Counter(30), ONE_AND_TWO, method="adaptive", critic="none")
-        team.play()  # which gives it a budget for trying the adviser
-        for _ in range(4):
-            team.reset()
-            taken = [team.step().agents[0].action for _ in range(steps)]
-        assert taken[-1] == 2
-        return team.reset().agents[0].incoming.parts["returns"][1]
+def test_an_early_reset_ends_a_trial_and_its_partial_return_is_ignored():
+    team = Team(lambda: Counter(30), ONE_AND_TWO, method="adaptive", critic="none")
+    team.play()  # which gives it a budget for trying the adviser
+
+    def last_action_and_evidence(steps):
+        team.reset()
+        taken = [team.step().agents[0].action for _ in range(steps)]
+        return taken[-1], team.reset().agents[0].incoming.parts["returns"][1]
 
     # Counted, the 20 points of ten advised steps would be a loss against the agent's own 30.
-    assert from_returns(10) == 0 < from_returns(30)
+    assert [last_action_and_evidence(10) for _ in range(3)] == [(2, 0), (1, 0), (1, 0)]
+    assert last_action_and_evidence(30) == (1, 0)
+    action, evidence = last_action_and_evidence(30)
+    assert action == 2 and evidence > 0
 
 
 def test_blas_has_one_thread_only_while_the_team_plays():

@@ -105,6 +105,10 @@ class Listener(Posterior):
             self.plans.end_episode(trials, step)
             self.review(belief, step.ended)
 
+    def interrupt(self, belief: Belief, episodes: Bools) -> None:
+        if trials := self._trials(belief):
+            self.plans.interrupt(trials, episodes)
+
     def review(self, belief: Belief, which: Bools) -> None:
         """Choose the plan that the next episode begins with."""
         if belief.trials:

@@ -63,6 +63,9 @@ class TeamPlanBandit(PlanBandit):
             np.copyto(trials.shortfall, exact, where=whole)
             np.copyto(trials.settled, trials.shortfall, where=step.ended)
 
+    def interrupt(self, trials: Trials, which: Bools) -> None:
+        """The critic judges a leader in every step, so a trial can go on without returns."""
+
     def begin_episode(self, trials: Trials, gains: Gains, solvent: Bools, which: Bools) -> None:
         goes_on = solvent & _may_gain(gains)[trials.plan, np.arange(len(which))]
         stops = which & trials.on_trial & ~goes_on

@@ -183,6 +183,13 @@ class PlanBandit:
         lasted = trials.steady & ~step.terminated & (self.players == 1)
         np.copyto(trials.unbeatable, lasted, where=ended & (trials.plan == trials.best))
 
+    def interrupt(self, trials: Trials, which: Bools) -> None:
+        """A trial that no return will judge ends, at the cost that the critic estimates."""
+        stops = which & trials.on_trial
+        trials.spent += stops * np.maximum(trials.shortfall, 0)
+        self.switch(trials, stops, trials.best)
+        trials.on_trial &= ~stops
+
     def review(self, trials: Trials, votes: Floats, which: Bools) -> None:
         """Sum up the returns, and choose the plan that the next episode begins with."""
         returns = trials.returns
