@@ -74,7 +74,7 @@ def test_a_last_line_that_is_whole_but_damaged_is_no_cut(path):
         (lambda line: b"", "line 4: step 3 stands where step 2 should"),
         (lambda line: line * 2, "line 5: step 2 stands where step 3 should"),
         (lambda line: line.replace(b"thompson", b"\xe9"), "line 4: .*UTF-8"),
-        (lambda line: b'{"x":' + b"[" * 100_000 + b"\n", "line 4: it is nested too deeply"),
+        (lambda line: b'{"x":' + b"[" * 10**7 + b"\n", "line 4: it is nested too deeply"),
         (lambda line: b"{" * index.MAX_LINE_BYTES + b"\n", "line 4: it is over the limit"),
     ],
 )
