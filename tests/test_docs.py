@@ -3,11 +3,13 @@
 A `text` block that directly follows such a block shows what it prints, or some lines of that.
 """
 
+import json
 import os
 import re
-import subprocess
+import shlex
 import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -17,7 +19,6 @@ BLOCK = re.compile(
     r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```$(?:\n+```text\n(.*?)^```$)?",
     re.MULTILINE | re.DOTALL,
 )
-RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
 def blocks(page):
@@ -28,26 +29,52 @@ def name(page):
     return page.name
 
 
+def programs(kind, text):
+    """What a block says to run: its Python code, or each of its shell commands."""
+    if kind == "python":
+        return [{"code": text}]
+    lines = text.replace("\\\n", "").splitlines() if kind == "sh" else []
+    return [{"command": shlex.split(line, comments=True)} for line in lines]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Runs a program in a process of its own, checks that it succeeds, and returns its output."""
+    logs = tmp_path_factory.mktemp("logs")
+    stdout, stderr = logs / "stdout", logs / "stderr"
+    runner = [sys.executable, "-P", ROOT / "tests" / "docs_runner.py"]
+    with Popen(runner, stdin=PIPE, stdout=PIPE, text=True) as parent:
+
+        def run(folder, program):
+            place = dict(folder=folder, environment={**os.environ}, stdout=stdout, stderr=stderr)
+            print(json.dumps(place | program, default=str), file=parent.stdin, flush=True)
+            status, errors = int(parent.stdout.readline()), stderr.read_text("utf-8")
+            assert status == 0 and "Traceback" not in errors, f"{program}\n{errors}"
+            return stdout.read_text("utf-8")
+
+        yield run
+
+
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(kind in RUNNERS for _, kind, *_ in blocks(p))], ids=name
+    "page", [p for p in PAGES if any(programs(*block[1:3]) for block in blocks(p))], ids=name
 )
-def test_the_commands_and_code_of_a_page_run(page, tmp_path):
+def test_the_commands_and_code_of_a_page_run(page, run, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for file, kind, text, output in blocks(page):
         if file:
             (tmp_path / file).write_text(text, encoding="utf-8")
-        elif kind in RUNNERS:
-            finished = subprocess.run(
-                [*RUNNERS[kind], text],
-                cwd=tmp_path,
-                env=os.environ | {"PATH": path},
-                capture_output=True,
-                text=True,
-            )
-            assert finished.returncode == 0, f"{text}\n{finished.stderr}"
-            assert "Traceback" not in finished.stderr
-            assert not lines_missing(output, finished.stdout), finished.stdout
+        elif to_run := programs(kind, text):
+            printed = "".join(run(tmp_path, program) for program in to_run)
+            assert not lines_missing(output, printed), printed
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "error"),
+    [("python", "assert 1 == 2", "AssertionError"), ("sh", "match-tui rnu", "did you mean run")],
+)
+def test_a_block_that_fails_is_noticed(kind, text, error, run, tmp_path):
+    with pytest.raises(AssertionError, match=error):
+        run(tmp_path, *programs(kind, text))
 
 
 def lines_missing(shown, printed):
