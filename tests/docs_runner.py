@@ -29,18 +29,18 @@ MODULES = [
 ]
 
 
-def run(folder, environment, stdout, stderr, code=None, command=None):
-    """Runs `code` as `python -c` would, or else the command line `command`."""
+def run(folder, environment, stdout, stderr, program):
+    """Runs a string as `python -c` would, and a list as a command line."""
     os.chdir(folder)
     os.environ.update(environment)
     for descriptor, path in enumerate([stdout, stderr], start=1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), descriptor)
-    if code:
+    if isinstance(program, str):
         sys.path.insert(0, "")
-        exec(code, {"__name__": "__main__"})
+        exec(program, {"__name__": "__main__"})
     else:
-        sys.argv = command
-        runpy.run_path(str(Path(sys.executable).with_name(command[0])), run_name="__main__")
+        sys.argv = program
+        runpy.run_path(str(Path(sys.executable).with_name(program[0])), run_name="__main__")
 
 
 if __name__ == "__main__":
@@ -48,7 +48,7 @@ if __name__ == "__main__":
         import_module(module)
     gc.freeze()
     for line in sys.stdin:
-        child = multiprocessing.get_context("fork").Process(target=run, kwargs=json.loads(line))
+        child = multiprocessing.get_context("fork").Process(target=run, args=json.loads(line))
         child.start()
         child.join()
         print(child.exitcode, flush=True)

@@ -30,11 +30,11 @@ def name(page):
 
 
 def programs(kind, text):
-    """What a block says to run: its Python code, or each of its shell commands."""
+    """What a block says to run: its Python code, or the words of each shell command."""
     if kind == "python":
-        return [{"code": text}]
+        return [text]
     lines = text.replace("\\\n", "").splitlines() if kind == "sh" else []
-    return [{"command": shlex.split(line, comments=True)} for line in lines]
+    return [shlex.split(line, comments=True) for line in lines]
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +46,8 @@ def run(tmp_path_factory):
     with Popen(runner, stdin=PIPE, stdout=PIPE, text=True) as parent:
 
         def run(folder, program):
-            place = dict(folder=folder, environment={**os.environ}, stdout=stdout, stderr=stderr)
-            print(json.dumps(place | program, default=str), file=parent.stdin, flush=True)
+            request = [folder, dict(os.environ), stdout, stderr, program]
+            print(json.dumps(request, default=str), file=parent.stdin, flush=True)
             status, errors = int(parent.stdout.readline()), stderr.read_text("utf-8")
             assert status == 0 and "Traceback" not in errors, f"{program}\n{errors}"
             return stdout.read_text("utf-8")
