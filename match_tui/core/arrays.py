@@ -80,10 +80,10 @@ def winner(draws: Floats, default: int) -> Ints:
     if draws.shape[1:] == (1,):
         best, arm = max(zip(draws.ravel().tolist(), range(len(draws)), strict=True))
         return np.array([default if best == -np.inf else arm], np.int8)
-    best = draws.max(axis=0)
+    highest = draws.max(axis=0)
     arms = np.arange(len(draws), dtype=np.int8)[:, None]
-    none = best == -np.inf
-    chosen: Ints = ((draws == best) * arms).max(axis=0) * ~none + none * np.int8(default)
+    none = highest == -np.inf
+    chosen: Ints = ((draws == highest) * arms).max(axis=0) * ~none + none * np.int8(default)
     return chosen
 
 

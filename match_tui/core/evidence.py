@@ -123,5 +123,5 @@ class PlainReward:
 
 def obedience(replies: Replies) -> Feedback:
     """+1 for a command that was followed and −1 for one that wasn't (paper, section 2.1)."""
-    followed = replies.followed.view(np.int8)
+    followed: Array = replies.followed.view(np.int8)
     return Feedback(replies.sent, followed + followed - np.int8(1))

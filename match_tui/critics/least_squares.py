@@ -96,7 +96,8 @@ def fit_advantages(features: Floats, steps: Transitions, explore: bool = False) 
         moments = (targets * acted).astype(np.float32) @ features
         return features @ (for_all @ moments).astype(np.float32)
 
-    offers, scale, rows = steps.offers, np.float32(1), np.arange(len(acted))
+    offers, rows = steps.offers, np.arange(len(acted))
+    scale: Floats = np.ones(1, np.float32)
     if not np.isin(offers, (0, 1)).all():
         # A continuous action counts by how it differs from the usual one in its state.
         usual = np.array([smoothed(column) for column in offers[rows, steps.taken].T]).T

@@ -169,8 +169,8 @@ class _Rollouts:
         own = kinds == OWN
         summary = None
         if self.horizon == self.solo.max_steps or lengths[own].max() < self.horizon:
-            by_kind = (returns[kinds == kind] for kind in (OWN, RANDOM, CRITIC))
-            summary = PracticeReturns(*by_kind, returns.min(), returns.max())  # type: ignore[call-arg]
+            by_kind = returns[own], returns[kinds == RANDOM], returns[kinds == CRITIC]
+            summary = PracticeReturns(*by_kind, returns.min(), returns.max())
         value, error = self._fitted_value(steps) if self.inputs else (None, 0.0)
         variance = returns[own].var() / max(lengths[own].mean(), 1)
         flags = self.unbeatable(), self.shared_reward()

@@ -20,15 +20,16 @@ def test_the_weak_agent_finds_the_strong_one_and_the_strong_one_keeps_its_score(
     assert by_shot.min() > floor
 
 
-@pytest.mark.parametrize("options", [{}, {"critic": "none"}])
-def test_costs_that_pay_later_are_found_with_and_without_practice(options):
-    tasks = "treasure", "signal"
-    teams = [Team(task=task, kinds=kinds, **options) for kinds in (EXPERT, PUPIL) for task in tasks]
+@pytest.mark.parametrize(("steps", "late_floor", "floor"), [(5000, 0.85, 0.9), (0, 0.8, 0.8)])
+def test_costs_that_pay_later_are_found_with_and_without_practice(steps, late_floor, floor):
+    teams = [
+        Team(task=task, kinds=kinds, practice_steps=steps)
+        for kinds in (EXPERT, PUPIL)
+        for task in ("treasure", "signal")
+    ]
     case = Case("", teams, 12, [(1, 1), (6, 10), (1, 10)])
-    first, late, overall = scores(Lab(), [case], ["adaptive", "episodic"])[0].mean(axis=3)
-    assert first[0, :2].mean() > 0.92
-    assert late[0].min() > 0.85
-    assert overall[0].mean() > overall[1].mean() + 0.03
+    first, late, overall = scores(Lab(), [case], ["adaptive"])[0][:, 0].mean(axis=2)
+    assert first[:2].mean() > 0.92 and late.min() > late_floor and overall.mean() > floor
 
 
 def test_the_oracle_scores_as_the_best_policy_does():

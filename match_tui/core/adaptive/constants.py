@@ -16,10 +16,10 @@ class Constants:
     patience: float = 0.7  # how far a team may fall behind self-play, in deviations
     warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
     prior_votes: float = 3.0  # neutral votes that each arm starts with
-    fading: float = 0.03  # the share of the old votes, replies or returns that a new one replaces
+    fading: float = 0.025  # the share of the old votes, replies or returns that a new one replaces
     situation_votes: float = 25.0  # neutral votes for each feature of the situation
     significance: float = 2.0  # the standard errors by which a situation's effect must stand out
     outlier: float = 30.0  # a loss of more than so many typical advantages counts in full
     trend_ratio: float = 10.0  # the ratio of variances at which critic and trend weigh the same
-    trace: float = 0.4  # the share of the trend's credit that passes to the step before
+    trace: float = 0.3  # the share of the trend's credit that passes to the step before
     jitter: float = 0.05  # noise that breaks near ties, in standard deviations

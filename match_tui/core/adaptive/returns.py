@@ -58,9 +58,8 @@ class Summary:
 
     @classmethod
     def start(cls, plans: int, episodes: int) -> Self:
-        return cls(
-            *np.zeros((2, plans, episodes)), *np.zeros((7, episodes)), np.zeros(episodes, bool)
-        )
+        numbers = *np.zeros((2, plans, episodes)), *np.zeros((7, episodes))
+        return cls(*numbers, np.zeros(episodes, bool))  # type: ignore[call-arg]
 
 
 @dataclass(slots=True)
@@ -111,7 +110,7 @@ class Returns:
         mean = total / np.maximum(count, 1e-100)
         baseline, unit = mean[own], highest - lowest
         if not earlier or earlier.lowest == earlier.highest:
-            unit = np.maximum(unit, np.abs(baseline))  # useless play is taken to be as far off as 0
+            unit = np.maximum(unit, np.abs(baseline) / 2)  # a guess, with no random play to go by
         unit = unit + (unit == 0) * 1e-100
 
         # A plan that has been tried once is taken to be as noisy as the noisiest.

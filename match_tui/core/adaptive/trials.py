@@ -138,7 +138,8 @@ class PlanBandit:
         allowed &= (trials.best != self.own) | (summary.own_count + 0.5 >= np.sqrt(episodes))
         allowed[self.own] = episodes > 0
         tried[self.own] = False
-        allowed[MIX:] &= tried[ARMS].any(axis=0) | (summary.precision[MIX:] > 0) & (episodes > 0)
+        allowed[MIX] &= tried[ARMS].any(axis=0) & (trials.best == self.own)
+        allowed[CRITIC] &= tried[ARMS].any(axis=0) | (summary.gain[CRITIC] > 0)
 
         # The best return so far sets the unit, so it can't rule out a stranger,
         # unless Q also ranks that stranger below the best arm so far.
