@@ -116,7 +116,7 @@ class Blindfold(Struct, frozen=True):
             case Plane(_, shapes, caption):
                 return replace(scene, shapes=self._shapes(shapes), caption=self._words(caption))
             case Truth():
-                return Text(("There is nothing to see here", "but what each step earns."))
+                return Text(("This world has no picture.", "Judge advice by your rewards."))
             case Text(lines) if not all(self._words(line) == line for line in lines):
                 return None
         return None if self._several_players() else scene

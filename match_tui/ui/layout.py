@@ -46,8 +46,10 @@ def draw_screen(canvas: Canvas, frame: Frame, same_page: Canvas | None = None) -
     ui, notice = frame.ui, frame.ui.notice
     if ui.size_is_assumed and not notice:
         notice = "The terminal reports no size. Resize it, or run: stty cols 80 rows 24"
-    timeline = not (frame.snapshot.blind or (frame.debriefing and ui.page == "game"))
     company = frame.snapshot.company
+    # On a small screen the line about the company takes the timeline's row, or the map would halve.
+    crowded = company is not None and frame.seated and canvas.height < ROOMY
+    timeline = not (frame.snapshot.blind or crowded or (frame.debriefing and ui.page == "game"))
     page = canvas.part(0, 1, height=canvas.height - 2 - timeline - (company is not None))
     try:
         if company is not None:

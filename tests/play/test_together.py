@@ -70,8 +70,8 @@ def actions(person, seat):
 def test_a_step_waits_for_everyone_and_says_for_whom(host):
     first = host("kitchen")
     assert f"match-tui join {first.path.name}" in first.text
-    second = Guest(first.path).sees("Waiting for 1")
-    first.press("left", "up").sees("Waiting for 2")
+    second = Guest(first.path).sees("Waiting for 1 and you.")
+    first.press("left", "up").sees("Waiting for 2.")
     assert first.step.step == 0 and "next: face up" in first.text
     second.press("down").at(1)
     assert (actions(first, 0), actions(first, 1)) == ([UP], [DOWN])

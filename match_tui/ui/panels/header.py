@@ -71,8 +71,9 @@ def _status(frame: Frame) -> Word:
 
 def draw_company(canvas: Canvas, frame: Frame, company: Company) -> None:
     """Whom a shared game is waiting for, who is missing, and how to join it."""
+    you = " and you" if frame.prompt and not frame.moved else ""
     news = {
-        "Waiting for {}. ": [n for n in company.awaited if n not in company.missing],
+        f"Waiting for {{}}{you}. ": [n for n in company.awaited if n not in company.missing],
         "Yet to join: {}. ": company.unjoined,
         "Dropped: {}. ": company.dropped,
     }

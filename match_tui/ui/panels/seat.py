@@ -204,7 +204,8 @@ def _commanding(frame: Frame, arrows: str) -> Phrase:
     if not frame.has_move:
         parts = [hints(arrows or "a key", f"tells {teammate + 1}")]
     elif frame.command_keys:
-        parts = [hints(f"shift+{arrows or 'key'}", f"tells {teammate + 1}")]
+        signs = (KEY_SIGNS[key] for key in ARROWS if f"shift+{key}" in frame.command_keys)
+        parts = [hints(f"shift+{arrows or ''.join(signs) or 'key'}", f"tells {teammate + 1}")]
     else:
         parts = _hints(frame, "c", "commands a teammate")
     several = frame.prompt is not None and len(frame.prompt.reachable) > 1
