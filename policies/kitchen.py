@@ -4,6 +4,7 @@ A cook plans for both seats, as if its teammate shared its habits. Its own part 
 the other part is its command. So a cook that leads plays as it would beside its own copy.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,36 +73,42 @@ class Cook:
         # Patience is drawn afresh, or two cooks would always give way in the same step.
         stalled = shift.still >= rng.integers(*PATIENCE, shape, np.int8)
         actions = self.actions(shift, self.stations(shift), stalled)
-
-        ahead = self.kitchen.lands.take(shift.cells * len(ACTIONS) + shift.facing)
-        blocked = (ahead == teammate(shift.cells)).any(axis=0) | (ahead[0] == ahead[1])
-        jammed = blocked & stalled.all(axis=0) & (actions != INTERACT)
         luck, blunders = rng.random(shape, np.float32), rng.integers(12, size=shape, dtype=np.int8)
-        actions = np.where(jammed & (luck < SIDESTEP), blunders % STAY, actions)
-        return np.where(luck < self.skill, actions, blunders % len(ACTIONS))
+        if np.count_nonzero(both_stalled := stalled[0] & stalled[1]):
+            ahead = self.kitchen.lands.take(shift.cells * len(ACTIONS) + shift.facing)
+            blocked = (ahead == teammate(shift.cells)).any(axis=0) | (ahead[0] == ahead[1])
+            jammed = blocked & both_stalled & (actions != INTERACT)
+            actions = np.where(jammed & (luck < SIDESTEP), blunders % STAY, actions)
+        if self.skill < 1:
+            actions = np.where(luck < self.skill, actions, blunders % len(ACTIONS))
+        return actions
 
     def stations(self, shift: Shift) -> Ints:
         """Where each cook should go next, [seats, episodes]."""
+        return self.errands.best(shift, self._choices(shift))
+
+    def _choices(self, shift: Shift) -> Iterator[Bools]:
+        """Masks of stations, the most pressing first. Few are needed for a single episode."""
         errands, absent = self.errands, shift.still > GIVE_UP
         chores = errands.chores(shift, absent)
         onions, dishes, soups = chores.onions, chores.dishes, chores.soups
         empty = shift.held == NOTHING
-        wants_dish = empty & dishes.wanted
-        serves = self._serves(shift, dishes.sources & dishes.wanted & ~absent)
-        steps_left = READY - shift.contents[errands.pots].max(axis=0)
+        yield chores.destinations | (soups.sources & (empty & soups.wanted))
+        yield chores.clutter & empty
+        fetches_onion = onions.sources & (empty & onions.wanted)
+        if np.count_nonzero(wants_dish := empty & dishes.wanted):
+            serves = self._serves(shift, dishes.sources & dishes.wanted & ~absent)
+            steps_left = READY - shift.contents[errands.pots].max(axis=0)
+            yield dishes.sources & (wants_dish & serves & (steps_left <= DISH_NOTICE))
+            yield fetches_onion
+            yield dishes.sources & (wants_dish & (serves | (steps_left == 0)))
+        else:
+            yield fetches_onion
         # The teammate is about to empty a pot, so an onion in hand will soon have a use.
         refills = errands.fills & teammate(errands.empties & (shift.held == DISH) & ~absent)
-        return errands.best(
-            shift,
-            chores.destinations | (soups.sources & (empty & soups.wanted)),
-            chores.clutter & empty,
-            dishes.sources & (wants_dish & serves & (steps_left <= DISH_NOTICE)),
-            onions.sources & (empty & onions.wanted),
-            dishes.sources & (wants_dish & (serves | (steps_left == 0))),
-            onions.sources & (empty & refills.any(axis=0)),
-            refills & (shift.held == ONION),
-            chores.spare & ~empty,
-        )
+        yield onions.sources & (empty & refills.any(axis=0))
+        yield refills & (shift.held == ONION)
+        yield chores.spare & ~empty
 
     def actions(self, shift: Shift, stations: Ints, stalled: Bools) -> Ints:
         """Each cook walks to its station, and uses it. One that can only wait there gives way,
@@ -147,7 +154,7 @@ class Orders:
         # The one who gave the order isn't counted on to help, or to step aside.
         giver = (np.arange(2) != seat)[:, None]
         chores = self.cook.errands.chores(shift, absent=giver)
-        stations = self.cook.errands.best(shift, *self._choices(order, shift, chores)) * ~giver
+        stations = self.cook.errands.best(shift, self._choices(order, shift, chores)) * ~giver
         if stations[seat, 0] != NOWHERE:
             return int(self.cook.actions(shift, stations, stalled=giver)[seat, 0])
         # Left to itself, a cook puts down what no pot needs, so a fetch stands until one does.

@@ -3,8 +3,8 @@
 Masks of stations are [stations, seats, episodes]. Some have an axis in front for the three items.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -97,7 +97,7 @@ class Errands:
         sources = (self._piles & ~teammate(supplies)) | (laid & ~handovers)
         if absent.any():
             clear = ~teammate(absent & (cells == self._only_cell))
-            uses, sources = _first(uses & clear, uses), _first(sources & clear, sources)
+            uses, sources = _first([uses & clear, uses]), _first([sources & clear, sources])
 
         holds, free = held == _ITEMS, self.counters & (contents == NOTHING)
         coming = teammate(holds & ~absent)
@@ -115,13 +115,13 @@ class Errands:
             dishes,
             soups,
             destinations=(holds & (to_pass | (uses & (needs > 0)))).any(axis=0),
-            spare=_first(free & ~passing & ~teammate(passing), free),
+            spare=_first([free & ~passing & ~teammate(passing), free]),
             clutter=clutter & ~_any(free & passing),
         )
 
-    def best(self, shift: Shift, *choices: Bools) -> Ints:
+    def best(self, shift: Shift, choices: Iterable[Bools]) -> Ints:
         """Each cook's best station among the first of `choices` that has any, or `NOWHERE`."""
-        chosen, costs = _first(*choices), self.routes.costs.take(shift.cells, axis=1)
+        chosen, costs = _first(choices), self.routes.costs.take(shift.cells, axis=1)
         pots = shift.contents[self.pots, None]
         costs[self.pots] += np.where(pots < FULL, (FULL - pots) * FULLER_POT, READY - pots)
         stations = np.arange(len(costs), dtype=np.int16)[:, None, None]
@@ -171,9 +171,15 @@ def teammate(of_cooks: Array) -> Array:
     return of_cooks[..., ::-1, :]
 
 
-def _first(*choices: Bools) -> Bools:
+def _first(choices: Iterable[Bools]) -> Bools:
     """For each cook, the first of these masks that holds any station."""
-    return reduce(lambda first, then: first | (then & ~_any(first)), choices)
+    masks = iter(choices)
+    chosen = next(masks)
+    while np.count_nonzero(lacking := ~_any(chosen)):
+        if (mask := next(filter(np.count_nonzero, masks), None)) is None:
+            break
+        chosen = chosen | (mask & lacking)
+    return chosen
 
 
 def _any(stations: Bools) -> Bools:

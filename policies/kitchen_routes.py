@@ -40,8 +40,7 @@ class Routes:
 
     def cost_around(self, stations: Ints, cells: Ints, blocked: Ints) -> Ints:
         """What the walk costs if it must avoid the cell `blocked`; `FAR` if it can't."""
-        for station in set(stations[~self._found.take(stations)].tolist()):
-            self._find_joint_costs(station)
+        self._find_routes(stations)
         return self._joint_costs[1, stations, cells, blocked]
 
     def moves(self, shift: Shift, stations: Ints, rank: Ints, around: Bools) -> Ints:
@@ -52,10 +51,13 @@ class Routes:
         does so wherever it can; otherwise it expects the teammate to make way.
         """
         cells = shift.cells
-        around = around & (self.cost_around(stations, cells, cells[::-1]) < FAR)
         lands = self._lands.take(cells, axis=1)  # [moves, seats, episodes]
-        others = lands[:, ::-1] + (cells[::-1] - lands[:, ::-1]) * around
-        tables = around * np.int32(len(self._found)) + stations
+        others, tables = lands[:, ::-1], stations.astype(np.int32)
+        self._find_routes(stations)
+        if np.count_nonzero(around):
+            around = around & (self._joint_costs[1, stations, cells, cells[::-1]] < FAR)
+            others = others + (cells[::-1] - others) * around
+            tables += around * np.int32(len(self._found))
         at = ((tables * self._size + lands) * self._size)[:, None] + others
         costs = self._joint_costs.take(at)  # [own move, teammate's move, seats, episodes]
 
@@ -72,6 +74,10 @@ class Routes:
         weights = (leads * np.int32(FAR) + 1) * _PAIRS.size
         best = (first * weights[0] + second * weights[1] + _PAIRS).min(axis=(0, 1))
         return MOVES.take(np.divmod(best % _PAIRS.size, len(MOVES)))
+
+    def _find_routes(self, stations: Ints) -> None:
+        for station in set(stations[~self._found.take(stations)].tolist()):
+            self._find_joint_costs(station)
 
     def _find_joint_costs(self, station: int) -> None:
         own, other = np.ogrid[: self._size, : self._size]
