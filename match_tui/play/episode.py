@@ -52,7 +52,7 @@ class Episode:
     @property
     def state(self) -> Any:
         """The world's, with no episode axis."""
-        return take(self._loop.batch.state, self._records.recorder.column)
+        return self._records.state
 
     def prompt(self, seat: int, said: Mapping[int, Override] = {}) -> Prompt:
         """What a person in `seat` has to go on, given what others have `said`. Nothing changes."""
@@ -175,6 +175,7 @@ class Records:
     def __init__(self, scenario: Scenario, loop: Loop, opening: Opening) -> None:
         self.scenario, self.loop, self.opening = scenario, loop, opening
         self._scene, self._ranking = checked_scene(scenario), Ranking()
+        self.state: Any = None  # the world's at the latest record, with no episode axis
 
     @property
     def recorder(self) -> Recorder:
@@ -214,13 +215,13 @@ class Records:
         links, acting = links & (listeners | np.eye(len(links), dtype=bool)), recorder.of(acting)
         agents = [recorder.standing_agent(seat, links, acting, overrides) for seat in loop.seats]
         trust, done = np.array([agent.trust for agent in agents]), bool(recorder.of(loop.over))
-        state = take(loop.batch.state, recorder.column)
+        self.state = take(loop.batch.state, recorder.column)
         return Step(
             episode=self.opening.episode,
             step=loop.time - int(recorder.of(np.atleast_1d(loop.began))),
             method=method,
-            scene=self._scene(state),
-            digest=self.scenario.digest(state),
+            scene=self._scene(self.state),
+            digest=self.scenario.digest(self.state),
             agents=tuple(agents),
             hierarchy=self._ranking.update(trust, links.T, settled=done),
             done=done,

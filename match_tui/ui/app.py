@@ -39,7 +39,7 @@ class Board(Widget):
             with terminal.link.drawing() as display:
                 for y, row in enumerate(zip(canvas.chars, canvas.styles, strict=True)):
                     if y >= old.height or row != (old.chars[y], old.styles[y]):
-                        display.draw(0, y, canvas.segments(y))
+                        display.draw_cells(y, *row)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # The board has no border or background, so Textual's styling pass would only cost time.

@@ -75,7 +75,7 @@ class Canvas:
         x = 0
         for style, run in groupby(self.styles[y]):
             start, x = x, x + len(list(run))
-            yield _segment("".join(self.chars[y][start:x]), style)
+            yield Segment("".join(self.chars[y][start:x]), Style.parse(style))
 
     def rows(self) -> Iterator[Iterator[Segment]]:
         return map(self.segments, range(self.height))
@@ -85,6 +85,12 @@ class Canvas:
         chars, styles = [char] * self.width, [style] * self.width
         for y in range(self.top, self.top + self.height):
             self.chars[y][span], self.styles[y][span] = chars, styles
+
+    def paste(self, picture: Canvas) -> None:
+        """Copy a whole canvas of the same size."""
+        span = slice(self.left, self.left + self.width)
+        for y, row in enumerate(zip(picture.chars, picture.styles, strict=True), self.top):
+            self.chars[y][span], self.styles[y][span] = row
 
     def take_rows(self, earlier: Canvas) -> None:
         """Show what a canvas of the screen's size showed in these rows, clicks included."""
@@ -96,11 +102,12 @@ class Canvas:
 
     def box(self, title: Phrase, corner: Phrase | None = None, style: str = FAINT) -> Self:
         """Draw a border with words at its top left and top right, and return the inside."""
-        a, across, b, down, c, d = list("╭─╮│╰╯")
-        self.put(0, 0, a + across * (self.width - 2) + b, style)
-        self.put(0, self.height - 1, c + across * (self.width - 2) + d, style)
-        for x in 0, max(self.width - 1, 0):
-            self.part(x, 1, 1, self.height - 2).fill(down, style)
+        self.put(0, 0, f"╭{'─' * (self.width - 2)}╮", style)
+        self.put(0, self.height - 1, f"╰{'─' * (self.width - 2)}╯", style)
+        left, right = self.left, self.left + self.width - 1
+        for y in range(self.top + 1, self.top + self.height - 1) if self.width else ():
+            self.chars[y][left] = self.chars[y][right] = "│"
+            self.styles[y][left] = self.styles[y][right] = style
         edge = self.part(1, 0, self.width - 2, 1)
         room = edge.write_right(0, [" ", *corner, " "]) if corner else edge.width
         edge.part(0, 0, room).write(0, 0, [" ", *title, " "] if title else [])
@@ -198,11 +205,6 @@ def _styled_cells(*phrase: Word | str) -> tuple[list[str], list[str]]:
         cells += _cells(text)
         styles += [style] * (len(cells) - len(styles))
     return cells, styles
-
-
-@cached
-def _segment(text: str, style: str) -> Segment:
-    return Segment(text, Style.parse(style))
 
 
 @cached

@@ -34,8 +34,7 @@ def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
     if whole:
         skipped = canvas.scroll(skipped, len(rows) - canvas.height)
     for y, (steps, line) in enumerate(rows[: len(rows) - skipped][-canvas.height :]):
-        canvas.part(0, y, margin - 1).write_right(0, [steps, faint(" │")])
-        canvas.write(margin, y, line)
+        canvas.write(0, y, [" " * (margin - 3 - len(steps.text)), steps, faint(" │"), " ", *line])
 
 
 def draw_log_page(canvas: Canvas, frame: Frame) -> None:

@@ -9,6 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from match_tui.ascii import to_ascii, wants_ascii
+from match_tui.ui.canvas import Canvas
 from match_tui.ui.terminal.display import Display
 
 WIDTH, HEIGHT = 12, 3
@@ -46,6 +47,17 @@ def test_the_terminal_ends_up_as_if_no_frame_had_been_dropped(frames):
         whole += f"\x1b[{y + 1};1H" + "".join(style.render(text) for text, style, _ in row)
         sent += "" if dropped else display.changes()
     assert look(sent + display.changes()) == look(whole)
+
+
+@given(rows)
+def test_a_row_of_cells_is_sent_as_its_segments_are(row):
+    canvas, x = Canvas(WIDTH, HEIGHT), 0
+    for text, style, _ in row[1]:
+        x = canvas.put(x, 0, text, str(style))
+    by_cells, by_segments = blank(), blank()
+    by_cells.draw_cells(0, canvas.chars[0], canvas.styles[0])
+    by_segments.draw(0, 0, canvas.segments(0))
+    assert by_cells.changes() == by_segments.changes()
 
 
 def test_only_changed_characters_are_sent():

@@ -1,12 +1,13 @@
 """A kitchen. Things are named in words where the cells have room, and otherwise in signs."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from match_tui.envs.kitchen_layout import COUNTER, FLOOR, beside
 from match_tui.moves import KEY_SIGNS
 from match_tui.records import Stage, Step
-from match_tui.scenes import DIRECTIONS, Cook, Cooking, Place, Pot
+from match_tui.scenes import DIRECTIONS, Cook, Cooking, Map, Place, Pot
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
 from match_tui.ui.panels.grid import window
@@ -24,24 +25,24 @@ _NAMES = {"O": ("onions", "onion", "oooo"), "D": ("dishes", "dish"), "S": ("serv
 def draw_cooking(canvas: Canvas, scene: Cooking, frame: Frame) -> Phrase:
     rows = frame.stage.tiles
     width = min(max(canvas.width // len(rows[0]), NARROWEST), WIDEST)
-    cells = _cells(canvas, len(rows), len(rows[0]), width, scene.cooks[frame.focus].place)
-    for (row, column), cell in cells.items():
-        tile = rows[row][column]
-        if tile != FLOOR:
-            cell.fill(":" if frame.ascii else "░", _TILE_COLOURS.get(tile, FAINT))
-        if tile in _NAMES:
-            _label(cell, [_fitting(cell, *_NAMES[tile])], f"bold {_TILE_COLOURS[tile]}")
+    row, column = scene.cooks[frame.focus].place
+    down = window(row, len(rows), canvas.height)
+    across = window(column, len(rows[0]), canvas.width // width)
+    room, cells = _room(rows, (canvas.width, canvas.height), down, across, width, frame.ascii)
+    canvas.paste(room)
+
+    def cell_at(place: Place) -> Canvas:
+        """It is empty if the place is out of view."""
+        cell = cells.get(place)
+        return canvas.part(cell.left, cell.top, cell.width, cell.height) if cell else Canvas(0, 0)
+
     for pot in scene.pots:
-        if pot.place in cells:
-            _draw_pot(cells[pot.place], pot)
+        _draw_pot(cell_at(pot.place), pot)
     for laid in scene.laid:
-        if laid.place in cells:
-            cell = cells[laid.place]
-            name = _fitting(cell, f"({laid.item})", f"({_SIGNS[laid.item]})")
-            _label(cell, [name], f"bold {_ITEM_COLOURS[laid.item]}")
+        name = _fitting(cell := cell_at(laid.place), f"({laid.item})", f"({_SIGNS[laid.item]})")
+        _label(cell, [name], f"bold {_ITEM_COLOURS[laid.item]}")
     for seat, cook in enumerate(scene.cooks):
-        if cook.place in cells:
-            _draw_cook(cells[cook.place], seat, cook)
+        _draw_cook(cell_at(cook.place), seat, cook)
 
     count = strong(str(scene.served))
     if width >= WORDY:
@@ -73,20 +74,25 @@ def cooking_events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
         yield [who(0), " and ", who(1), Word(" collided", "bad")]
 
 
-def _cells(canvas: Canvas, rows: int, columns: int, width: int, seen: Place) -> dict[Place, Canvas]:
-    """Each place's part of the canvas. Of a kitchen that is too large, those around `seen`."""
+@lru_cache(maxsize=8)
+def _room(
+    rows: Map, size: tuple[int, int], down: range, across: range, width: int, ascii: bool
+) -> tuple[Canvas, dict[Place, Canvas]]:
+    """A picture of what never moves, and each place's part of it."""
+    canvas, inner_rows = Canvas(*size), len(rows) - 2
     # The first and last rows hold no cook, so they are the ones to give up lines.
-    inner = min(max((canvas.height - 2) // (rows - 2), 1), TALLEST, width // 2)
-    outer = min(max((canvas.height - inner * (rows - 2)) // 2, 1), inner)
-    down = window(seen[0], rows, canvas.height)
-    across = window(seen[1], columns, canvas.width // width)
-    heights = [inner if 0 < row < rows - 1 else outer for row in down]
-    board = canvas.centre(len(across) * width, sum(heights))
-    return {
-        (row, column): board.part(x * width, bottom - height, width, height)
-        for row, height, bottom in zip(down, heights, accumulate(heights), strict=True)
-        for x, column in enumerate(across)
-    }
+    inner = min(max((canvas.height - 2) // inner_rows, 1), TALLEST, width // 2)
+    outer = min(max((canvas.height - inner * inner_rows) // 2, 1), inner)
+    heights = [inner if 0 < row <= inner_rows else outer for row in down]
+    board, cells = canvas.centre(len(across) * width, sum(heights)), {}
+    for row, height, bottom in zip(down, heights, accumulate(heights), strict=True):
+        for x, column in enumerate(across):
+            cell = cells[row, column] = board.part(x * width, bottom - height, width, height)
+            if (tile := rows[row][column]) != FLOOR:
+                cell.fill(":" if ascii else "░", _TILE_COLOURS.get(tile, FAINT))
+            if tile in _NAMES:
+                _label(cell, [_fitting(cell, *_NAMES[tile])], f"bold {_TILE_COLOURS[tile]}")
+    return canvas, cells
 
 
 def _draw_cook(cell: Canvas, seat: int, cook: Cook) -> None:

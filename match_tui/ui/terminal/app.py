@@ -9,6 +9,8 @@ import os
 import re
 import sys
 from codecs import getincrementaldecoder
+from copy import copy
+from functools import lru_cache
 from itertools import chain
 from signal import SIGHUP, SIGSTOP, SIGTSTP, SIGWINCH
 from threading import Thread, Timer
@@ -110,6 +112,12 @@ def split_keys(text: str) -> list[str]:
     return [text] if alone else _KEY.findall(text)
 
 
+@lru_cache(maxsize=1)  # for a key that is held down
+def _events(key: str) -> list[Message]:
+    """A sequence that Textual doesn't know gives no event."""
+    return [Key("escape", None)] if key == "\x1b" else [*XTermParser().feed(key)]
+
+
 class TerminalDriver(Driver):
     def __init__(self, app: TerminalApp[Any], **options: Any) -> None:
         assert app.terminal is not None
@@ -190,8 +198,8 @@ class TerminalDriver(Driver):
             self._end(0)
         elif key == CTRL_L:
             self.soon(self._repaint)
-        elif key != CTRL_Z:  # a sequence that Textual doesn't know gives no event
-            for event in [Key("escape", None)] if key == "\x1b" else XTermParser().feed(key):
-                self.soon(self.app.take_input, event)
+        elif key != CTRL_Z:
+            for event in _events(key):
+                self.soon(self.app.take_input, copy(event))
         elif os.getsid(0) != os.getpgrp():  # else no shell is there to resume it
             self.soon(self._suspend, 0)  # the whole job

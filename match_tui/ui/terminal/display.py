@@ -4,9 +4,9 @@ Any number of frames can be drawn between two calls of `changes`, which costs on
 that differ in the end. That is how frames are dropped, and why a step is cheap to send.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import compress, count
+from itertools import chain, compress, count
 from operator import ne
 from typing import NamedTuple
 
@@ -37,6 +37,9 @@ _UNKNOWN: Glyph = ("", Pen(colour="unknown"))
 class Display:
     def __init__(self, ascii: bool, colours: ColorSystem | None) -> None:
         self._ascii, self._colours = ascii, colours
+        self._cell = lru_cache(maxsize=4096)(
+            lambda char, style: _glyphs(char, Style.parse(style), ascii, colours)
+        )
         self._wanted: dict[int, list[Glyph]] = {}
         self._shown: dict[int, list[Glyph]] = {}
 
@@ -51,6 +54,10 @@ class Display:
             glyphs = _glyphs(text, style, self._ascii, self._colours)
             row[x : x + len(glyphs)] = glyphs
             x += len(glyphs)
+
+    def draw_cells(self, y: int, chars: Sequence[str], styles: Sequence[str]) -> None:
+        """A whole row of a canvas, whose cells are quicker to look up than segments."""
+        self._wanted[y] = [*chain.from_iterable(map(self._cell, chars, styles))]
 
     def changes(self) -> str:
         """The output that brings the terminal up to date."""
