@@ -77,6 +77,16 @@ def test_a_step_waits_for_everyone_and_says_for_whom(host):
     assert (actions(first, 0), actions(first, 1)) == ([UP], [DOWN])
 
 
+def test_a_shared_grid_is_as_large_as_a_lone_players_and_offers_no_what_if(host):
+    def rows_of_pits(person):
+        return sum("░" in line for line in person.text.splitlines())
+
+    alone, shared = start(human=0), host()
+    assert rows_of_pits(shared) == rows_of_pits(alone) > 8
+    assert "i what if" in alone.press("w").text.splitlines()[1]
+    assert "what if" not in shared.press("w").sees("Why").text
+
+
 def test_a_move_for_a_past_step_is_dropped(host):
     first = host("kitchen")
     second = Guest(first.path).press("down")

@@ -98,7 +98,7 @@ def draw_footer(canvas: Canvas, frame: Frame) -> None:
 
 def draw_why(canvas: Canvas, frame: Frame) -> None:
     title = [strong("Why"), " ", *frame.title(frame.seat)]
-    hint = hints("tab", "agent", "i", "what if", "esc", "back")
+    hint = hints("tab", "agent", *("i", "what if") * ("i" in frame.keys), "esc", "back")
     inside = canvas.box(title, hint, colour(frame.seat))
     text = inside.part(1, 0, inside.width - 1)
     account = explain(frame.worded_before, frame.steps.before(frame.index), frame.step, frame.seat)
