@@ -54,10 +54,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--updates", type=int, default=3000, help="of the network's training")
     parser.add_argument("--episodes", type=int, default=200, help="trials for each method")
+    parser.add_argument("--practice-steps", type=int, default=5000, help="of each agent, alone")
     parser.add_argument("--seed", type=int, default=0, help="of the training")
     parser.add_argument("--watch", action="store_true", help="show the team on screen at the end")
     given = parser.parse_args()
 
+    torch.set_num_threads(1)  # the network is too small to gain from more
     torch.manual_seed(given.seed)
     sound = imitate(given.updates)
     policies = [sound, sound, nn.Sequential(sound, Miswired())]
@@ -65,13 +67,14 @@ def main() -> None:
     (whole,) = match_tui.evaluate(ENV, sound, method="none", episodes=given.episodes)
     print(f"With nobody broken, the team scores {whole.team_mean:.1f}.")
     print("With the third agent broken (episodes 1 to 5, bandits kept; 95% interval):")
+    methods, practice = "none,random,thompson,adaptive", {"practice_steps": given.practice_steps}
     for result in match_tui.evaluate(
-        ENV, policies, method="none,random,thompson,adaptive", episodes=given.episodes, shots=5
+        ENV, policies, method=methods, episodes=given.episodes, shots=5, **practice
     ):
         cells = (f"{s.team_mean:7.1f} ±{s.team_ci95[1] - s.team_mean:.1f}" for s in result.by_shot)
         print(f"  {result.method:10}", *cells)
 
-    team = match_tui.Team(ENV, policies)
+    team = match_tui.Team(ENV, policies, **practice)
     team.play(episodes=10)
     print(team.graph())
     if given.watch:

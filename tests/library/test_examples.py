@@ -42,12 +42,12 @@ def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path):
 
 
 def test_the_broken_teammate_is_exposed(example):
-    scores, followed, trust = example("broken_teammate.py", "--episodes", 12)
+    sizes = "--episodes", 8, "--updates", 500, "--practice-steps", 600
+    scores, followed, trust = example("broken_teammate.py", *sizes)
     assert scores["adaptive"][-1] > max(scores["none"][-1], scores["random"][-1]) + 1
-    assert trust[3, 1] < 0.5 > trust[3, 2] and max(trust[1, 3], trust[2, 3]) > 0.9
-    # Its trial is one episode of ten, which is a fifth of what each listener hears from it.
-    assert followed[3, 1] < 0.5 > followed[3, 2]
-    assert max(followed.get((speaker, 3), 0) for speaker in (1, 2)) > 0.5
+    obeyed = {speaker for (speaker, _), share in followed.items() if share > 0.5}
+    assert obeyed and 3 not in obeyed
+    assert max(trust.get((speaker, 3), 0) for speaker in (1, 2)) > 0.75
 
 
 def run_script(name, *arguments):

@@ -19,6 +19,7 @@ class StepFeedback(Feedback):
     votes: Floats  # [arms, episodes]
     voters: Floats  # [arms, episodes]: how many votes were cast
     followed: Bools  # [arms, episodes]
+    advantage: Floats  # [episodes]: of the action taken, and 0 where the agent took none
     step: Experience | None = None
     time: Floats | None = None  # [episodes]: the steps of the episode so far
     previous: Array | None = None  # the last step's options, for the noise test
@@ -29,7 +30,7 @@ class StepFeedback(Feedback):
         if isinstance(feedback, StepFeedback):
             return feedback
         credited, value = feedback.credited, feedback.credited * feedback.value
-        return cls(credited, value, np.sign(value), credited * 1.0, credited)
+        return cls(credited, value, np.sign(value), credited * 1.0, credited, value.sum(axis=0))
 
 
 @dataclass(slots=True)
@@ -92,7 +93,9 @@ class StepEvidence:
         if self.tests_noise:
             sums.options = step.options
         judged = step.offered, sides * advantage, votes, voters, followed
-        return StepFeedback(*judged, step, sums.steps, previous), terms
+        return StepFeedback(
+            *judged, advantage * step.offered[step.own], step, sums.steps, previous
+        ), terms
 
 
 def _trend_vote(sums: EpisodeSums, reward: Floats) -> Floats:

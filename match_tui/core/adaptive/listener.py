@@ -10,7 +10,7 @@ from match_tui.core.adaptive.constants import Constants
 from match_tui.core.adaptive.evidence import StepFeedback
 from match_tui.core.adaptive.noise import NoiseTest
 from match_tui.core.adaptive.returns import ARMS, CRITIC, MIX
-from match_tui.core.adaptive.trials import PlanBandit, Trials
+from match_tui.core.adaptive.trials import Advisers, PlanBandit, Trials
 from match_tui.core.adaptive.votes import SituationModel, Votes
 from match_tui.core.arrays import Array, Bools, Floats, jitter, log_odds, one_hot
 from match_tui.core.critic import QCritic, Situation
@@ -70,7 +70,7 @@ class Listener(Posterior):
             if self.tests_noise and belief.noise:
                 offered = offered & (favoured | (belief.noise.chance < self.constants.noise_chance))
                 offered[self.own] = True
-            self.plans.consider(trials, self._votes(belief, prior)[0], offered, favoured)
+            self.plans.consider(trials, Advisers(self._votes(belief, prior)[0], offered, favoured))
 
     def draw(self, belief: Belief, prior: Floats, available: Bools, rng: Generator) -> Floats:
         noise = jitter(available.shape, rng)
@@ -90,7 +90,7 @@ class Listener(Posterior):
         if self.action_value:
             votes, voters = belief.votes.from_gaps(belief.gaps), heard.credited * 1.0
         else:
-            belief.votes.add_losses(heard.value, heard.followed, constants)
+            belief.votes.add_losses(heard.advantage, heard.followed, constants)
         if belief.situations:
             mean = belief.votes.total / (belief.votes.count + constants.prior_votes)
             belief.situations.learn(votes - voters * (mean + belief.here), voters, constants)
@@ -100,7 +100,7 @@ class Listener(Posterior):
             return
         if self.tests_noise:
             belief.noise.add(step, heard.previous, heard.time > 1, constants)
-        self.plans.watch(trials, step, (heard.value * heard.followed).sum(axis=0), heard.time)
+        self.plans.watch(trials, step, heard.advantage, heard.time)
         if step.ended.any():
             self.plans.end_episode(trials, step)
             self.review(belief, step.ended)
@@ -142,9 +142,11 @@ class Listener(Posterior):
 
     def _by_critic(self, belief: Belief, prior: Floats, noise: Floats) -> Floats:
         mean, variance = self._votes(belief, prior)
-        scores = np.sqrt(variance) * (self.constants.jitter * noise)
-        scores += mean + (belief.here + self._now(belief))
-        return scores
+        if belief.situations:
+            mean += belief.here
+        if self.action_value:
+            mean += self._now(belief)
+        return mean + np.sqrt(variance) * (self.constants.jitter * noise)
 
     def _now(self, belief: Belief) -> Floats | float:
         return belief.votes.from_gaps(belief.gaps) if self.action_value else 0.0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from match_tui.core.adaptive.returns import ARMS, Practice
-from match_tui.core.adaptive.trials import Gains, PlanBandit, Trials
+from match_tui.core.adaptive.trials import Advisers, Gains, PlanBandit, Trials
 from match_tui.core.arrays import Bools, Floats, one_hot
 from match_tui.core.evidence import Experience
 
@@ -32,13 +32,11 @@ class TeamPlanBandit(PlanBandit):
     def budget(self, trials: Trials) -> Floats:
         return self.allowance(trials) - trials.summary.lost
 
-    def worth_trying(
-        self, trials: Trials, gains: Gains, upper: Floats, votes: Floats, favoured: Bools
-    ) -> Bools:
+    def worth_trying(self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers) -> Bools:
         """Any teammate that hasn't proved worse, once the agent has seen the team in silence."""
         warm = (trials.returns.episodes > 0) | (trials.steps[self.own] >= self.constants.warm_up)
         allowed = np.zeros(upper.shape, bool)
-        allowed[ARMS] = (warm | favoured) & (self.budget(trials) > 0) & _may_gain(gains)[ARMS]
+        allowed[ARMS] = (warm | heard.favoured) & (self.budget(trials) > 0) & _may_gain(gains)[ARMS]
         allowed[self.own] = False
         return allowed
 

@@ -41,6 +41,14 @@ class Trials:
     obeyed: Bools  # [arms, episodes]: who followed the agent in the last step
 
 
+class Advisers(NamedTuple):
+    """What a listener knows of each arm in this step, [arms, episodes]."""
+
+    votes: Floats  # the mean vote, less the own arm's
+    offered: Bools  # it gave a command, and isn't taken to be random
+    favoured: Bools  # the agent's prior prefers it to the agent itself
+
+
 class Gains(NamedTuple):
     """A Gaussian belief in each plan's gain over the agent's own, [plans, episodes]."""
 
@@ -110,46 +118,50 @@ class PlanBandit:
         """What is left for trials, in points."""
         return self.allowance(trials) - np.maximum(trials.spent, trials.summary.lost)
 
-    def consider(self, trials: Trials, votes: Floats, offered: Bools, favoured: Bools) -> None:
+    def consider(self, trials: Trials, heard: Advisers) -> None:
         """Begin to try the plan of highest upper bound, among those that are worth a trial."""
-        gains = self.gains(trials, votes)
+        gains = self.gains(trials, heard.votes)
         upper = gains.mean + gains.deviation
         upper[self.own] = trials.summary.own_bound
-        worth_trying = self.worth_trying(trials, gains, upper, votes, favoured)
-        worth_trying[ARMS] &= offered & ~trials.obeyed
+        worth_trying = self.worth_trying(trials, gains, upper, heard)
+        worth_trying[ARMS] &= heard.offered & ~trials.obeyed
         worth_trying &= ~one_hot(trials.plan, len(upper))
         if (begins := trials.may_try & worth_trying.any(axis=0)).any():
             self.switch(trials, begins, np.where(worth_trying, upper, -np.inf).argmax(axis=0))
             trials.on_trial |= begins
             trials.claims &= ~begins
 
-    def worth_trying(
-        self, trials: Trials, gains: Gains, upper: Floats, votes: Floats, favoured: Bools
-    ) -> Bools:
-        """The plans that may be the best, and whose worst case the budget can cover."""
+    def worth_trying(self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers) -> Bools:
+        """The plans that may be the best, and whose worst case the agent can afford."""
         summary, episodes, mean = trials.summary, trials.returns.episodes, gains.mean
         tried, columns = trials.returns.count > TRIED, np.arange(len(episodes))
-        best = mean[trials.best, columns]
-        risk = np.maximum(best - np.maximum(mean - gains.deviation, summary.floor), 0)
-        # The first episode is often the only one, so it may risk only its own small allowance.
-        budget = self.budget(trials) - (episodes == 0) * summary.unit * self.share
-        allowed = (risk * summary.unit <= budget) & (summary.own_count > TRIED)
+        tried[self.own], best = True, mean[trials.best, columns]
+        leader = np.where(tried[ARMS], mean[ARMS], -np.inf).argmax(axis=0), columns
+        has_q = bool(self.practice and self.practice.action_value)
+        outranked = (heard.votes < heard.votes[leader]) & has_q
+        # The best return so far sets the unit, so it can't rule out a stranger unless Q agrees.
+        promising = upper > best
+        promising[ARMS] |= ~tried[ARMS] & (~outranked | (upper[ARMS] > mean[leader]))
+
+        # A trial may risk the allowance and what advice is already gaining. The first teammate may
+        # risk a whole unit, since no critic sees that a cost will pay later. If Q speaks against
+        # several, that hope is divided among them.
+        any_tried = tried[ARMS].sum(axis=0) > 1
+        stake = self.constants.allowance * (episodes + 1) * self.share + best * (episodes > 0)
+        stake = np.tile(stake, (len(mean), 1))
+        rivals = np.maximum(heard.offered.sum(axis=0) - 1, 1)
+        stake[ARMS] += ((episodes > 0) & ~any_tried) / np.where(outranked, rivals, 1)
+        deviation = np.where(tried, gains.deviation, self.constants.prior_deviation)
+        risk = np.maximum(best - np.maximum(mean - deviation, summary.floor), 0)
+        allowed = risk <= np.minimum(stake, self.budget(trials) / summary.unit)
+
         # Until something beats it, the agent's own plan gets its share of the episodes.
         allowed &= (trials.best != self.own) | (summary.own_count + 0.5 >= np.sqrt(episodes))
+        allowed &= summary.own_count > TRIED
         allowed[self.own] = episodes > 0
-        tried[self.own] = False
-        allowed[MIX] &= tried[ARMS].any(axis=0) & (trials.best == self.own)
-        allowed[CRITIC] &= tried[ARMS].any(axis=0) | (summary.gain[CRITIC] > 0)
-
-        # The best return so far sets the unit, so it can't rule out a stranger,
-        # unless Q also ranks that stranger below the best arm so far.
-        bar = np.broadcast_to(best, mean.shape).copy()
-        known = tried[ARMS] | (np.arange(len(votes)) == self.own)[:, None]
-        leader = np.where(known, mean[ARMS], -np.inf).argmax(axis=0), columns
-        outranked = (votes < votes[leader]) & bool(self.practice and self.practice.action_value)
-        bar[ARMS] = np.where(tried[ARMS], best, np.where(outranked, mean[leader], -np.inf))
-        bar[self.own] = best
-        return allowed & (upper > bar)
+        allowed[MIX] &= any_tried & (trials.best == self.own)
+        allowed[CRITIC] &= any_tried | (summary.gain[CRITIC] > 0)
+        return allowed & promising
 
     def watch(self, trials: Trials, step: Experience, advantage: Floats, time: Floats) -> None:
         """Count a step, and end a trial that is lost, or that a teammate is making in return."""

@@ -45,15 +45,16 @@ class Votes:
         """The votes of a Q critic, from each option's Q less that of the agent's own action."""
         return np.tanh(gaps / self.typical_advantage)
 
-    def add_losses(self, advantages: Floats, followed: Bools, constants: Constants) -> None:
+    def add_losses(self, advantage: Floats, followed: Bools, constants: Constants) -> None:
         """A vote is blind to how much was lost, so a rare disaster is counted apart."""
-        typical = self.typical_advantage
-        bound = np.where(self.sizes, constants.outlier * typical, np.inf)
-        advantages = advantages * followed
+        size, typical = np.abs(advantage), self.typical_advantage
+        bound = constants.outlier * typical
+        if (outliers := (size > bound) & (self.sizes > 0)).any():
+            self.rare_losses += followed * (outliers * np.minimum(advantage + bound, 0) / typical)
+            size = np.where(outliers, bound, size)
         self.followed += followed
-        self.rare_losses += np.minimum(advantages + bound, 0) / typical
-        self.advantages += followed.sum(axis=0)
-        self.sizes += np.minimum(np.abs(advantages), bound).sum(axis=0)
+        self.advantages += followed.any(axis=0)
+        self.sizes += size
 
     def estimate(self, log_odds: Floats, own: int, constants: Constants) -> tuple[Floats, Floats]:
         """Each arm's mean vote less the own arm's, and its variance.
