@@ -86,10 +86,11 @@ def test_trust_depends_on_the_situation_only_where_the_votes_do(effect):
     for _ in range(400):
         model.observe(features := rng.normal(10, 3, (2, 200)).astype(np.float32))
         votes = np.sign(rng.uniform(-1, 1, 200) + effect * np.sign(features[0] - 10))
-        model.learn(votes - model.predict(model.present, USUAL), ones, USUAL)
+        model.learn(votes, ones, USUAL)
     right = model.predict(model.standardised(column(14.0, 10.0)), USUAL)
     assert np.median(right) == pytest.approx(effect, abs=0.1)
-    assert np.mean(right == 0) > 0.75 if effect == 0 else right.min() > 0
+    # By chance, the weights stay within one standard error in 1 − 1/e of the cases.
+    assert np.mean(right == 0) > 0.55 if effect == 0 else right.min() > 0
 
 
 def test_trust_is_the_normal_chance_of_a_gain():
@@ -100,10 +101,11 @@ def test_trust_is_the_normal_chance_of_a_gain():
 def test_a_return_is_measured_from_practice_in_ranges_of_returns():
     returns = Returns.start(4, 1)
     returns.add(column(0, 10, 0, 0), np.array([4.0]), 0, USUAL.fading)
-    summary = returns.summary(0, 1, practised(own=10.0, random=-10.0), USUAL)
-    assert (summary.unit, summary.gain[1], summary.lost, summary.floor) == (20, -0.3, 6, -1)
-    # Nine equal returns from practice leave a ninth of the prior noise, 0.1².
-    assert summary.precision[1] == pytest.approx(9 / 10 / (0.01 / 9))
+    summary = returns.summary(0, practised(own=10.0, random=-10.0), USUAL)
+    assert (summary.unit, summary.gain[1], summary.lost) == (20, -0.3, 6)
+    assert summary.floor == pytest.approx(-1 + sqrt(0.01 / 8**3))
+    # Practice counts as eight equal returns, which leave an eighth of the prior noise, 0.1².
+    assert summary.precision[1] == pytest.approx(1 / (0.01 / 8 * (1 + 1 / 8 / 8)))
 
 
 def test_the_chance_of_noise_follows_the_bayes_factor():

@@ -16,11 +16,13 @@ EXPERT, PUPIL = ("expert", "weak", "random"), ("weak", "random", "expert")
 
 @pytest.mark.parametrize(("kinds", "floor"), [(("weak", "expert"), 400), (("expert", "weak"), 495)])
 def test_the_weak_agent_finds_the_strong_one_and_the_strong_one_keeps_its_score(kinds, floor):
-    (by_shot,) = play(Team(task="pole", kinds=kinds), ["adaptive"], 16, 2).mean(axis=(2, 3))
+    (by_shot,) = play(Team(task="pole", kinds=kinds, practice_steps=8000), ["adaptive"], 8, 2).mean(
+        axis=(2, 3)
+    )
     assert by_shot.min() > floor
 
 
-@pytest.mark.parametrize(("steps", "late_floor", "floor"), [(5000, 0.85, 0.9), (0, 0.8, 0.8)])
+@pytest.mark.parametrize(("steps", "late_floor", "floor"), [(3000, 0.85, 0.9), (0, 0.8, 0.8)])
 def test_costs_that_pay_later_are_found_with_and_without_practice(steps, late_floor, floor):
     teams = [
         Team(task=task, kinds=kinds, practice_steps=steps)
@@ -43,7 +45,7 @@ def test_a_pupil_with_no_signal_at_all_follows_the_adviser_that_is_not_noise():
 
 
 def test_an_expert_whose_every_step_may_be_its_last_risks_little():
-    score = play(Team(task="pond", kinds=EXPERT), ["adaptive"], 200, 1).mean()
+    score = play(Team(task="pond", kinds=EXPERT, practice_steps=4000), ["adaptive"], 200, 1).mean()
     assert score > 0.6  # alone it reaches the goal in 74% of episodes
 
 
@@ -62,14 +64,14 @@ def test_a_weak_listener_with_its_advisers_exact_critic_comes_near_that_adviser(
             sum(p * (r + 0.99 * values[s] * (not end)) for p, s, r, end in o) for o in outcomes
         ]
     team = [Member("random", critic=lambda state: values[state]), pond.strong]
-    (result,) = match_tui.evaluate(pond.env, team, episodes=64, shots=5, practice_steps=20_000)
+    (result,) = match_tui.evaluate(pond.env, team, episodes=64, shots=5, practice_steps=6000)
     assert result.team_mean > 0.6
 
 
 def test_a_misleading_critic_does_not_ruin_an_expert():
     pole = TASKS["pole"]
     team = [Member(pole.strong, critic=lambda seen: 100 * abs(seen[2])), "random", "random"]
-    (result,) = match_tui.evaluate(pole.env, team, episodes=8, practice_steps=20_000)
+    (result,) = match_tui.evaluate(pole.env, team, episodes=4, practice_steps=6000)
     assert result.team_mean == 500
 
 

@@ -1,7 +1,6 @@
 """Practice: what it measures and fits, and that it is safe and short."""
 
 import itertools
-from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -19,9 +18,9 @@ from match_tui.critics.least_squares import (
     fit_advantages,
     fit_value,
 )
+from match_tui.experiments.reproduce.adaptive.worlds import CheckedGrid
 from match_tui.library.arguments import prepare
 from match_tui.scenarios import practice
-from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.team import fix_practice, make_minds, practice_note, start_loop
 
 
@@ -156,7 +155,7 @@ def test_observations_that_no_critic_can_take_leave_the_returns():
         space = gymnasium.spaces.Sequence(gymnasium.spaces.Discrete(2))
         return gymnasium.wrappers.TransformObservation(Walk(), lambda _: (1,), space)
 
-    options = {"episodes": 4, "shots": 3, "max_steps": 8, "practice_steps": 600}
+    options = {"episodes": 4, "shots": 4, "max_steps": 8, "practice_steps": 600}
     (result,) = match_tui.evaluate(wordy, [lambda seen: 0, forward], **options)
     assert result.scores[:, 1:].max(axis=1).min() == 1
 
@@ -165,7 +164,7 @@ def test_junk_in_an_observation_counts_as_zero_for_the_critic():
     def scores(junk):
         def spoilt():
             space = gymnasium.spaces.Box(-np.inf, np.inf, (5,))
-            add = lambda seen: np.append(seen, junk if seen[0] > 0 else 1).astype("f")  # noqa: E731
+            add = lambda seen: np.array([*seen, junk if seen[0] > 0 else 1], "f")  # noqa: E731
             return gymnasium.wrappers.TransformObservation(
                 gymnasium.make("CartPole-v1"), add, space
             )
@@ -178,19 +177,25 @@ def test_junk_in_an_observation_counts_as_zero_for_the_critic():
 
 
 def test_a_critic_that_is_only_checked_still_lifts_the_grid():
-    settings = Gridworld(practice_steps=6000)
-    scenario = settings.build()
-    agents = [replace(a, critic=replace(a.critic, reliability=0.5)) for a in scenario.agents]
-    loop = start_loop(replace(scenario, agents=agents), settings, 300)
+    settings = CheckedGrid(
+        map="S..o\n.o..\n...E", skills=(0.0, 1.0), max_steps=40, practice_steps=3000
+    )
+    loop = start_loop(scenario := settings.build(), settings, 200)
     loop.run()
-    assert loop.scores.mean() > 1
+    weak, strong = scenario.alone()
+    assert loop.scores[0].mean() > weak + 0.8 * (strong - weak)
 
 
 def test_the_oracle_is_the_best_of_silence_and_of_each_leader():
     for policies, best in [([forward, lambda cell: 0], 1), ([lambda cell: 0, forward], 1)]:
         (result,) = match_tui.evaluate("PracticeWalk-v0", policies, method="oracle", episodes=2)
         assert result.team_mean == best
-    options = {"layout": "ring", "cooks": "second-serves,clockwise", "episodes": 4}
+    options = {
+        "layout": "ring",
+        "cooks": "second-serves,clockwise",
+        "episodes": 4,
+        "max_steps": 100,
+    }
     silent, oracle = match_tui.evaluate("kitchen", method="none,oracle", **options)
     assert oracle.team_mean >= silent.team_mean
 

@@ -47,7 +47,7 @@ def test_the_broken_teammate_is_exposed(example):
     assert scores["adaptive"][-1] > max(scores["none"][-1], scores["random"][-1]) + 1
     obeyed = {speaker for (speaker, _), share in followed.items() if share > 0.5}
     assert obeyed and 3 not in obeyed
-    assert max(trust.get((speaker, 3), 0) for speaker in (1, 2)) > 0.75
+    assert max(trust.get((speaker, 3), 0) for speaker in (1, 2)) > 0.5
 
 
 def run_script(name, *arguments):

@@ -12,13 +12,13 @@ class Constants:
     vote_weight: float = 0.4  # the gain expected from a teammate that wins every vote
     agreement_weight: float = 0.2  # the same from one that always agrees, over one that never does
     return_noise: float = 0.1  # the deviation of a return, until returns show it
+    practice_episodes: float = 8.0  # the most real episodes that practice counts as, for a plan
     noise_chance: float = 0.1  # a teammate is tried once its chance of being random is below this
     patience: float = 0.7  # how far a team may fall behind self-play, in deviations
     warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
     prior_votes: float = 3.0  # neutral votes that each arm starts with
     fading: float = 0.025  # the share of the old votes, replies or returns that a new one replaces
-    situation_votes: float = 25.0  # neutral votes for each feature of the situation
-    significance: float = 2.0  # the standard errors by which a situation's effect must stand out
+    situation_votes: float = 10.0  # neutral votes for each feature of the situation
     outlier: float = 30.0  # a loss of more than so many typical advantages counts in full
     trend_ratio: float = 10.0  # the ratio of variances at which critic and trend weigh the same
     trace: float = 0.3  # the share of the trend's credit that passes to the step before

@@ -93,7 +93,7 @@ class Listener(Posterior):
             belief.votes.add_losses(heard.advantage, heard.followed, constants)
         if belief.situations:
             mean = belief.votes.total / (belief.votes.count + constants.prior_votes)
-            belief.situations.learn(votes - voters * (mean + belief.here), voters, constants)
+            belief.situations.learn(votes - voters * mean, voters, constants)
         # Votes rank teammates for whole episodes, unless they alone must notice a change.
         belief.votes.add(votes, voters, 0 if trials else constants.fading)
         if not (trials and belief.noise and (step := heard.step) and heard.time is not None):

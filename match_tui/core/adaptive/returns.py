@@ -50,7 +50,7 @@ class Summary:
     unit: Floats  # the range of returns
     baseline: Floats  # the mean return of the agent's own plan
     own_count: Floats  # the episodes behind the baseline
-    own_bound: Floats  # by how much the baseline may be too low, in units
+    own_error: Floats  # the standard error of the baseline, in units
     floor: Floats  # the gain of a useless plan
     discouragement: Floats  # what teammates that proved bad take off the others' expected gain
     lost: Floats  # what advice has cost against the baseline, in points
@@ -93,15 +93,13 @@ class Returns:
         self.advised += advised
         self.advised_total += advised * returns
 
-    def summary(
-        self, own: int, players: int, practice: Practice | None, constants: Constants
-    ) -> Summary:
+    def summary(self, own: int, practice: Practice | None, constants: Constants) -> Summary:
         sums = np.array([self.count, self.total, self.squares])
         lowest, highest, earlier = self.lowest, self.highest, practice and practice.returns
         if practice and earlier:
-            # Self-play says little of play beside strangers, and random commands of real ones.
-            alone = len(earlier.own) if players == 1 else 1e-3 if practice.shared_reward else 1
-            for plan, returns, most in (own, earlier.own, alone), (CRITIC, earlier.critic, 2):
+            # Where the reward is shared, self-play says nothing of silence beside strangers.
+            most = 1e-3 if practice.shared_reward else constants.practice_episodes
+            for plan, returns in (own, earlier.own), (CRITIC, earlier.critic):
                 moments = np.array([[len(returns)], [returns.sum()], [returns @ returns]])
                 sums[:, plan] += moments * min(most / max(len(returns), 1), 1)
             lowest = np.minimum(np.where(self.episodes, lowest, np.inf), earlier.lowest)
@@ -111,29 +109,29 @@ class Returns:
         baseline, unit = mean[own], highest - lowest
         if not earlier or earlier.lowest == earlier.highest:
             unit = np.maximum(unit, np.abs(baseline) / 2)  # a guess, with no random play to go by
-        unit = unit + (unit == 0) * 1e-100
+        unit = np.maximum(unit, 1e-100)
 
-        # A plan that has been tried once is taken to be as noisy as the noisiest.
-        noisiest = (np.maximum(squares - total * mean, 0) / np.maximum(count, 1)).max(axis=0)
-        repeats = np.maximum(count - 1, 0).sum(axis=0)
-        variance = np.minimum(noisiest / unit**2, 1) + constants.return_noise**2 / (repeats + 1)
+        # Until its own returns show otherwise, a plan is taken to be as noisy as the noisiest.
+        scatter, samples = np.maximum(squares - total * mean, 0) / unit / unit, np.maximum(count, 1)
+        usual = (scatter / samples).max(axis=0) + constants.return_noise**2 / samples.max(axis=0)
+        uncertainty = np.minimum((scatter + usual) / samples, 1) / (count + 1e-100)  # of each mean
         gain = np.clip((mean - baseline) / unit, -1, 1) * (count > 0)
         tried = self.count > TRIED
         tried[own] = False
         losses = tried * np.minimum(gain, 0)
-        own_bound, ahead = 2 * np.sqrt(variance / (count[own] + 1e-100)), np.zeros(len(unit), bool)
+        own_error, ahead = np.sqrt(uncertainty[own]), np.zeros(len(unit), bool)
         if earlier:
-            floor = (earlier.random.mean() - baseline) / unit
-            ahead = baseline - earlier.own.mean() > own_bound / 2 * unit
+            floor = (earlier.random.mean() - baseline) / unit + own_error
+            ahead = baseline - earlier.own.mean() > own_error * unit
         else:
             floor = -np.abs(baseline) / unit * ~tried.any(axis=0)
         return Summary(
             gain,
-            precision=count * count[own] / (count + count[own] + 1e-100) / variance,
+            precision=1 / (uncertainty + uncertainty[own]),
             unit=unit,
             baseline=baseline,
             own_count=count[own],
-            own_bound=own_bound,
+            own_error=own_error,
             floor=np.minimum(floor, losses.min(axis=0)),
             discouragement=losses[ARMS].sum(axis=0) / (tried[ARMS].sum(axis=0) + 1),
             lost=(self.advised * baseline - self.advised_total) * (count[own] > 0),

@@ -40,7 +40,7 @@ class TeamPlanBandit(PlanBandit):
         allowed[self.own] = False
         return allowed
 
-    def stop_if_lost(self, trials: Trials, step: Experience, mutual: Bools) -> None:
+    def after_step(self, trials: Trials, step: Experience, mutual: Bools) -> None:
         limit = self.constants.patience * self.practice.shortfall_deviation(trials.elapsed)
         behind, following = trials.shortfall > limit, trials.on_trial
         leader_is_silent = ~(step.offered & one_hot(trials.plan, len(step.offered))).any(axis=0)

@@ -122,7 +122,7 @@ class PlanBandit:
         """Begin to try the plan of highest upper bound, among those that are worth a trial."""
         gains = self.gains(trials, heard.votes)
         upper = gains.mean + gains.deviation
-        upper[self.own] = trials.summary.own_bound
+        upper[self.own] = trials.summary.own_error
         worth_trying = self.worth_trying(trials, gains, upper, heard)
         worth_trying[ARMS] &= heard.offered & ~trials.obeyed
         worth_trying &= ~one_hot(trials.plan, len(upper))
@@ -180,9 +180,11 @@ class PlanBandit:
         if self.practice and self.practice.value:
             trials.shortfall -= advantage * ~mutual  # advantages add up to the change in return
         # Of two who begin to try each other, the lower seat stops after one step, the other two.
-        self.stop_if_lost(trials, step, mutual & (trials.elapsed > (trials.plan < self.own)))
+        self.after_step(trials, step, mutual & (trials.elapsed > (trials.plan < self.own)))
 
-    def stop_if_lost(self, trials: Trials, step: Experience, mutual: Bools) -> None:
+    def after_step(self, trials: Trials, step: Experience, mutual: Bools) -> None:
+        # A trial that began late would say little, so only the first episode may still begin one.
+        trials.may_try &= ~step.commanded | (trials.returns.episodes == 0)
         if trials.on_trial.any():
             lost = trials.on_trial & (trials.shortfall > self.budget(trials))
             self.switch(trials, lost | mutual, trials.best)
@@ -205,8 +207,7 @@ class PlanBandit:
 
     def review(self, trials: Trials, votes: Floats, which: Bools) -> None:
         """Sum up the returns, and choose the plan that the next episode begins with."""
-        returns = trials.returns
-        trials.summary = returns.summary(self.own, self.players, self.practice, self.constants)
+        trials.summary = trials.returns.summary(self.own, self.practice, self.constants)
         solvent = trials.summary.lost < self.allowance(trials)
         self.begin_episode(trials, self.gains(trials, votes), solvent, which)
         trials.reviewed |= which

@@ -100,11 +100,12 @@ class SituationModel:
         """Shrunk as by James and Stein, to nothing where chance could explain the weights."""
         features, power = len(standardised), np.einsum("af...,af...->a...", *[self.weights] * 2)
         by_chance = features * TANH_VARIANCE * (self.count + 1) * self._rate(constants) ** 2
-        kept = np.maximum(1 - constants.significance**2 * by_chance / (power + 1e-20), 0)
+        kept = np.maximum(1 - by_chance / (power + 1e-20), 0)
         return np.einsum("af...,f...->a...", self.weights, standardised) * kept
 
-    def learn(self, errors: Floats, voters: Floats, constants: Constants) -> None:
+    def learn(self, residuals: Floats, voters: Floats, constants: Constants) -> None:
         """One step of least mean squares, at a rate that falls as votes gather."""
+        errors = residuals - voters * np.einsum("afe,fe->ae", self.weights, self.present)
         self.count += voters
         self.weights += (self._rate(constants) * errors).astype(np.float32)[:, None] * self.present
 
