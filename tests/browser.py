@@ -11,7 +11,7 @@ import aiohttp
 import pyte
 from yarl import URL
 
-from tests.terminal import MATCH_TUI, PATIENCE
+from tests.terminal import MATCH_TUI, PATIENCE, lines_of
 
 
 def synchronous(test):
@@ -65,7 +65,7 @@ class Tab:
     def text(self):
         self._stream.feed(bytes(self.output[self._shown :]))
         self._shown = len(self.output)
-        return "\n".join(self._screen.display)
+        return "\n".join(lines_of(self._screen))
 
     async def press(self, *keys):
         for key in keys:

@@ -22,6 +22,15 @@ MATCH_TUI = (sys.executable, "-m", "match_tui")
 _OWN_SETTINGS = ("LC_ALL", "LC_CTYPE", "COLUMNS", "LINES", "NO_COLOR", "COLORTERM")
 
 
+def lines_of(screen):
+    """As `screen.display` gives them, but several times as quickly."""
+    for y in range(screen.lines):
+        cells = [" "] * screen.columns
+        for x, cell in screen.buffer[y].items():
+            cells[x : x + 1] = [cell.data] * (x < screen.columns)
+        yield "".join(cells)
+
+
 class Terminal:
     """`Terminal("gridworld", "--paused")` runs match-tui; `program` runs something else.
 
@@ -81,7 +90,7 @@ class Terminal:
     @property
     def text(self):
         self._emulate()
-        return "\n".join(self.screen.display)
+        return "\n".join(lines_of(self.screen))
 
     @property
     def top_line(self):

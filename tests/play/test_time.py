@@ -92,8 +92,8 @@ def test_a_bad_breakpoint_says_why(text, cause):
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3, 1e200])
-def test_an_advantage_is_large_beside_those_before_it(played, scale):
-    base = replace(played.steps[1], commands=(Command(1, 0, 0, "followed"),))
+def test_an_advantage_is_large_beside_those_before_it(scale):
+    base = replace(start().press(".").step, commands=(Command(1, 0, 0, "followed"),))
     marker = Marker()
     for value in [9, *[1, -1] * 20, 2, -6, 7]:  # the first is large, but comes too early to tell
         agent = replace(base.agents[0], terms={"advantage": value * scale})

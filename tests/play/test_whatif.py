@@ -19,7 +19,7 @@ def both_end(person):
 
 @pytest.mark.parametrize("scenario", ["gridworld", "reference", "cartpole", "generic", "Taxi-v4"])
 def test_a_branch_with_no_change_repeats_the_original_exactly(scenario):
-    person = start(scenario, max_steps=12, method="adaptive", practice_steps=2000)
+    person = start(scenario, max_steps=12, method="adaptive", practice_steps=200)
     person.press(*"...n..t", "enter", *"t..", ("mute", 1, True), *"..mucb", "enter", "r")
     original = person.steps
     person.press(*"g2", "enter", *NO_CHANGE, "r")

@@ -1,5 +1,7 @@
 """What the screen looks like. `pytest tests/screen --snapshot-update` takes the pictures anew."""
 
+from functools import lru_cache
+
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
@@ -49,6 +51,11 @@ SCENES = {
 }
 
 
+@lru_cache(maxsize=1)
+def played(name):
+    return SCENES[name]()
+
+
 @SIZES
 def test_the_app_in_colour(snap_compare, size):
     assert snap_compare(MatchApp(grid().press(*"." * 12).controller), terminal_size=size)
@@ -57,6 +64,6 @@ def test_the_app_in_colour(snap_compare, size):
 @SIZES
 @pytest.mark.parametrize("name", SCENES)
 def test_the_panels(snapshot, name, size):
-    person = SCENES[name]()
+    person = played(name)
     person.ui.size = size
     assert person.text + "\n" == snapshot(extension_class=Plain)

@@ -14,9 +14,10 @@ from tests.terminal import CTRL_L, DOWN, ENTER, ESCAPE, LEFT, RIGHT, UP, Termina
 
 EVENTS = int(os.environ.get("BURST_EVENTS", 1500))
 EVENTS_A_GAME = 2000
+PRACTICE = "--practice-steps", 500
 SCREENS = {
-    "watching": ("gridworld", "--max-steps", 40, "--speed", "inf"),
-    "playing": ("reference", "--human", 1, "--broadcast", "--no-record"),
+    "watching": ("gridworld", "--max-steps", 40, "--speed", "inf", *PRACTICE),
+    "playing": ("reference", "--human", 1, "--broadcast", "--no-record", *PRACTICE),
     "outside": ("watch", "Taxi-v4", "--human", 1, "--max-steps", 20, "--method", "thompson"),
     "replay": ("replay", Path(__file__).parents[2] / "examples" / "game.jsonl", "--no-record"),
     "browse": ("browse", "out"),
@@ -56,7 +57,7 @@ def burst(terminal, rng):
 def repeat(terminal, keys, until):
     def done():
         terminal.press(keys)
-        return until in terminal.read_until_quiet(0.2) or terminal.process.poll() is not None
+        return until in terminal.read_until_quiet(0.1) or terminal.process.poll() is not None
 
     terminal.wait_until(done)
 

@@ -290,11 +290,12 @@ def test_agents_are_told_apart_with_few_colours_on_any_background(env):
 
 @pytest.mark.parametrize("answers", [True, False], ids=["receipts", "no receipts"])
 def test_a_stalled_link_drops_frames_while_the_game_goes_on(answers):
-    with Terminal(*ENDLESS, "--speed", "64", answers=answers) as terminal:
+    every_step = "from match_tui.ui import app; app.FRAME_SECONDS, app.DRAWING_SHARE = 0, 1"
+    with Terminal(*ENDLESS, "--speed", "200", setup=every_step, answers=answers) as terminal:
         seen, stalled = play_until(terminal, 20), time.monotonic()
-        while time.monotonic() < stalled + 8 or recorded()[0] < seen + 300:
+        while recorded()[0] < seen + 300:
             assert time.monotonic() < stalled + PATIENCE, "the game waits for the screen"
-            time.sleep(1)
+            time.sleep(0.2)
         reached, before = recorded()[0], len(terminal.output)
         play_until(terminal, reached)
         # What was on its way or fills the pty, and then the present. Every frame would be 100 KB.
@@ -302,7 +303,8 @@ def test_a_stalled_link_drops_frames_while_the_game_goes_on(answers):
 
 
 def test_a_deep_queue_is_never_filled_and_a_lost_receipt_is_asked_for_again():
-    with Terminal(*ENDLESS) as terminal:
+    impatient = "from match_tui.ui.terminal import link; link.PATIENCE_SECONDS = 0.2"
+    with Terminal(*ENDLESS, setup=impatient) as terminal:
         play_until(terminal, 50)
         terminal.answers, before = False, len(terminal.output)
         terminal.wait_until(lambda: terminal.output.endswith(b"\x1b[5n" * 2))
@@ -380,7 +382,8 @@ def test_without_a_terminal_it_points_to_run():
 
 
 def test_a_full_disk_is_shown_and_the_game_goes_on():
-    with Terminal(*ENDLESS, program=("sh", "-c", 'ulimit -f 40; exec "$@"', "-", *MATCH_TUI)) as t:
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"
+    with Terminal(*ENDLESS, setup=limit) as t:
         t.wait_for("recording stopped")
         play_until(t, recorded()[0] + 20)
         t.press("q")

@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 from yarl import URL
 
 from tests.browser import Server
-from tests.terminal import PATIENCE
+from tests.terminal import PATIENCE, lines_of
 
 pytestmark = pytest.mark.skipif(not which("chromium"), reason="needs chromium")
 expect.set_options(timeout=1000 * PATIENCE)
@@ -74,7 +74,7 @@ class Window:
 
     @property
     def text(self):
-        return "\n".join(line.rstrip() for line in self.screen.display).rstrip()
+        return "\n".join(line.rstrip() for line in lines_of(self.screen)).rstrip()
 
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE
