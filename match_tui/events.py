@@ -55,7 +55,3 @@ def credits(steps: Iterable[Step], listener: int, speaker: int) -> tuple[int, in
 def finishers(before: Step | Outline, step: Step | Outline) -> list[int]:
     seats = range(len(step.agents))
     return [n for n in seats if before.agents[n].playing and not step.agents[n].playing]
-
-
-def hierarchy_changed(before: Step | Outline, step: Step | Outline) -> bool:
-    return before.hierarchy != step.hierarchy

@@ -4,8 +4,6 @@ History never changes: a change to the past starts a branch. No environment is e
 plays the episode again from its opening, with the recorded turns, and is checked on the way.
 """
 
-from collections.abc import Callable
-
 from match_tui.play import requests
 from match_tui.play.branch import Branch
 from match_tui.play.controls import Controls, overruled
@@ -14,8 +12,6 @@ from match_tui.play.game import Game, Refused, refusing
 from match_tui.records import Opening, Turn
 from match_tui.version import replaced_method
 
-Progress = Callable[[int, int], None]  # is told the steps that a rerun has done, and has to do
-
 
 class Branches:
     """Steps are played in the `current` branch, and the one beside it keeps up."""
@@ -23,13 +19,13 @@ class Branches:
     def __init__(self, game: Game, original: Branch) -> None:
         self.game, self.all, self.current = game, [original], original
 
-    def apply(self, request: requests.WhatIf, progress: Progress) -> None:
+    def apply(self, request: requests.WhatIf) -> None:
         before = self.current
         match request:
             case requests.Fork(index, name):
-                self._fork(index, name, progress)
+                self._fork(index, name)
             case requests.Overrule(index, name, seat, override):
-                self._fork(index - 1, name, progress)
+                self._fork(index - 1, name)
                 self.current.repeats = None
                 self._extend(self.current, overruled(before.trace[index].turn, seat, override))
                 self.current.controls = before.controls_at(index)
@@ -82,7 +78,7 @@ class Branches:
                 self._enter(branch)
             raise Refused(self.game.divergences[-1])
 
-    def _fork(self, index: int, name: str, progress: Progress) -> None:
+    def _fork(self, index: int, name: str) -> None:
         original, steps = self.current, self.current.trace[index].step
         release = original.trace.header.written_by
         played = "/".join(original.trace[at].method for at in (index - steps, index))
@@ -91,13 +87,15 @@ class Branches:
                 f"the method {method} has changed since match-tui {release} recorded this, so it "
                 "can't be played on; C plays the same seed anew"
             )
-        progress(0, steps)
-        branch = self._begin(original.steps.opening(index), name)
-        branch.repeats = original
-        self._check(branch)
-        for step in range(steps):
-            progress(step, steps)
-            self._extend(branch, original.trace[index - steps + step + 1].turn)
+        with self.game.progress("rerunning", steps) as advance:
+            branch = self._begin(original.steps.opening(index), name)
+            branch.repeats = original
+            self._check(branch)
+            for recorded in range(index - steps + 1, index + 1):
+                if self.game.cancelled.is_set():
+                    raise Refused("the rerun was cancelled")
+                self._extend(branch, original.trace[recorded].turn)
+                advance(1)
         branch.controls = original.controls_at(index)
         self._enter(branch)
 

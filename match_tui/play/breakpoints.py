@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from match_tui.core.errors import UserError
-from match_tui.events import command_advantages, finishers, hierarchy_changed
+from match_tui.events import command_advantages, finishers
 from match_tui.records import Step
 
 FORMS = "'2 follows 1', 'any ignores 4', 'hierarchy', 'advantage > 1', '3 finishes'"
@@ -70,6 +70,6 @@ def parse_breakpoint(text: str, seats: int = 10**9) -> Breakpoint:
     if _HIERARCHY.fullmatch(words):
         return Breakpoint(
             "hierarchy changes",
-            lambda before, step: [*step.hierarchy[0]] if hierarchy_changed(before, step) else [],
+            lambda before, step: [] if before.hierarchy == step.hierarchy else [*step.hierarchy[0]],
         )
     raise UserError(f"bad breakpoint {text!r}: write one like {FORMS}")

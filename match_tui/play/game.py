@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 
 from msgspec.structs import replace
 
@@ -41,7 +42,8 @@ class Game:
     built: Scenario | None = None
     record: Path | bool = True  # as `Trace.create` takes it
     traces: list[Trace] = field(default_factory=list)
-    progress: Progress = no_progress  # of practice
+    progress: Progress = no_progress  # of practice and of reruns
+    cancelled: Event = field(default_factory=Event)  # ends a rerun that is under way
     divergences: list[str] = field(default_factory=list)
 
     @cached_property
@@ -65,7 +67,8 @@ class Game:
         check_methods(self.scenario, replace(self.settings, method=method))
 
     def begin(self, opening: Opening) -> Episode:
-        return Episode(self.settings, self.scenario, opening, self.progress)
+        # The first episode begins before the game's owner has set `progress`.
+        return Episode(self.settings, self.scenario, opening, lambda *job: self.progress(*job))
 
     @refusing()
     def new_branch(self, name: str, opening: Opening) -> Branch:

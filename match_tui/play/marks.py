@@ -3,7 +3,7 @@
 from enum import IntEnum
 from math import hypot, sqrt
 
-from match_tui.events import Outline, command_advantages, finishers, hierarchy_changed
+from match_tui.events import Outline, command_advantages, finishers
 
 # An advantage is large at this many times the root mean square of those before it, so the marks
 # don't depend on the reward's scale.
@@ -59,7 +59,7 @@ class Marker:
             return Mark.OPENING
         if finishers(before, step):
             return Mark.FINISH
-        if hierarchy_changed(before, step):
+        if before.hierarchy != step.hierarchy:
             return Mark.HIERARCHY
         if large:
             return Mark.GAIN if extreme > 0 else Mark.LOSS

@@ -69,14 +69,8 @@ class Owner:
             connection.receive(failure or neutral)
 
     def apply(self, request: Request, connection: _Local, session: Session) -> None:
-        def rerunning(done: int, steps: int) -> None:
-            if self.cancelled.is_set():
-                raise Refused("the rerun was cancelled")
-            snapshot = take_snapshot(session, connection.viewer)
-            connection.receive(replace(snapshot, progress=f"rerunning {done:,}/{steps:,}"))
-
         if connection in self._connections:
-            session.apply(request, connection.viewer, rerunning)
+            session.apply(request, connection.viewer)
 
     def disconnect(self, connection: _Local, reason: str, session: Session) -> None:
         with self._lock:
@@ -87,7 +81,8 @@ class Owner:
     def _run(self, begin: Callable[[], Session]) -> None:
         try:
             session, rest = begin(), QUIET_SECONDS
-            session.game.progress = partial(self._practising, session)
+            session.game.progress = partial(self._reporting, session)
+            session.game.cancelled = self.cancelled
             while not self._closed:
                 wait = rest if session.has_work() else max(session.due - time.monotonic(), 0)
                 try:
@@ -107,19 +102,21 @@ class Owner:
             self.close()
 
     @contextmanager
-    def _practising(self, session: Session, label: str, total: int) -> Iterator[Advance]:
-        """Tell those who may know it how far practice has come, a few times a second."""
-        done, told = 0, time.monotonic()
+    def _reporting(self, session: Session, label: str, total: int) -> Iterator[Advance]:
+        """Tell those who may know it how far practice or a rerun has come, a few times a second."""
+        done, told = 0, -math.inf
 
         def advance(steps: int) -> None:
             nonlocal done, told
             done += steps
             if time.monotonic() > told + PROGRESS_SECONDS:
-                told, note = time.monotonic(), f"{label}: {min(done / total, 1):.0%}"
+                told, note = time.monotonic(), f"{label}: {min(done / (total or 1), 1):.0%}"
                 for connection in [each for each in self._connections if each.admitted]:
                     if not (snapshot := take_snapshot(session, connection.viewer)).blind:
-                        connection.receive(replace(snapshot, progress=note))
+                        connection.sent = replace(snapshot, progress=note)
+                        connection.receive(connection.sent)
 
+        advance(0)
         yield advance
 
     def _attempt(self, session: Session, task: Task, asker: _Local | None) -> None:

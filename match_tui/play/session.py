@@ -14,7 +14,7 @@ from match_tui.play import requests
 from match_tui.play.alone import Alone
 from match_tui.play.blind import Blind, Blindfold
 from match_tui.play.branch import Branch
-from match_tui.play.branches import Branches, Progress
+from match_tui.play.branches import Branches
 from match_tui.play.debrief import work_out_debrief
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game, Refused
@@ -129,12 +129,7 @@ class Session:
         if viewer.seat is not None and self.seated.get(viewer.seat) is viewer:
             self.seated[viewer.seat] = None
 
-    def apply(
-        self,
-        request: requests.Request,
-        viewer: Viewer = HOST,
-        progress: Progress = lambda *_: None,
-    ) -> None:
+    def apply(self, request: requests.Request, viewer: Viewer = HOST) -> None:
         """Raises `Refused` if it can't be done, and the game then goes on."""
         seat, before = self.seat_of(viewer), self.branch
         refusal: Refused | None = None
@@ -142,7 +137,7 @@ class Session:
             self._check_allowed(request, viewer)
             if blindfold := self.blindfold(seat):
                 request = blindfold.request(request, debriefed=seat in self.branch.debriefs)
-            self._apply(request, seat, progress)
+            self._apply(request, seat)
         except Refused as error:
             refusal = error
         if self.branch is not before:
@@ -208,7 +203,7 @@ class Session:
         if not allowed:
             raise Refused("that can't be done in this game")
 
-    def _apply(self, request: requests.Request, human: int | None, progress: Progress) -> None:
+    def _apply(self, request: requests.Request, human: int | None) -> None:
         branch = self.branch
         match request:
             case requests.Submit(step) if human is not None:
@@ -247,7 +242,7 @@ class Session:
                     self._clear_turn()
                 branch.controls, branch.repeats = controls, None
             case requests.WhatIf():
-                self.branches.apply(request, progress)
+                self.branches.apply(request)
             case requests.ListMethods():
                 self.methods = self.game.methods()
             case requests.FindMark(index, direction):

@@ -10,7 +10,6 @@ from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.play.blind import Blind
 from match_tui.play.branch import Branch
-from match_tui.play.branches import Progress
 from match_tui.play.controls import Controls, KeyTime, Order
 from match_tui.play.game import Game, Refused
 from match_tui.play.session import HOST, Session, Viewer
@@ -60,12 +59,7 @@ class RoundSession(Session):
             self._recall_commands(seat)
         self._play_out()
 
-    def apply(
-        self,
-        request: requests.Request,
-        viewer: Viewer = HOST,
-        progress: Progress = lambda *_: None,
-    ) -> None:
+    def apply(self, request: requests.Request, viewer: Viewer = HOST) -> None:
         seat, place = self.seat_of(viewer), (self.round.number, self.branch.last.step + 1)
         super().apply(request, viewer)
         assert seat is not None

@@ -123,10 +123,11 @@ class Canvas:
         self.scrolled[0] = max(min(wanted, hidden), 0)
         return self.scrolled[0]
 
-    def scroll_with_caption(self, wanted: int, hidden: int) -> int:
-        first = self.scroll(wanted, hidden)
+    def write_scrolled(self, inside: Canvas, lines: list[Phrase], wanted: int) -> None:
+        """Fill the inside of this box, and say in its caption how many lines are left."""
+        first = self.scroll(wanted, hidden := len(lines) - inside.height)
         self.caption([faint(f"↑↓ scroll · {hidden - first} more below")] * (hidden > first))
-        return first
+        inside.write_lines(0, 0, lines[first:])
 
     def on_click(self, *call: object) -> None:
         self.clicks.append((self, call))

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from match_tui.events import advantage, finishers, hierarchy_changed
+from match_tui.events import advantage, finishers
 from match_tui.moves import spoken, worded
 from match_tui.records import Command, Stage, Step
 from match_tui.ui.canvas import Canvas, pack, wrap_all
@@ -119,7 +119,7 @@ def _events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
         yield [who(seat), strong(" finished")]
     if type(before.scene) is type(step.scene):
         yield from PICTURES[type(step.scene)].events(stage, before, step)
-    if hierarchy_changed(before, step):
+    if before.hierarchy != step.hierarchy:
         yield [strong("hierarchy now "), *ranking(step.hierarchy)]
 
 

@@ -60,7 +60,7 @@ def breakpoints(frame: Frame) -> Menu:
 def hand_over(frame: Frame) -> Menu:
     company = frame.snapshot.company
     assert company is not None
-    items = [MenuItem(f"--human {seat + 1}", ("hand_over", seat)) for seat in company.seats]
+    items = [MenuItem(f"the seat of --human {n + 1}", ("hand_over", n)) for n in company.seats]
     items += [MenuItem("every empty seat", ("hand_over", None))] * bool(company.missing)
     return Menu("Hand a seat to its policy", items)
 

@@ -7,6 +7,7 @@ import pytest
 from textual import events
 
 from match_tui.play.episode import Episode
+from match_tui.scenarios import practice
 from match_tui.ui import controller
 from match_tui.ui.keys import KEYS
 from tests.play.support import start
@@ -175,6 +176,17 @@ def test_keys_that_need_the_game_wait_their_turn_and_the_others_do_not(hold):
     assert [step.agents[0].action for step in person.press().steps[1:]] == [2, 0]
 
 
+def test_the_header_says_how_far_practice_has_come(monkeypatch):
+    release, usual = threading.Event(), practice.practise
+    monkeypatch.setattr(practice, "practise", lambda *given: release.wait() and usual(*given))
+    person = start("CartPole-v1", method="adaptive", practice_steps=100)
+    try:
+        person.send(".").sees("working… Seat 1 practises: 0%")
+    finally:
+        release.set()
+    assert "working" not in person.at(1).text
+
+
 def test_q_ends_a_game_that_hangs_but_is_text_in_a_dialog(hold):
     person = start()
     hold("advance")
@@ -186,7 +198,7 @@ def test_q_ends_a_game_that_hangs_but_is_text_in_a_dialog(hold):
 def test_escape_cancels_a_rerun(hold):
     person = start().press(*"...")
     release = hold("advance")
-    person.send(*"imute", "enter").sees("rerunning 0/3").send("escape")
+    person.send(*"imute", "enter").sees("rerunning: 0%").send("escape")
     person.until(lambda: not person.controller.events)
     release.set()
     assert person.press().ui.notice == "The rerun was cancelled."

@@ -18,8 +18,7 @@ def draw_debrief(canvas: Canvas, frame: Frame) -> None:
     inside = inside.centre(min(inside.width - 2, WIDEST), inside.height)
     parts = (part(frame, debrief) for part in (_scores, _advice, _commands))
     lines = wrap_all((phrase for part in parts for phrase in ([], *part)), inside.width)[1:]
-    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - inside.height)
-    inside.write_lines(0, 0, lines[first:])
+    canvas.write_scrolled(inside, lines, frame.ui.scroll)
 
 
 def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
@@ -79,7 +78,7 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         [
             _who(debrief, each),
             _share(each.from_human.followed, each.from_human),
-            *(_count(getattr(each.from_human, name)) for name in effect),
+            *([str(getattr(each.from_human, name))] for name in effect),
             _figure(each.score, debrief),
             [number(alone[each.seat]) if alone else "…"],
         ]
@@ -104,10 +103,6 @@ def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
 
 def _short(name: str) -> str:
     return name if len(name) <= NAME else f"…{name[1 - NAME :]}"
-
-
-def _count(count: int) -> Phrase:
-    return [str(count)]
 
 
 def _share(count: int | None, advice: Advice) -> Phrase:

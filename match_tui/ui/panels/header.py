@@ -47,7 +47,7 @@ def _clock(frame: Frame) -> Phrase:
 def _status(frame: Frame) -> Word:
     ui, run = frame.ui, frame.ui.run
     if frame.snapshot.progress:
-        return Word(f" {frame.snapshot.progress} ", "badge")
+        return Word(f" working… {frame.snapshot.progress} ", "badge")
     if ui.busy or (frame.must_move and not (frame.prompt or frame.step.done)):
         return Word(" ▶ working… " if run else " working… ", "badge")
     if frame.caught_up and frame.branch.growing is False:

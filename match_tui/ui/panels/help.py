@@ -71,8 +71,7 @@ def draw_help(canvas: Canvas, frame: Frame) -> None:
     lines = wrap_all([*_rules(frame.stage), [], *about, []], inside.width)
     lines += pack(keys, inside.width, "")
     lines += [] if blind else wrap_all([[], *_paragraphs(LEGEND)], inside.width)
-    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - inside.height)
-    inside.write_lines(0, 0, lines[first:])
+    canvas.write_scrolled(inside, lines, frame.ui.scroll)
 
 
 def _rules(stage: Stage) -> list[Phrase]:
@@ -103,8 +102,7 @@ def draw_why(canvas: Canvas, frame: Frame) -> None:
     text = inside.part(1, 0, inside.width - 1)
     account = explain(frame.worded_before, frame.steps.before(frame.index), frame.step, frame.seat)
     lines = wrap_all(account, text.width)
-    first = canvas.scroll_with_caption(frame.ui.scroll, len(lines) - text.height)
-    text.write_lines(0, 0, lines[first:])
+    canvas.write_scrolled(text, lines, frame.ui.scroll)
 
 
 def _working_keys(frame: Frame) -> dict[str, str]:

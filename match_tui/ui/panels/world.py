@@ -14,7 +14,7 @@ from match_tui.records import Stage, Step
 from match_tui.scenes import Cooking, Pixels, Plane, Point, Text, Tiles, Truth
 from match_tui.ui.canvas import Canvas
 from match_tui.ui.frame import Frame
-from match_tui.ui.panels.grid import draw_tiles
+from match_tui.ui.panels.grid import draw_tiles, window
 from match_tui.ui.panels.kitchen import cooking_events, draw_cooking
 from match_tui.ui.words import (
     FAINT,
@@ -55,7 +55,7 @@ def _score(frame: Frame) -> Phrase:
     if not frame.snapshot.blind:
         return [faint("team "), number(sum(frame.scores) / len(frame.scores))]
     me = frame.step.agents[frame.me]
-    latest: Phrase = [signed(me.reward), " "] if me.reward else []
+    latest = [faint("last step "), signed(me.reward), faint(" · ")] * bool(me.reward)
     return [*latest, faint("your score "), number(me.score)] if frame.human in frame.players else []
 
 
@@ -162,8 +162,8 @@ def _free(taken: set[tuple[int, int]], x: int, y: int, size: int, width: int) ->
 def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
     """The true advantages, each beside the trust that its listener has learned."""
     seats = len(scene.advantages)
-    listeners = _around(frame.seat, seats, (canvas.width - LABEL) // CELL)
-    speakers = _around(frame.seat, seats, canvas.height - 2)
+    listeners = window(frame.seat, seats, (canvas.width - LABEL) // CELL)
+    speakers = window(frame.seat, seats, canvas.height - 2)
     pitch = 2 if 2 * len(speakers) + 2 <= canvas.height else 1
     table = canvas.centre(LABEL + CELL * len(listeners), 2 + pitch * len(speakers))
     table.write(0, 1, [faint("from")])
@@ -190,11 +190,6 @@ def _verdict(truth: float, trust: float, frame: Frame) -> Word:
         return Word(" ")
     right, wrong = "+x" if frame.ascii else "✓✗"
     return Word(right, "good") if (truth > 0) == (trust > 0.5) else Word(wrong, "bad")
-
-
-def _around(seat: int, seats: int, room: int) -> range:
-    start = max(min(seat - room // 2, seats - room), 0)
-    return range(start, min(start + room, seats))
 
 
 class Picture(NamedTuple):
