@@ -113,7 +113,11 @@ def _run(terminal, test):
     sys.path[:0] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     sys.argv = ["match-tui", *arguments]
     exec(setup, {})
-    pkgutil.resolve_name("match_tui.cli:main")()
+    try:
+        pkgutil.resolve_name("match_tui.cli:main")()
+    except SystemExit as ending:
+        # Tearing the modules down would copy every page that the fork shares with its parent.
+        atexit.register(os._exit, ending.code or 0)
 
 
 if __name__ == "__main__":
