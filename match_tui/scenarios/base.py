@@ -165,9 +165,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         """The option that seats the entrants of cross-play, unless each role is an option."""
         return None
 
+    def specs(self) -> list[tuple[Any, Path]]:
+        """All that may name code or a file, each with the folder in which that is looked for."""
+        return [(spec, Path()) for spec in (self.critic, *self.add_method)]
+
     def files(self) -> list[Path]:
         """The files that these settings name but don't hold."""
-        return [file for spec in (self.critic, *self.add_method) for file in files_in(spec, Path())]
+        return [*dict.fromkeys(file for each in self.specs() for file in files_in(*each))]
 
     def build(self) -> Scenario:
         raise NotImplementedError

@@ -1,11 +1,13 @@
 """Tells whether settings still mean the same game, so that old and new results are never pooled.
 
-Code is judged by what it does in a probe: the first steps of a few seeded episodes. That notices
-a change in anything that the code imports or reads, and ignores how match-tui was installed.
+The user's own modules are hashed. Their code is also judged by what it does in a probe, the first
+steps of a few seeded episodes, which notices a change in a file that it reads or in a package.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from inspect import getfile
 from math import isclose
 from pathlib import Path
@@ -18,11 +20,15 @@ from msgspec.structs import replace
 
 from match_tui.core.critic import QCritic
 from match_tui.files import digest
+from match_tui.naming import import_source
+from match_tui.outside.member import split_spec
 from match_tui.scenarios import KINDS, is_built_in
 from match_tui.scenarios.base import Scenario, Settings
+from match_tui.scenarios.sources import own_files, with_imports
 from match_tui.scenarios.team import start_loop
 
 PROBE_EPISODES, PROBE_STEPS = 4, 32
+CODE = re.compile(r"(.+):[^\W\d][^:]*")  # module:name, but not a cook with its skill
 TOLERANCE = 1e-4  # relative; processors and libraries round the last digits differently
 
 # For each part of a game, such as "seat 1's policy", a checksum of the numbers that it gave.
@@ -32,7 +38,7 @@ Behaviour = dict[str, tuple[float, float]]
 class Fingerprint(Struct, frozen=True, omit_defaults=True):
     """What results depend on, beside their settings and the release of match-tui."""
 
-    files: dict[str, str] = {}  # the SHA-256 of each file that the settings name
+    files: dict[str, str] = {}  # the SHA-256 of each named file, and of the modules that it imports
     behaviour: Behaviour = {}  # empty for built-in code, and for code that doesn't repeat
 
     @classmethod
@@ -51,9 +57,15 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 
 
 def hash_files(settings: Settings, digest: Callable[[Path], str] = digest) -> dict[str, str]:
-    """The SHA-256 of each file that the settings name, and of the one that defines their class."""
-    own_class = [] if type(settings) in KINDS else [Path(getfile(type(settings)))]
-    return {str(file): digest(file) for file in (*settings.files(), *own_class)}
+    """The SHA-256 of each file that the settings name, and of the user's modules behind them."""
+    files = settings.files() + ([] if type(settings) in KINDS else [Path(getfile(type(settings)))])
+    # Stored settings that count as built-in are used unasked, so nothing in them is imported.
+    for spec, folder in () if is_built_in(settings) else settings.specs():
+        code = isinstance(spec, str) and CODE.fullmatch(str(split_spec(spec, folder)[0]))
+        # A module may extend the import path. If it fails, so will the scenario, and say why.
+        with suppress(Exception, SystemExit):
+            files += own_files(import_source(code[1], folder).__name__) if code else ()
+    return {str(file): digest(file) for file in with_imports(files)}
 
 
 def probe(settings: Settings, scenario: Scenario) -> Behaviour:

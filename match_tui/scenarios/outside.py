@@ -9,12 +9,12 @@ from dataclasses import replace as replace_field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named
 from match_tui.outside.guard import blamed, seeded
-from match_tui.outside.member import Member, files_in, label
+from match_tui.outside.member import Member, label
 from match_tui.outside.zoo import zoo_run
 from match_tui.scenarios.base import MAX_SEATS, Scenario, Settings, option
 
@@ -43,11 +43,12 @@ class OwnPolicies(Settings, frozen=True, kw_only=True):
     def runs_code(self) -> bool:
         return super().runs_code or bool(self.seats or self.policy)
 
-    def files(self) -> list[Path]:
-        parts = (part for seat in self.seats for part in astuple(seat))
-        specs = self.critic, *self.policy, *parts
-        named = [file for spec in specs for file in files_in(spec, Path(self.folder))]
-        return [*dict.fromkeys([*super().files(), *named])]
+    def specs(self) -> list[tuple[Any, Path]]:
+        specs = [self.critic, *self.policy]
+        for seat in self.seats:
+            policy = f"{seat.policy}:{seat.read_as}" if seat.read_as else seat.policy
+            specs += policy, seat.critic, seat.command, seat.command_prior, seat.follow_prior
+        return super().specs() + [(spec, Path(self.folder)) for spec in specs]
 
     def unnamed(self) -> Member:
         """Who sits where the user has put nobody."""
@@ -108,8 +109,8 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
     def runs_code(self) -> bool:
         return True
 
-    def files(self) -> list[Path]:
-        return [*dict.fromkeys([*files_in(self.env, Path(self.folder)), *super().files()])]
+    def specs(self) -> list[tuple[Any, Path]]:
+        return [(self.env, Path(self.folder)), *super().specs()]
 
     def unnamed(self) -> Member:
         """A run of the zoo is played by its own checkpoint."""

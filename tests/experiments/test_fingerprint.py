@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from match_tui import Member
-from match_tui.scenarios.fingerprint import Fingerprint
+from match_tui.scenarios.fingerprint import Fingerprint, hash_files
 from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.outside import Outside
 
@@ -68,5 +68,38 @@ def test_code_that_does_not_repeat_is_never_taken_for_changed():
     assert fingerprint(make).change(fingerprint(make)) is None
 
 
+PROJECT = {
+    "NAME/__init__.py": "",
+    "NAME/agents.py": "import numpy, NAME_tools\ndef act(seen):\n    return 0\n"
+    "def later():\n    from .rare import ending\n    import_module('NAME_plugin')\n",
+    "NAME/rare/ending.py": "from .. import rules\n",
+    "NAME/rules.py": "entry_point = 'NAME.world:World'\n",
+    "NAME/world.py": "",
+    "NAME/unused.py": "",
+    "NAME_tools.py": "import sys\nsys.path.append(__file__ + '.lib')\nimport NAME_far\n",
+    "NAME_tools.py.lib/NAME_far.py": "",
+    "NAME_plugin.py": "",
+}
+
+
+def test_the_users_modules_count_though_no_probe_reaches_them(tmp_path):
+    name = f"project{id(tmp_path)}"
+    files = {tmp_path / file.replace("NAME", name): text for file, text in PROJECT.items()}
+    for file, text in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text.replace("NAME", name))
+    settings = Outside(env="CartPole-v1", policy=(f"{name}.agents:act",), folder=str(tmp_path))
+    before = Fingerprint(hash_files(settings))
+    assert set(before.files) == {str(file) for file in files if file.stem != "unused"}
+    (tmp_path / name / "world.py").write_text("LATE_REWARD = 2")
+    assert before.change(Fingerprint(hash_files(settings))).endswith("world.py has changed")
+
+
 def test_built_in_code_is_not_probed():
     assert Fingerprint.of(Gridworld(), Gridworld().build()) == Fingerprint()
+
+
+def test_settings_that_count_as_built_in_import_nothing(tmp_path):
+    (tmp_path / "planted.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    hash_files(Gridworld(critic=f"{tmp_path}/planted.py:value"))
+    assert not (tmp_path / "ran").exists()

@@ -200,9 +200,8 @@ def test_another_launcher_goes_on_and_notices_an_imported_module(sweep, toy, rea
     command = [sys.executable, "-Bm", "match_tui", "sweep", "sweep.toml", "--out=out", "--jobs=1"]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
     (tmp_path / f"{toy}_imported.py").write_text("act = lambda observation: 0")
-    assert (
-        b"behaves differently" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
-    )
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert refused.returncode == 2 and b"imported.py has changed" in refused.stderr
 
 
 def test_a_worker_refuses_other_code_than_the_sweep_began_with(toy, reader, tmp_path):
