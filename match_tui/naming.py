@@ -11,7 +11,6 @@ from match_tui.core.errors import UserError
 
 # The package to install for each module. Other names aren't guessed: they could be a stranger's.
 PACKAGES = {
-    "Box2D": "gymnasium[box2d]",
     "ale_py": "ale-py",
     "cogrid": "cogrid",
     "cv2": "opencv-python",
@@ -35,6 +34,12 @@ PACKAGES = {
     "vmas": "vmas",
     "yaml": "pyyaml",
 }
+# Gymnasium's own advice fails, since pip's isolated build hides the SWIG that pip has installed.
+NO_BOX2D = (
+    "Box2D isn't installed, and has no wheel for this Python. With a C++ compiler installed and "
+    "your virtual environment activated, build it with\n"
+    "  pip install setuptools swig && pip install --no-build-isolation box2d-py"
+)
 
 
 def import_named(name: str, folder: Path = Path()) -> Any:
@@ -74,6 +79,8 @@ def missing_package(error: ModuleNotFoundError, folder: Path = Path()) -> UserEr
     module = (error.name or "").partition(".")[0]
     if module != error.name and module in sys.modules:
         return UserError(f"{module} has no module {error.name!r}")
+    if module == "Box2D":
+        return UserError(NO_BOX2D)
     if module in PACKAGES:
         return UserError(f"no module named {module!r}: pip install {PACKAGES[module]}")
     known = [*(file.stem for file in folder.glob("*.py")), *PACKAGES]

@@ -12,7 +12,6 @@ from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from inspect import signature
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,7 @@ from match_tui.core.arrays import Array, Floats
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import FAR
 from match_tui.outside.batches import Values, leaves, map_leaves
-from match_tui.outside.guard import blamed
+from match_tui.outside.guard import blamed, parameters
 from match_tui.outside.member import Member, Reading
 from match_tui.outside.observations import MASK, Observations, Player, Undeclared
 from match_tui.outside.policies import Function
@@ -172,7 +171,7 @@ class Predict(Function):
     def __init__(self, checkpoint: Checkpoint, sample: bool, keep_to_mask: bool) -> None:
         self.checkpoint, self.sample = checkpoint, sample
         self.remembers = checkpoint.recurrent
-        self.maskable = "action_masks" in signature(checkpoint.network.predict).parameters
+        self.maskable = "action_masks" in parameters(checkpoint.network.predict)
         self.ignores_mask = self.maskable or not keep_to_mask
         self.pure, self.uses_globals = not (sample or self.remembers), sample
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import partial
 from importlib import import_module
-from inspect import isfunction, signature
+from inspect import isfunction
 from operator import call
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,7 +20,7 @@ from numpy.random import Generator
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named, look_in
 from match_tui.outside.batches import Listed, Stacked, Values, copied, objects
-from match_tui.outside.guard import draw_seed, reachable, reseed
+from match_tui.outside.guard import draw_seed, parameters, reachable, reseed
 from match_tui.outside.member import SUFFIXES, Batched, Member, Reading, split_spec
 from match_tui.outside.observations import Observations, Player
 from match_tui.outside.zoo import ZooRun
@@ -41,9 +41,7 @@ class Function(ABC):
     """The contract of every format: (observations, state) to (answers, state)."""
 
     remembers = False  # it has a state for each episode
-    reused: Any = (
-        None  # the user's object, if it keeps that state itself, for one episode at a time
-    )
+    reused: Any = None  # the user's object, if it keeps that state for one episode at a time
     ignores_mask = False  # its own library lets it act against the mask
     takes_action = False  # as a critic, it is Q
     uses_globals = True  # it may draw from the global random streams
@@ -178,17 +176,17 @@ class UserFunction(Function):
 def _parameters(function: Any) -> tuple[set[str], str | None]:
     """Its parameters' names, and the one for a Q critic's action: the second that it needs."""
     try:
-        parameters = signature(function).parameters
+        takes = parameters(function)
     except ValueError:  # some built-in functions have no signature
         return set(), None
     needs = (
         name
-        for name, parameter in list(parameters.items())[1:]
+        for name, parameter in list(takes.items())[1:]
         if parameter.default is parameter.empty
         and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
         and name not in {"rng", *MASK_NAMES}
     )
-    return set(parameters), "action" if "action" in parameters else next(needs, None)
+    return set(takes), "action" if "action" in takes else next(needs, None)
 
 
 def _copier(function: Any) -> Callable[[], Any] | None:

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from inspect import signature
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from match_tui.core.arrays import Array
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import BoxActions
 from match_tui.outside.batches import leaves, map_leaves
+from match_tui.outside.guard import parameters
 from match_tui.outside.member import Member, Reading
 from match_tui.outside.networks import (
     DECLARATIONS,
@@ -57,6 +57,7 @@ STATISTIC = re.compile(
 CLIP = _words("clip_obs obs_clip")
 # What can't change an action: in a network, and among the things that scripts save beside one.
 UNUSED = _words("target qf count")
+OPTIMISER = _words(r"optim\w* opt scheduler")
 TRAINING = _words(
     r"optim\w* opt scheduler epoch step timestep iter\w* update episode loss reward ret return "
     "score best seed lr gamma alpha epsilon rng version time env arg config cfg hparam"
@@ -95,45 +96,45 @@ class Module(Network):
         self.module, self.reading, self.player = module, reading, player
         self.like = next(module.parameters(), torch.empty(0)).detach().new_empty(0)
         self.takes_state = _takes_state(module)
-        self.axes = self._batch_axes() if self.takes_state else None
+        self.axes: Any = None  # where each part of the state has its batch axis
+        if self.takes_state:
+            self._find_batch_axes()
         self.remembers = self.axes is not None
         super().__init__(reading, player)
 
     def run(self, seen: Observations, state: Any) -> tuple[Outputs, Any]:
-        if state is not None:
-            state = map_leaves(lambda array, axis: np.moveaxis(array, 0, axis), state, self.axes)
-        result, after = self._call(seen, state)
-        if self.remembers:
-            after = map_leaves(lambda array, axis: np.moveaxis(array, axis, 0), after, self.axes)
-        return _named(result), after
-
-    def _call(self, seen: Observations, state: Any) -> tuple[Any, Any]:
         inputs = self.prepared(features(self.player.observations, seen.values), seen)
-        arguments = [torch.from_numpy(inputs).to(self.like)]
         if state is not None:
-            state = map_leaves(lambda a: torch.from_numpy(a.copy()).to(self.like.device), state)
+            state = map_leaves(self._tensor, state, self.axes)
         elif self.takes_state and hasattr(self.module, "init_hidden"):
             state = _first_state(self.module, len(seen))
+        arguments = [torch.from_numpy(inputs).to(self.like), *[state] * self.takes_state]
         # The caller may go on training, so dropout and batch statistics are only off meanwhile.
         training = [part for part in self.module.modules() if part.training]
         try:
             for part in training:
                 part.training = False
             with torch.inference_mode():
-                result = self.module(*arguments, *[state] * self.takes_state)
+                result = self.module(*arguments)
         finally:
             for part in training:
                 part.training = True
         if not (self.takes_state and isinstance(result, tuple | list)):
-            return result, None
+            return _named(result), None
         *outputs, after = result
-        return outputs, None if after is None else map_leaves(_array, after)
+        after = None if after is None else map_leaves(_array, after)
+        if self.axes is not None:
+            after = map_leaves(lambda array, axis: np.moveaxis(array, axis, 0), after, self.axes)
+        return _named(outputs), after
 
-    def _batch_axes(self) -> Any:
+    def _tensor(self, array: Array, axis: int) -> torch.Tensor:
+        return torch.from_numpy(np.moveaxis(array, 0, axis).copy()).to(self.like.device)
+
+    def _find_batch_axes(self) -> None:
         """Each part of the state grows with the batch along one axis, and keeps its shape."""
-        few, more = (self._call(self.player.examples(count), None)[1] for count in (2, 3))
+        few, more = (self.run(self.player.examples(count), None)[1] for count in (2, 3))
         if few is None:
-            return None
+            return
 
         def axis(few: Array, more: Array) -> int:
             grown = np.flatnonzero(np.not_equal(few.shape, more.shape))
@@ -144,11 +145,11 @@ class Module(Network):
                 )
             return int(grown[0])
 
-        axes, after = map_leaves(axis, few, more), self._call(self.player.examples(3), more)[1]
-        old, new = ([array.shape for array in leaves(state)] for state in (more, after))
+        self.axes = map_leaves(axis, few, more)
+        first = self.run(seen := self.player.examples(3), None)[1]
+        old, new = ([a.shape for a in leaves(state)] for state in (first, self.run(seen, first)[1]))
         if old != new:
             raise UserError(f"its state goes in with the shape {old}, but comes out as {new}")
-        return axes
 
 
 class Exported(Graph):
@@ -186,7 +187,7 @@ def _takes_state(module: Any) -> bool:
         _, _, *more = module.forward.schema.arguments  # type: ignore[attr-defined]
         names = [each.name for each in more if each.default_value is None]
     else:
-        _, *more = signature(module.forward).parameters.values()
+        _, *more = parameters(module.forward).values()
         usual = (each for each in more[:1] if each.kind is each.POSITIONAL_OR_KEYWORD)
         names = [each.name for each in usual if each.default in (each.empty, None)]
     return bool(names) and names[0] not in {"action", "deterministic", *MASK_NAMES}
@@ -194,7 +195,7 @@ def _takes_state(module: Any) -> bool:
 
 def _first_state(module: Any, count: int) -> Any:
     """`init_hidden` takes the size of the batch, or else gives one row, as PyMARL's does."""
-    if signature(module.init_hidden).parameters:
+    if parameters(module.init_hidden):
         return module.init_hidden(count)
     return map_leaves(lambda row: row.repeat_interleave(count, dim=-2), module.init_hidden())
 
@@ -349,8 +350,9 @@ def _read(path: Path) -> tuple[Entries, dict[str, list[str]]]:
     except Exception:  # what damage raises depends on where it lies
         raise UserError(
             "it is damaged, isn't torch's, or holds more than weights: a pickled or TorchScript "
-            "module, which could run code and so isn't loaded. Save `module.state_dict()`, or load "
-            "it in a file of your own and name that, as in agents.py:network"
+            "module or a NumPy array, which could run code and so isn't loaded. Save "
+            "`module.state_dict()` and tensors, or load it in a file of your own and name that, as "
+            "in agents.py:network"
         ) from None
     state_dicts: dict[str, list[str]] = {}
 
@@ -405,6 +407,8 @@ def _own_entries(
             return _is_under(key, [part])
         if STATISTIC.fullmatch(key) or CLIP.search(key):
             return True
+        if not (in_network or OPTIMISER.search(key)) and _has_floats(value, seen):
+            return True  # under any name, it may scale the observations
         return not (UNUSED.search(key) or (TRAINING.search(key) and not in_network))
 
     def shapes(place: str = "") -> dict[str, Any]:
@@ -436,10 +440,15 @@ def _own_entries(
             actors.append(place)
     if len(actors) > 1:
         raise UserError(
-            f"it holds several networks: {', '.join(actors)}. Say which one you mean, as in "
-            f"{reading.line(f'part={actors[0]}')}"
+            f"it holds several networks: {', '.join(actors)}. Say for each seat which one plays, "
+            f"as in {reading.line(f'part={actors[0]}')}"
         )
     return entries
+
+
+def _has_floats(value: Any, count: int) -> bool:
+    numbers = np.asarray(value.tolist() if torch.is_tensor(value) else value)
+    return numbers.dtype.kind == "f" and numbers.shape in ((count,), (1, count))
 
 
 def _is_under(key: str, places: Sequence[str]) -> bool:

@@ -197,29 +197,37 @@ class Role:
     def ask(self, view: TeamView, asked: dict[int, Ints], rng: Generator, **more: Any) -> Array:
         """Answers about these episodes of these players, one after the other."""
         rows = {player: view.rows[episodes] for player, episodes in asked.items()}
-        if not self.function.remembers:
-            return self.call(view, rows, rng, None, **more)[0]
-        return np.concatenate([view.memories[self, p].answers(view)[at] for p, at in rows.items()])
-
-    def call(
-        self, view: TeamView, rows: dict[int, Ints], rng: Generator, state: Any, **more: Any
-    ) -> tuple[Array, Any]:
-        """The answers about these rows of the players' time steps, and the next state."""
-        function, player = self.function, self.seating.players[self.own]
-        seen = Observations.joined([view.steps[each].take(at) for each, at in rows.items()])
+        function = self.function
+        if function.remembers:
+            each = (view.memories[self, player].answers(view)[at] for player, at in rows.items())
+            return np.concatenate([*each])
+        seen, given, check = self.question(view, rows)
         if (last := function.last)[0] is seen:  # an adviser often shares the listener's policy
-            return last[1], None
-        if self.kind == COMMAND:
-            ((listener, at),) = rows.items()
-            player = self.seating.players[listener]
-            more = {"speaker": view.steps[self.own].take(at), "listener": player.key}
-        seeds = seeded(draw_seed(rng)) if function.uses_globals else nullcontext()
-        with self.blamed(view.time), seeds:
-            answers, state = function(seen, rng, state, **more)
-            answers = (self.check or player.plain)(answers)
+            return last[1]
+        with self.blamed(view.time), self.seeded(rng):
+            answers = check(function(seen, rng, None, **given, **more)[0])
         if function.pure:
             function.last = seen, answers
-        return answers, state
+        return answers
+
+    def question(
+        self, view: TeamView, rows: dict[int, Ints]
+    ) -> tuple[Observations, dict[str, Any], Callable[[Any], Array]]:
+        """For these rows of the players' time steps: what the function sees, what else it is
+        given, and what checks its answers."""
+        seen = Observations.joined([view.steps[each].take(at) for each, at in rows.items()])
+        if self.kind != COMMAND:
+            return seen, {}, self.check or self.seating.players[self.own].plain
+        ((listener, at),) = rows.items()
+        player = self.seating.players[listener]
+        return (
+            seen,
+            {"speaker": view.steps[self.own].take(at), "listener": player.key},
+            player.plain,
+        )
+
+    def seeded(self, rng: Generator) -> AbstractContextManager[None]:
+        return seeded(draw_seed(rng)) if self.function.uses_globals else nullcontext()
 
     def blamed(self, time: int | None = None) -> AbstractContextManager[None]:
         # V is asked about a step once it is over, and everything else before.
@@ -255,10 +263,12 @@ class Memory:
             if not len(rows):
                 continue
             state = self.states.take(episodes).stacked if self.started[episodes[0]] else None
-            given, state = role.call(view, {self.player: rows}, self.rng, state)
-            if not self.started.any():
-                self.states = Stacked(map_leaves(partial(_blank, len(self.started)), state))
-            with role.blamed(view.time):
+            seen, more, check = role.question(view, {self.player: rows})
+            with role.blamed(view.time), role.seeded(self.rng):
+                given, state = role.function(seen, self.rng, state, **more)
+                given = check(given)
+                if not self.started.any():
+                    self.states = Stacked(map_leaves(partial(_blank, len(self.started)), state))
                 self.states.put(episodes, state)
             answers = answers if len(answers) else _blank(len(step.joined), given)
             answers[rows], self.started[episodes] = given, True

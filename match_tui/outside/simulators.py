@@ -1,6 +1,7 @@
 """What plays a batch of episodes: an instance of the environment for each, or a vector one."""
 
 import reprlib
+import sys
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -26,7 +27,7 @@ from match_tui.outside.environment import (
     step,
     vector_masks,
 )
-from match_tui.outside.guard import draw_seed, reseed, seed_globals, seeded
+from match_tui.outside.guard import draw_seed, reseed, seed_globals, seeded, variables
 from match_tui.outside.observations import MASK, Observations
 
 NUMBERS = float, np.floating, int, np.integer
@@ -274,10 +275,9 @@ class Vector(Simulator):
                 for offset, part in enumerate(getattr(env.unwrapped, "envs", [env])):
                     reseed(part, seed + offset)
             if isinstance(env.unwrapped, AsyncVectorEnv):
-                # Its workers were forked with the same global streams, and would all draw alike.
-                seeders = [partial(seed_globals, seed + n) for n in range(env.num_envs)]
-                env.unwrapped.set_attr("seed_globals", seeders)
-                env.unwrapped.call("seed_globals")
+                seeders = [partial(_seed_worker, seed + n) for n in range(env.num_envs)]
+                env.unwrapped.set_attr("seed_worker", seeders)
+                env.unwrapped.call("seed_worker")
             env.action_space.seed(seed + 1)
             self.seen = self._read(*reset(env, seed))
         self.allowed = self.seen.allowed  # in the episodes that are running now
@@ -342,6 +342,15 @@ class Vector(Simulator):
         if np.size(values) != (count := self.env.num_envs):
             raise UserError(f"its {name} has the shape {np.shape(values)}, not ({count},)")
         return np.asarray(values, kind).ravel()
+
+
+def _seed_worker(seed: int) -> None:
+    """Runs in a worker of an `AsyncVectorEnv`, whose generators are copies of all other workers'.
+
+    Gymnasium can't hand a function the worker's instance, so that is taken from the caller.
+    """
+    seed_globals(seed)
+    reseed(sys._getframe(1).f_locals.get("env"), seed, variables)
 
 
 def _by_key(info: Any) -> Any:

@@ -19,8 +19,8 @@ from match_tui.outside.guard import blamed
 from match_tui.outside.member import Member, label
 from match_tui.outside.observations import Player, TeamView, features, width
 from match_tui.outside.pictures import picture_of
-from match_tui.outside.probe import check_at_start
 from match_tui.outside.seating import Seating, is_action
+from match_tui.outside.start_check import check_at_start
 from match_tui.outside.world import OutsideState, OutsideWorld
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario

@@ -152,3 +152,12 @@ def test_prints_never_reach_the_json(jobs):
     )
     assert json.loads(finished.stdout)["results"][0]["team_mean"] == 3
     assert all(f"from {way}" in finished.stderr for way in ("Python", "the descriptor", "C"))
+
+
+@pytest.mark.parametrize("env", ["LunarLander-v3", "Box2D:b2World"])
+def test_a_missing_box2d_is_named_with_the_commands_that_build_it(env, monkeypatch):
+    for module in [name for name in sys.modules if name.startswith("gymnasium.envs.box2d")]:
+        monkeypatch.delitem(sys.modules, module)
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    with pytest.raises(UserError, match="swig && pip install --no-build-isolation box2d-py"):
+        Team(env)

@@ -1,6 +1,7 @@
 """A network's inputs and outputs mean what is declared, and nothing in a file is dropped."""
 
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from match_tui import Batched, Member, Team, UserError, evaluate
 from tests.outside import mocks
 from tests.outside.support import alone
 from tests.outside.test_networks import check, mlp, save_onnx
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def constant(*outputs, inputs=3):
@@ -285,10 +289,35 @@ def test_statistics_beside_the_weights_are_used(tmp_path, beside):
         check("CartPole-v1", f"{tmp_path}/a.pt:tanh{words}", act, lambda x: network(scaled(x)))
 
 
-@pytest.mark.parametrize("beside", [{"max_action": 2.0}, {"obs_mean": MEAN}, {"offset": MEAN}])
+@pytest.mark.parametrize(
+    "beside", [{"max_action": 2.0}, {"obs_mean": MEAN}, {"offset": MEAN}, {"env_scale": STD}]
+)
 def test_anything_else_beside_the_weights_is_refused_by_name(tmp_path, beside):
     network = mlp(4, 2)
     torch.save({"model": network.state_dict(), "step": 9} | beside, tmp_path / "a.pt")
     (line,) = advice("CartPole-v1", f"{tmp_path}/a.pt:tanh")
     assert line.endswith(f"ignore={next(iter(beside))}")
     check("CartPole-v1", line, lambda x: network(x).argmax(1))
+
+
+def test_annotations_may_name_what_is_imported_only_for_type_checking():
+    def function(seen: NDArray, mask: NDArray | None) -> NDArray:
+        return 2
+
+    class Policy:
+        def __call__(self, seen: NDArray) -> NDArray:
+            return 2
+
+    class Network(nn.Module):
+        def init_hidden(self, count: NDArray) -> NDArray:
+            return torch.zeros(count, 1)
+
+        def forward(self, seen: NDArray, state: NDArray) -> NDArray:
+            return torch.arange(3.0).expand(len(seen), 3), state
+
+    def critic(seen: NDArray, action: NDArray) -> NDArray:
+        return 0
+
+    for policy in (function, Policy, Policy(), Network()):
+        (result,) = evaluate(mocks.Counter, Member(policy, critic=critic), method="obey")
+        assert result.team_mean == 6

@@ -12,7 +12,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from gymnasium.vector import SyncVectorEnv
-from gymnasium.wrappers import NormalizeObservation
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 from pettingzoo import ParallelEnv
 
 from match_tui import Member, Team, UserError, evaluate
@@ -247,12 +247,23 @@ def test_running_statistics_go_on_from_one_episode_to_the_next():
     assert alone(make, lambda seen: int(seen[0] > 0), 100) > 0.95
 
 
+def test_running_statistics_of_the_rewards_go_on_too():
+    def make():
+        return NormalizeReward(mocks.Counter())
+
+    env, total = make(), 0.0
+    for _ in range(10):
+        env.reset()
+        total += sum(env.step(1)[1] for _ in range(3))
+    assert alone(make, lambda seen: 1, 10) == pytest.approx(total / 10)
+
+
 def test_the_check_at_the_start_sends_a_few_of_the_policys_own_actions():
     made = []
     Outside(
         env=lambda: made.append(mocks.Counter(99)) or made[-1], seats=(Member(lambda seen: 2),)
     ).build()
-    assert [action for env in made for action in env.taken] == [2] * 9
+    assert [action for env in made for action in env.taken] == [2] * 12
     assert len(made) == 5 and all(env.closed for env in made)
 
 

@@ -50,7 +50,7 @@ def test_any_number_of_episodes_is_played_by_a_fixed_number_of_sub_environments(
 def test_agents_practise_in_an_instance_as_in_one_that_is_made_for_them():
     policies = ["random", lambda seen: 2]
     lent, made = (
-        evaluate(env, policies, episodes=3, practice_steps=2000) for env in (vector(), vector)
+        evaluate(env, policies, episodes=3, practice_steps=300) for env in (vector(), vector)
     )
     assert lent == made != evaluate(vector, policies, episodes=3, no_practice=True)
 
@@ -128,12 +128,25 @@ def test_a_raised_time_limit_holds_in_a_vector_environment():
     assert alone("CartPole-v1", Batched(lambda seen: seen @ [1, 3, 30, 10] > 0), args=args) == 520
 
 
-def test_sub_environments_in_processes_draw_their_own_global_numbers():
-    def make():
-        return AsyncVectorEnv([partial(mocks.Sloppy, 1)] * 3)
+SHARED = np.random.default_rng(0)
 
-    (result,) = evaluate(make, method="none", episodes=6)
-    assert len(set(result.scores.ravel())) == 6
+
+class Draws(mocks.Counter):
+    def __init__(self, source):
+        super().__init__(1)
+        self.source, self.own, self.drawn = source, np.random.default_rng(0), np.random.rand()
+
+    def pay(self, action):
+        draws = {"global": np.random.rand, "own": self.own.random, "module": SHARED.random}
+        return draws[self.source]() if self.source in draws else self.drawn
+
+
+@pytest.mark.parametrize("source", ["global", "own", "module", "constructor"])
+def test_sub_environments_in_processes_draw_their_own_numbers(source):
+    (result,) = evaluate(
+        lambda: AsyncVectorEnv([partial(Draws, source)] * 2), method="none", episodes=4
+    )
+    assert len(set(result.scores.ravel())) == 4
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)

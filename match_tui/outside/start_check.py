@@ -4,14 +4,12 @@ Episodes run side by side, and seats share functions. That is only right if the 
 instances are independent, and if no function hides a state or mixes the rows of a batch.
 """
 
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
-from inspect import isfunction, ismethod
-from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,11 +20,11 @@ from match_tui.core.errors import UserError
 from match_tui.outside.batches import leaves
 from match_tui.outside.guard import (
     attributes,
-    blamed,
     generators_among,
     global_generators,
     reachable,
     seeded,
+    variables,
 )
 from match_tui.outside.observations import Observations, TeamView, digest
 from match_tui.outside.policies import Function
@@ -38,8 +36,6 @@ REPEATS = 5  # of a difference, which may be luck in an environment that ignores
 EXAMPLES = 8  # observations that are sampled for a function where no steps were played
 QUESTIONS_IF_CHANGING = 128  # for a function whose counters or lists change as it is called
 
-# Their code has no generators but the global ones, and is too large to search.
-LIBRARIES = {*sys.stdlib_module_names, "numpy", "torch", "gymnasium", "match_tui"}
 FAILED: list[Any] = ["it raised an error"]
 HIDDEN_STATE = (
     "it answers the same observation in different ways, so it keeps a state between calls, which "
@@ -56,12 +52,11 @@ MIXES_BATCH = (
 
 @dataclass
 class Trial:
-    """The opening of a batch of episodes. Its instances are closed when it has been played."""
+    """The first steps of a batch of episodes."""
 
     views: list[TeamView] = field(default_factory=list)
     actions: list[Array] = field(default_factory=list)
-    told: list[str] = field(default_factory=list)  # a hash of what the first episode was told
-    restarts_alike: bool = True  # after other resets, its seed gives the same first observation
+    told: list[str] = field(default_factory=list)  # hashes of what the first episode was told
 
 
 def check_at_start(world: OutsideWorld) -> bool:
@@ -69,64 +64,64 @@ def check_at_start(world: OutsideWorld) -> bool:
 
     A lent instance isn't touched. Any other takes only the actions of the seats' own policies.
     """
-    environment, trials, independent = world.environment, [], True
-    steps = 0 if world.seating.one_at_a_time else STEPS
-    if not environment.lent:
+    views: list[TeamView] = []
+    independent = True
+    if not world.environment.lent:
         # An error will happen again in the game, which then keeps its trace.
         with _undoing_draws(world.seating.roles), suppress(UserError):
-            trials.append(alone := _play(world, 1, steps))
-            independent = alone.restarts_alike or not _remembers_resets(world)
-            if independent and steps and environment.kind != "vector":
-                trials.append(beside := _play(world, 2, steps, like=alone))
-                independent = beside.told == alone.told or not _is_disturbed(world, alone)
-    check_functions(world.seating, [view for trial in trials for view in trial.views])
+            independent = _is_independent(world, views)
+    check_functions(world.seating, views)
     return independent
 
 
-def _remembers_resets(world: OutsideWorld) -> bool:
-    """Whether a used instance never begins as a new one does, as under running statistics."""
-    pairs = ([_play(world, 1, 0, seed) for _ in range(2)] for seed in range(REPEATS))
-    return all(one.told == other.told and not one.restarts_alike for one, other in pairs)
+def _is_independent(world: OutsideWorld, views: list[TeamView]) -> bool:
+    """Whether an episode goes the same way in a used instance, and beside another episode.
+
+    `views` is given what the players observe in the first trial and in the last.
+    """
+    used, steps = copy(world), 0 if world.seating.one_at_a_time else STEPS
+    used.kept = world.simulator(1)
+    alone = _play(used, 1, steps)
+    views += alone.views
+
+    def repeats(world: OutsideWorld, episodes: int) -> bool:
+        again = _play(world, episodes, steps, like=alone)
+        views[len(alone.views) :] = again.views
+        return again.told == alone.told
+
+    def is_disturbed(other: OutsideWorld, episodes: int) -> bool:
+        """An environment that ignores its seed doesn't repeat in a new instance either."""
+        return all(not repeats(other, episodes) and repeats(world, 1) for _ in range(REPEATS))
+
+    used.reset(1, default_rng(1))
+    if is_disturbed(used, 1):
+        return False
+    used.kept = None  # which closes its instance
+    return not (steps and world.environment.kind != "vector" and is_disturbed(world, 2))
 
 
-def _is_disturbed(world: OutsideWorld, alone: Trial) -> bool:
-    """Whether an episode always repeats by itself, and never does beside another."""
-    return all(
-        (_play(world, episodes, STEPS, like=alone).told == alone.told) == (episodes == 1)
-        for episodes in (1, 2) * REPEATS
-    )
-
-
-def _play(
-    world: OutsideWorld, episodes: int, steps: int, seed: int = 0, like: Trial | None = None
-) -> Trial:
+def _play(world: OutsideWorld, episodes: int, steps: int, like: Trial | None = None) -> Trial:
     """The first episode repeats the actions of `like`, for as long as it is told the same."""
-    trial, state = Trial(), world.reset(episodes, default_rng(seed))
-    simulator, reward, itself = state.simulator, [0.0], np.eye(world.seats, dtype=bool)[..., None]
-    start = digest(simulator.observations(0, np.arange(1)).values.items)
+    trial, state = Trial(), world.reset(episodes, default_rng(0))
+    reward, itself = [0.0], np.eye(world.seats, dtype=bool)[..., None]
     for time in range(steps + 1):
         trial.views.append(state.view)
-        trial.told.append(digest([take(state, 0).digest(), reward]))
+        trial.told.append(digest([take(state, 0).digest(), reward, state.playing[:, 0]]))
         strayed = like and like.told[: time + 1] != trial.told
         if time == steps or strayed or not state.playing[:, 0].any():
             break
         policies = enumerate(agent.policy for agent in world.seating.agents)
-        rng, wanted = default_rng([seed, time]), itself & state.playing
+        rng, wanted = default_rng([0, time]), itself & state.playing
         actions = np.array(
             [policy(state.view, wanted[seat], rng)[seat] for seat, policy in policies]
         )
         if like:
             actions[:, 0] = like.actions[time][:, 0]
         trial.actions.append(actions)
-        for env in simulator.envs if world.environment.kind != "vector" else ():
+        for env in state.simulator.envs if world.environment.kind != "vector" else ():
             world.environment.seed(env, time)  # a space that instances share and sample is harmless
         after = world.step(state, actions, None, default_rng(time))
         state, reward = after.state, after.reward[:, 0].tolist()
-    if not like:
-        with blamed("the environment"):
-            for again in (seed + REPEATS, seed):
-                simulator.reset(default_rng(again))
-        trial.restarts_alike = start == digest(simulator.observations(0, np.arange(1)).values.items)
     return trial
 
 
@@ -220,33 +215,7 @@ def _agree(one: list[Any], other: list[Any]) -> bool:
 
 
 def _parts(function: Function | None) -> list[Any]:
-    return reachable([*attributes(function)], _variables)
-
-
-def _variables(thing: Any) -> Iterable[Any]:
-    """An object's attributes, and the variables that its code uses."""
-    if isinstance(thing, partial):
-        return thing.func, thing.args, thing.keywords
-    if ismethod(thing):
-        return thing.__func__, thing.__self__
-    if str((thing if isfunction(thing) else type(thing)).__module__).split(".")[0] in LIBRARIES:
-        return attributes(thing)
-    if isfunction(thing):
-        names = _names(thing.__code__)
-        found = [thing.__globals__.get(name) for name in names]
-        for cell in thing.__closure__ or ():
-            with suppress(ValueError):  # the variable hasn't been set yet
-                found.append(cell.cell_contents)
-        holders = [vars(each) for each in found if isinstance(each, type | ModuleType)]
-        return [*found, *(each.get(name) for each in holders for name in names), thing.__defaults__]
-    shared = vars(type(thing)).values()
-    return [*attributes(thing), *filter(isfunction, shared), *generators_among(shared)]
-
-
-def _names(code: CodeType) -> list[str]:
-    """The globals and attributes that some code names, also in its comprehensions."""
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+    return reachable([*attributes(function)], variables)
 
 
 def _counters(parts: Iterable[Any]) -> list[Any]:
