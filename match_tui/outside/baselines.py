@@ -371,10 +371,13 @@ def _check_needs_no_statistics(model: Any, reading: Reading) -> None:
     Normalising gives float32, and leaves no number but 0 as it was.
     """
     raw, last = (getattr(model, key, None) for key in ("_last_original_obs", "_last_obs"))
-    if raw is None or last is None:
+    if raw is None:
         return
     pairs = zip(leaves(raw), leaves(last), strict=True)
-    if any(b.dtype == np.float32 and not ((a == b) & (a != 0)).any() for a, b in pairs):
+    # Loading a checkpoint into an environment forgets the last observation, but not the raw one.
+    if last is None or any(
+        b.dtype == np.float32 and not ((a == b) & (a != 0)).any() for a, b in pairs
+    ):
         known = "may have been" if isinstance(model, OffPolicyAlgorithm) else "was"
         raise UserError(
             f"it {known} trained under VecNormalize, and doesn't show whether its observations "

@@ -68,6 +68,17 @@ def declared_space(env: Any, agent: Any) -> Any:
         return None
 
 
+def spaces_of(env: Any) -> list[Any]:
+    return [env.action_space, getattr(env, "observation_space", None)]
+
+
+def seed_spaces(spaces: Iterable[Any], seed: int) -> None:
+    """`reset(seed)` leaves the spaces unseeded, and environments sample them."""
+    for offset, space in enumerate(spaces, 1):
+        if space is not None:
+            space.seed(seed + offset)
+
+
 def split_by_agent(observations: Any, actions: Any) -> bool:
     """Whether a space of observations has a part for each part of the actions."""
     return set(part_keys(actions)) <= set(part_keys(observations))
@@ -307,13 +318,9 @@ class Environment:
         tiny = not vectorised and _is_tiny(env)
         has_generators = vectorised or bool(generators_among(reachable(env)))
         kind, players = find_players(env, agents, policies)
-        spec = getattr(env, "spec", None)
-        limit = getattr(spec, "max_episode_steps", None)
-        if vectorised and spec:  # `make_vec` leaves the registered limit in the spec
-            limit = spec.kwargs.get("max_episode_steps", limit)
         size = env.num_envs if vectorised else _shard_size(players, tiny)
         may_be_team = players[0].alone and agents == "auto" and looks_like_team(players[0])
-        found = cls(maker, kind, players, limit, size, has_generators, may_be_team)
+        found = cls(maker, kind, players, _time_limit(env), size, has_generators, may_be_team)
         try:
             other = found.make()
         except Exception:
@@ -360,18 +367,14 @@ class Environment:
             raise
 
     def seed(self, env: Any, seed: int) -> None:
-        """`reset(seed)` alone would leave the spaces unseeded, and environments sample them."""
         if self.has_generators:
             reseed(env, seed)
         if self.kind == "parallel":
             keys = [player.key for player in self.players]
             declared = (declared_space(env, key) for key in keys)
-            spaces = [*map(env.action_space, keys), *declared]
+            seed_spaces([*map(env.action_space, keys), *declared], seed)
         else:
-            spaces = [env.action_space, getattr(env, "observation_space", None)]
-        for offset, space in enumerate(spaces, 1):
-            if space is not None:
-                space.seed(seed + offset)
+            seed_spaces(spaces_of(env), seed)
 
     def close(self, envs: Sequence[Any]) -> None:
         # Many environments close by shutting pygame down, which all other instances still need.
@@ -392,6 +395,19 @@ def _converted(env: Any) -> Any:
 
     at_once = env.metadata.get("is_parallelizable")
     return (aec_to_parallel if at_once else turn_based_aec_to_parallel)(env)
+
+
+def _time_limit(env: Any) -> int | None:
+    """`make_vec` leaves the registered limit in its spec, whatever limit really applies."""
+    declared = getattr(getattr(env, "spec", None), "max_episode_steps", None)
+    if not isinstance(env, VectorEnv):
+        return declared
+    inner: Any = env.unwrapped
+    if not hasattr(inner, "call"):
+        given = inner.spec.kwargs.get("max_episode_steps", declared) if inner.spec else None
+        return getattr(inner, "max_episode_steps", given)
+    limited = all(inner.call("has_wrapper_attr", "_max_episode_steps"))
+    return max(inner.call("_max_episode_steps")) if limited else None
 
 
 def _is_tiny(env: Any) -> bool:

@@ -6,6 +6,7 @@ Only `load` opens the files and imports the code that a user names.
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from importlib import import_module
@@ -20,7 +21,7 @@ from numpy.random import Generator
 from match_tui.core.errors import UserError
 from match_tui.naming import import_named, look_in
 from match_tui.outside.batches import Listed, Stacked, Values, copied, objects
-from match_tui.outside.guard import draw_seed, parameters, reachable, reseed
+from match_tui.outside.guard import draw_seed, generators_among, parameters, reachable, reseed
 from match_tui.outside.member import SUFFIXES, Batched, Member, Reading, split_spec
 from match_tui.outside.observations import Observations, Player
 from match_tui.outside.zoo import ZooRun
@@ -137,8 +138,16 @@ class UserFunction(Function):
         return None if own else self
 
     def to_check(self) -> Function | None:
-        """Copies are checked too, since they may still share a global or a server."""
-        return None if self.is_class or self.reused is not None or self.takes_action else self
+        """Instances and copies may still share a class attribute, a global or a server.
+
+        A constructor may be slow, so copies of one instance stand for a class.
+        """
+        if not self.is_class:
+            return None if self.reused is not None or self.takes_action else self
+        with suppress(Exception, SystemExit):  # it will fail in the game too, and say why
+            instance = UserFunction(self.function())
+            return instance if instance.make else None
+        return None
 
     def _begin(self, episodes: int, rng: Generator) -> Any:
         """The state of new episodes: an object for each, or the number of the latest reset."""
@@ -147,8 +156,9 @@ class UserFunction(Function):
             self.resets += 1
             return np.array([self.resets])
         made = objects(self.make() for _ in range(episodes))
-        for copy in () if self.is_class else made:
-            reseed(getattr(copy, "__self__", copy), draw_seed(rng))
+        owners = [getattr(each, "__self__", each) for each in made]
+        for owner in owners if generators_among(reachable(owners[0])) else ():
+            reseed(owner, draw_seed(rng))
         return made
 
     def _resume(self, state: Any) -> Any:

@@ -55,6 +55,12 @@ STATISTIC = re.compile(
     re.IGNORECASE,
 )
 CLIP = _words("clip_obs obs_clip")
+# Names that suggest a scaling of the inputs or the outputs, even among a script's arguments.
+SCALING = re.compile(
+    r"((obs|observation|state|input|target)s?_(norm|scal|stats|rms|mean|std|low|high|min|max)"
+    r"|norm[a-z]*_(obs|state|input))\w*$",
+    re.IGNORECASE,
+)
 # What can't change an action: in a network, and among the things that scripts save beside one.
 UNUSED = _words("target qf count")
 OPTIMISER = _words(r"optim\w* opt scheduler")
@@ -405,7 +411,7 @@ def _own_entries(
             return False
         if part and in_network and (re.search("weight|bias$", key) or "" not in state_dicts):
             return _is_under(key, [part])
-        if STATISTIC.fullmatch(key) or CLIP.search(key):
+        if STATISTIC.fullmatch(key) or CLIP.search(key) or SCALING.search(key):
             return True
         if not (in_network or OPTIMISER.search(key)) and _has_floats(value, seen):
             return True  # under any name, it may scale the observations
@@ -448,7 +454,7 @@ def _own_entries(
 
 def _has_floats(value: Any, count: int) -> bool:
     numbers = np.asarray(value.tolist() if torch.is_tensor(value) else value)
-    return numbers.dtype.kind == "f" and numbers.shape in ((count,), (1, count))
+    return numbers.dtype.kind == "f" and numbers.shape in ((count,), (1, count), (2, count))
 
 
 def _is_under(key: str, places: Sequence[str]) -> bool:
@@ -498,7 +504,10 @@ def _extras(rest: Entries, size: int | None, reading: Reading) -> Entries:
     """What the actor uses beside its layers. An entry that has no known use is refused."""
     extras: Entries = {}
     unknown = []
+    normalises = any(map(STATISTIC.fullmatch, rest))
     for key, value in rest.items():
+        if value is normalises and SCALING.search(key):  # a flag that agrees with the file
+            continue
         name = key.rpartition(".")[2]
         numbers = torch.as_tensor(value if not isinstance(value, str) else []).float().ravel()
         statistic = len(numbers) == size and STATISTIC.fullmatch(key)

@@ -199,8 +199,8 @@ class Role:
         rows = {player: view.rows[episodes] for player, episodes in asked.items()}
         function = self.function
         if function.remembers:
-            each = (view.memories[self, player].answers(view)[at] for player, at in rows.items())
-            return np.concatenate([*each])
+            each = [view.memories[self, player].answers(view)[at] for player, at in rows.items()]
+            return np.concatenate(each)
         seen, given, check = self.question(view, rows)
         if (last := function.last)[0] is seen:  # an adviser often shares the listener's policy
             return last[1]

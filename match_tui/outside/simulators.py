@@ -23,6 +23,8 @@ from match_tui.outside.environment import (
     find_mask,
     mask_method,
     reset,
+    seed_spaces,
+    spaces_of,
     split_by_agent,
     step,
     vector_masks,
@@ -271,13 +273,7 @@ class Vector(Simulator):
         mode = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
         self.mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
         with seeded(seed):
-            if self.environment.has_generators:
-                for offset, part in enumerate(getattr(env.unwrapped, "envs", [env])):
-                    reseed(part, seed + offset)
-            if isinstance(env.unwrapped, AsyncVectorEnv):
-                seeders = [partial(_seed_worker, seed + n) for n in range(env.num_envs)]
-                env.unwrapped.set_attr("seed_worker", seeders)
-                env.unwrapped.call("seed_worker")
+            self._seed(env.unwrapped, seed)
             env.action_space.seed(seed + 1)
             self.seen = self._read(*reset(env, seed))
         self.allowed = self.seen.allowed  # in the episodes that are running now
@@ -311,6 +307,17 @@ class Vector(Simulator):
         if hasattr(self.env.unwrapped, "envs"):
             return self.env.unwrapped.envs[episode]
         return self.env if self.env.num_envs == 1 else None  # it would draw every episode
+
+    def _seed(self, env: Any, seed: int) -> None:
+        """Seed what `reset` doesn't: each sub-environment's spaces and other generators."""
+        seeds = default_rng(seed).integers(2**31 - 3, size=env.num_envs).tolist()
+        if isinstance(env, AsyncVectorEnv):
+            env.set_attr("seed_worker", [partial(_seed_worker, own) for own in seeds])
+            env.call("seed_worker")
+        elif self.environment.has_generators:
+            for part, own in zip(getattr(env, "envs", [env]), seeds, strict=False):
+                reseed(part, own)
+                seed_spaces(spaces_of(part), own)
 
     def _for_all(self, episodes: Ints, actions: Array) -> Any:
         """The unwatched repeat their last action, or else take a random one within their mask."""
@@ -349,8 +356,10 @@ def _seed_worker(seed: int) -> None:
 
     Gymnasium can't hand a function the worker's instance, so that is taken from the caller.
     """
+    env = sys._getframe(1).f_locals["env"]
     seed_globals(seed)
-    reseed(sys._getframe(1).f_locals.get("env"), seed, variables)
+    reseed(env, seed, variables)
+    seed_spaces(spaces_of(env), seed)
 
 
 def _by_key(info: Any) -> Any:

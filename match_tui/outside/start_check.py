@@ -28,7 +28,7 @@ from match_tui.outside.guard import (
 )
 from match_tui.outside.observations import Observations, TeamView, digest
 from match_tui.outside.policies import Function
-from match_tui.outside.seating import COMMAND, Role, Seating
+from match_tui.outside.seating import COMMAND, Seating
 from match_tui.outside.world import OutsideWorld
 
 STEPS = 3
@@ -38,15 +38,16 @@ QUESTIONS_IF_CHANGING = 128  # for a function whose counters or lists change as 
 
 FAILED: list[Any] = ["it raised an error"]
 HIDDEN_STATE = (
-    "it answers the same observation in different ways, so it keeps a state between calls, which "
-    "all episodes and seats would share, or draws numbers that can't be seeded. Give a class, "
-    "which is instantiated for each episode, or an object with a `reset()` method. A network "
+    "it answers the same observation in different ways. Either it keeps a state between calls, "
+    "which all episodes and seats would share, or it draws numbers that can't be seeded. Give a "
+    "class whose `__init__` creates the state, or an object with a `reset()` method. A network "
     "should take and return its state, and leave sampling to --sample. For random numbers, take a "
     "parameter called `rng`"
 )
 MIXES_BATCH = (
     "it answers an observation differently alone and in a batch, so episodes would affect each "
-    "other. The first axis is the batch: a softmax, for example, needs dim=-1"
+    "other. The first axis is the batch: a softmax, for example, needs dim=-1, and batch "
+    "normalisation needs its running statistics"
 )
 
 
@@ -68,7 +69,8 @@ def check_at_start(world: OutsideWorld) -> bool:
     independent = True
     if not world.environment.lent:
         # An error will happen again in the game, which then keeps its trace.
-        with _undoing_draws(world.seating.roles), suppress(UserError):
+        functions = [role.function for role in world.seating.roles if role.function.uses_globals]
+        with _undoing_draws(functions), suppress(UserError):
             independent = _is_independent(world, views)
     check_functions(world.seating, views)
     return independent
@@ -138,9 +140,10 @@ def check_functions(seating: Seating, views: Sequence[TeamView]) -> None:
             with suppress(Exception):  # not every space can be sampled
                 examples = seating.players[role.own].examples(EXAMPLES)
                 questions = [*map(examples.take, np.arange(EXAMPLES)[:, None])]
-        if questions and (function := role.function.to_check()):
-            with role.blamed(), seeded(0), _undoing_draws([role]):
-                _check_function(function, questions)
+        with role.blamed(), seeded(0):
+            if questions and (function := role.function.to_check()):
+                with _undoing_draws([function]):
+                    _check_function(function, questions)
 
 
 def _check_function(function: Function, questions: Sequence[Observations]) -> None:
@@ -163,7 +166,7 @@ def _check_function(function: Function, questions: Sequence[Observations]) -> No
         raise UserError(HIDDEN_STATE)
     together = rewound(Observations.joined(questions))
     drew = _plain(unused) != _plain(_states(generators))
-    if not (drew or FAILED in alone or together == FAILED or _agree(together, leaves(alone))):
+    if not (drew or together == FAILED or _agree(together, leaves(alone))):
         raise UserError(MIXES_BATCH)
 
 
@@ -175,9 +178,9 @@ def _answer(function: Function, rng: np.random.Generator, seen: Observations) ->
 
 
 @contextmanager
-def _undoing_draws(roles: Iterable[Role]) -> Iterator[None]:
+def _undoing_draws(functions: Iterable[Function]) -> Iterator[None]:
     """The game begins with the functions' own generators as the user left them."""
-    parts = (part for role in roles for part in _parts(role.function.to_check()))
+    parts = (part for function in functions for part in _parts(function))
     rewind = _rewinder(generators_among(parts))
     yield
     rewind()
@@ -214,7 +217,7 @@ def _agree(one: list[Any], other: list[Any]) -> bool:
     return digest(one) == digest(other)
 
 
-def _parts(function: Function | None) -> list[Any]:
+def _parts(function: Function) -> list[Any]:
     return reachable([*attributes(function)], variables)
 
 

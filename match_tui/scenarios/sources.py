@@ -2,16 +2,15 @@
 
 import ast
 import re
-import site
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
-INSTALLED = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
+INSTALLED = {"site-packages", "dist-packages"}
+NOT_OWN = {"match_tui", "__main__", *sys.stdlib_module_names}
 ENTRY_POINT = re.compile(r"([\w.]+):[\w.]+")  # as `gymnasium.register` takes
 
 
@@ -22,7 +21,7 @@ def with_imports(files: Iterable[Path]) -> list[Path]:
         for level, name in _imports(file.read_bytes()) if file.suffix == ".py" else ():
             package = file.joinpath(*[".."] * level).resolve()
             imported = _along(package, name.split(".")) if level else own_files(name)
-            found += [each for each in imported if each not in found]
+            found += sorted(set(imported).difference(found))
     return found
 
 
@@ -30,14 +29,12 @@ def own_files(module: str) -> Iterator[Path]:
     """The files of a module and of its packages, unless they are installed or are match-tui's."""
     top, *rest = module.split(".")
     with suppress(ImportError, ValueError):  # `find_spec` raises for a module that has no spec
-        if top in ("match_tui", "__main__", *sys.stdlib_module_names) or not (
-            spec := find_spec(top)
-        ):
+        if top in NOT_OWN or not (spec := find_spec(top)):
             return
         files = [Path(spec.origin)] if spec.origin and spec.has_location else []
         for folder in spec.submodule_search_locations or ():
             files += _along(Path(folder), rest)
-        yield from (f.resolve() for f in files if not any(map(f.is_relative_to, INSTALLED)))
+        yield from (file.resolve() for file in files if INSTALLED.isdisjoint(file.parts))
 
 
 def _along(package: Path, parts: Sequence[str]) -> Iterator[Path]:

@@ -76,7 +76,7 @@ def test_a_cook_plays_the_same_as_a_policy_and_beside_a_users_critic():
     assert plain.scores.tolist() == named.scores.tolist() == judged.scores.tolist()
 
 
-def test_an_idle_policy_practises_and_learns_to_follow_a_cook():
+def test_an_idle_policy_practises_and_learns_to_follow_a_cook(short_practice):
     # In `forced` no cook can make soup alone.
     options = {"layout": "forced", "episodes": 4, "max_steps": 120}
     silent, adaptive, oracle = evaluate(

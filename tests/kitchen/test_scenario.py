@@ -24,7 +24,7 @@ def mean_score(**options):
 
 
 @pytest.mark.parametrize("cooks", ["passer:0.3,clockwise", "clockwise,passer:0.3"])
-def test_under_the_oracle_the_better_cook_plays_as_beside_its_copy(cooks):
+def test_under_the_oracle_the_better_cook_plays_as_beside_its_copy(cooks, short_practice):
     assert mean_score(method="oracle", cooks=cooks) == mean_score(method="none", cooks="clockwise")
 
 

@@ -114,6 +114,9 @@ def test_vec_normalize_statistics_are_applied_and_never_left_out(tmp_path):
     )
     with pytest.raises(UserError, match="trained under VecNormalize"):
         Team("Pendulum-v1", tmp_path / "model.zip")
+    sb3.A2C.load(tmp_path / "model.zip", env).save(tmp_path / "again.zip")
+    with pytest.raises(UserError, match="trained under VecNormalize"):
+        Team("Pendulum-v1", tmp_path / "again.zip")
 
 
 def test_a_critic_carries_its_reward_scale():

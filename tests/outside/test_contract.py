@@ -92,6 +92,7 @@ def test_bits_may_be_logits_or_probabilities():
     "policy",
     [
         nn.Sequential(mlp(4, 2), nn.Softmax(dim=0)),
+        nn.Sequential(nn.BatchNorm1d(4, track_running_stats=False), mlp(4, 2)),
         Batched(lambda seen: seen[:, 0] > seen[:, 0].mean()),
     ],
 )
@@ -271,6 +272,7 @@ MEAN, STD = torch.tensor([1.0, 0, 0, 0]), torch.tensor([1.0, 2, 0.01, 0.1])
     "beside",
     [
         {"obs_mean": MEAN, "obs_std": STD},
+        {"obs_mean": MEAN, "obs_std": STD, "args": {"norm_obs": True}},
         {"config": {"obs_rms": {"mean": MEAN.tolist(), "var": (STD**2).tolist(), "count": 9}}},
     ],
 )
@@ -290,7 +292,17 @@ def test_statistics_beside_the_weights_are_used(tmp_path, beside):
 
 
 @pytest.mark.parametrize(
-    "beside", [{"max_action": 2.0}, {"obs_mean": MEAN}, {"offset": MEAN}, {"env_scale": STD}]
+    "beside",
+    [
+        {"max_action": 2.0},
+        {"obs_mean": MEAN},
+        {"offset": MEAN},
+        {"env_scale": STD},
+        {"env_stats": torch.stack([MEAN, STD])},
+        {"target_mean": torch.ones(2)},
+        {"config.obs_scale": 0.1},
+        {"args.normalize_obs": True},
+    ],
 )
 def test_anything_else_beside_the_weights_is_refused_by_name(tmp_path, beside):
     network = mlp(4, 2)

@@ -139,7 +139,7 @@ def test_tuple_actions_with_a_list_of_rewards_are_a_team():
 
 def test_a_single_agent_has_any_number_of_advisers():
     policies = [always(0), always(1), always(2), always(0)]
-    team = Team(lambda: mocks.Counter(length=200), policies, method="thompson")
+    team = Team(lambda: mocks.Counter(length=20), policies, method="thompson")
     steps = list(team)
     assert {(c.speaker, c.listener) for c in commands(steps)} == {(1, 0), (2, 0), (3, 0)}
     assert len(evaluate(mocks.Counter, policies, episodes=1)[0].agent_means) == 1

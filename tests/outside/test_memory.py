@@ -59,14 +59,14 @@ def test_a_critic_and_a_prior_see_each_observation_once():
     values, priors = [], []
     member = Member(critic=logging(values), follow_prior=logging(priors, [1, 1]))
     Team(mocks.Counter(3, False, True), [member, "random"], method="thompson").play()
-    assert values == priors == [[0, 1, 2, 3]]
+    assert values == priors == [[], [0, 1, 2, 3]]  # the first instance is for the check
 
 
 def test_a_q_critic_that_asks_for_the_next_action_doesnt_move_the_policy_on():
     logs = []
     member = Member(logging(logs), critic=lambda seen, action: 0)
     Team(mocks.Counter(), [member, "random"], method="thompson").play()
-    assert logs == [[0, 1, 2]]
+    assert logs == [[], [0, 1, 2]]
 
 
 def test_a_critic_that_comes_into_use_late_has_seen_every_observation():
@@ -75,7 +75,7 @@ def test_a_critic_that_comes_into_use_late_has_seen_every_observation():
     episode = Episode(settings)
     episode.advance()
     episode.advance(Turn(method="thompson"))
-    assert logs == [[0, 1, 2]]
+    assert logs == [[], [0, 1, 2]]
 
 
 def test_episodes_keep_their_own_state_as_others_finish():
@@ -125,7 +125,7 @@ def test_a_policy_sees_the_steps_in_which_its_seat_acts_at_random():
         policy = scenario.agents[0].random_policy if time in (1, 2) else scenario.agents[0].policy
         actions = policy(world.observe(state)[0], world.playing(state), rng)
         state = world.step(state, actions, None, rng).state
-    assert sorted(mine) == [[0, 1], [0, 1, 2, 3, 4], [3, 4]]
+    assert sorted(mine) == [[], [0, 1], [0, 1, 2, 3, 4], [3, 4]]
 
 
 class Locked(Differences):
@@ -148,7 +148,8 @@ def test_an_object_is_copied_for_each_episode(given):
     assert alone("CartPole-v1", given, 8, max_steps=99) == 99
 
 
-def test_copies_of_an_object_draw_different_numbers():
+@pytest.mark.parametrize("form", [lambda kind: kind, lambda kind: kind()])
+def test_instances_and_copies_draw_different_numbers(form):
     class Dice:
         def __init__(self):
             self.rng = default_rng(0)
@@ -156,7 +157,7 @@ def test_copies_of_an_object_draw_different_numbers():
         def __call__(self, seen):
             return self.rng.integers(3)
 
-    (result,) = evaluate(mocks.Counter, Dice(), method="none", episodes=200)
+    (result,) = evaluate(mocks.Counter, form(Dice), method="none", episodes=200)
     assert result.scores.var() == pytest.approx(3 * 2 / 3, rel=0.25)
 
 
@@ -215,8 +216,14 @@ def after_a_while():
     return policy
 
 
+def class_attribute():
+    return type("Shares", (), {"own": Differences(), "__call__": lambda self, seen: self.own(seen)})
+
+
 @pytest.mark.parametrize("env", ["CartPole-v1", gymnasium.make("CartPole-v1")])
-@pytest.mark.parametrize("make", [Locked, closure, lambda: with_a_global, after_a_while])
+@pytest.mark.parametrize(
+    "make", [Locked, closure, lambda: with_a_global, after_a_while, class_attribute]
+)
 def test_a_shared_state_is_refused(make, env):
     with pytest.raises(UserError, match=r"keeps a state between calls.*Give a class"):
         Team(env, make(), method="none")

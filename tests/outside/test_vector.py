@@ -17,6 +17,7 @@ from tests.outside import mocks
 from tests.outside.support import alone
 
 LENGTHS = 2, 5, 3
+Forked = partial(AsyncVectorEnv, context="fork")  # its workers begin with the same generators
 
 
 def vector(make=mocks.Counter, mode=AutoresetMode.NEXT_STEP, kind=SyncVectorEnv):
@@ -128,24 +129,32 @@ def test_a_raised_time_limit_holds_in_a_vector_environment():
     assert alone("CartPole-v1", Batched(lambda seen: seen @ [1, 3, 30, 10] > 0), args=args) == 520
 
 
-SHARED = np.random.default_rng(0)
+def test_the_sub_environments_own_time_limit_counts():
+    def raised(env):
+        return gymnasium.wrappers.TimeLimit(env.unwrapped, 520)
+
+    env = gymnasium.make_vec("CartPole-v1", 2, "sync", wrappers=[raised])
+    assert alone(env, Batched(lambda seen: seen @ [1, 3, 30, 10] > 0)) == 520
+
+
+SHARED, LEGACY = np.random.default_rng(0), np.random.rand
 
 
 class Draws(mocks.Counter):
     def __init__(self, source):
         super().__init__(1)
-        self.source, self.own, self.drawn = source, np.random.default_rng(0), np.random.rand()
+        self.source, self.own, self.drawn = source, np.random.default_rng(0), LEGACY()
 
     def pay(self, action):
-        draws = {"global": np.random.rand, "own": self.own.random, "module": SHARED.random}
+        draws = {"global": LEGACY, "own": self.own.random, "module": SHARED.random}
+        draws["space"] = lambda: self.observation_space.sample()[0]
         return draws[self.source]() if self.source in draws else self.drawn
 
 
-@pytest.mark.parametrize("source", ["global", "own", "module", "constructor"])
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize("source", ["global", "own", "module", "space", "constructor"])
 def test_sub_environments_in_processes_draw_their_own_numbers(source):
-    (result,) = evaluate(
-        lambda: AsyncVectorEnv([partial(Draws, source)] * 2), method="none", episodes=4
-    )
+    (result,) = evaluate(lambda: Forked([partial(Draws, source)] * 2), method="none", episodes=4)
     assert len(set(result.scores.ravel())) == 4
 
 
