@@ -8,19 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator, default_rng
+from numpy.random import Generator
 
 from match_tui.core.arrays import Bools, Ints, map_arrays
 from match_tui.envs.kitchen import (
     ACTIONS,
     DISH,
-    HORIZON,
     INTERACT,
     NOTHING,
     ONION,
     READY,
     SOUP,
-    SOUP_REWARD,
     STAY,
     Kitchen,
     Shift,
@@ -118,13 +116,6 @@ class Cook:
         moves = self.routes.moves(shift, stations, rank, around=teammate(stalled))
         arrived = (moves == STAY) & (self.kitchen.faced(shift) == stations)
         return np.where(arrived & usable, INTERACT, moves)
-
-    def self_play(self, episodes: int = 32) -> float:
-        """Its mean score beside its own copy, from a fixed seed."""
-        shift, rng, both = self.kitchen.reset(episodes), default_rng(0), np.ones((2, 1), bool)
-        for _ in range(HORIZON):
-            shift = self.kitchen.step(shift, self(shift, both, rng)).state
-        return SOUP_REWARD * float(shift.served.mean())
 
     def _serves(self, shift: Shift, dishes: Bools) -> Bools:
         """Whose job it is to fetch a dish, given those that each cook might take."""

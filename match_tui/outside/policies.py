@@ -29,7 +29,8 @@ from match_tui.outside.zoo import ZooRun
 MASK_NAMES = {"mask", "action_mask", "action_masks"}
 MAX_COPY_BYTES = 2_000_000  # hundreds of episodes run side by side, each with a copy
 # The module that opens each kind of file, and that takes each class of object.
-FILES = dict.fromkeys(SUFFIXES, "pytorch") | {".zip": "baselines", ".onnx": "networks"}
+FILES = dict.fromkeys(SUFFIXES, "weights")
+FILES |= {".zip": "baselines", ".onnx": "networks", ".pt2": "pytorch"}
 CLASSES = {
     "stable_baselines3.common.base_class.BaseAlgorithm": "baselines",
     "stable_baselines3.common.policies.BasePolicy": "baselines",

@@ -29,9 +29,13 @@ def cook(layout, name, skill=1.0):
     return Cook(Kitchen(Layout(layout)), HABITS[name], skill)
 
 
+def self_play(cook, episodes):
+    return 20 * soups(cook.kitchen, cook, cook, episodes).mean()
+
+
 @pytest.mark.parametrize("layout", PUBLISHED)
 def test_every_cook_reaches_three_quarters_of_the_published_score_and_the_best_beats_it(layout):
-    scores = [cook(layout, name).self_play(episodes=2) for name in HABITS]
+    scores = [self_play(cook(layout, name), 2) for name in HABITS]
     assert min(scores) >= 0.75 * PUBLISHED[layout]
     assert max(scores) >= PUBLISHED[layout]
     assert f"{max(scores):.0f} in `{layout}`" in GUIDE.read_text("utf-8")
@@ -81,7 +85,7 @@ def test_a_cook_works_round_a_teammate_who_never_moves(layout):
 
 def test_less_skill_makes_less_soup():
     cooks = [cook("ring", "passer", skill) for skill in (1, 0.8, 0.5, 0)]
-    scores = [each.self_play(episodes=8) for each in cooks]
+    scores = [self_play(each, 8) for each in cooks]
     assert scores == sorted(set(scores), reverse=True) and scores[-1] < 20
 
 
