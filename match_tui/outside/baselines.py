@@ -73,11 +73,28 @@ def load(path: Path, reading: Reading, player: Player) -> Checkpoint:
                 with blamed(f"unpickling its {key}"):
                     parts[key] = _Unpickler(BytesIO(b64decode(pickled))).load()
         algorithm = _algorithm(parts["policy_class"])
-        model = algorithm.load(path, device="cpu", custom_objects=UNUSED | parts)
+        model = algorithm.load(_upgraded(path), device="cpu", custom_objects=UNUSED | parts)
     if (run := ZooRun.at(path.parent)) and not reading.files:
         file = run.statistics()
         reading.files, reading.words = [file] if file else [], [*reading.words, "raw"]
     return take(model, reading, player, from_gym)
+
+
+def _upgraded(path: Path) -> Path | BytesIO:
+    """Stable-Baselines3 can no longer read tensors from before torch 1.6, as the zoo has them.
+
+    Reading those can run code, but so can the rest of a checkpoint.
+    """
+    with zipfile.ZipFile(path) as old:
+        tensors = [name for name in old.namelist() if name.endswith(".pth")]
+        if all(old.open(name).read(2) == b"PK" for name in tensors):
+            return path
+        with zipfile.ZipFile(upgraded := BytesIO(), "w") as new:
+            new.writestr("data", old.read("data"))
+            for name in tensors:
+                with new.open(name, "w") as file:
+                    torch.save(torch.load(BytesIO(old.read(name)), "cpu", weights_only=False), file)
+    return upgraded
 
 
 def take(model: Any, reading: Reading, player: Player, from_gym: bool = False) -> Checkpoint:

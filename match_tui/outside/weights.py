@@ -192,8 +192,8 @@ def _read(path: Path) -> tuple[Entries, dict[str, list[str]]]:
         saved = torch.load(path, map_location="cpu", weights_only=True)
     except Exception:  # what damage raises depends on where it lies
         raise UserError(
-            "it is damaged, isn't torch's, or holds more than weights: a pickled or TorchScript "
-            "module or a NumPy array, which could run code and so isn't loaded. Save "
+            "it is damaged, or could run code and so isn't loaded. That holds for a pickled or "
+            "TorchScript module, a NumPy array, and any file from before torch 1.6. Save "
             "`module.state_dict()` and tensors, or load it in a file of your own and name that, as "
             "in agents.py:network"
         ) from None

@@ -5,6 +5,7 @@ import sys
 import zipfile
 from base64 import b64encode
 from functools import partial
+from io import BytesIO
 
 import gymnasium
 import msgspec
@@ -356,7 +357,7 @@ def as_under_gym(data):
 
 @pytest.fixture
 def zoo(tmp_path):
-    """A normalised run that was saved under Gym, with open bounds, and the model in it."""
+    """A normalised run from Gym and torch 1.5, with open bounds, and the model in it."""
     run = tmp_path / "a2c/Pendulum-v0_1"
     (notes := run / "Pendulum-v0").mkdir(parents=True)
     env = VecNormalize(make_vec_env("Pendulum-v1", seed=0))
@@ -364,6 +365,8 @@ def zoo(tmp_path):
     model.save(tmp_path / "new.zip")
     with zipfile.ZipFile(tmp_path / "new.zip") as new:
         files = {name: new.read(name) for name in new.namelist()}
+    torch.save(model.policy.state_dict(), legacy := BytesIO(), _use_new_zipfile_serialization=False)
+    files["policy.pth"] = legacy.getvalue()
     saved = msgspec.json.decode(files["data"])
     saved["observation_space"] = {
         ":type:": "<class 'gym.spaces.box.Box'>",

@@ -331,5 +331,6 @@ def test_annotations_may_name_what_is_imported_only_for_type_checking():
         return 0
 
     for policy in (function, Policy, Policy(), Network()):
-        (result,) = evaluate(mocks.Counter, Member(policy, critic=critic), method="obey")
+        member = Member(policy, critic=critic)
+        (result,) = evaluate(mocks.Counter, member, method="obey", episodes=2)
         assert result.team_mean == 6
