@@ -20,7 +20,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-IMPORTED = "cli.watch", "cli.replay", "cli.study", "scenarios.outside", "ui.launch", "ui.app"
+IMPORTED = [f"cli.{name}" for name in ("watch", "join", "replay", "browse", "study")]
+IMPORTED += ["scenarios.outside", "ui.launch", "ui.app", "ui.browser.app", "ui.study.launch"]
 
 
 class Forked:

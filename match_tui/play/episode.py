@@ -90,7 +90,7 @@ class Episode:
             self._original = None
         if turn.method is not None:
             settings = replace(self.settings, method=turn.method)
-            loop.seat(make_minds(self.scenario, settings))
+            loop.seat(make_minds(self.scenario, settings, self._progress))
             self.settings = settings
         plain = {seat: self._plain(seat, override) for seat, override in turn.overrides.items()}
         turn, overrides = replace(turn, overrides=plain), self._trusting(plain, turn.humans)
@@ -127,7 +127,7 @@ class Episode:
         for loop in start_shots(self.scenario, settings, earlier, opening.batch, opening.shard):
             loop.run()
             beliefs = loop.beliefs
-        minds = make_minds(self.scenario, settings, driven=opening.driven)
+        minds = make_minds(self.scenario, settings, self._progress, opening.driven)
         return open_loop(self.scenario, settings, opening, minds, opening.batch, beliefs)
 
     def _restore(self, saved: list[object]) -> list[Beliefs]:

@@ -14,11 +14,21 @@ from tests.terminal import CTRL_L, DOWN, ENTER, ESCAPE, LEFT, RIGHT, UP, Termina
 
 EVENTS = int(os.environ.get("BURST_EVENTS", 1500))
 EVENTS_A_GAME = 2000
-PRACTICE = "--practice-steps", 500
+PRACTICE = "--practice-steps", 200  # the keys may switch to adaptive
 SCREENS = {
     "watching": ("gridworld", "--max-steps", 40, "--speed", "inf", *PRACTICE),
     "playing": ("reference", "--human", 1, "--broadcast", "--no-record", *PRACTICE),
-    "outside": ("watch", "Taxi-v4", "--human", 1, "--max-steps", 20, "--method", "thompson"),
+    "outside": (
+        "watch",
+        "Taxi-v4",
+        "--human",
+        1,
+        "--max-steps",
+        20,
+        "--method",
+        "thompson",
+        *PRACTICE,
+    ),
     "replay": ("replay", Path(__file__).parents[2] / "examples" / "game.jsonl", "--no-record"),
     "browse": ("browse", "out"),
     "sweep's episode": ("browse", "out"),
