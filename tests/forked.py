@@ -100,6 +100,7 @@ def _run(terminal, test):
         os._exit(0)
     test.close()
     os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     for stream in range(3):
         os.dup2(terminal, stream)
     os.close(terminal)

@@ -51,7 +51,7 @@ def test_the_table_shows_the_numbers_of_the_json(cli, run):
 
 
 def test_results_do_not_depend_on_the_number_of_workers(run):
-    options = "--method", "thompson,random", "--episodes", "17000", "--max-steps", "8"
+    options = "--method", "thompson,random", "--episodes", "17000", "--max-steps", "3"
     assert run(*options, "--jobs", "2") == run(*options, "--jobs", "1")
 
 
@@ -83,7 +83,7 @@ def test_the_reward_scale_multiplies_rewards_critics_and_scores_alike(run):
 
 
 def test_one_episode_has_no_interval(run):
-    assert run("--episodes", "1")[0]["team_ci95"] is None
+    assert run("--episodes", "1", "--max-steps", "9")[0]["team_ci95"] is None
 
 
 @pytest.mark.parametrize(("word", "hint"), [("gridwrld", "gridworld?"), ("Taxi-v4", "`watch`")])

@@ -54,11 +54,11 @@ def test_the_fields_checkers_pass(world, extras):
     [
         (SPREAD, lambda: pettingzoo.make("parallel", SPREAD)),
         (Relay, Relay),
-        ("kitchen", KitchenEnv),
+        ("kitchen", lambda: KitchenEnv(max_steps=60)),
     ],
 )
 def test_a_parallel_environments_own_answers_come_through(name, make):
-    ours, bare = parallel_env(name, method="obey"), make()
+    ours, bare = parallel_env(name, method="obey", max_steps=60), make()
     got, wanted = ours.reset(seed=3), bare.reset(seed=3)
     assert ours.possible_agents == list(bare.possible_agents)
     while True:

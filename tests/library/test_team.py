@@ -36,7 +36,7 @@ def test_every_public_name_is_documented():
 @pytest.mark.parametrize("scenario", ["gridworld", "FrozenLake-v1"])
 def test_evaluate_gives_the_results_of_run(cli, scenario):
     flags = "--method", "none,adaptive", "--episodes", 70, "--shots", 2, "--seed", 3, "--broadcast"
-    flags += "--practice-steps", 500
+    flags += "--practice-steps", 500, "--max-steps", 20
     printed = json.loads(cli("run", scenario, *flags, "--json").out)["results"]
     results = evaluate(
         scenario,
@@ -46,6 +46,7 @@ def test_evaluate_gives_the_results_of_run(cli, scenario):
         seed=3,
         broadcast=True,
         practice_steps=500,
+        max_steps=20,
     )
     assert json.loads(msgspec.json.encode(results)) == printed
 
@@ -65,7 +66,7 @@ def test_a_teams_episodes_are_the_shots_of_a_trial():
 
 def test_with_no_critic_adaptive_learns_from_rewards():
     policies = [lambda seen: 1, lambda seen: 0, lambda seen: 2]
-    (result,) = evaluate(lambda: Counter(50), policies, episodes=20, practice_steps=2000)
+    (result,) = evaluate(lambda: Counter(50), policies, episodes=20, practice_steps=600)
     assert result.team_mean > 75  # alone it earns 50, and the better adviser 100
 
 

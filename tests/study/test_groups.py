@@ -30,6 +30,17 @@ from tests.terminal import ENTER, LEFT, UP, Terminal
 PAIRS = SHORT.replace("human = 1", "human = [1, 3]")
 CODES = "\n[endings]\nno_partner.code = 'ALONE'\npartner_left.code = 'LEFT'\nfinished.code = 'DONE'"
 ONE_ROUND = "scenario = 'kitchen'\nhuman = [1, 2]\n{}\n[conditions.a]\nmethod = 'none'" + CODES
+# From the moment that the file `hurry` exists, a wait for a partner runs out at once.
+HURRIED_CLOCK = """
+import os, time, types
+from match_tui.study import joint
+from match_tui.ui.study import rounds
+
+def monotonic():
+    return time.monotonic() * (10_000 if os.path.exists("hurry") else 1)
+
+joint.time = rounds.time = types.SimpleNamespace(monotonic=monotonic)
+"""
 
 
 @pytest.fixture
@@ -167,8 +178,8 @@ def test_a_host_that_is_killed_between_two_members_files_loses_nothing_that_was_
 
 
 def join(stack, tmp_path, name):
-    options = "--out", tmp_path / "out", "--participant", name
-    return stack.enter_context(Terminal("study", "run", tmp_path / "study.toml", *options))
+    arguments = "study", "run", "study.toml", "--out", "out", "--participant", name
+    return stack.enter_context(Terminal(*arguments, cwd=tmp_path, setup=HURRIED_CLOCK))
 
 
 def until(terminals, condition):
@@ -248,7 +259,7 @@ def test_three_play_together_and_wait_for_the_one_who_drops(tmp_path, out, cli):
 
 @pytest.mark.parametrize("leaves", [True, False], ids=["leaves", "never moves"])
 def test_a_lost_partner_ends_the_study_for_the_other(tmp_path, out, cli, leaves):
-    write_study(tmp_path, ONE_ROUND.format("tick = 20\ndropout_timeout = 3"))
+    write_study(tmp_path, ONE_ROUND.format("tick = 20\ndropout_timeout = 600"))
     with ExitStack() as stack:
         ann, bob = both = form_pair(stack, tmp_path)
         for each in both:
@@ -259,6 +270,8 @@ def test_a_lost_partner_ends_the_study_for_the_other(tmp_path, out, cli, leaves)
             bob.press(UP)
             until(both, lambda: ann.step >= 3)
             bob.process.kill()
+            ann.wait_for("Waiting for your partner")
+        (tmp_path / "hurry").touch()
         all_show([ann] if leaves else both, "LEFT")
     cli("study", "report", out.path)
     statuses = [row["status"] for row in rows(out.path, "participants")]

@@ -4,7 +4,6 @@ import getpass
 import json
 import re
 import shlex
-import sys
 import time
 from pathlib import Path
 
@@ -20,10 +19,10 @@ from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, PATIENCE, RIGHT
 
 TELL_DOWN = "S"
 REAL_TIME = "tick = 20\n" + SHORT.replace("gridworld", "kitchen").replace("= 6", "= 2000")
-IMPATIENT = (
-    "from match_tui.ui.study import viewer; from match_tui.cli import main; "
-    "viewer.HOLD, viewer.GIVE_WAY, viewer.WATCH = 0.2, 0.5, 0.05; main()"
-)
+IMPATIENT = """
+from match_tui.ui.study import viewer
+viewer.HOLD, viewer.GIVE_WAY, viewer.WATCH = 0.2, 0.5, 0.05
+"""
 
 
 @pytest.fixture
@@ -186,7 +185,7 @@ def test_after_kill_9_the_same_screen_comes_back_with_its_unsent_command(tmp_pat
 
 def test_a_silent_link_stops_the_clock_and_gives_way(tmp_path, out, arguments):
     write_study(tmp_path, REAL_TIME)
-    with Terminal(*arguments, program=(sys.executable, "-c", IMPATIENT)) as first:
+    with Terminal(*arguments, setup=IMPATIENT) as first:
         start_round(first)
         first.press(UP)
         reach(first, 3)

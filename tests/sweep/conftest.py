@@ -1,34 +1,37 @@
-import os
 import shutil
 import sys
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 
+from match_tui.experiments.sweep import engines
 
-@pytest.fixture(scope="session")
-def without_matplotlib(tmp_path_factory):
-    """A folder that hides matplotlib from a new process, if it is on PYTHONPATH."""
-    folder = tmp_path_factory.mktemp("site")
-    (folder / "sitecustomize.py").write_text("import sys\nsys.modules['matplotlib'] = None\n")
-    return folder
+providers = cache(metadata.packages_distributions)  # it reads every installed package
 
 
 @pytest.fixture(autouse=True)
-def no_figures(request, monkeypatch, without_matplotlib):
+def no_figures(request, monkeypatch):
     """Figures take most of a small sweep's time."""
     if "figures" not in request.node.name:
         monkeypatch.setattr("match_tui.experiments.report.page.can_plot", lambda: False)
-        monkeypatch.setenv("PYTHONPATH", str(without_matplotlib), prepend=os.pathsep)
 
 
 @pytest.fixture
-def sweep(cli, tmp_path):
-    """Writes a sweep file and runs it in this process, with worker processes."""
+def sweep(cli, tmp_path, monkeypatch):
+    """Writes a sweep file and runs it in this process. Only `--jobs` starts worker processes."""
+    monkeypatch.setattr(metadata, "packages_distributions", providers)
 
     def run(text, *options, out="out"):
         (tmp_path / "sweep.toml").write_text(text)
-        return cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / out, *options)
+        with pytest.MonkeyPatch.context() as patch:
+            if not options:
+                patch.setattr(engines, "on_this_machine", in_this_process)
+            return cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / out, *options)
+
+    def in_this_process(tasks, jobs):
+        return engines.in_this_process(tasks)
 
     return run
 

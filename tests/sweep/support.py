@@ -1,17 +1,20 @@
 import os
-import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from functools import partial
 
 from match_tui.experiments.sweep.folder import SweepFolder
 from match_tui.experiments.sweep.report import SweepReport
 from match_tui.experiments.sweep.summary import load_summary
-from tests.terminal import MATCH_TUI, PATIENCE
+from tests.terminal import PATIENCE
 
 TABLES = ("cells.csv", "differences.csv", "curves.csv", "runs.csv", "episodes.csv")
+# For a `Terminal`. Figures and the list of installed packages take most of a small sweep's time.
+QUICKLY = """
+import importlib.metadata, sys
+sys.modules["matplotlib"], importlib.metadata.packages_distributions = None, dict
+"""
 
 
 def report_of(path):
@@ -40,22 +43,16 @@ def waiting_workers(folder):
 
 
 @contextmanager
-def started(*arguments, program=MATCH_TUI, **options):
+def dask(*arguments):
     """A process in a group of its own, all of which ends with the block."""
-    command = [*program, *map(str, arguments)]
-    # A shell's background job ignores Ctrl-C, and would pass that on.
-    options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, start_new_session=True, text=True, **options) as process:
+    loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    command = [sys.executable, "-m", "dask", *map(str, arguments), *loopback]
+    with subprocess.Popen(command, start_new_session=True) as process:
         try:
             yield process
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, 9)
-
-
-def dask(*arguments):
-    loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    return started(*arguments, *loopback, program=(sys.executable, "-m", "dask"))
 
 
 def contents(folder):

@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 import sys
 
 import pandas as pd
@@ -10,8 +11,9 @@ from match_tui.core.errors import UserError
 from match_tui.experiments.report.tables import alike
 from match_tui.experiments.sweep.episodes import CellSettings, replay
 from match_tui.play.episode import Episode
+from match_tui.scenarios.gridworld import Gridworld
 from match_tui.ui.browser.app import Browser, Selection
-from tests.sweep.support import report_of
+from tests.sweep.support import QUICKLY, report_of
 from tests.terminal import DOWN, Terminal
 
 SWEEP = (
@@ -32,9 +34,13 @@ def press(app, *keys):
     return asyncio.run(drive())
 
 
-def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path):
+def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path, monkeypatch):
+    def in_small_shards(settings, build=Gridworld.build):
+        return dataclasses.replace(build(settings), shard_size=8)
+
+    monkeypatch.setattr(Gridworld, "build", in_small_shards)
     sweep(
-        'scenario = "gridworld"\nepisodes = 8300\nshots = 2\nmax_steps = 16\n'
+        'scenario = "gridworld"\nepisodes = 50\nshots = 2\nmax_steps = 16\n'
         '[grid]\nmethod = ["thompson"]\nseed = [3, 4]'
     )
     report = report_of(tmp_path / "out")
@@ -52,6 +58,7 @@ def test_an_opened_episode_is_the_one_that_was_counted(sweep, tmp_path):
         assert [agent.score for agent in episode.step.agents] == row.filter(like="agent").tolist()
         assert row.team == rows.team.quantile(share, "lower")
 
+    assert any(each.opening.shard for each in ranked.values())
     other = replace(counted, seed=99)
     with pytest.raises(UserError, match="that was counted"):
         replay(report.plan, cell, CellSettings().of(cell), other)
@@ -116,7 +123,7 @@ def test_a_wide_sweep_has_no_word_or_number_cut_at_80_columns(sweep, tmp_path):
 
 def test_from_a_sweep_to_its_worst_episode_and_back_in_a_terminal(tmp_path):
     (tmp_path / "sweep.toml").write_text(SWEEP)
-    with Terminal("sweep", "sweep.toml", "--out", "out", "--jobs", 1, cwd=tmp_path) as terminal:
+    with Terminal("sweep", "sweep.toml", "--out=out", cwd=tmp_path, setup=QUICKLY) as terminal:
         assert terminal.wait_for_exit() == 0
         assert b"Playing" in terminal.output
         assert b"0:00:00" in terminal.output  # the time left

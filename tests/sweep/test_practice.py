@@ -30,7 +30,7 @@ def swept_like_run(sweep, cli, own, policy, method):
     """A sweep of two shards, whose numbers `run` must give too with the module imported anew."""
     (folder := own.parent).joinpath("team.toml").write_text(
         'scenario = "kitchen"\nlayout = "cramped"\nmax_steps = 50\nseed = 3\n'
-        "practice_steps = 2000\n"
+        "practice_steps = 400\n"
         f'policy = ["passer:0.7", "{own.name}:{policy}"]'
     )
     grid = f'scenario = "team.toml"\nepisodes = 260\n[grid]\nmethod = ["{method}"]'

@@ -41,7 +41,7 @@ def test_a_run_has_the_numbers_of_the_run_command(sweep, cli, tmp_path):
 
 
 def test_every_table_follows_from_the_episodes(sweep, tmp_path):
-    sweep(SWEEP.replace("max_steps = 12", "max_steps = 40"))
+    sweep(SWEEP.replace("max_steps = 12", "max_steps = 20"))
     episodes, cells, curves, differences = (
         pd.read_csv(tmp_path / f"out/{name}.csv")
         for name in ("episodes", "cells", "curves", "differences")

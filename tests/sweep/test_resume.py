@@ -1,6 +1,5 @@
 import os
 import signal
-import subprocess
 import sys
 
 import pandas as pd
@@ -12,7 +11,8 @@ from match_tui.experiments.shards import RELEASES, pack, run_packed
 from match_tui.experiments.sweep.folder import Failure, SweepFolder
 from match_tui.scenarios import load_settings
 from match_tui.scenarios.fingerprint import Fingerprint
-from tests.sweep.support import contents, shard_times, started, tables, wait_until, waiting_workers
+from tests.sweep.support import QUICKLY, contents, shard_times, tables, wait_until, waiting_workers
+from tests.terminal import CTRL_C, Terminal
 
 SMALL = 'scenario = "gridworld"\nepisodes = 5\nmax_steps = 5\nmap = "map.txt"\n[grid]\n'
 METHODS = 'method = ["none", "ucb"]\nseed = [0, 1]\n'
@@ -41,21 +41,21 @@ def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, e
     sweep(text, out="whole")
     (tmp_path / "gate").touch()
     command = "sweep", tmp_path / "sweep.toml", "--out", out, "--jobs", 1
-    with started(*command, stderr=subprocess.PIPE) as process:
-        [worker] = wait_until(lambda: waiting_workers(tmp_path))
-        wait_until(lambda: len(shard_times(out)) == 2)
+    with Terminal(*command, setup=QUICKLY) as terminal:
+        [worker] = terminal.wait_until(lambda: waiting_workers(tmp_path))
+        terminal.wait_until(lambda: len(shard_times(out)) == 2)
         saved = shard_times(out)
         assert "another sweep is writing" in sweep(text).err
         if end == "ctrl-c":
-            os.killpg(process.pid, signal.SIGINT)
-            assert process.wait() == 130
-            assert "Traceback" not in process.stderr.read()
+            terminal.press(CTRL_C)
+            assert terminal.wait_for_exit() == 130
+            assert b"Traceback" not in terminal.output
         else:
-            os.kill(process.pid if end == "kill" else worker, signal.SIGKILL)
+            os.kill(terminal.process.pid if end == "kill" else worker, signal.SIGKILL)
         wait_until(lambda: has_ended(worker))
         (tmp_path / "gate").unlink()
         if end == "dead worker":
-            assert process.wait() == 0
+            assert terminal.wait_for_exit() == 0
         else:
             assert "2 finished shards of 4" in sweep(text).err
     assert saved.items() < shard_times(out).items()
@@ -63,21 +63,22 @@ def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, e
 
 
 def test_ctrl_c_is_quiet_while_workers_are_still_starting():
-    command = "run", "gridworld", "--episodes", 10**8, "--jobs", 2
-    with started(*command, stderr=subprocess.PIPE) as process:
+    command = "run", "gridworld", "--method", "ucb", "--episodes", 10**8, "--jobs", 2
+    with Terminal(*command) as terminal:
 
         def importing():
-            children = psutil.Process(process.pid).children()
+            children = psutil.Process(terminal.process.pid).children()
             workers = [child for child in children if "LokyProcess" in str(child.cmdline())]
             return len(workers) == 2 and all(sum(w.cpu_times()[:2]) > 0.03 for w in workers)
 
-        wait_until(importing)
-        os.killpg(process.pid, signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=60)[1]
+        terminal.wait_until(importing)
+        terminal.press(CTRL_C)
+        terminal.wait_for_exit()
+        assert b"Traceback" not in terminal.output
 
 
 def test_failing_cells_are_reported_and_the_rest_finish(sweep, cli, toy, tmp_path):
-    finished = sweep(toy_sweep(toy, "raise", "crash", "none"))
+    finished = sweep(toy_sweep(toy, "raise", "crash", "none"), "--jobs=2")
     cells = pd.read_csv(tmp_path / "out/cells.csv")
     assert finished.status == 1
     assert cells.status.tolist() == ["failed", "failed", "finished"]
@@ -197,11 +198,12 @@ def test_a_changed_policy_is_never_pooled(sweep, toy, reader, tmp_path, file, te
 def test_another_launcher_goes_on_and_notices_an_imported_module(sweep, toy, reader, tmp_path):
     grid = f'policy = "{reader}"\n' + toy_sweep(toy, "none")
     sweep(grid)
-    command = [sys.executable, "-Bm", "match_tui", "sweep", "sweep.toml", "--out=out", "--jobs=1"]
-    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+    with Terminal("sweep", "sweep.toml", "--out=out", cwd=tmp_path, setup=QUICKLY) as terminal:
+        assert terminal.wait_for_exit() == 0  # its main module isn't pytest's
     (tmp_path / f"{toy}_imported.py").write_text("act = lambda observation: 0")
-    refused = subprocess.run(command, cwd=tmp_path, capture_output=True)
-    assert refused.returncode == 2 and b"imported.py has changed" in refused.stderr
+    del sys.modules[f"{toy}_imported"], sys.modules[f"{toy}_named"]  # as in a new process
+    refused = sweep(grid)
+    assert refused.status == 2 and "imported.py has changed" in refused.err
 
 
 def test_a_worker_refuses_other_code_than_the_sweep_began_with(toy, reader, tmp_path):
