@@ -3,7 +3,7 @@
 import os
 import sys
 from difflib import get_close_matches
-from importlib import import_module
+from pkgutil import resolve_name
 
 import click
 
@@ -12,21 +12,22 @@ from match_tui.startup import importing
 from match_tui.text import printable
 from match_tui.version import VERSION
 
-# Each module has a `command`. The built-in scenarios are short for `watch NAME`.
-COMMANDS = (
-    "watch",
-    "join",
-    "serve",
-    "run",
-    "replay",
-    "recordings",
-    "export",
-    "sweep",
-    "browse",
-    "study",
-    "reproduce",
-    "train",
-)
+# Where each command is, in this package. The built-in scenarios are short for `watch NAME`.
+COMMANDS = {
+    "watch": "watch:command",
+    "join": "join:command",
+    "serve": "serve:command",
+    "run": "run:command",
+    "replay": "replay:command",
+    "recordings": "recordings:group",
+    "export": "recordings:export",
+    "sweep": "sweep:sweep",
+    "browse": "sweep:browse",
+    "study": "study:command",
+    "reproduce": "reproduce:command",
+    "train": "train:command",
+}
+HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 
 
 class Commands(click.Group):
@@ -38,12 +39,10 @@ class Commands(click.Group):
 
     @importing()
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        command: click.Command | None = None
         if name in COMMANDS:
-            command = import_module(f"match_tui.cli.{name}").command
-        elif name in self.list_commands(ctx):
-            command = import_module("match_tui.cli.watch").shortcut(name)
-        return command
+            return resolve_name(f"{__name__}.{COMMANDS[name]}")
+        is_scenario = name in self.list_commands(ctx)
+        return resolve_name(f"{__name__}.watch:shortcut")(name) if is_scenario else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -60,7 +59,7 @@ cli = Commands(
     "match-tui",
     help="Watch, play, debug and reproduce MATCH: agents that learn whom to command and whom "
     "to obey. Start with `match-tui gridworld`.",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=HELP,
 )
 click.version_option(VERSION)(cli)
 

@@ -1,15 +1,19 @@
-"""`match-tui recordings`: list and remove the games in the data folder."""
+"""`match-tui recordings` lists and removes recorded games, and `match-tui export` prints one."""
 
+import sys
 import time
+from itertools import chain
 from pathlib import Path
 
 import click
 
-from match_tui.cli.shared import say
+from match_tui.cli.shared import PATH, say
 from match_tui.core.errors import UserError
-from match_tui.traces import TraceError
-from match_tui.traces.folder import data_folder, find_recording, in_use, recordings
+from match_tui.files import Outputs, write_rows
+from match_tui.traces import Trace, TraceError
+from match_tui.traces.folder import data_folder, find_recording, in_use, locate, recordings
 from match_tui.traces.index import index_file
+from match_tui.traces.tables import TABLES, tabulate
 
 DAY_SECONDS = 24 * 60 * 60
 UNREADABLE = "can't be read"
@@ -17,7 +21,7 @@ UNREADABLE = "can't be read"
 
 @click.group("recordings", invoke_without_command=True)
 @click.pass_context
-def command(context: click.Context) -> None:
+def group(context: click.Context) -> None:
     """List or remove recorded games.
 
     To record none, pass --no-record to a game, or set MATCH_TUI_NO_RECORD=1.
@@ -26,7 +30,7 @@ def command(context: click.Context) -> None:
         context.invoke(list_recordings)
 
 
-@command.command("list")
+@group.command("list")
 def list_recordings() -> None:
     """List the recordings, from the oldest to the latest, with their sizes."""
     paths = recordings()
@@ -36,7 +40,7 @@ def list_recordings() -> None:
     say(f"{_count(paths)}, {_size(paths)}, in {data_folder()}")
 
 
-@command.command()
+@group.command()
 @click.argument("names", nargs=-1)
 @click.option(
     "--older-than", type=click.IntRange(0), metavar="DAYS", help="Remove those older than this."
@@ -58,6 +62,27 @@ def remove(names: tuple[str, ...], older_than: int | None, everything: bool) -> 
     except OSError as error:
         raise UserError(f"can't remove {str(error.filename)!r}: {error.strerror}") from None
     click.echo(f"Removed {_count(paths)}, {freed}")
+
+
+@click.command("export")
+@click.argument("name", metavar="[TRACE]", required=False)
+@click.option(
+    "--table",
+    type=click.Choice(list(TABLES)),
+    default="agents",
+    help="agents has a row for each step and agent; pairs, for each step, speaker and listener.",
+)
+@click.option("--out", metavar="FILE", type=PATH, help="Write to this file.")
+def export(name: str | None, table: str, out: Path | None) -> None:
+    """Print a recorded game as CSV. The default is the last game played."""
+    path = locate(name)
+    with Trace.open(path) as trace:
+        columns, rows = tabulate(trace.header.stage, trace, table)
+        if out is None:
+            with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as stdout:
+                write_rows(stdout, chain([columns], rows))
+        else:
+            Outputs(out.parent, "export", path.resolve(), table).write_csv(out.name, columns, rows)
 
 
 def _may_remove(path: Path, named: bool) -> bool:

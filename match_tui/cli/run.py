@@ -23,27 +23,14 @@ from match_tui.scenarios.team import check_methods, make_minds, practice_note
     help=f"Methods to compare, separated by commas: {', '.join(METHODS)}, oracle. "
     "To give each seat its own, write thompson/none/ucb.",
 )
-@click.option(
-    "--episodes",
-    default=5000,
-    show_default=True,
-    metavar="N",
-    help="The number of independent trials.",
-)
+@click.option("--episodes", default=5000, metavar="N", help="The number of independent trials.")
 @click.option(
     "--shots",
     default=1,
-    show_default=True,
     metavar="K",
     help="Episodes in each trial. Agents keep what they learn from one to the next.",
 )
-@click.option(
-    "--jobs",
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="Worker processes; -1 starts one for each core.",
-)
+@click.option("--jobs", default=1, metavar="N", help="Worker processes; -1 is one for each core.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
 def command(
     scenario: str,

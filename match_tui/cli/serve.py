@@ -33,7 +33,7 @@ _OPTIONS = (
         type=click.IntRange(0, 65535),
         default=8000,
         metavar="N",
-        help="The port to listen on, or 0 for any free one.  [default: 8000]",
+        help="The port to listen on, or 0 for any free one.",
     ),
     click.option(
         "--host",
@@ -47,7 +47,7 @@ _OPTIONS = (
         type=click.IntRange(1),
         default=60,
         metavar="N",
-        help="Ask newcomers to come back later while this many are connected.  [default: 60]",
+        help="Ask newcomers to come back later while this many are connected.",
     ),
 )
 

@@ -34,9 +34,7 @@ from match_tui.scenarios.training import Q_EXPLORATION, UPDATES, Trained, train
     type=float,
     help=f"The share of actions taken at random.  [default: 0 for V, {Q_EXPLORATION} for Q]",
 )
-@click.option(
-    "--updates", default=UPDATES, show_default=True, help="Steps of Adam for each network."
-)
+@click.option("--updates", default=UPDATES, help="Steps of Adam for each network.")
 def command(scenario: str, out: Path | None, **options: Any) -> None:
     """Train a scenario's critics (needs torch).
 

@@ -22,7 +22,7 @@ from match_tui.core.sampler import Posterior
 from match_tui.experiments.workers import one_blas_thread
 from match_tui.library.arguments import Env, Instance, Policies, prepare
 from match_tui.play.episode import Records, open_loop
-from match_tui.records import Opening, Step, Turn
+from match_tui.records import Opening, Stage, Step, Turn
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.methods import Method
 from match_tui.scenarios.team import fix_practice, make_minds, unpractised
@@ -182,6 +182,13 @@ class Driver:
             if self.trace.stopped:
                 warnings.warn(f"recording stopped: {self.trace.stopped}", stacklevel=4)
                 self.close()
+
+
+def as_html(step: Step, stage: Stage) -> str:
+    """The step's panels, for a notebook."""
+    from match_tui.ui.still import draw_still, to_html  # Rich and the panels are slow to import
+
+    return to_html(draw_still(step, stage))
 
 
 def find_seat(agent: Any, scenario: Scenario) -> int:

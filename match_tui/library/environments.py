@@ -17,9 +17,8 @@ from match_tui.core.arrays import Array, Bools, same_action
 from match_tui.core.errors import UserError
 from match_tui.core.override import BatchOverride, overrule_mail
 from match_tui.library.arguments import Env, Instance, Policies
-from match_tui.library.driver import Driver, check_count, find_seat
+from match_tui.library.driver import Driver, as_html, check_count, find_seat
 from match_tui.library.interface import Interface, OutsideInterface
-from match_tui.library.notebook import as_html
 from match_tui.outside.batches import Stacked, objects
 from match_tui.outside.environment import mask_method
 from match_tui.outside.guard import blamed

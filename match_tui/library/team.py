@@ -1,6 +1,9 @@
 """A team that a user's code steps, one episode at a time, or that the screen shows."""
 
+import sys
 from collections.abc import Iterator, Mapping
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +13,7 @@ from match_tui.core.arrays import take
 from match_tui.core.errors import UserError
 from match_tui.core.override import Override
 from match_tui.library.arguments import Env, Instance, Policies, prepare, refuse_instance
-from match_tui.library.driver import Driver, find_seat
-from match_tui.library.notebook import as_html, in_notebook, showing_itself
+from match_tui.library.driver import Driver, as_html, find_seat
 from match_tui.records import Action, Step
 from match_tui.scenarios.methods import Method
 from match_tui.text import printable
@@ -46,7 +48,7 @@ class Team:
         record_every: int = 1,
         **options: Any,
     ) -> None:
-        pictures = bool(record or in_notebook()) if pictures is None else pictures
+        pictures = bool(record or _in_notebook()) if pictures is None else pictures
         options |= {"method": method, "record": record, "record_every": record_every}
         self._driver = Driver(env, policies, pictures=pictures, **options)
         self.names = tuple(seat.name for seat in self._driver.scenario.stage.seats)
@@ -60,7 +62,10 @@ class Team:
     @property
     def last(self) -> Step:
         """The record of the latest step, with each agent's score and beliefs."""
-        return showing_itself(self._driver.last, self._driver.scenario.stage)
+        # A record lacks the map and the seats' names, so a way to draw it is attached to it.
+        step, stage = self._driver.last, self._driver.scenario.stage
+        vars(step)["_repr_html_"] = partial(as_html, copy(step), stage)
+        return step
 
     @property
     def done(self) -> bool:
@@ -153,7 +158,7 @@ def watch(
     """
     from match_tui.ui.launch import ScreenOptions, open_screen, with_fresh_seed
 
-    if in_notebook():
+    if _in_notebook():
         raise UserError(
             "`watch` needs a terminal, and a notebook has none. A `Team` and each of its steps "
             "draw themselves as the last line of a cell. For the debugger, give `Team` "
@@ -174,3 +179,8 @@ def watch(
         ascii=ascii,
     )
     open_screen(settings, scenario, options=screen)
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
