@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
+from match_tui.core.errors import UserError
 from match_tui.files import Outputs, replacing
 from match_tui.formats import Format
 from match_tui.study.file import NAME, NAME_RULE, Study
@@ -77,8 +78,12 @@ class Folder:
 
     def enrolled(self) -> list[Path]:
         """Each participant's folder."""
-        logs = sorted(self.path.glob(f"{PARTICIPANTS}/*/{LOG}"))
-        return [log.parent for log in logs if any(whole_lines(log))]
+        root = self.path / PARTICIPANTS
+        try:  # `glob` would pass over a closed folder, and the report would lack its people
+            found = sorted(root.iterdir()) if root.exists() else []
+        except OSError as error:
+            raise UserError(f"can't read {str(root)!r}: {error.strerror}") from None
+        return [path for path in found if not path.is_file() and any(whole_lines(path / LOG))]
 
     def has(self, name: str) -> bool:
         return any(whole_lines(self._folder_of(name) / LOG))

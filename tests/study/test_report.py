@@ -136,6 +136,17 @@ def test_the_report_is_as_closed_as_the_logs_and_opens_in_excel(tmp_path, cli, n
     assert all(path.read_bytes().startswith(codecs.BOM_UTF8) for path in made[1:])
 
 
+def test_a_report_that_cannot_see_the_participants_is_refused(tmp_path, cli, monkeypatch):
+    def closed(path):
+        raise PermissionError(13, "Permission denied")
+
+    _, out = simulated(tmp_path, SHORT, 1)
+    monkeypatch.setattr(Path, "iterdir", closed)
+    done = cli("study", "report", out.path)
+    assert done.status == 2 and "participants': Permission denied" in done.err
+    assert not list(out.path.glob("*.csv"))
+
+
 def test_nothing_is_left_of_a_deleted_participant(tmp_path, cli, monkeypatch):
     def draw(outputs, chart, names):
         for name in names:
