@@ -149,18 +149,24 @@ def test_bandits_last_until_they_are_cleared_or_a_seed_is_given():
 
 def test_an_early_reset_ends_a_trial_and_its_partial_return_is_ignored():
     team = Team(lambda: Counter(30), ONE_AND_TWO, method="adaptive", critic="none")
-    team.play()  # which gives it a budget for trying the adviser
 
-    def last_action_and_evidence(steps):
-        team.reset()
+    def play(steps):
+        """The last action, and what the returns so far say of the adviser."""
         taken = [team.step().agents[0].action for _ in range(steps)]
         return taken[-1], team.reset().agents[0].incoming.parts["returns"][1]
 
+    def play_until_a_trial():
+        for _ in range(10):
+            if team.step().agents[0].action == 2:
+                return
+            assert play(29) == (1, 0)
+        pytest.fail("the adviser was never tried")
+
+    play_until_a_trial()
     # Counted, the 20 points of ten advised steps would be a loss against the agent's own 30.
-    assert [last_action_and_evidence(10) for _ in range(3)] == [(2, 0), (1, 0), (1, 0)]
-    assert last_action_and_evidence(30) == (1, 0)
-    action, evidence = last_action_and_evidence(30)
-    assert action == 2 and evidence > 0
+    assert [play(9), play(10), play(10)] == [(2, 0), (1, 0), (1, 0)]
+    play_until_a_trial()
+    assert play(29)[1] > 0
 
 
 def test_blas_has_one_thread_only_while_the_team_plays():

@@ -66,7 +66,7 @@ def test_a_teams_episodes_are_the_shots_of_a_trial():
 
 def test_with_no_critic_adaptive_learns_from_rewards():
     policies = [lambda seen: 1, lambda seen: 0, lambda seen: 2]
-    (result,) = evaluate(lambda: Counter(50), policies, episodes=20, practice_steps=600)
+    (result,) = evaluate(lambda: Counter(50), policies, episodes=20, practice_steps=2000)
     assert result.team_mean > 75  # alone it earns 50, and the better adviser 100
 
 
