@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from gymnasium.spaces import Discrete, Space
 
 from match_tui.core.arrays import Ints
@@ -34,12 +33,6 @@ class GridEnv(WorldEnv):
     @staticmethod
     def observations(world: Grid, seat: int, cells: Ints) -> Ints:
         return cells[seat]
-
-    def inputs(self, actions: list[Any]) -> tuple[Ints, Any]:
-        for action in actions:
-            if action not in (None, *range(len(ARROWS))):
-                raise ValueError(f"an action must be from 0 to 3, not {action!r}")
-        return np.array([[int(action or 0)] for action in actions]), None
 
     def render(self) -> str:
         """The map, with the last digit of each playing agent's number on its cell."""

@@ -32,12 +32,6 @@ class KitchenEnv(WorldEnv):
     def observations(world: Kitchen, seat: int, shift: Shift) -> Ints:
         return observation(world, shift, seat)
 
-    def inputs(self, actions: list[Any]) -> tuple[Ints, Any]:
-        for action in actions:
-            if action not in ACTIONS:
-                raise ValueError(f"an action must be from 0 to 5, not {action!r}")
-        return np.array([[int(action)] for action in actions]), None
-
     def render(self) -> str:
         """The layout, with each cook's number on its cell."""
         layout = self.world.layout

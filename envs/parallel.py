@@ -8,7 +8,7 @@ from gymnasium.spaces import Space
 from pettingzoo import ParallelEnv
 
 from match_tui.core.arrays import Array, take
-from match_tui.core.world import Mail, World
+from match_tui.core.world import World
 
 ByName = dict[str, Any]
 
@@ -36,9 +36,13 @@ class WorldEnv(ParallelEnv, ABC):  # type: ignore[misc]
     def observations(world: Any, seat: int, view: Any) -> Array:
         """A seat's view as members of its observation space, with the episode axis last."""
 
-    @abstractmethod
-    def inputs(self, actions: list[Any]) -> tuple[Array, Mail]:
-        """What `World.step` takes, from each seat's action: None if it has left."""
+    def inputs(self, actions: list[Any]) -> tuple[Array, Any]:
+        """What `World.step` takes, from each seat's `Discrete` action, or 0 if it has left."""
+        space: Any = self.action_space(self.possible_agents[0])
+        for action in actions:
+            if action not in range(space.n):
+                raise ValueError(f"an action must be from 0 to {space.n - 1}, not {action!r}")
+        return np.array([[int(action)] for action in actions]), None
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self._spaces[agent][0]
@@ -54,7 +58,7 @@ class WorldEnv(ParallelEnv, ABC):  # type: ignore[misc]
         return self._observations(), {name: {} for name in self.agents}
 
     def step(self, actions: ByName) -> tuple[ByName, ByName, ByName, ByName, ByName]:
-        taken = [actions[name] if name in self.agents else None for name in self.possible_agents]
+        taken = [actions[name] if name in self.agents else 0 for name in self.possible_agents]
         after = self.world.step(self._state, *self.inputs(taken), self._rng)
         self._state, self._time = after.state, self._time + 1
         terminated = self._by_name(after.terminated[:, 0].tolist())

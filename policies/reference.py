@@ -24,7 +24,8 @@ class Guide:
     malicious: bool = False
 
     def __call__(self, view: View, wanted: Bools, rng: Generator) -> Floats:
-        forces = self.noise * rng.standard_normal((AGENTS, *view.velocity.shape), np.float32)
+        shape = AGENTS, *view.velocity.shape
+        forces: Floats = self.noise * rng.standard_normal(shape, np.float32)
         forces[TEAMMATES[self.seat]] += view.teammates_goals - view.teammates
         forces[self.seat] += _guess(view.landmarks, rng) - BRAKE * view.velocity
         forces = capped(forces) * (squared_length(forces) >= CLOSE_ENOUGH)[:, None]

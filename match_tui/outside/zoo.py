@@ -1,6 +1,5 @@
 """The folder in which RL Baselines3 Zoo keeps a run, or Hugging Face a copy of one."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ class ZooRun:
     @classmethod
     def at(cls, folder: Path) -> ZooRun | None:
         """The zoo keeps its notes one folder down, under the name of the environment."""
-        if not os.path.isdir(folder):  # noqa: PTH112  (`Path.is_dir` raises for a name too long)
+        if not folder.is_dir():
             return None
         for config in (folder / "config.yml", *sorted(folder.glob("*-v*/config.yml"))):
             if config.is_file() and config.with_name("args.yml").is_file():

@@ -82,8 +82,9 @@ def tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file that a user typed. Deep nesting is refused, so that other code may recurse."""
+    text = read_text(path)
     try:
-        level: list[Any] = [table := tomllib.loads(read_text(path))]
+        level: list[Any] = [table := tomllib.loads(text)]
         for _ in range(MAX_NESTING + 1):
             lists = (list(each.values()) if isinstance(each, dict) else each for each in level)
             level = [item for items in lists for item in items if isinstance(item, dict | list)]

@@ -56,10 +56,7 @@ def _imports(source: bytes) -> list[tuple[int, str]]:
                     names += [(node.level, f"{node.module or ''}.{e.name}") for e in node.names]
                 case ast.Constant(str(text)) if entry := ENTRY_POINT.fullmatch(text):
                     names.append((0, entry[1]))
-                case ast.Call(args=[ast.Constant(str(text))]) if _is_import(node):
-                    names.append((0, text))
+                case ast.Call(args=[ast.Constant(str(text))]):
+                    if ast.unparse(node.func).endswith(("import_module", "__import__")):
+                        names.append((0, text))
     return names
-
-
-def _is_import(call: ast.Call) -> bool:
-    return ast.unparse(call.func).endswith(("import_module", "__import__"))

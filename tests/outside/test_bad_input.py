@@ -87,6 +87,11 @@ def test_a_mistake_in_a_toml_file_is_named(cli, folder, text, cause):
     assert "team.toml: " in finished.err and cause in finished.err
 
 
+def test_a_missing_toml_file_is_not_called_invalid(folder):
+    with pytest.raises(UserError, match=r"^can't read 'gone\.toml'"):
+        Team("gone.toml")
+
+
 def test_a_policy_that_raises_is_named_with_the_users_own_traceback(cli, folder):
     finished = cli("run", COUNTER, "--policy", "random", "--policy", "my_agents:breaks")
     first, *traceback = finished.err.splitlines()

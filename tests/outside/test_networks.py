@@ -264,8 +264,8 @@ def test_an_onnx_file_plays_and_its_value_is_the_critic(tmp_path, batch):
     )
     weights = torch.tensor([1.0, 2, 3, 4])
     check("CartPole-v1", path, lambda x: (x[:, 2] + x[:, 3] > 0).int(), lambda x: x @ weights)
-    by_hand = alone("CartPole-v1", lambda seen: int(seen[2] + seen[3] > 0), 5)
-    assert alone("CartPole-v1", path, 5) == by_hand
+    by_hand = alone("CartPole-v1", lambda seen: int(seen[2] + seen[3] > 0), 5, max_steps=80)
+    assert alone("CartPole-v1", path, 5, max_steps=80) == by_hand
 
 
 @pytest.mark.parametrize("batch", ["N", 1])
