@@ -20,8 +20,8 @@ GRID = [
     ("", 1200),
     ("* .", 260),
     ("", 2200),
-    *[(",", 60)] * 18,
-    ("2 w", 3800),
+    ("g 1 1 enter", 900),
+    ("1 w", 3800),
     ("4 i", 1100),
     ("m u t e", 700),
     ("enter", 1200),
@@ -29,7 +29,7 @@ GRID = [
     ("", 3500),
 ]
 KITCHEN = [(". " * 96, 0)]
-SPECIALISTS = [("r", 0), *[("n r", 0)] * 9, ("2 T", 0)]
+SPECIALISTS = [("r", 0), *[("n r", 0)] * 9, ("1 T", 0)]
 
 
 async def film(scenario, script, **settings):
@@ -61,7 +61,7 @@ stills, frames = asyncio.run(film("gridworld", GRID, seed=3))
 still = stills[11]
 still.save(FOLDER / "screen.png", optimize=True)
 # One palette for all frames, so that each stores only what changed.
-palette = still.quantize(48, Image.Quantize.MAXCOVERAGE)
+palette = still.quantize(96, Image.Quantize.MAXCOVERAGE)
 first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame, _ in frames)
 durations = [milliseconds for _, milliseconds in frames]
 first.save(FOLDER / "demo.gif", save_all=True, append_images=rest, duration=durations, loop=0)
