@@ -20,7 +20,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-IMPORTED = [f"cli.{name}" for name in ("watch", "join", "replay", "browse", "study")]
+IMPORTED = [f"cli.{name}" for name in ("watch", "join", "replay", "sweep", "study")]
 IMPORTED += ["scenarios.outside", "ui.launch", "ui.app", "ui.browser.app", "ui.study.launch"]
 
 
