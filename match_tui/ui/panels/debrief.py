@@ -78,7 +78,7 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         [
             _who(debrief, each),
             _share(each.from_human.followed, each.from_human),
-            *([str(getattr(each.from_human, name))] for name in effect),
+            *(_count(getattr(each.from_human, name)) for name in effect),
             _figure(each.score, debrief),
             [number(alone[each.seat]) if alone else "…"],
         ]
@@ -103,6 +103,10 @@ def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
 
 def _short(name: str) -> str:
     return name if len(name) <= NAME else f"…{name[1 - NAME :]}"
+
+
+def _count(count: int) -> Phrase:
+    return [str(count)]
 
 
 def _share(count: int | None, advice: Advice) -> Phrase:

@@ -105,8 +105,8 @@ def _resized(scene: Pixels, height: int, width: int) -> tuple[Array, Array]:
 
     It is the one of most contrast among those that it covers: a mean would wash small things out.
     """
-    image = np.frombuffer(zlib.decompress(scene.data), np.uint8).astype(np.int64)
-    image = image.reshape(scene.height, scene.width, 3)
+    data = np.frombuffer(zlib.decompress(scene.data), np.uint8)
+    image = data.astype(np.int64).reshape(scene.height, scene.width, 3)
     contrast = np.abs(image - np.median(image, axis=(0, 1)).astype(int)).sum(axis=2)
     ranked = contrast << _COLOUR_BITS | image @ (1 << 16, 1 << 8, 1)
     for axis, size in enumerate((height, width)):
