@@ -161,8 +161,9 @@ def _check_function(function: Function, questions: Sequence[Observations]) -> No
 
     alone = [*map(rewound, questions)]
     changing = counted != _counters(_parts(function))
-    order = default_rng(1).permutation(QUESTIONS_IF_CHANGING if changing else len(questions))
-    if not all(_agree(rewound(questions[n]), alone[n]) for n in order % len(questions)):
+    count = QUESTIONS_IF_CHANGING if changing else len(questions)
+    order = (default_rng(1).permutation(count) % len(questions)).tolist()
+    if not all(_agree(rewound(questions[n]), alone[n]) for n in order):
         raise UserError(HIDDEN_STATE)
     together = rewound(Observations.joined(questions))
     drew = _plain(unused) != _plain(_states(generators))

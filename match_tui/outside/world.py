@@ -122,7 +122,7 @@ class OutsideWorld(World[OutsideState]):
             if self._borrower not in (None, simulator):
                 raise UserError("it has just one instance, which has since begun another episode")
             if not self.environment.may_pass and (acting != played).any():
-                raise no_pass(np.argwhere(acting != played)[0, 0])
+                raise no_pass(np.argwhere(acting != played).item(0))
             if len(live):
                 simulator.step(view.episodes[live], *given)
             if ended is not None:
@@ -131,7 +131,7 @@ class OutsideWorld(World[OutsideState]):
             playing = simulator.playing.take(view.episodes, axis=1)
             reward = np.where(played, simulator.reward.take(view.episodes, axis=1), 0.0)
             if not np.isfinite(reward).all():
-                seat, episode = np.argwhere(~np.isfinite(reward))[0]
+                seat, episode = np.argwhere(~np.isfinite(reward))[0].tolist()
                 raise UserError(f"seat {seat + 1} got the reward {reward[seat, episode]}")
             steps = self._time_steps(simulator, view.episodes, playing | played & ~terminated)
         view = self.seating.next_view(view, steps)

@@ -55,7 +55,8 @@ class Gridworld(Settings, frozen=True, kw_only=True, tag="gridworld"):
         planner = Planner(world)
         steps = self.max_steps or world.max_steps
         names = [f"skill {round(skill, 2):g}" for skill in self.skills]  # a percentage means trust
-        skills, owners = [*self.skills], ()
+        skills = [*self.skills]
+        owners: SeatMap = ()
         if self.specialists:
             names, skills, owners = self._specialists(world)
         agents, at_random = [], SkilledPolicy(planner.best, 0.0)
