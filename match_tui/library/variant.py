@@ -34,10 +34,10 @@ class Variant:
 
     def __call__(self, brief: Brief) -> Mind:
         if self.evidence is not None:
-            brief = replace(brief, critic=replace(brief.critic or NO_VALUE, reliability=1.0))
+            brief = replace(brief, critic=NO_VALUE)  # so the base takes this evidence at its word
         mind = find_method(self.base)(brief)
         if self.sampler is not None:
-            mind = replace(mind, incoming=self.sampler, outgoing=self.sampler)
+            mind = replace(mind, incoming=self.sampler, outgoing=self.sampler, broadcast=False)
         return mind if self.evidence is None else replace(mind, evidence=self.evidence)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
+from match_tui.core.adaptive.returns import Practice
 from match_tui.core.agent import Agent
 from match_tui.core.arrays import Floats
 from match_tui.core.mind import Mind
@@ -53,6 +54,15 @@ class Strengths:
     speaker_experience: float = 0.1
 
 
+@dataclass
+class PlayedBefore:
+    """What `practice.py` has found out about a scenario. Workers and forks get it with that."""
+
+    affordable_steps: int | None = None  # of practice on this machine, once they are measured
+    practices: dict[tuple[Any, ...], Practice | None] = field(default_factory=dict)
+    leaders: dict[tuple[Any, ...], int | None] = field(default_factory=dict)  # the oracle's
+
+
 @dataclass(frozen=True)
 class Scenario:
     """A world and its seats."""
@@ -81,8 +91,7 @@ class Scenario:
     recipe: Recipe | None = None  # how `train` makes its critics
     lent: bool = False  # there is one instance of the world, so nobody can practise in it
     registered: bool = True  # False if the environment was given as code, and not by its id
-    # Practice and the oracle's choice, kept by practice.py so that workers and forks share them.
-    played_before: dict[Any, Any] = field(default_factory=dict)
+    played_before: PlayedBefore = field(default_factory=PlayedBefore)
     cell_situations: Floats | None = None  # on a map: each cell's `Situation`, [size, cells]
     shard_size: int = 8192  # episodes that run side by side; results depend on it
 

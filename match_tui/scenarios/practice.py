@@ -1,6 +1,10 @@
 """What is played once before a run: each agent's practice, and the oracle's look at the team."""
 
+from contextlib import AbstractContextManager
+from functools import partial
 from itertools import pairwise
+from math import ceil, log10
+from statistics import fmean
 from time import perf_counter
 
 import numpy as np
@@ -25,6 +29,8 @@ INSTANCES = 24  # open at once
 MOST_FEATURES, MOST_NUMBERS = 1500, 30_000_000  # of a critic's inputs: in a step, and in all
 MOST_ACTION_FEATURES = 64
 OVERHEAD = 2.0  # the time that practice takes, over that of its steps alone
+TIMED_SEATS = 4  # of a larger team, only so many have their speed measured
+SKIP = "--no-practice skips it"
 ORACLE_EPISODES = 24, 192  # the fewest and the most for each leader, in about `STEPS` steps
 
 
@@ -34,13 +40,9 @@ def can_practise(scenario: Scenario) -> bool:
 
 def with_steps_stated(scenario: Scenario, settings: Settings, seconds: float) -> Settings:
     """Where the steps of practice depend on this machine's speed, put them into the settings."""
-    steps = practice_steps(scenario, settings, seconds)
-    timed = settings.practice_steps is None and "steps" in scenario.played_before
-    return (
-        replace(settings, practice_steps=steps)
-        if timed and _wanted(scenario, settings)
-        else settings
-    )
+    if not _is_timed(scenario, settings):
+        return settings
+    return replace(settings, practice_steps=practice_steps(scenario, settings, seconds))
 
 
 def practice_of(
@@ -53,21 +55,19 @@ def practice_of(
     """None where it is turned off, or can't be had."""
     if not (steps := practice_steps(scenario, settings)):
         return None
-    key = seat, steps, *_conditions(settings)
-    if key not in scenario.played_before:
-        solo, culprit = _solo(scenario, settings, seat), f"seat {seat + 1} playing alone"
-        with progress(f"Seat {seat + 1} practises", steps) as advance, blamed(_hint(culprit)):
+    practices, key = scenario.played_before.practices, (seat, steps, *_conditions(settings))
+    if key not in practices:
+        solo = _solo(scenario, settings, seat)
+        with progress(f"Seat {seat + 1} practises", steps) as advance, _blaming(seat):
             inputs, width = _inputs(scenario, solo, critic)
-            found = practise(solo, inputs, min(steps, MOST_NUMBERS // width), advance)
-        scenario.played_before[key] = found
-    practice: Practice | None = scenario.played_before[key]
-    return practice
+            practices[key] = practise(solo, inputs, min(steps, MOST_NUMBERS // width), advance)
+    return practices[key]
 
 
 def describe_practice(scenario: Scenario, settings: Settings) -> str:
     """One line on the practice that there has been, or could be. Empty if there is none to tell."""
-    steps = scenario.played_before.get("steps", settings.practice_steps)
-    if scenario.played_before.get("steps") == 0:
+    measured, steps = scenario.played_before.affordable_steps, settings.practice_steps
+    if measured == 0 and not steps:
         return "The agents are too slow to practise in time. --practice-steps N makes them."
     if not _wanted(scenario, settings):
         return ""
@@ -76,34 +76,32 @@ def describe_practice(scenario: Scenario, settings: Settings) -> str:
             "Agents don't practise in an environment that is given as code. If it is safe to play "
             f"at random, --practice-steps {STEPS} would help them judge advice."
         )
-    done = {key[0]: p for key, p in scenario.played_before.items() if isinstance(p, Practice)}
-    length = f"--practice-steps {steps} repeats it; " * (steps is not None)
+    options = (
+        f"--practice-steps {steps or measured} repeats that for each; " * bool(steps or measured)
+        + SKIP
+    )
+    done = {key[0]: each for key, each in scenario.played_before.practices.items() if each}
     if not done:
-        return f"Agents first practise alone ({length}{_SKIP})."
+        return f"Agents first practise alone ({options})."
     scores = "".join(
         f" Seat {seat + 1} scored {got.own.mean():.4g}, and {got.random.mean():.4g} at random."
         for seat, practice in sorted(done.items())
         if (got := practice.returns)
     )
     total = sum(practice.steps for practice in done.values())
-    return f"Agents practised alone for {total:,} steps ({length}{_SKIP}).{scores}"
+    return f"Agents practised alone, for {total:,} steps in all ({options}).{scores}"
 
 
 def follow_the_best(scenario: Scenario, settings: Settings, seat: int) -> Mind:
     """The oracle: the best of silence and of each single leader, found by playing them all."""
-    seats, key = scenario.world.seats, ("oracle", *_conditions(settings))
-    if key not in scenario.played_before:
-        leaders = [None, *range(seats)]
-        scores = [_score_under(scenario, settings, leader) for leader in leaders]
-        scenario.played_before[key] = leaders[int(np.argmax(scores))]
-    return following(scenario.played_before[key], seat, seats)
+    seats, best, key = scenario.world.seats, scenario.played_before.leaders, _conditions(settings)
+    if key not in best:
+        best[key] = max([None, *range(seats)], key=partial(_score_under, scenario, settings))
+    return following(best[key], seat, seats)
 
 
-_SKIP = "--no-practice skips it"
-
-
-def _hint(culprit: str) -> str:
-    return f"{culprit} in practice ({_SKIP})"
+def _blaming(seat: int) -> AbstractContextManager[None]:
+    return blamed(f"seat {seat + 1} playing alone in practice ({SKIP})")
 
 
 def _conditions(settings: Settings) -> tuple[object, ...]:
@@ -115,34 +113,36 @@ def _wanted(scenario: Scenario, settings: Settings) -> bool:
     return not off and can_practise(scenario)
 
 
+def _is_timed(scenario: Scenario, settings: Settings) -> bool:
+    """Whether the steps depend on speed. Our own worlds and agents are known to be quick."""
+    by_default = settings.practice_steps is None and scenario.registered
+    return by_default and settings.runs_code and _wanted(scenario, settings)
+
+
 def practice_steps(scenario: Scenario, settings: Settings, seconds: float = SECONDS) -> int:
     """How many steps each agent practises. The default is cut to fit into `seconds`."""
     if not _wanted(scenario, settings):
         return 0
     if settings.practice_steps is not None or not scenario.registered:
         return settings.practice_steps or 0
-    players = scenario.world.players
+    players, known = scenario.world.players, scenario.played_before
     steps = STEPS * min(players, 2) // players
-    if not settings.runs_code:  # our own worlds and agents are known to be quick
+    if not _is_timed(scenario, settings):
         return steps
-    if "steps" not in scenario.played_before:
-        cost = sum(_seconds_a_step(scenario, settings, seat) for seat in _sample(players))
-        affordable = seconds / (OVERHEAD * cost * players / len(_sample(players)))
+    if known.affordable_steps is None:
+        sample = range(0, players, ceil(players / TIMED_SEATS))
+        cost = players * fmean(_seconds_a_step(scenario, settings, seat) for seat in sample)
+        affordable = max(int(seconds / (OVERHEAD * cost)), 1)
         # One digit, so that a small change in speed seldom changes the run.
-        rounded = int(affordable // (place := 10 ** int(np.log10(max(affordable, 1)))) * place)
-        scenario.played_before["steps"] = min(steps, rounded) * (rounded >= FEWEST_STEPS)
-    return int(scenario.played_before["steps"])
-
-
-def _sample(players: int) -> range:
-    """The seats whose speed is measured: all of a small team."""
-    return range(0, players, -(-players // 4))
+        rounded = affordable - affordable % 10 ** int(log10(affordable))
+        known.affordable_steps = min(steps, rounded) * (rounded >= FEWEST_STEPS)
+    return known.affordable_steps
 
 
 def _seconds_a_step(scenario: Scenario, settings: Settings, seat: int) -> float:
     """Measured on one episode, and if that is quick, on as many as practice plays side by side."""
     solo, cost = _solo(scenario, settings, seat), 0.0
-    with blamed(_hint(f"seat {seat + 1} playing alone")):
+    with _blaming(seat):
         for width in (1, solo.width):
             loop, times = solo.start(width, 4), [perf_counter()]
             while not loop.done and times[-1] - times[0] < 0.25:

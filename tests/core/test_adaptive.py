@@ -101,7 +101,7 @@ def test_trust_is_the_normal_chance_of_a_gain():
 def test_a_return_is_measured_from_practice_in_ranges_of_returns():
     returns = Returns.start(4, 1)
     returns.add(column(0, 10, 0, 0), np.array([4.0]), 0, USUAL.fading)
-    summary = returns.summary(0, practised(own=10.0, random=-10.0), USUAL)
+    summary = returns.summary(0, 1, practised(own=10.0, random=-10.0), USUAL)
     assert (summary.unit, summary.gain[1], summary.lost) == (20, -0.3, 6)
     assert summary.floor == pytest.approx(-1 + sqrt(0.01 / 8**3))
     # Practice counts as eight equal returns, which leave an eighth of the prior noise, 0.1².

@@ -9,7 +9,6 @@ from numpy.random import default_rng
 
 import match_tui
 from match_tui import Team
-from match_tui.core.adaptive.returns import Practice
 from match_tui.critics.least_squares import (
     DISCOUNT,
     Basis,
@@ -57,7 +56,7 @@ def forward(cell):
 def practised(env, policies, **options):
     (settings,), scenario = prepare(env, policies, [], options)
     make_minds(scenario, settings)
-    found = [each for each in scenario.played_before.values() if isinstance(each, Practice)]
+    found = [*scenario.played_before.practices.values()]
     return found, practice_note(scenario, settings)
 
 
@@ -72,7 +71,7 @@ def test_practice_measures_the_agent_and_never_calls_a_teammate():
     # Five or more of eight fair coins come up heads in 93 of 256 cases.
     assert found.returns.random.mean() == pytest.approx(93 / 256, abs=0.25)
     assert practice_note(scenario, settings).startswith(
-        f"Agents practised alone for {found.steps:,}"
+        f"Agents practised alone, for {found.steps:,}"
     )
 
 
@@ -101,7 +100,7 @@ def test_a_slow_team_gets_fewer_steps_and_the_settings_say_how_many(monkeypatch,
     monkeypatch.setattr(practice, "perf_counter", itertools.count(0, seconds).__next__)
     (settings,), scenario = prepare("PracticeWalk-v0", [forward, forward], [], {})
     assert fix_practice(scenario, settings).practice_steps == steps
-    told = f"--practice-steps {steps} repeats it" if steps else "too slow"
+    told = f"--practice-steps {steps} repeats that" if steps else "too slow"
     assert told in practice_note(scenario, settings)
 
 
@@ -131,7 +130,7 @@ def test_practice_can_be_turned_off(options):
         "PracticeWalk-v0", forward, [options.pop("method", "adaptive")], options
     )
     make_minds(scenario, settings)
-    assert not scenario.played_before and not practice_note(scenario, settings)
+    assert not scenario.played_before.practices and not practice_note(scenario, settings)
 
 
 def test_practice_waits_for_the_first_step_and_happens_once():
@@ -234,5 +233,5 @@ def test_run_states_the_practice(cli):
     out = " ".join(
         cli("run", "FrozenLake-v1", "--episodes", 4, "--practice-steps", 1500).out.split()
     )
-    assert "--practice-steps 1500 repeats it" in out and "--no-practice" in out
+    assert "--practice-steps 1500 repeats that" in out and "--no-practice" in out
     assert "practis" not in cli("run", "FrozenLake-v1", "--episodes", 4, "--no-practice").out

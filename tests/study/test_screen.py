@@ -260,6 +260,6 @@ def test_the_preparation_leaves_no_practice_for_a_round(tmp_path, out, monkeypat
         tmp_path, SHORT.replace("thompson", "adaptive").replace("gridworld", "kitchen")
     )
     study, folder = prepare_study(path, out)
-    practised = set(study.games["paper"].scenario.played_before)
+    practised = set(study.games["paper"].scenario.played_before.practices)
     simulate(study, folder, 1)
-    assert practised and set(study.games["paper"].scenario.played_before) == practised
+    assert practised and set(study.games["paper"].scenario.played_before.practices) == practised

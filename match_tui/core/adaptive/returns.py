@@ -93,15 +93,20 @@ class Returns:
         self.advised += advised
         self.advised_total += advised * returns
 
-    def summary(self, own: int, practice: Practice | None, constants: Constants) -> Summary:
+    def summary(
+        self, own: int, players: int, practice: Practice | None, constants: Constants
+    ) -> Summary:
         sums = np.array([self.count, self.total, self.squares])
         lowest, highest, earlier = self.lowest, self.highest, practice and practice.returns
         if practice and earlier:
-            # Where the reward is shared, self-play says nothing of silence beside strangers.
-            most = 1e-3 if practice.shared_reward else constants.practice_episodes
+            # In a team, self-play only stands in until the agent has played beside the others.
+            most = np.where(
+                (players > 1) & (self.count[own] > TRIED), 1, constants.practice_episodes
+            )
+            most = most * (1e-3 if practice.shared_reward else 1)
             for plan, returns in (own, earlier.own), (CRITIC, earlier.critic):
                 moments = np.array([[len(returns)], [returns.sum()], [returns @ returns]])
-                sums[:, plan] += moments * min(most / max(len(returns), 1), 1)
+                sums[:, plan] += moments * np.minimum(most / max(len(returns), 1), 1)
             lowest = np.minimum(np.where(self.episodes, lowest, np.inf), earlier.lowest)
             highest = np.maximum(np.where(self.episodes, highest, -np.inf), earlier.highest)
         count, total, squares = sums

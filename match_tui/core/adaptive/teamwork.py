@@ -32,13 +32,15 @@ class TeamPlanBandit(PlanBandit):
     def budget(self, trials: Trials) -> Floats:
         return self.allowance(trials) - trials.summary.lost
 
-    def worth_trying(self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers) -> Bools:
+    def worth_trying(
+        self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers
+    ) -> tuple[Bools, Floats]:
         """Any teammate that hasn't proved worse, once the agent has seen the team in silence."""
         warm = (trials.returns.episodes > 0) | (trials.steps[self.own] >= self.constants.warm_up)
         allowed = np.zeros(upper.shape, bool)
         allowed[ARMS] = (warm | heard.favoured) & (self.budget(trials) > 0) & _may_gain(gains)[ARMS]
         allowed[self.own] = False
-        return allowed
+        return allowed, np.zeros(upper.shape)  # `after_step` has a limit of its own
 
     def after_step(self, trials: Trials, step: Experience, mutual: Bools) -> None:
         limit = self.constants.patience * self.practice.shortfall_deviation(trials.elapsed)

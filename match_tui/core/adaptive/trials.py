@@ -30,8 +30,10 @@ class Trials:
     shortfall: Floats  # how far the plan has fallen behind the agent's own play in practice
     elapsed: Floats  # the steps that this shortfall covers
     settled: Floats  # the part of it that is from whole episodes
+    stake: Floats  # how far the present trial may fall behind, in points
     best: Ints
     plan: Ints
+    tried: Ints  # the plan of the present trial, which answers for the episode even if it is cut
     reviewed: Bools  # `summary` has been worked out
     on_trial: Bools
     may_try: Bools
@@ -77,8 +79,8 @@ class PlanBandit:
             Summary.start(plans, episodes),
             np.zeros((plans, episodes)),
             *np.zeros((2, arms, episodes)),
-            *np.zeros((5, episodes)),
-            *np.full((2, episodes), self.own),
+            *np.zeros((6, episodes)),
+            *np.full((3, episodes), self.own),
             *np.zeros((6, episodes), bool),
             np.zeros((arms, episodes), bool),
         )  # type: ignore[call-arg]
@@ -123,16 +125,20 @@ class PlanBandit:
         gains = self.gains(trials, heard.votes)
         upper = gains.mean + gains.deviation
         upper[self.own] = trials.summary.own_error
-        worth_trying = self.worth_trying(trials, gains, upper, heard)
+        worth_trying, stakes = self.worth_trying(trials, gains, upper, heard)
         worth_trying[ARMS] &= heard.offered & ~trials.obeyed
         worth_trying &= ~one_hot(trials.plan, len(upper))
         if (begins := trials.may_try & worth_trying.any(axis=0)).any():
             self.switch(trials, begins, np.where(worth_trying, upper, -np.inf).argmax(axis=0))
+            np.copyto(trials.tried, trials.plan, where=begins)
+            np.copyto(trials.stake, stakes[trials.plan, np.arange(len(begins))], where=begins)
             trials.on_trial |= begins
             trials.claims &= ~begins
 
-    def worth_trying(self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers) -> Bools:
-        """The plans that may be the best, and whose worst case the agent can afford."""
+    def worth_trying(
+        self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers
+    ) -> tuple[Bools, Floats]:
+        """The plans that may be the best and are affordable, and the points that each may risk."""
         summary, episodes, mean = trials.summary, trials.returns.episodes, gains.mean
         tried, columns = trials.returns.count > TRIED, np.arange(len(episodes))
         tried[self.own], best = True, mean[trials.best, columns]
@@ -153,7 +159,8 @@ class PlanBandit:
         stake[ARMS] += ((episodes > 0) & ~any_tried) / np.where(outranked, rivals, 1)
         deviation = np.where(tried, gains.deviation, self.constants.prior_deviation)
         risk = np.maximum(best - np.maximum(mean - deviation, summary.floor), 0)
-        allowed = risk <= np.minimum(stake, self.budget(trials) / summary.unit)
+        stake = np.minimum(stake * summary.unit, self.budget(trials))
+        allowed = risk * summary.unit <= stake
 
         # Until something beats it, the agent's own plan gets its share of the episodes.
         allowed &= (trials.best != self.own) | (summary.own_count + 0.5 >= np.sqrt(episodes))
@@ -161,12 +168,12 @@ class PlanBandit:
         allowed[self.own] = episodes > 0
         allowed[MIX] &= any_tried & (trials.best == self.own)
         allowed[CRITIC] &= any_tried | (summary.gain[CRITIC] > 0)
-        return allowed & promising
+        return allowed & promising, stake
 
     def watch(self, trials: Trials, step: Experience, advantage: Floats, time: Floats) -> None:
         """Count a step, and end a trial that is lost, or that a teammate is making in return."""
         playing, first = step.offered[self.own], time == 1
-        plan = one_hot(trials.plan, len(trials.steps))
+        plan = one_hot(np.where(trials.on_trial, trials.tried, trials.plan), len(trials.steps))
         trials.steps = trials.steps * ~first + plan * playing
         as_before = np.abs(step.reward * (time - 1) - trials.earned) <= 1e-9 * trials.earned
         trials.steady = np.where(first, step.reward > 0, trials.steady & as_before)
@@ -186,7 +193,9 @@ class PlanBandit:
         # A trial that began late would say little, so only the first episode may still begin one.
         trials.may_try &= ~step.commanded | (trials.returns.episodes == 0)
         if trials.on_trial.any():
-            lost = trials.on_trial & (trials.shortfall > self.budget(trials))
+            luck = self.practice.shortfall_deviation(trials.elapsed) if self.practice else 0
+            limit = np.minimum(trials.stake + luck, self.budget(trials))
+            lost = trials.on_trial & (trials.plan != self.own) & (trials.shortfall > limit)
             self.switch(trials, lost | mutual, trials.best)
             trials.on_trial &= ~mutual
 
@@ -207,7 +216,9 @@ class PlanBandit:
 
     def review(self, trials: Trials, votes: Floats, which: Bools) -> None:
         """Sum up the returns, and choose the plan that the next episode begins with."""
-        trials.summary = trials.returns.summary(self.own, self.practice, self.constants)
+        trials.summary = trials.returns.summary(
+            self.own, self.players, self.practice, self.constants
+        )
         solvent = trials.summary.lost < self.allowance(trials)
         self.begin_episode(trials, self.gains(trials, votes), solvent, which)
         trials.reviewed |= which
@@ -246,7 +257,7 @@ class PlanBandit:
 
     def reason(self, trials: Trials) -> str:
         if trials.on_trial[0] and trials.plan[0] != trials.best[0]:
-            return "This is a trial, which ends early if it uses up the budget."
+            return "This is a trial, which ends early if it falls too far behind."
         if trials.unbeatable[0]:
             return "That earns the most that an episode can pay, so it tries nothing else."
         if not trials.returns.episodes[0]:

@@ -82,7 +82,11 @@ def table2(lab: Lab) -> Findings:
         "Standard deviation of an agent's return",
         ("what", "paper", "ours"),
         [
-            (f"{group}, noise {noise}", paper, played[noise][group].std(axis=0, ddof=1).mean())
+            (
+                f"{group}, noise {noise}",
+                paper,
+                float(played[noise][group].std(axis=0, ddof=1).mean()),
+            )
             for group, row in DEVIATIONS.items()
             for noise, paper in zip(NOISES, row, strict=True)
         ],

@@ -19,7 +19,8 @@ from match_tui.experiments.reproduce.findings import Findings
 from match_tui.experiments.reproduce.lab import Lab
 from match_tui.scenarios import methods
 
-TRIALS, TEAMS = 8, 3  # of each team on a task, and of each generated row
+TRIALS = 8  # of each named team on a task
+GENERATED_TEAMS, GENERATED_TRIALS = 2, 4  # in each row, and of each team
 ALL, FIRST, LATE = (1, 10), (1, 1), (6, 10)
 RIVALS = "thompson", "mamba", "maps"
 NOT_TUNED_ON = {"middling", "intermittent", "treacherous", "mixed"}
@@ -71,10 +72,10 @@ def generated(lab: Lab) -> Findings:
     for title, tasks in ("Tasks tuned on", GYMNASIUM | TUNING), ("Held-out tasks", HELD_OUT):
         cases = []
         for listener, family in product(("weak", "middling", "expert"), (*FAMILIES, "mixed")):
-            drawn = rng.choice([*tasks], TEAMS, replace=False).tolist()
+            drawn = rng.choice([*tasks], GENERATED_TEAMS, replace=False).tolist()
             teams = [generate(task, listener, family, rng) for task in drawn]
             name = ", ".join(kind + "*" * (kind in NOT_TUNED_ON) for kind in (listener, family))
-            cases.append(Case(name, teams, TRIALS, [ALL]))
+            cases.append(Case(name, teams, GENERATED_TRIALS, [ALL]))
         tables.append(table(lab, f"{title}: listener, advisers (* is held out)", cases))
     return _findings("generated: teams of 1 to 15 advisers", *tables)
 

@@ -97,7 +97,8 @@ def probe_table(lab: Lab) -> Table:
     for advice in ADVICE:
         runs = [Probe(advice=advice, method=method) for method in ("thompson", "adaptive")]
         curves = lab.each(following, runs)
-        rows.append([f"{advice}: share following at the end", *(c[-50:].mean() for c in curves)])
+        shares = [float(curve[-50:].mean()) for curve in curves]
+        rows.append([f"{advice}: share following at the end", *shares])
         if advice.startswith("turns"):
             steps = [steps_to_notice(curve, advice == "turns good") for curve in curves]
             rows.append([f"{advice}: steps to notice", *steps])

@@ -39,7 +39,8 @@ def generated_grid(seed: int) -> Gridworld:
     """A map of 5 to 12 cells a side, with either kind of pit, and 2 to 8 agents of any skill."""
     rng = np.random.default_rng(seed)
     while True:
-        tiles = rng.choice(list(".o#"), rng.integers(5, 13, 2), p=[0.7, 0.24, 0.06])
+        size = rng.integers(5, 13, 2).tolist()
+        tiles = rng.choice(np.array([*".o#"]), size, p=[0.7, 0.24, 0.06])
         tiles[0, 0], tiles[-1, -1] = "S", "E"
         case = Gridworld(
             seed=seed,
