@@ -17,7 +17,7 @@ from match_tui.core.batch import Batch, keep_freed_memory
 from match_tui.core.evidence import Experience, Replies, Terms
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override, overrule_choice, overrule_mail, vouch
-from match_tui.core.sampler import Feedback
+from match_tui.core.sampler import Feedback, Posterior
 from match_tui.core.world import Mail, Transition, World
 
 
@@ -256,6 +256,12 @@ class Loop:
         if batch is not self.batch:
             self.batch = batch
             self._observe()
+
+    def interrupt(self, episodes: Bools) -> None:
+        """Tell the minds that these episodes are given up before their end."""
+        for mind, beliefs in zip(self.minds, self.batch.beliefs, strict=True):
+            if isinstance(mind.incoming, Posterior):
+                mind.incoming.interrupt(beliefs.incoming, episodes)
 
     def restart(self, episodes: Bools) -> None:
         """These episodes sit out the next step, and then begin anew with the same bandits."""

@@ -18,7 +18,6 @@ from match_tui.core.errors import UserError
 from match_tui.core.loop import Loop, Outcome, Proposal
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override
-from match_tui.core.sampler import Posterior
 from match_tui.experiments.workers import one_blas_thread
 from match_tui.library.arguments import Env, Instance, Policies, prepare
 from match_tui.play.episode import Records, open_loop
@@ -148,10 +147,7 @@ class Driver:
     def _kept_beliefs(self) -> list[Beliefs]:
         """A partial return can't be compared with whole ones, so it is left out."""
         loop = self.loop
-        unfinished = ~self.over & (loop.time > loop.began)
-        for mind, beliefs in zip(loop.minds, loop.batch.beliefs, strict=True):
-            if isinstance(mind.incoming, Posterior):
-                mind.incoming.interrupt(beliefs.incoming, unfinished)
+        loop.interrupt(~self.over & (loop.time > loop.began))
         return loop.batch.beliefs
 
     def _next_opening(self, beliefs: list[Beliefs] | None) -> Opening:

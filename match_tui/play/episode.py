@@ -101,6 +101,8 @@ class Episode:
 
     def next_opening(self, keep_bandits: bool) -> Opening:
         """How the episode after this one begins."""
+        if self.step.step and not self.step.done:
+            self._loop.interrupt(~self._loop.over)
         beliefs = take(self._loop.batch.beliefs, np.array([self._records.recorder.column]))
         kept = to_lists(beliefs) if keep_bandits else None
         return Opening(self.opening.episode + 1, self.settings.method, kept)
