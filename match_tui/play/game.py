@@ -16,8 +16,8 @@ from match_tui.play.episode import Episode
 from match_tui.progress import Progress, no_progress
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.practice import SECONDS_ON_SCREEN, with_steps_stated
-from match_tui.scenarios.team import check_methods, methods_of
+from match_tui.scenarios.practice import SECONDS_ON_SCREEN
+from match_tui.scenarios.team import check_methods, fix_practice, methods_of
 from match_tui.traces import Header, Trace
 
 
@@ -73,8 +73,7 @@ class Game:
     @refusing()
     def new_branch(self, name: str, opening: Opening) -> Branch:
         """The first branch is recorded where the user asked, and the others beside it."""
-        # Whatever the method, since a person may change to one that practises.
-        self.settings = with_steps_stated(self.scenario, self.settings, SECONDS_ON_SCREEN)
+        self.settings = fix_practice(self.scenario, self.settings, SECONDS_ON_SCREEN)
         episode, header = self.begin(opening), Header.of(self.settings, self.scenario.stage)
         trace = self.traces[0].beside() if self.traces else Trace.create(header, self.record)
         self.traces.append(trace)

@@ -131,7 +131,7 @@ def practice_steps(scenario: Scenario, settings: Settings, seconds: float = SECO
         return steps
     if known.affordable_steps is None:
         sample = range(0, players, ceil(players / TIMED_SEATS))
-        cost = players * fmean(_seconds_a_step(scenario, settings, seat) for seat in sample)
+        cost = players * fmean([_seconds_a_step(scenario, settings, seat) for seat in sample])
         affordable = max(int(seconds / (OVERHEAD * cost)), 1)
         # One digit, so that a small change in speed seldom changes the run.
         rounded = affordable - affordable % 10 ** int(log10(affordable))
