@@ -29,6 +29,13 @@ class TeamPlanBandit(PlanBandit):
     def speaks(self, trials: Trials) -> Bools:
         return trials.claims
 
+    def gains(self, trials: Trials, votes: Floats) -> Gains:
+        """A claim that has held so far raises the prior on its teammate by one deviation."""
+        gains = super().gains(trials, votes)
+        held = one_hot(trials.plan, len(trials.steps)) & trials.on_trial
+        raised = held * gains.deviation**2 / self.constants.prior_deviation
+        return gains._replace(from_prior=gains.from_prior + raised)
+
     def budget(self, trials: Trials) -> Floats:
         return self.allowance(trials) - trials.summary.lost
 
