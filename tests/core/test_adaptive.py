@@ -108,6 +108,15 @@ def test_a_return_is_measured_from_practice_in_ranges_of_returns():
     assert summary.precision[1] == pytest.approx(1 / (0.01 / 8 * (1 + 1 / 8 / 8)))
 
 
+def test_one_real_episode_overturns_what_the_critic_earned_in_practice():
+    own, critic = np.full(9, 0.5), np.full(9, 2.0)
+    practice = replace(practised(0.5), returns=PracticeReturns(own, own, critic, 0.0, 2.0))
+    returns = Returns.start(4, 1)
+    assert returns.summary(0, 1, practice, USUAL).gain[-1] == 0.75
+    returns.add(column(0, 0, 0, 10), np.array([0.0]), 0, USUAL.fading)
+    assert returns.summary(0, 1, practice, USUAL).gain[-1] < 0
+
+
 def test_the_chance_of_noise_follows_the_bayes_factor():
     test = NoiseTest.start(4, 1)
     agreeing = replace(step(0, 0, (7, 7, 7, 7)), random_action=lambda: np.array([9]))

@@ -99,12 +99,14 @@ class Returns:
         sums = np.array([self.count, self.total, self.squares])
         lowest, highest, earlier = self.lowest, self.highest, practice and practice.returns
         if practice and earlier:
-            # In a team, self-play only stands in until the agent has played beside the others.
-            most = np.where(
-                (players > 1) & (self.count[own] > TRIED), 1, constants.practice_episodes
-            )
-            most = most * (1e-3 if practice.shared_reward else 1)
-            for plan, returns in (own, earlier.own), (CRITIC, earlier.critic):
+            # Self-play and random commands only stand in for real teammates, until those have
+            # been met. Where the reward is shared, self-play says nothing of silence at all.
+            met, full = self.count > TRIED, constants.practice_episodes
+            for_own = np.where(met[own] & (players > 1), 1, full)
+            for plan, returns, most in (
+                (own, earlier.own, for_own * (1e-3 if practice.shared_reward else 1)),
+                (CRITIC, earlier.critic, np.where(met[CRITIC], TRIED, full)),
+            ):
                 moments = np.array([[len(returns)], [returns.sum()], [returns @ returns]])
                 sums[:, plan] += moments * np.minimum(most / max(len(returns), 1), 1)
             lowest = np.minimum(np.where(self.episodes, lowest, np.inf), earlier.lowest)
