@@ -25,7 +25,7 @@ from match_tui.scenarios.checks import checked_world
 STEPS = 20_000  # for each agent by default; a larger team shares the steps of two
 SECONDS, SECONDS_ON_SCREEN = 10.0, 2.5  # for the whole team, by default
 FEWEST_STEPS = 50  # so little practice would teach nothing
-INSTANCES = 24  # open at once
+INSTANCES, BUILT_IN_WIDTH = 24, 64  # episodes side by side; in our own worlds they cost little
 MOST_FEATURES, MOST_NUMBERS = 1500, 30_000_000  # of a critic's inputs: in a step, and in all
 MOST_ACTION_FEATURES = 64
 OVERHEAD = 2.0  # the time that practice takes, over that of its steps alone
@@ -154,6 +154,10 @@ def _seconds_a_step(scenario: Scenario, settings: Settings, seat: int) -> float:
     return cost
 
 
+def _width(scenario: Scenario, settings: Settings) -> int:
+    return min(scenario.shard_size, INSTANCES if settings.runs_code else BUILT_IN_WIDTH)
+
+
 def _solo(scenario: Scenario, settings: Settings, seat: int) -> Solo:
     world, agents = checked_world(scenario)
     return Solo(
@@ -164,7 +168,7 @@ def _solo(scenario: Scenario, settings: Settings, seat: int) -> Solo:
         settings.seed,
         settings.max_steps or world.max_steps,
         settings.reward_scale,
-        min(scenario.shard_size, INSTANCES if settings.runs_code else MOST_FEATURES),
+        _width(scenario, settings),
     )
 
 
@@ -192,8 +196,9 @@ def _score_under(scenario: Scenario, settings: Settings, leader: int | None) -> 
     (fewest, most), steps, scores = ORACLE_EPISODES, 0, np.zeros(0)
     while len(scores) < fewest or (steps < STEPS and len(scores) < most):
         seed = SeedSequence(settings.seed, spawn_key=(len(scores), 0, 0, 1))
-        width = min(scenario.shard_size, INSTANCES)
-        loop = Loop(world, agents, minds, width, seed, None, settings.max_steps)
+        loop = Loop(
+            world, agents, minds, _width(scenario, settings), seed, None, settings.max_steps
+        )
         loop.run()
         steps, scores = (
             steps + loop.joint_steps,
