@@ -1,4 +1,4 @@
-# The tests need the version in .python-version. The app itself also runs on later ones.
+# PettingZoo doesn't install on a later Python than the one in .python-version.
 PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 # The kitchen's peer in the tests. Its own requirements would put pygame over mpe2's pygame-ce.
