@@ -4,9 +4,9 @@ Seats count from 0 here, and from 1 wherever a person sees them. Tuples over arm
 for each seat.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from match_tui.core.override import Override
 from match_tui.scenes import Scene
@@ -20,6 +20,8 @@ Numbers = tuple[float, ...]
 Hierarchy = tuple[tuple[int, ...], ...]  # tiers of seats, the most trusted first
 # A string for each row of a map. Each cell holds a seat as a base-36 digit, or a space for none.
 SeatMap = tuple[str, ...]
+# For a method that a person changes to, if the game's settings don't state the steps of practice.
+PracticeSteps = Annotated[int, Meta(ge=0)] | None
 
 
 def seat_map(seats: Any, tiles: tuple[str, ...]) -> SeatMap:
@@ -118,6 +120,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     overrides: dict[int, Override] = {}
     humans: tuple[int, ...] = ()  # the seats that a person holds
     method: str | None = None  # change to this method, with new bandits, before listeners choose
+    practice_steps: PracticeSteps = None
 
 
 class Opening(Struct, frozen=True, omit_defaults=True):
@@ -135,6 +138,7 @@ class Opening(Struct, frozen=True, omit_defaults=True):
     driven: tuple[int, ...] = ()  # the seats whose policies a user's own loop replaces
     # After `reset(seed=...)` in the library: that seed, and the episodes that have begun since.
     reseeded: tuple[int, int] | None = None
+    practice_steps: PracticeSteps = None
 
 
 class Step(Struct, frozen=True, omit_defaults=True, dict=True):

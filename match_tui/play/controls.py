@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple, Self
 
+from msgspec import structs
+
 from match_tui.core.override import Override
 from match_tui.records import Turn
 
@@ -42,4 +44,4 @@ class Controls(NamedTuple):
 def overruled(turn: Turn, seat: int, other: Override) -> Turn:
     """The turn with another choice for one listener. What that seat said stays."""
     override = replace(other, commands=turn.overrides.get(seat, Override()).commands)
-    return Turn(turn.overrides | {seat: override}, turn.humans, turn.method)
+    return structs.replace(turn, overrides=turn.overrides | {seat: override})

@@ -19,7 +19,15 @@ from match_tui.progress import Progress, no_progress
 from match_tui.records import Action, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.checks import checked_scene
-from match_tui.scenarios.team import make_minds, practice_note, start_loop, start_shots, unpractised
+from match_tui.scenarios.practice import SECONDS_ON_SCREEN
+from match_tui.scenarios.team import (
+    fix_practice,
+    make_minds,
+    practice_note,
+    start_loop,
+    start_shots,
+    unpractised,
+)
 
 
 class Episode:
@@ -33,7 +41,8 @@ class Episode:
         progress: Progress = no_progress,
     ) -> None:
         self.scenario = scenario or settings.build()
-        self.settings = replace(settings, method=opening.method or settings.method)
+        self.settings, self._stated_steps = settings, settings.practice_steps
+        opening = self._take_method(opening)
         self.opening, self._progress = opening, progress
         # The first frame doesn't wait for practice, which is left until the first step.
         self._practised = opening.episode > 0
@@ -89,9 +98,8 @@ class Episode:
             follow_original(loop, self.opening.column, self._start(*self._original))
             self._original = None
         if turn.method is not None:
-            settings = replace(self.settings, method=turn.method)
-            loop.seat(make_minds(self.scenario, settings, self._progress))
-            self.settings = settings
+            turn = self._take_method(turn)
+            loop.seat(make_minds(self.scenario, self.settings, self._progress))
         plain = {seat: self._plain(seat, override) for seat, override in turn.overrides.items()}
         turn, overrides = replace(turn, overrides=plain), self._trusting(plain, turn.humans)
 
@@ -105,7 +113,19 @@ class Episode:
             self._loop.interrupt(~self._loop.over)
         beliefs = take(self._loop.batch.beliefs, np.array([self._records.recorder.column]))
         kept = to_lists(beliefs) if keep_bandits else None
-        return Opening(self.opening.episode + 1, self.settings.method, kept)
+        method, steps = self.settings.method, self.settings.practice_steps
+        return Opening(self.opening.episode + 1, method, kept, practice_steps=steps)
+
+    def _take_method[Change: (Opening, Turn)](self, change: Change) -> Change:
+        """Returns the change with its steps of practice, if a rerun couldn't know them else."""
+        if change.method is None:
+            return change
+        steps = change.practice_steps
+        steps = self.settings.practice_steps if steps is None else steps
+        settings = replace(self.settings, method=change.method, practice_steps=steps)
+        self.settings = fix_practice(self.scenario, settings, SECONDS_ON_SCREEN)
+        steps = self.settings.practice_steps
+        return replace(change, practice_steps=None if steps == self._stated_steps else steps)
 
     def _plain(self, seat: int, override: Override) -> Override:
         plain, action, commands = self.scenario.plain, override.action, override.commands

@@ -6,7 +6,7 @@ from match_tui import gym_env
 from match_tui.core.errors import UserError
 from match_tui.play.game import Game
 from match_tui.records import Opening
-from match_tui.scenarios import load_settings
+from match_tui.scenarios import load_settings, practice
 from match_tui.traces import Trace
 from tests.play.support import Person, start
 
@@ -130,3 +130,25 @@ def test_a_trace_is_viewed_without_its_settings_and_says_what_playing_on_needs(t
         assert person.press(key).ui.notice == "Name the environment again."
     other = reopened(first, 1, load_settings("reference", {}))
     assert "4 seats, and this game 3" in other.press("p").ui.notice
+
+
+@pytest.mark.parametrize(
+    "change", [("m", *"adaptive", "enter"), ("C", *"adaptive", "enter")], ids=["m", "C"]
+)
+def test_practice_after_a_change_of_method_is_short_and_repeats_on_a_faster_machine(
+    monkeypatch, change
+):
+    # 2.5 seconds pay for 125 such steps and their overhead, of which the first digit is kept.
+    monkeypatch.setattr(practice, "_seconds_a_step", lambda *_: 0.01)
+    person = start("CartPole-v1", max_steps=6).press(".", *change, "r", "n", "space", "r")
+    recorded = person.steps
+    assert {(s.opening or s.turn).practice_steps for s in recorded} == {None, 100}
+
+    monkeypatch.setattr(practice, "_seconds_a_step", lambda *_: 0.001)
+    for index in (6, len(recorded) - 1):
+        game = Game(
+            load_settings("CartPole-v1", {"method": "thompson", "max_steps": 6}), None, False
+        )
+        rerun = Person(game, person.game.traces[-1], index).press(("fork", "again"))
+        assert (rerun.step, game.divergences) == (recorded[index], [])
+        assert rerun.frame.branch.name == "again"
