@@ -93,10 +93,8 @@ class MatchApp(TerminalApp[None]):
         self._work_after(0)
 
     def on_resize(self, event: events.Resize) -> None:
-        ui, controller = self.controller.ui, self.controller
-        size = event.size, bool(self.terminal and self.terminal.size_is_assumed)
-        if size != (ui.size, ui.size_is_assumed):
-            (ui.size, ui.size_is_assumed), controller.changed = size, True
+        if event.size != self.controller.ui.size:
+            self.controller.ui.size, self.controller.changed = event.size, True
             self._work_after(0)
 
     async def on_event(self, event: events.Event) -> None:

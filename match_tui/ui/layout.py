@@ -44,8 +44,6 @@ def draw_screen(canvas: Canvas, frame: Frame, same_page: Canvas | None = None) -
         canvas.write_lines(0, 0, wrap([note.format(*SMALLEST, frame.step.step)], canvas.width))
         return
     ui, notice = frame.ui, frame.ui.notice
-    if ui.size_is_assumed and not notice:
-        notice = "The terminal reports no size. Resize it, or run: stty cols 80 rows 24"
     company = frame.snapshot.company
     # On a small screen the line about the company takes the timeline's row, or the map would halve.
     crowded = company is not None and frame.seated and canvas.height < ROOMY

@@ -21,13 +21,17 @@ _FATES = ("illegal", "followed", "ignored", "pending")  # the most notable first
 
 def draw_log(canvas: Canvas, frame: Frame, whole: bool = False) -> None:
     """The latest step is at the bottom, in detail. Earlier ones are summarised, unless `whole`."""
+    if not canvas.height:
+        return
     margin = 2 * max(len(str(frame.step.step)), 2) + 4
     room, skipped = canvas.width - margin, max(frame.ui.scroll, 0) if whole else 0
     rows: list[tuple[Word, Phrase]] = []
     for steps, news, detailed in _entries(frame, whole):
         lines = [joined(news, BETWEEN)]
         if detailed or room < NARROW:
-            lines = pack(wrap_all(news, room), room, BETWEEN)[: None if whole else canvas.height]
+            lines = pack(wrap_all(news, room), room, BETWEEN)
+        if not whole and len(lines) > (left := canvas.height - len(rows)):
+            lines = [*lines[: left - 1], [*lines[left - 1], faint("…")]]
         rows[:0] = zip([steps, *[Word("")] * (len(lines) - 1)], lines, strict=True)
         if len(rows) >= canvas.height + skipped:
             break
@@ -51,8 +55,9 @@ def _entries(frame: Frame, whole: bool) -> Iterator[tuple[Word, list[Phrase], bo
             phrases = [*describe(frame.stage, steps.before(index), steps[index])]
         else:
             phrases = _summary(stage, steps.read, index)
-        practice = frame.snapshot.practice if index == 0 else ""
-        return phrases + [[practice]] * bool(practice), detailed
+        if index == 0 and frame.snapshot.practice and (detailed or not frame.seated):
+            return [*phrases, [frame.snapshot.practice]], True
+        return phrases, detailed
 
     oldest = 0 if whole else max(frame.index - RECENT, 0)
     for (phrases, detailed), run in groupby(range(frame.index, oldest - 1, -1), news):

@@ -23,7 +23,7 @@ WIDTH, ROWS = 66, 14
 def palette(frame: Frame) -> Menu:
     named = {key: entry for key, entry in NAMED.items() if frame.keys.get(key) == entry[0]}
     items = [MenuItem(f"{words:40}key: {key}", call) for key, (call, words) in named.items()]
-    return Menu("Commands", items, "Search for commands…")
+    return Menu("Find a key", items)
 
 
 def jump(frame: Frame) -> Menu:
@@ -60,7 +60,8 @@ def breakpoints(frame: Frame) -> Menu:
 def hand_over(frame: Frame) -> Menu:
     company = frame.snapshot.company
     assert company is not None
-    items = [MenuItem(f"the seat of --human {n + 1}", ("hand_over", n)) for n in company.seats]
+    which = "true seat" if frame.snapshot.blind else "seat"
+    items = [MenuItem(f"{which} {n + 1}", ("hand_over", n)) for n in company.seats]
     items += [MenuItem("every empty seat", ("hand_over", None))] * bool(company.missing)
     return Menu("Hand a seat to its policy", items)
 

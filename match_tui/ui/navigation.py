@@ -153,7 +153,7 @@ class Navigation:
     def go_to(self, text: str) -> None:
         """Show a step, and play up to it if it is still to come."""
         if not (match := re.search(STEP, text)):
-            raise UserError(f"{text!r} is no step; type 40, or 2:40 for step 40 of episode 2")
+            raise UserError(f"{text!r} isn't a step; type 40, or 2:40 for step 40 of episode 2")
         episode, goal = int(match[1] or self.frame.step.episode + 1), int(match[2])
         if (index := self.frame.steps.find(episode - 1, goal)) is None:
             raise UserError(f"there is no episode {episode}")

@@ -24,7 +24,7 @@ class Playing(Navigation):
             seat, self.ui.commanding = self._actor(), False
             if key not in (moves := key_moves(self.frame.stage.seats[seat])):
                 more = "; a lists them all" * ("a" in self.frame.keys)
-                raise UserError(f"{KEY_SIGNS.get(key, key)} is no move of {seat + 1}'s{more}")
+                raise UserError(f"agent {seat + 1} has no move on {KEY_SIGNS.get(key, key)}{more}")
             yield from self.act(seat, moves[key].action)
         elif key in ("up", "down"):
             self.scroll(1 if key == "down" else -1)
@@ -37,7 +37,7 @@ class Playing(Navigation):
         yield from self._take_turn()
         seat = self._addressee()
         if key not in (moves := command_keys(self.frame.stage.seats[seat])):
-            raise UserError(f"that is no move of {seat + 1}'s")
+            raise UserError(f"agent {seat + 1} has no move on that key")
         yield from self.act(seat, moves[key].action)
 
     def give_order(self, name: str) -> Job:
@@ -48,7 +48,7 @@ class Playing(Navigation):
             return
         yield requests.GiveOrder(seat, name, self.pressed)
         if self.snapshot.order is None:
-            raise UserError(f"{seat + 1} has no need or no way to {name} now")
+            raise UserError(f"agent {seat + 1} can't {name} now, or has no need to")
         self._start_clock()
 
     def step(self) -> Job:
@@ -86,10 +86,10 @@ class Playing(Navigation):
         yield from self._take_turn(moving=True)
         command = next((c for c in self.frame.inbox if speaker in (None, c.speaker)), None)
         if command is None:
-            sender = "your team" if speaker is None else speaker + 1
+            sender = "your team" if speaker is None else f"agent {speaker + 1}"
             raise UserError(f"{sender} sent you no command")
         if command.fate == "illegal":
-            raise UserError(f"what {command.speaker + 1} says is illegal here")
+            raise UserError(f"agent {command.speaker + 1}'s command is illegal here")
         yield from self._move(Override(follow=command.speaker))
 
     def digit(self, seat: int) -> Job:

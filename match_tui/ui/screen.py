@@ -50,7 +50,7 @@ def show(content: Content, terminal: Terminal) -> None:
     """The first frame goes out before Textual is imported, which takes about as long again."""
     ui = content.ui
     ui.ascii, ui.colour = terminal.ascii, terminal.colour
-    ui.size, ui.size_is_assumed = terminal.size, terminal.size_is_assumed
+    ui.size = terminal.size
     content.work()
     terminal.show(content.draw().rows())
     with importing():

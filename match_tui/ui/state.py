@@ -71,6 +71,5 @@ class UiState(Struct):
     busy: bool = False  # the game is taking long over a request
     ended: bool = False
     size: tuple[int, int] = (80, 24)
-    size_is_assumed: bool = False
     ascii: bool = False
     colour: bool = True

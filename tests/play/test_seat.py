@@ -35,7 +35,7 @@ def test_obeying_does_what_the_teammate_said():
     said = {command.speaker: command.action for command in person.snapshot.prompt.inbox}
     me = person.press("3").step.agents[0]
     assert (me.followed, me.action) == (2, said[2])
-    assert person.press("1").ui.notice == "1 sent you no command."
+    assert person.press("1").ui.notice == "Agent 1 sent you no command."
 
 
 @pytest.mark.parametrize("blind", [False, True])
@@ -129,7 +129,7 @@ def test_a_bound_key_goes_before_the_apps_own_while_the_seat_is_held():
     person.press("q", "space", "w", "ctrl+p", *"command a", "enter", "3", "c", "c")
     assert [step.agents[0].action for step in person.steps[1:]] == [1, 2, 0, 3]
     assert sent(person, 0) == {2: 3}
-    assert "no move of 1's" in person.press("left").ui.notice
+    assert "1 has no move on ←" in person.press("left").ui.notice
     assert person.press("t", "w").ui.page == "why"
 
 

@@ -174,7 +174,7 @@ def test_a_guest_can_hand_over_only_the_seats_that_are_empty(blind):
     options = launch.ScreenOptions((1, 2, 3), blind=blind, no_record=True)
     with launch.host_game(settings, None, options) as host:
         first, second = (Guest(host.path, seat, visitor=True).press("down") for seat in (0, 1))
-        assert "H hands over" in first.catch_up().text and first.step.step == 0
+        assert "H fills the seat" in first.catch_up().text and first.step.step == 0
         first.press("H", "enter").at(1)
         assert second.at(1).snapshot.company.missing == () and "H" not in second.frame.keys
         third = Guest(host.path, 2).press("down")

@@ -33,7 +33,7 @@ def test_play_pause_step_back_why_and_help():
     assert "Why  2" in person.press(*"2w").text
     for key in ("?", "f1"):
         text = person.press(key).text
-        assert "lets a team learn" in text and "step 2" in text and "Step back" in text
+        assert "lets a team learn" in text and "step 2" in text and "Play or pause" in text
         person.press("escape")
     person.press(*"++++", "space").until(lambda: person.step.step > 10)
     assert "paused" in person.press("space").text

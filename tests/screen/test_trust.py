@@ -44,7 +44,7 @@ def lines(canvas):
 def test_a_card_has_trust_here_beside_trust_overall(game, size):
     text = "\n".join(lines(drawn(game(), size)))
     assert re.search(r"overall +here", text) and "T shows the trust map" in text
-    assert re.search(r"\|2  61%[#| ]+7%", text) and re.search(r"\|3  32%[#| ]+98%", text)
+    assert re.search(r"\|2   61%[#| ]+7%", text) and re.search(r"\|3   32%[#| ]+98%", text)
 
 
 def test_the_inbox_puts_first_whoever_is_trusted_here(game):

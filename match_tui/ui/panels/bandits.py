@@ -1,6 +1,6 @@
 """What each agent has learned: the team at a glance, one agent in detail, and curves over time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 
 from match_tui.plot import Curve, bar, curves, intervals, round_extent, thin_bar
@@ -13,6 +13,7 @@ CARD_WIDTH, ROW_WIDTH = 20, 40
 ENTRY = 6  # a teammate's number and bar, in a row
 FIGURES = 27  # the width of an arm's name and numbers
 MOST_CURVES = 6
+FIGURE = 5  # the width of a percentage and the gap before it
 _SHORT = {"trust overall": "trust", "trust here": "here", "command": "tell"}  # headings
 
 
@@ -24,7 +25,7 @@ def team_height(frame: Frame, width: int, room: int) -> int:
 
 
 def card_height(frame: Frame) -> int:
-    return len(frame.seats) + 3 + _situational(frame)
+    return len(frame.seats) + 3
 
 
 def draw_team(canvas: Canvas, frame: Frame) -> None:
@@ -49,10 +50,6 @@ def _columns(seats: int, width: int, height: int) -> int:
     return max(min(-(-seats // max(height - 1, 1)), width // ROW_WIDTH), 1)
 
 
-def _situational(frame: Frame) -> bool:
-    return any(agent.trust_here for agent in frame.step.agents)
-
-
 def _listening(agent: AgentStep) -> dict[str, Numbers]:
     """Under a heading each: an agent's trust, or else the chance that it obeys each teammate."""
     if agent.trust_here:
@@ -61,7 +58,7 @@ def _listening(agent: AgentStep) -> dict[str, Numbers]:
 
 
 def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
-    """A card has a row for each arm, and three columns. Trust here takes the belief's column."""
+    """A row for each teammate. A belief is compared with the agent's own, which then has a row."""
     agent, adviser = frame.step.agents[seat], frame.stage.seats[seat].adviser
     inside = canvas.box(frame.title(seat), style=colour(seat) if seat == frame.seat else FAINT)
     canvas.on_click("choose", seat)
@@ -69,31 +66,46 @@ def _draw_card(canvas: Canvas, seat: int, frame: Frame) -> None:
     state = Word("muted", "bad") if seat in frame.branch.controls.muted else state
     canvas.caption([state] if adviser else [state, f" {number(agent.score)}"])
 
-    room, top = inside.width - 4, 1 + _situational(frame)
     listening = {} if adviser else _listening(agent)
-    bars = room // 3 if room >= 24 else room * 3 // 10
-    second = inside.width - 2 * bars - 1 if len(listening) > 1 else 3 + bars
-    columns = [*zip((2, second), listening.items(), strict=False)]
-    columns.append(
-        (inside.width - bars, ("command" if bars > 6 else "tell", agent.outgoing.chance))
-    )
-    for x, (heading, chances) in columns:
-        for y, word in enumerate(heading.split(), top - len(heading.split())):
-            inside.put(x - (x == 2 and len(word) > bars), y, word, FAINT)
-        figures = 4 * (bars >= 8 or " " in heading)  # where only one fits, two trusts need figures
-        for arm, chance in enumerate(chances):
-            if arm != seat or not heading.startswith("trust"):
-                cell = inside.part(x, top + arm, bars, 1)
-                style = FAINT if arm == seat else colour(arm)
-                cell.put(0, 0, f"{chance:4.0%}"[:figures], FAINT if chance < 0.5 else "")
-                if bars > figures:
-                    cell.put(figures, 0, bar(chance, bars - figures, frame.ascii), style)
-    inside.write_lines(0, top, ([who(arm)] for arm in frame.seats))
-    if len(listening) < 2:
+    situational = len(listening) > 1
+    arms = [arm for arm in frame.seats if arm != seat or not situational]
+    table = inside.part(0, situational)
+    table.write_lines(0, 1, ([faint("me") if arm == seat else who(arm)] for arm in arms))
+    *columns, last = table.part(2, 0).columns(3)
+    for column, (name, chances) in zip(columns, listening.items(), strict=False):
+        heading = name.split()[-1]
+        x = column.left - table.left + min(column.width - len(heading), situational)
+        table.put(x, 0, heading, FAINT)  # a long one begins above the teammates' numbers
+        _draw_chances(column, chances, arms, seat, frame)
+    if situational:
+        inside.put(1, 0, f"{' trust ':─^{last.left - inside.left - 1}}", FAINT)
+    else:
         main = agent.outgoing if adviser else agent.incoming
-        inside.put(second, top - 1, "belief", FAINT)
-        for arm, belief in enumerate(intervals(main.estimate, main.spread, room - 2 * bars)):
-            inside.put(second, top + arm, belief, FAINT if arm == seat else colour(arm))
+        x, beliefs = 3 + columns[0].width, intervals(main.estimate, main.spread, columns[1].width)
+        table.put(x - 1, 0, "belief", FAINT)
+        for arm in arms:
+            table.put(x, 1 + arm, beliefs[arm], FAINT if arm == seat else colour(arm))
+    last = last.part(1, 0)
+    last.put(1, 0, "command" if last.width > len("command") else "tell", FAINT)
+    others = [None if arm == seat else arm for arm in arms]
+    _draw_chances(last, agent.outgoing.chance, others, seat, frame, figures=last.width > FIGURE)
+
+
+def _draw_chances(
+    column: Canvas,
+    chances: Numbers,
+    arms: Sequence[int | None],
+    seat: int,
+    frame: Frame,
+    figures: bool = True,
+) -> None:
+    for y, arm in enumerate(arms, 1):
+        if arm is not None:
+            figure = f"{chances[arm]:{FIGURE}.0%}" if figures else " "
+            x = column.put(0, y, figure, FAINT if chances[arm] < 0.5 else "")
+            if chances[arm]:
+                style = FAINT if arm == seat else colour(arm)
+                column.put(x, y, bar(chances[arm], column.width - x, frame.ascii), style)
 
 
 def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
@@ -117,7 +129,8 @@ def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
             row.part(0, 0, names + 10).write_right(0, [number(agent.score)])
             for column, chances in zip(columns, _listening(agent).values(), strict=False):
                 _draw_favourites(column.part(0, y), chances, seat, frame)
-        _draw_favourites(columns[-1].part(0, y), agent.outgoing.chance, seat, frame)
+        told = tuple(chance * (arm != seat) for arm, chance in enumerate(agent.outgoing.chance))
+        _draw_favourites(columns[-1].part(0, y), told, seat, frame)
 
 
 def _draw_favourites(canvas: Canvas, chances: Numbers, seat: int, frame: Frame) -> None:

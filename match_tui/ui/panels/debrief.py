@@ -8,6 +8,7 @@ from match_tui.ui.frame import Frame
 from match_tui.ui.words import Phrase, Word, faint, hints, number, strong
 
 WIDEST, NAME = 100, 20
+ALONE = "“Alone” is its mean score with no commands."
 
 
 def draw_debrief(canvas: Canvas, frame: Frame) -> None:
@@ -46,7 +47,7 @@ def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     if any(each.to_human.sent for each in debrief.teammates):
         columns["you obeyed"] = lambda each: _share(each.to_human.followed, each.to_human)
         if any(each.to_human.best is not None for each in debrief.teammates):
-            columns["a best move"] = lambda each: _share(each.to_human.best, each.to_human)
+            columns["optimal"] = lambda each: _share(each.to_human.best, each.to_human)
         columns["if always obeyed"] = lambda each: (
             _figure(each.always_obeyed, debrief) if each.to_human.sent else []
         )
@@ -78,20 +79,15 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         [
             _who(debrief, each),
             _share(each.from_human.followed, each.from_human),
-            *(_count(getattr(each.from_human, name)) for name in effect),
+            *([str(getattr(each.from_human, name))] for name in effect),
             _figure(each.score, debrief),
             [number(alone[each.seat]) if alone else "…"],
         ]
         for each in told
     ]
     yield from table(["Your commands", "obeyed", *effect, "its score", "alone"], rows)
-    meaning = "were better or worse than" if exact else "changed"
-    yield [
-        faint(
-            f"These count your commands that {meaning} the teammate's own move. "
-            f"“Alone” is its mean score with no commands."
-        )
-    ]
+    meaning = "“Better” and “worse” compare" if exact else "“Changed” compares"
+    yield [faint(f"{meaning} the commands that it obeyed with its own moves. {ALONE}")]
 
 
 def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
@@ -103,10 +99,6 @@ def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
 
 def _short(name: str) -> str:
     return name if len(name) <= NAME else f"…{name[1 - NAME :]}"
-
-
-def _count(count: int) -> Phrase:
-    return [str(count)]
 
 
 def _share(count: int | None, advice: Advice) -> Phrase:

@@ -95,7 +95,7 @@ def _draw_nodes(row: Canvas, seats: list[int], frame: Frame) -> Nodes:
             nodes[seat] = Node(left + width // 2 - 2, left + width // 2 + 1, 1)
         else:
             number: Phrase = [Word(f"{seat + 1:^{size}}", "badge", seat)]
-            title = frame.title(seat) if width > widest else number
+            title = frame.title(seat) if width > widest + 2 else number
             x = left + (width - 1 - length(title)) // 2
             row.write(x, y, title)
             nodes[seat] = Node(x, x + size - 1)

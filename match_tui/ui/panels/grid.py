@@ -52,7 +52,7 @@ def draw_trust_map(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Whom "), who(me), strong(" follows")], hints("tab", "next agent"))
     if learned:
         _draw_seat_map(inside, learned, frame)
-        canvas.caption([who(me), faint(" its own way · [ ] where it is")])
+        canvas.caption([who(me), faint(" means nobody · [ ] it is here")])
     else:
         note = "There is no trust map. It needs a grid, and a method that learns where to trust."
         inside.write_lines(1, 0, wrap([note], inside.width - 2))

@@ -85,7 +85,7 @@ def draw_company(canvas: Canvas, frame: Frame, company: Company) -> None:
     if company.missing and company.join:
         line += [faint("To join, run "), strong(company.join), "  "]
     if company.missing and "H" in frame.keys:
-        line += hints("H", "hands over")
+        line += hints("H", "fills the seat")
     canvas.write(0, 0, line)
 
 

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from match_tui.records import Rules, Stage
 from match_tui.ui.canvas import Canvas, pack, wrap, wrap_all
 from match_tui.ui.frame import Frame
-from match_tui.ui.keys import NAMED
+from match_tui.ui.keys import GROUPS, SEAT
 from match_tui.ui.why import explain
 from match_tui.ui.words import Phrase, colour, faint, hints, strong
 
@@ -26,22 +26,23 @@ ABOUT_BLIND = (
 LEGEND = {
     "trust": "is the probability that a teammate's advice beats the agent's own actions: overall, "
     "or here in the present situation.",
-    "obey and tell": "are the chances of following and of commanding that teammate. An agent's "
-    "own row stands for nobody.",
+    "command or tell": "is the chance that the agent commands that teammate.",
+    "obey": "is the chance that it follows that teammate, or its own policy in the row “me”.",
     "belief": "is the bandit's estimate ●, on a line that shows its uncertainty.",
     "advantage": "is how much better a step went than the listener expected.",
+    "The hierarchy": "ranks the agents by how far they are trusted. In 4 ▸ 2 3, agent 4 is on top.",
     "The timeline": "marks a new hierarchy ◆, a large advantage ▲▼ and an agent's finish ■.",
 }
-# The keys that aren't in the command palette: as they are shown, a key that stands for them, and
-# what they do.
-SEAT_HELP = (
-    ("arrows", "up", "Make your move"),
-    ("shift+↑", "shift+up", "Command that move (or WASD)"),
-    ("1-9", "1", "Obey that teammate"),
-    ("enter", "w", "Let your seat's policy move"),
-)
-OTHER_HELP = ("ctrl+p", "ctrl+p", "Find any key by its words"), ("ctrl+l", "?", "Repaint")
-NEEDS_A_SEAT = frozenset("aofchD")
+# Keys that Ctrl-P doesn't list: as they are shown, a key that stands for them, and what they do.
+UNNAMED = {
+    SEAT: (
+        ("arrows", "up", "Make your move"),
+        ("shift+↑", "shift+up", "Command that move (or WASD)"),
+        ("1-9", "1", "Obey that teammate"),
+        ("enter", "w", "Let your seat's policy move"),
+    ),
+    "Pages": (("ctrl+p", "ctrl+p", "Find any key by its words"), ("ctrl+l", "?", "Repaint")),
+}
 KEY_WIDTH, WIDEST = 38, 116
 
 
@@ -61,15 +62,16 @@ def draw_help(canvas: Canvas, frame: Frame) -> None:
     blind, seated = frame.snapshot.blind, frame.human is not None
     about = _paragraphs({"Teammates": ABOUT_BLIND} if blind else {"MATCH": ABOUT})
     # A key that the seat has bound makes a move instead.
-    hidden = {move.key for move in frame.own_seat.moves} if seated else NEEDS_A_SEAT
-    named = [(key, key, words) for key, (_, words) in NAMED.items() if key not in hidden]
-    keys: list[Phrase] = [
-        [strong(f"{shown:>7} "), f"{words:{KEY_WIDTH - 8}}"]
-        for shown, key, words in (*SEAT_HELP * seated, *named, *OTHER_HELP)
-        if key in frame.keys
-    ]
-    lines = wrap_all([*_rules(frame.stage), [], *about, []], inside.width)
-    lines += pack(keys, inside.width, "")
+    bound = {move.key for move in frame.own_seat.moves if seated}
+    lines = wrap_all([*_rules(frame.stage), [], *about], inside.width)
+    for heading, group in GROUPS.items():
+        named = [(key, key, words) for key, (_, words) in group.items() if key not in bound]
+        keys: list[Phrase] = [
+            [strong(f"{shown:>7} "), f"{words:{KEY_WIDTH - 8}}"]
+            for shown, key, words in (*UNNAMED.get(heading, ()), *named)
+            if key in frame.keys and (seated or heading != SEAT)
+        ]
+        lines += [[], [faint(heading)], *pack(keys, inside.width, "")] if keys else []
     lines += [] if blind else wrap_all([[], *_paragraphs(LEGEND)], inside.width)
     canvas.write_scrolled(inside, lines, frame.ui.scroll)
 

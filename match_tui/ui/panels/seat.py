@@ -87,7 +87,7 @@ def _arrows(seat: Seat) -> str:
     """The seat's arrow keys, if each does what it shows. Such keys need no explanation."""
     arrows = {key: move.label.split()[-1] for key, move in key_moves(seat).items() if key in ARROWS}
     plain = all(word in (key, KEY_SIGNS[key]) for key, word in arrows.items())
-    return "".join(KEY_SIGNS[key] for key in arrows) if plain else ""
+    return "".join(KEY_SIGNS[key] for key in ARROWS if key in arrows) if plain else ""
 
 
 def _hints(frame: Frame, *pairs: str) -> list[Phrase]:
@@ -202,7 +202,7 @@ def _commanding(frame: Frame, arrows: str) -> Phrase:
     if frame.order_keys:
         return []
     if not frame.has_move:
-        parts = [hints(arrows or "a key", f"tells {teammate + 1}")]
+        parts = [hints(arrows or "each key", f"tells {teammate + 1}")]
     elif frame.command_keys:
         signs = (KEY_SIGNS[key] for key in ARROWS if f"shift+{key}" in frame.command_keys)
         parts = [hints(f"shift+{arrows or ''.join(signs) or 'key'}", f"tells {teammate + 1}")]

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from textwrap import wrap
 from typing import Any, NamedTuple
 
@@ -41,20 +42,26 @@ _COLOUR_BITS = 24
 
 
 def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> None:
-    inside = canvas.box(title or [strong("World")], _score(frame))
+    usual: Phrase = [strong("World")]
+    if frame.human is not None and not frame.snapshot.blind:  # a blind seat's header says it
+        usual += [faint(" · you are "), who(frame.human)]
+    inside = canvas.box(title or usual, _score(frame))
     caption = PICTURES[type(frame.step.scene)].draw(inside, frame.step.scene, frame)
     hint: Phrase = []
+    mapped = frame.step.agents[frame.seat].trust_map or frame.stage.regions
     if frame.snapshot.secrets:
         hint = hints("h", "hides it again" if frame.snapshot.revealed else "reveals the rest")
-    elif frame.step.agents[frame.seat].trust_map or frame.stage.regions:
+    elif mapped and title is None and frame.ui.page != "trust":
         hint = hints("T", "shows the trust map")
     canvas.caption(joined(filter(None, [caption, hint]), faint(" · ")))
 
 
 def _score(frame: Frame) -> Phrase:
+    me, team = frame.step.agents[frame.me], fmean(frame.scores)
     if not frame.snapshot.blind:
-        return [faint("team "), number(sum(frame.scores) / len(frame.scores))]
-    me = frame.step.agents[frame.me]
+        differs = frame.human in frame.players and me.score != team
+        own: Phrase = [faint("you "), number(me.score), faint(" · ")] if differs else []
+        return [*own, faint("team "), number(team)]
     latest = [faint("last step "), signed(me.reward), faint(" · ")] * bool(me.reward)
     return [*latest, faint("your score "), number(me.score)] if frame.human in frame.players else []
 
@@ -160,7 +167,7 @@ def _free(taken: set[tuple[int, int]], x: int, y: int, size: int, width: int) ->
 
 
 def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
-    """The true advantages, each beside the trust that its listener has learned."""
+    """The true gain from each command, beside the trust that its listener has learned."""
     seats = len(scene.advantages)
     listeners = window(frame.seat, seats, (canvas.width - LABEL) // CELL)
     speakers = window(frame.seat, seats, canvas.height - 2)
@@ -172,7 +179,7 @@ def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
         for y in range(table.height):
             column.put(0, y, "│", FAINT)
         column.write_centred(0, [faint("to "), who(listener)])
-        column.write(1, 1, [faint(" true trust")])
+        column.write(1, 1, [faint(" gain trust")])
         for m, speaker in enumerate(speakers):
             y = 1 + pitch * (m + 1)
             table.write(1, y, [who(speaker)])
@@ -181,8 +188,9 @@ def draw_truth(canvas: Canvas, scene: Truth, frame: Frame) -> Phrase:
                 trust = frame.step.agents[listener].trust[speaker]
                 verdict = _verdict(truth, trust, frame)
                 column.write_right(y, [signed(truth), f"{trust:5.0%}", verdict])
-    more = " · tab shows more" if len(listeners) < seats or len(speakers) < seats else ""
-    return [_verdict(1, 1, frame), faint(" right "), _verdict(1, 0, frame), faint(f" wrong{more}")]
+    if len(listeners) < seats or len(speakers) < seats:
+        return [faint("tab shows more")]
+    return [_verdict(1, 1, frame), faint(" the trust fits the true gain")]
 
 
 def _verdict(truth: float, trust: float, frame: Frame) -> Word:

@@ -73,7 +73,7 @@ class StudyViewer:
     def draw(self) -> Canvas:
         view, self.changed = self._view, False
         if not isinstance(view, Form) and view.actions is not None:
-            view.ui.size, view.ui.size_is_assumed = self.ui.size, self.ui.size_is_assumed
+            view.ui.size = self.ui.size
             return view.draw()
         canvas = Canvas(*self.ui.size)
         if isinstance(view, Form):

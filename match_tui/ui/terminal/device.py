@@ -62,7 +62,7 @@ class Terminal(ExitStack):
         size = 0, 0
         with suppress(OSError):
             size = os.get_terminal_size(STDIN)
-        self.size, self.size_is_assumed = size if all(size) else ASSUMED_SIZE, not all(size)
+        self.size = size if all(size) else ASSUMED_SIZE
         with self.link.drawing() as display:
             display.reset(*self.size)
 
