@@ -32,7 +32,7 @@ def group(context: click.Context) -> None:
 
 @group.command("list")
 def list_recordings() -> None:
-    """List the recordings, from the oldest to the latest, with their sizes."""
+    """List the recordings and their sizes, the oldest first."""
     paths = recordings()
     width = max((len(path.stem) for path in paths), default=0)
     for path in paths:

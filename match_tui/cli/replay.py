@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from match_tui.cli.options import given_options, scenario_options
+from match_tui.cli.options import GroupedHelp, given_options, scenario_options
 from match_tui.cli.watch import screen_options
 from match_tui.core.errors import UserError
 from match_tui.scenarios.base import Settings
@@ -19,13 +19,13 @@ FROM_THE_TRACE = set(Settings.__struct_fields__) - {"add_method", "critic"}
 
 
 @scenario_options([Outside], without=FROM_THE_TRACE)
-@click.command("replay")
+@click.command("replay", GroupedHelp)
 @click.argument("name", metavar="[TRACE]", required=False)
 @click.option("--at", metavar="STEP", type=click.IntRange(0), default=0, help="Open at this step.")
 @click.option("--episode", metavar="N", type=click.IntRange(1), help="Open in this episode.")
 @click.option("--follow", is_flag=True, help="Show a running job's newest step, as tail -f would.")
 @screen_options
-@click.option("--scenario", metavar="ID", help="Your environment, class or TOML file, to play on.")
+@click.option("--scenario", metavar="ID", help="The SCENARIO of the game, if it was your own.")
 def command(
     name: str | None,
     at: int,
@@ -35,13 +35,13 @@ def command(
     scenario: str | None,
     **named: Any,
 ) -> None:
-    """Open a recorded game; by default the last one played.
+    """Open a recorded game in the debugger.
 
-    TRACE is a file, or a name from `match-tui recordings`. With --follow, the default is the
-    newest trace that a job is still writing.
+    TRACE is a file, or a name from `match-tui recordings`. The default is the last game played,
+    or with --follow the newest trace that a job is still writing.
 
     Opening a trace never loads code or checkpoints. To play on in a game that used your own, name
-    them again with --scenario and the options below it.
+    them again with --scenario, --policy, --critic or --add-method.
     """
     typed = given_options(named)
     if follow and (at or episode or options.humans or options.compare or options.paused):

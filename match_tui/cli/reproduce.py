@@ -30,7 +30,7 @@ from match_tui.files import Outputs
     "--jobs",
     metavar="J",
     default=min(os.cpu_count() or 1, 4),
-    help="Worker processes; by default one a core, up to 4.",
+    help="Worker processes. The default is one per core, up to 4.",
 )
 def command(experiment: str, out: Path | None, seed: int, jobs: int) -> None:
     """Run the paper's experiments, and compare the results.

@@ -20,8 +20,9 @@ from match_tui.scenarios.team import check_methods, make_minds, practice_note
     "--method",
     "methods",
     metavar="LIST",
+    multiple=True,
     help=f"Methods to compare, separated by commas: {', '.join(METHODS)}, oracle. "
-    "To give each seat its own, write thompson/none/ucb.",
+    "To give each seat its own, write thompson/none/ucb.  [default: adaptive]",
 )
 @click.option("--episodes", default=5000, metavar="N", help="The number of independent trials.")
 @click.option(
@@ -30,25 +31,22 @@ from match_tui.scenarios.team import check_methods, make_minds, practice_note
     metavar="K",
     help="Episodes in each trial. Agents keep what they learn from one to the next.",
 )
-@click.option("--jobs", default=1, metavar="N", help="Worker processes; -1 is one for each core.")
+@click.option("--jobs", default=1, metavar="N", help="Worker processes, or -1 for one per core.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
 def command(
     scenario: str,
-    methods: str | None,
+    methods: tuple[str, ...],
     episodes: int,
     shots: int,
     jobs: int,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Play many episodes and compare methods.
-
-    SCENARIO is a built-in name, a TOML file, or an environment's id, such as CartPole-v1.
-    """
+    """Play many episodes and compare methods."""
     with prints_to_stderr():
         check_trials(episodes, shots)
         settings = settings_from(scenario, options)
-        names = (settings.method if methods is None else methods).split(",")
+        names = ",".join(methods or [settings.method]).split(",")
         runs = [replace(settings, method=name.strip().lower()) for name in names]
         built = settings.build()
         for run in runs:

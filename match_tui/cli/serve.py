@@ -84,9 +84,9 @@ def _warm_parent(screen: Screen) -> WarmParent:
 @server_options
 @screen_options
 def command(scenario: str, server: ServerOptions, options: ScreenOptions, **given: Any) -> None:
-    """Host a game for browsers, and print a link for each --human seat.
+    """Host a game for browsers.
 
-    SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
+    It prints a link for each --human seat.
     """
     from match_tui.ui.launch import host_game
     from match_tui.web.server import serve

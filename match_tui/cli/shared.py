@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
+from match_tui.core.errors import UserError
 from match_tui.text import printable
 
 PATH = click.Path(path_type=Path)
@@ -20,8 +22,15 @@ out_option = click.option(
     required=True,
     metavar="DIR",
     type=PATH,
-    help="The folder for the data. The same command goes on from where it stopped.",
+    help="The folder for the data. Run the same command again to resume.",
 )
+
+
+def once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Refuses a repeated option, of which click would silently keep the last value."""
+    if len(set(values)) > 1:
+        raise UserError(f"{option.opts[0]} can be given only once")
+    return values[0] if values else None
 
 
 def say(text: str) -> None:

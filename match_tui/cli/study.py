@@ -10,7 +10,7 @@ from match_tui.cli.shared import PATH, ascii_option, out_option, prints_to_stder
 from match_tui.core.errors import UserError
 
 EXAMPLE = """\b
-FILE is TOML. It may add rounds, pages, a practice round and questions to this:
+FILE is TOML. It can also hold pages and questions, but this is enough:
   scenario = "gridworld"
   human = 1
   [conditions.paper]
@@ -36,13 +36,13 @@ command.add_command(serve_study)
 @command.command(epilog=EXAMPLE)
 @click.argument("file", type=PATH)
 @out_option
-@click.option("--participant", metavar="ID", help="Who is at this terminal.")
+@click.option("--participant", metavar="ID", help="The id of the person at this terminal.")
 @click.option(
     "--simulate",
     "count",
     metavar="N",
     type=click.IntRange(1, 10_000),
-    help="Let a script play N participants, in a folder of their own.",
+    help="Try the study with N scripted participants. Give them their own --out.",
 )
 @ascii_option
 def run(file: Path, out: Path, participant: str | None, count: int | None, ascii: bool) -> None:

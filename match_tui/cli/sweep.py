@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 CHARTS = 4  # of each kind, in the terminal
 
 EXAMPLE = """\b
-FILE is TOML. Any option of `run` may be fixed above [grid], or listed below it:
+FILE is TOML. Fix options of `run` above [grid], and vary them below it:
   scenario = "cartpole"
   episodes = 200
   [grid]
@@ -29,7 +29,7 @@ FILE is TOML. Any option of `run` may be fixed above [grid], or listed below it:
 @click.command("sweep", epilog=EXAMPLE)
 @click.argument("file", type=PATH)
 @out_option
-@click.option("--jobs", metavar="N", default=-1, help="Worker processes; -1 is one for each core.")
+@click.option("--jobs", metavar="N", default=-1, help="Worker processes, or -1 for one per core.")
 @click.option("--cluster", metavar="ADDRESS", help="Play on this Dask scheduler's workers.")
 def sweep(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
     """Play a grid of settings, and report it."""

@@ -24,17 +24,18 @@ from match_tui.scenarios.training import Q_EXPLORATION, UPDATES, Trained, train
 @click.option(
     "--kind", type=click.Choice(["v", "q"], case_sensitive=False), help="Train V(s), or Q(s, a)."
 )
-@click.option("--episodes", type=int, help="Episodes to play; one in five is held out.")
-@click.option("--discount", type=float, help="The critic's discount.")
+@click.option("--episodes", type=int, metavar="N", help="Episodes to play; a fifth is held out.")
+@click.option("--discount", type=float, metavar="D", help="The critic's discount.")
 @click.option(
     "--method", metavar="NAME", help="The method that the team plays with during training."
 )
 @click.option(
     "--explore",
     type=float,
+    metavar="P",
     help=f"The share of actions taken at random.  [default: 0 for V, {Q_EXPLORATION} for Q]",
 )
-@click.option("--updates", default=UPDATES, help="Steps of Adam for each network.")
+@click.option("--updates", default=UPDATES, metavar="N", help="Steps of Adam for each network.")
 def command(scenario: str, out: Path | None, **options: Any) -> None:
     """Train a scenario's critics (needs torch).
 

@@ -7,24 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from match_tui.cli.options import ScenarioCommand, scenario_options, settings_from
-from match_tui.cli.shared import PATH, ascii_option
-from match_tui.core.errors import UserError
+from match_tui.cli.options import GroupedHelp, ScenarioCommand, scenario_options, settings_from
+from match_tui.cli.shared import PATH, ascii_option, once
 from match_tui.scenarios import BUILT_IN
 from match_tui.scenarios.base import Settings
 
 if TYPE_CHECKING:
     from match_tui.ui.launch import ScreenOptions
 
-
-def _once(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
-    """Click would keep the last value in silence."""
-    if len(set(values)) > 1:
-        raise UserError(f"{option.opts[0]} can be given only once")
-    return values[0] if values else None
-
-
-_single = partial(click.option, multiple=True, callback=_once)
+_single = partial(click.option, multiple=True, callback=once)
 _flag = partial(click.option, is_flag=True)
 _OPTIONS = (
     click.option(
@@ -35,9 +26,7 @@ _OPTIONS = (
         metavar="SEAT",
         help="Give this seat, counted from 1, to a person. Repeat it for several people.",
     ),
-    _flag(
-        "--blind", help="See only what your seat may, until the debrief. Teammates are shuffled."
-    ),
+    _flag("--blind", help="Show only what your seat may know, and hide which teammate is which."),
     _single(
         "--tick",
         type=float,
@@ -49,15 +38,15 @@ _OPTIONS = (
         "--speed",
         type=float,
         metavar="STEPS_PER_S",
-        help="Steps a second; inf for full speed.  [default: 4]",
+        help="Steps a second, or inf for full speed.  [default: 4]",
     ),
     click.option(
         "--break",
         "breakpoints",
         multiple=True,
         metavar="WHEN",
-        help="Run until '2 follows 1', 'any ignores 4', 'hierarchy', 'advantage < -1' or "
-        "'3 finishes'. May be repeated.",
+        help="Run to a breakpoint, such as '2 follows 1', 'any ignores 4', 'hierarchy', "
+        "'advantage < -1' or '3 finishes'. May be repeated.",
     ),
     _single(
         "--compare",
@@ -96,10 +85,7 @@ def screen_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def watch(scenario: str, options: ScreenOptions, **given: Any) -> None:
-    """Watch any scenario, or play a seat.
-
-    SCENARIO is a built-in name, a TOML file, or an environment's id, such as FrozenLake-v1.
-    """
+    """Watch any scenario, or play a seat."""
     from match_tui.ui.launch import open_screen
 
     open_screen(game_settings(scenario, options, given), options=options)
@@ -114,8 +100,8 @@ def game_settings(scenario: str, options: ScreenOptions, given: dict[str, Any]) 
 
 def shortcut(name: str) -> click.Command:
     kind = BUILT_IN[name]
-    named = click.command(name, help=kind.summary)(screen_options(partial(watch, name)))
-    return scenario_options([kind])(named)
+    named = click.command(name, GroupedHelp, help=kind.summary)
+    return scenario_options([kind])(named(screen_options(partial(watch, name))))
 
 
 command = scenario_options()(

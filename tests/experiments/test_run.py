@@ -50,6 +50,16 @@ def test_the_table_shows_the_numbers_of_the_json(cli, run):
     assert row.replace(" to ", " ").split() == ["oracle", *(f"{number:.2f}" for number in numbers)]
 
 
+def test_a_repeated_method_is_added_to_the_list(run):
+    results = run("--method", "none", "--method", "ucb,obey", "--episodes", 2, "--max-steps", 2)
+    assert [result["method"] for result in results] == ["none", "ucb", "obey"]
+
+
+def test_a_second_critic_does_not_silently_replace_the_first(cli):
+    finished = cli("run", "gridworld", "--critic", "own", "--critic", "optimal")
+    assert finished.status == 2 and "--critic can be given only once" in finished.err
+
+
 def test_results_do_not_depend_on_the_number_of_workers(run):
     options = "--method", "thompson,random", "--episodes", "17000", "--max-steps", "3"
     assert run(*options, "--jobs", "2") == run(*options, "--jobs", "1")

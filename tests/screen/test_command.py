@@ -98,5 +98,7 @@ def test_a_module_is_imported_on_the_main_thread_and_keys_and_signals_outlast_it
 
 def test_the_help_says_which_worlds_take_an_option(cli):
     text = " ".join(cli("watch", "--help").out.split())
-    assert "--policy SPEC (kitchen, environments) " in text and "--map FILE (gridworld) " in text
-    assert "--seed N Seed" in text and "(kitchen" not in cli("kitchen", "--help").out
+    assert "Options for kitchen and your own environment: --policy SPEC " in text
+    assert "Options for gridworld: --map FILE " in text
+    assert "Options for every world: --seed N " in text
+    assert "--map" not in cli("kitchen", "--help").out
