@@ -1,5 +1,5 @@
 # PettingZoo doesn't install on a later Python than the one in .python-version.
-PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # The kitchen's peer in the tests. Its own requirements would put pygame over mpe2's pygame-ce.
 PEERS := overcooked==0.2.1 multi-agent-rlenv deprecated wrapt
