@@ -153,4 +153,7 @@ def episode_rows(scores: Floats, first_trial: int = 1) -> Iterator[list[tuple[fl
 
 
 def describe_trials(trials: int, shots: int) -> str:
-    return f"{trials:,} " + (f"trials of {shots} episodes" if shots > 1 else "episodes")
+    plural = "s" * (trials > 1)
+    return f"{trials:,} " + (
+        f"trial{plural} of {shots} episodes" if shots > 1 else f"episode{plural}"
+    )

@@ -113,7 +113,10 @@ def read_settings[S: Settings](
         if name not in kind.__struct_fields__:
             near = get_close_matches(name, kind.__struct_fields__, n=1, cutoff=0.75)
             hint = f"; did you mean {near[0]!r}?" if near else ""
-            raise UserError(f"{kind.__struct_config__.tag} has no option {key!r}{hint}")
+            if (world := kind.__struct_config__.tag) == "outside":
+                world = "this scenario"
+                hint = hint or "; the environment's own arguments go in `args` or --arg"
+            raise UserError(f"{world} has no option {key!r}{hint}")
         values[name] = _prepare(options[name], value, folder) if name in options else value
     try:
         return msgspec.convert(values, kind, strict=False)

@@ -84,7 +84,7 @@ def describe_practice(scenario: Scenario, settings: Settings) -> str:
     if not done:
         return f"Agents first practise alone ({options})."
     scores = "".join(
-        f" Seat {seat + 1} scored {got.own.mean():.4g}, and {got.random.mean():.4g} at random."
+        f" Seat {seat + 1} scored {got.own.mean():.4g} (random actions: {got.random.mean():.4g})."
         for seat, practice in sorted(done.items())
         if (got := practice.returns)
     )

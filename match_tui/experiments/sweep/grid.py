@@ -26,7 +26,8 @@ ROLES = Settings.roles
 HINTS = {
     "got array": "to vary an option, list it under [grid]",
     "Expected array": "under [grid], each value is a whole list, as in [[0, 1], [0, 0.5, 1]]",
-    "no option 'listener'": "for cross-play, name the seats' option, as in cross_play.policy",
+    "no option 'listener'": "for cross-play, name the option that fills the seats, as in "
+    "cross_play.policy = [...], and give cross_play.seats if there are more than two",
 }
 
 Label = str | int | float
