@@ -7,6 +7,7 @@ for each seat.
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from match_tui.core.override import Override
 from match_tui.scenes import Scene
@@ -50,6 +51,9 @@ class Seat(Struct, frozen=True, omit_defaults=True):
     moves: tuple[Move, ...] = ()  # every discrete action, or handy continuous ones
     bounds: tuple[Numbers, Numbers] | None = None  # lowest and highest continuous action
     adviser: bool = False  # only commands, and has no score
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "moves", tuple(self.moves))  # seats are hashed, and a list can't be
 
 
 class Rules(Struct, frozen=True):

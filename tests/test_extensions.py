@@ -11,6 +11,7 @@ import pytest
 
 import match_tui
 from match_tui.core.sampler import Feedback
+from match_tui.moves import key_moves
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CORRIDOR = f"{EXAMPLES / 'corridor.py'}:Corridor"
@@ -83,6 +84,11 @@ def test_arrows_move_walkers_up_to_the_walls_and_never_out_of_the_door() -> None
     drawn = [s.points[0][0] for s in scenario.scene(after.state[:, 0]).shapes if s.form == "marker"]
     assert drawn == [-3, -2, 0, 0]
     assert after.terminated[:3, 0].tolist() == [False, False, True]
+
+
+def test_a_seats_moves_may_be_given_as_a_list() -> None:
+    heads = match_tui.Move("heads", 0, "left")
+    assert key_moves(match_tui.Seat("guesser", [heads])) == {"left": heads}
 
 
 def test_workers_load_both_files_and_repeat_the_librarys_numbers() -> None:
