@@ -89,6 +89,15 @@ def test_shown_output_must_have_been_printed():
     assert lines_missing(shown, "3\n1") == lines_missing(shown, "1\n30") == ["  3"]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_a_page_names_each_file_that_its_commands_use(page):
+    """A reader doesn't see the comment that tells this test where to save a block."""
+    prose = BLOCK.sub("", page.read_text("utf-8"))
+    code = "".join(text for _, _, text, _ in blocks(page))
+    used = [file for file, *_ in blocks(page) if file and Path(file).stem in code]
+    assert [file for file in used if f"`{file}`" not in prose] == []
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
