@@ -1,5 +1,6 @@
 """`match-tui serve` and `match-tui study serve`: the screen in a browser."""
 
+import os
 import re
 import secrets
 from collections.abc import Callable
@@ -26,6 +27,7 @@ if TYPE_CHECKING:  # `--help` imports this module, also on Windows and without t
     from match_tui.web.server import ServerOptions
 
 TOKEN_FILE = ".link-token"  # in a study's folder, so that its link survives a restart
+VISITORS_PER_CORE = 10  # who can play in real time without late ticks
 
 _OPTIONS = (
     click.option(
@@ -45,7 +47,7 @@ _OPTIONS = (
     click.option(
         "--max-visitors",
         type=click.IntRange(1),
-        default=60,
+        default=VISITORS_PER_CORE * (os.process_cpu_count() or 1),
         metavar="N",
         help="Ask newcomers to come back later while this many are connected.",
     ),

@@ -142,7 +142,7 @@ class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     company: Company | None = None  # None if the viewer has the game to itself
     tick: float | None = None  # steps a second, in a real-time game
     ticking: bool = False  # its clock is running
-    steps_left: int = 0  # until the episode is cut off
+    steps_left: int = 0  # until the episode is cut off; 0 if that is unknown
     no_commands: bool = False  # the command channel is closed
     blind: bool = False
     sight: Scene | None = None  # replaces a picture that a blind seat may not see

@@ -15,6 +15,7 @@ from match_tui.records import Step
 from match_tui.scenes import Plane
 
 FILTERED_STEPS = 256  # that each reader keeps
+ENDLESS = 10_000  # steps; so high a limit only stands in for one that the environment doesn't state
 _FILE = re.compile(r"[/\\]|\.[A-Za-z]")  # matches a name that may hold a path
 
 
@@ -39,7 +40,9 @@ def take_snapshot(
         company=_company(session, viewer, join_command) if session.shared else None,
         tick=session.tick,
         ticking=session.ticking,
-        steps_left=episode.max_steps - episode.step.step if episode else 0,
+        steps_left=episode.max_steps - episode.step.step
+        if episode and episode.max_steps < ENDLESS
+        else 0,
         refusal=refusal,
     )
     if human is not None:

@@ -135,8 +135,8 @@ class Frame:
         steps = len(self.extent) - 1
         if not self.branch.live or self.steps[self.extent[-1]].done:
             return max(steps, 1)
-        if self.snapshot.tick:  # the axis then agrees with the clock
-            return max(steps + self.snapshot.steps_left, 1)
+        if self.snapshot.tick and self.snapshot.steps_left:  # the axis then agrees with the clock
+            return steps + self.snapshot.steps_left
         return max(FIRST_SPAN, 1 << steps.bit_length())
 
     @cached_property

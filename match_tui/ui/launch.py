@@ -19,7 +19,7 @@ from match_tui.play.controls import Controls
 from match_tui.play.game import Game
 from match_tui.play.hosting import Host
 from match_tui.play.owner import Owner
-from match_tui.play.requests import Compare
+from match_tui.play.requests import Compare, Refresh
 from match_tui.play.session import Session, Viewer
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
@@ -110,6 +110,7 @@ def host_game(
         _check(game, None, options)
         begin = partial(_begin, game, Opening(), None, 0, options, shared=True)
         with Host(Owner(begin), settings.name) as host:
+            host.owner.do(lambda session: session.apply(Refresh()))  # so that agents practise now
             yield host
     _report(game, options.blind)
 

@@ -11,7 +11,7 @@ from match_tui.moves import spoken, worded
 from match_tui.records import Command, Stage, Step
 from match_tui.ui.canvas import Canvas, pack, wrap_all
 from match_tui.ui.frame import RECENT, Frame
-from match_tui.ui.panels.world import PICTURES
+from match_tui.ui.panels.world import EVENTS
 from match_tui.ui.words import Phrase, Word, faint, joined, ranking, signed, strong, who
 
 BETWEEN = faint(" · ")
@@ -122,8 +122,8 @@ def _events(stage: Stage, before: Step, step: Step) -> Iterator[Phrase]:
         yield [strong(f"method changed to {step.method}")]
     for seat in finishers(before, step):
         yield [who(seat), strong(" finished")]
-    if type(before.scene) is type(step.scene):
-        yield from PICTURES[type(step.scene)].events(stage, before, step)
+    if type(before.scene) is type(step.scene) and (events := EVENTS.get(type(step.scene))):
+        yield from events(stage, before, step)
     if before.hierarchy != step.hierarchy:
         yield [strong("hierarchy now "), *ranking(step.hierarchy)]
 

@@ -12,7 +12,7 @@ from match_tui.records import Hierarchy
 
 Tone = Literal["", "strong", "faint", "good", "bad", "key", "badge", "alarm"]
 FAINT = "dim"
-_SEATS = ("cyan", "magenta", "yellow", "green", "bright_blue", "red")
+_SEATS = ("cyan", "bright_magenta", "yellow", "green", "bright_blue", "red")
 _TONES = {
     "": "",
     "strong": "bold",

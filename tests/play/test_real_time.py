@@ -117,3 +117,9 @@ def test_a_key_that_just_misses_a_tick_counts_for_the_next(tick):
     person.owner.do(lambda session: session.play_step())
     person.controller._start(actions.do("move_key", "down"))  # before it has seen that step
     assert moves(tick(person.press())) == [STAY, STAY, DOWN]
+
+
+@pytest.mark.parametrize(("limit", "shown"), [(90, True), (None, False)])
+def test_the_time_left_shows_only_if_the_episode_has_a_stated_limit(limit, shown):
+    header = start("CliffWalking-v1", human=0, tick=1, max_steps=limit).text.splitlines()[0]
+    assert ("1:30 left" in header, "left" in header) == (shown, shown)

@@ -64,7 +64,7 @@ def test_the_trust_map_stands_beside_the_regions_and_needs_no_colour(game):
     assert learned == ["[1]23", "33"] and regions == ["[1]223", "1233"]
     assert "the maps agree in 5 of 5 cells" in "".join(lines(canvas))
     y = next(y for y, line in enumerate(lines(canvas)) if y > 1 and "[" in line)
-    assert canvas.styles[y][canvas.row(y).index("2")] == "bold reverse magenta"
+    assert canvas.styles[y][canvas.row(y).index("2")] == "bold reverse bright_magenta"
 
 
 def test_the_trust_map_says_when_there_is_none(game):

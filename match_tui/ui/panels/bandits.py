@@ -103,7 +103,7 @@ def _draw_chances(
         if arm is not None:
             figure = f"{chances[arm]:{FIGURE}.0%}" if figures else " "
             x = column.put(0, y, figure, FAINT if chances[arm] < 0.5 else "")
-            if chances[arm]:
+            if chances[arm] and column.width - x > 1:
                 style = FAINT if arm == seat else colour(arm)
                 column.put(x, y, bar(chances[arm], column.width - x, frame.ascii), style)
 

@@ -17,7 +17,7 @@ from match_tui.ui.words import FAINT, Phrase, Word, colour, faint, ranking, sign
 _PENS = {"followed": "━┃┏┓┗┛", "ignored": "┄┆╭╮╰╯", "illegal": "┄┆╭╮╰╯", "pending": "─│╭╮╰╯"}
 _ASCII_PENS = {"followed": "=H####", "ignored": ".:..''", "illegal": ".:..''", "pending": "-|++++"}
 _RANK = ("followed", "illegal", "pending", "ignored")  # who gets a lane first, and is drawn on top
-ROOMY = 4  # columns for each agent; with fewer, only the chosen one's ignored commands are drawn
+CROWD = 8  # agents; among more, the chosen one's commands get their lanes first
 
 
 class Node(NamedTuple):
@@ -43,11 +43,9 @@ def draw_graph(canvas: Canvas, frame: Frame) -> None:
     # In a world with a delay, the commands in transit would double the edges.
     answered = [command for command in step.commands if command.fate != "pending"]
     commands = sorted(answered or step.commands, key=lambda c: _RANK.index(c.fate))
-    if len(seats) > 8:
+    if len(seats) > CROWD:
         commands.sort(key=lambda c: frame.seat not in (c.speaker, c.listener))
     shown = [c for c in commands if c.speaker in nodes and c.listener in nodes]
-    if width < ROOMY:
-        shown = [c for c in shown if c.fate != "ignored" or frame.seat in (c.speaker, c.listener)]
     down = [c for c in shown if nodes[c.speaker].left < nodes[c.listener].left]
     up = [c for c in shown if c not in down]
     drawn = _draw_side(row, middle - rim, -1, down, nodes, frame)

@@ -38,7 +38,7 @@ def draw_header(canvas: Canvas, frame: Frame) -> None:
 
 def _clock(frame: Frame) -> Phrase:
     snapshot = frame.snapshot
-    if snapshot.tick is None or not frame.at_front or frame.step.done:
+    if not (snapshot.tick and snapshot.steps_left and frame.at_front) or frame.step.done:
         return []
     minutes, seconds = divmod(math.ceil(snapshot.steps_left / snapshot.tick), 60)
     return [Word(f" {minutes}:{seconds:02} left ", "badge" if snapshot.ticking else ""), " "]
@@ -83,7 +83,7 @@ def draw_company(canvas: Canvas, frame: Frame, company: Company) -> None:
         names = joined((["a player" if n is None else who(n)] for n in seats), ", ")
         line += [strong(before), *names, after] if seats else []
     if company.missing and company.join:
-        line += [faint("To join, run "), strong(company.join), "  "]
+        line += [faint("Run "), strong(company.join), "  "]
     if company.missing and "H" in frame.keys:
         line += hints("H", "fills the seat")
     canvas.write(0, 0, line)

@@ -47,7 +47,10 @@ def draw_worlds(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
 
 def draw_outcomes(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
     left, right = canvas.columns(2)
-    _draw_both_scores(left, frames)
+    scores = left.box([strong("Outcomes" if frames[1].step.done else "Scores so far")])
+    a, b = (frame.scores for frame in frames)
+    if not _draw_scores(scores, frames[1], ("A", "B", "B − A"), a, b, gain=-1):
+        left.caption([faint("tab shows more")])
     inside = right.box([strong("Team score")], hints("x", "swap", "v", "B alone"))
     for y, (letter, frame) in enumerate(zip(LETTERS, frames, strict=True)):
         progress = faint(f" {'ended at' if frame.step.done else 'at'} {frame.step.step}: ")
@@ -57,14 +60,6 @@ def draw_outcomes(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
         for frame, letter, colour in zip(frames, LETTERS, ("bright_blue", "yellow"), strict=True)
     ]
     draw_curves(inside.part(0, 2), frames[0], curves, max(frame.span for frame in frames))
-
-
-def _draw_both_scores(canvas: Canvas, frames: tuple[Frame, Frame]) -> None:
-    frame = frames[1]
-    inside = canvas.box([strong("Outcomes" if frame.step.done else "Scores so far")])
-    a, b = (side.scores for side in frames)
-    if not _draw_scores(inside, frame, ("A", "B", "B − A"), a, b, gain=-1):
-        canvas.caption([faint("tab shows more")])
 
 
 def _draw_scores(

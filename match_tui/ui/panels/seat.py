@@ -26,6 +26,7 @@ from match_tui.ui.words import Phrase, Word, cached, faint, hints, joined, key, 
 
 MARGIN = 9
 KEY_ROWS = 3
+_COMPASS = "left", "up", "down", "right"  # some fonts join ← and → into one arrow
 CLOCK = 26  # columns that the keys leave for what the next tick does
 
 Row = tuple[str, Phrase, Phrase]  # a name, news, and a hint on the right if there is room
@@ -87,7 +88,7 @@ def _arrows(seat: Seat) -> str:
     """The seat's arrow keys, if each does what it shows. Such keys need no explanation."""
     arrows = {key: move.label.split()[-1] for key, move in key_moves(seat).items() if key in ARROWS}
     plain = all(word in (key, KEY_SIGNS[key]) for key, word in arrows.items())
-    return "".join(KEY_SIGNS[key] for key in ARROWS if key in arrows) if plain else ""
+    return "".join(KEY_SIGNS[key] for key in _COMPASS if key in arrows) if plain else ""
 
 
 def _hints(frame: Frame, *pairs: str) -> list[Phrase]:
@@ -204,7 +205,7 @@ def _commanding(frame: Frame, arrows: str) -> Phrase:
     if not frame.has_move:
         parts = [hints(arrows or "each key", f"tells {teammate + 1}")]
     elif frame.command_keys:
-        signs = (KEY_SIGNS[key] for key in ARROWS if f"shift+{key}" in frame.command_keys)
+        signs = (KEY_SIGNS[key] for key in _COMPASS if f"shift+{key}" in frame.command_keys)
         parts = [hints(f"shift+{arrows or ''.join(signs) or 'key'}", f"tells {teammate + 1}")]
     else:
         parts = _hints(frame, "c", "commands a teammate")

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from textwrap import wrap
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
@@ -46,7 +46,7 @@ def draw_world(canvas: Canvas, frame: Frame, title: Phrase | None = None) -> Non
     if frame.human is not None and not frame.snapshot.blind:  # a blind seat's header says it
         usual += [faint(" · you are "), who(frame.human)]
     inside = canvas.box(title or usual, _score(frame))
-    caption = PICTURES[type(frame.step.scene)].draw(inside, frame.step.scene, frame)
+    caption = PICTURES[type(frame.step.scene)](inside, frame.step.scene, frame)
     hint: Phrase = []
     mapped = frame.step.agents[frame.seat].trust_map or frame.stage.regions
     if frame.snapshot.secrets:
@@ -200,18 +200,13 @@ def _verdict(truth: float, trust: float, frame: Frame) -> Word:
     return Word(right, "good") if (truth > 0) == (trust > 0.5) else Word(wrong, "bad")
 
 
-class Picture(NamedTuple):
-    """How one kind of scene is drawn, and what the log says happened between two of them."""
-
-    draw: Callable[[Canvas, Any, Frame], Phrase]
-    events: Callable[[Stage, Step, Step], Iterable[Phrase]] = lambda stage, before, step: ()
-
-
-PICTURES = {
-    Tiles: Picture(draw_tiles),
-    Plane: Picture(draw_plane),
-    Truth: Picture(draw_truth),
-    Text: Picture(draw_text),
-    Pixels: Picture(draw_pixels),
-    Cooking: Picture(draw_cooking, cooking_events),
+PICTURES: dict[type, Callable[[Canvas, Any, Frame], Phrase]] = {
+    Tiles: draw_tiles,
+    Plane: draw_plane,
+    Truth: draw_truth,
+    Text: draw_text,
+    Pixels: draw_pixels,
+    Cooking: draw_cooking,
 }
+# What the log says happened between two scenes of a kind.
+EVENTS: dict[type, Callable[[Stage, Step, Step], Iterable[Phrase]]] = {Cooking: cooking_events}

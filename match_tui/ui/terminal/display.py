@@ -64,7 +64,9 @@ class Display:
         output, pen, row = [], Pen(), None
         for y, shown in self._shown.items():
             wanted, cursor = self._wanted.get(y, [])[: len(shown)], None
-            for x in compress(count(), map(ne, wanted, shown)) if wanted != shown else ():
+            if wanted == shown:
+                continue
+            for x in compress(count(), map(ne, wanted, shown)):
                 text, ink = wanted[x]
                 if not text:
                     continue
