@@ -90,7 +90,7 @@ def missing_package(error: ModuleNotFoundError, folder: Path = Path()) -> UserEr
 
 
 def look_in(*folders: Path) -> None:
-    """Add folders to the import path, where they stay for late imports and for joblib's workers.
+    """Add folders to the import path, where they stay for late imports and for worker processes.
 
     They come last, so that a user's `random.py` can't stand in for a module that we import.
     """

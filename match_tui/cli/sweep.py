@@ -37,20 +37,19 @@ def sweep(file: Path, out: Path, jobs: int, cluster: str | None) -> None:
         raise click.UsageError("give --jobs or --cluster, not both; a cluster has its own workers")
     from match_tui.experiments.report.figures import PLOTS_HINT, can_plot
     from match_tui.experiments.sweep.folder import SweepFolder
-    from match_tui.experiments.sweep.prepare import prepare
     from match_tui.experiments.sweep.runner import SweepRun
     from match_tui.experiments.workers import count_workers
 
     workers = count_workers(jobs) if cluster is None else cluster
     try:
         with prints_to_stderr():
-            prepared = prepare(file, progress_bar, folder := SweepFolder(out))
-            report = SweepRun(prepared, folder, workers, progress_bar, _tell).finish()
+            run = SweepRun(file, SweepFolder(out), workers, progress_bar, _tell)
+            report = run.finish()
     except KeyboardInterrupt:
         _tell("Stopped. Run the same command again to go on from the finished shards.")
         sys.exit(130)
     _print_report(report, out)
-    trusted = ["--sweep", str(file)] if prepared.runs_code else []
+    trusted = ["--sweep", str(file)] if run.runs_code else []
     say(f"\nThe whole report is {out / 'report.md'}, beside its CSV files.")
     if not can_plot():
         click.echo(PLOTS_HINT)

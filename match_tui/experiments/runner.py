@@ -61,7 +61,7 @@ def run_trials(
             totals.add(next(finished))
             progress(totals.count - before)
         results.append(totals.result(settings.method))
-    next(finished, None)  # joblib warns of a generator that wasn't run to its end
+    next(finished, None)  # workers are kept only if their generator is run to its end
     return results
 
 

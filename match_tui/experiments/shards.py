@@ -76,14 +76,15 @@ def run_packed(run: bytes, index: int, trials: int, shots: int) -> ShardResult:
 
 def probe_packed(run: bytes) -> Behaviour:
     """Workers probe, since a probe would advance a random generator that the user's code keeps."""
-    return repeated_probe(*_unpack(run))
+    return repeated_probe(*unpack(run))
 
 
 def warn_of_one_job(cause: str) -> None:
     logging.getLogger(__name__).warning("Using one job. Workers can't run this code: %r", cause)
 
 
-def _unpack(run: bytes) -> tuple[Settings, Scenario]:
+def unpack(run: bytes) -> tuple[Settings, Scenario]:
+    """Refuses a run whose release or fingerprint isn't that of this process."""
     releases, content = pickle.loads(run)
     if releases != RELEASES:
         raise UserError(f"a worker has {RELEASES}, where the sweep began with {releases}")
@@ -103,4 +104,4 @@ def _unpack(run: bytes) -> tuple[Settings, Scenario]:
 
 
 # A run's shards come one after the other, and share the practice that its scenario keeps.
-_unpack_once = lru_cache(maxsize=1)(_unpack)
+_unpack_once = lru_cache(maxsize=1)(unpack)

@@ -4,10 +4,11 @@ import os
 import signal
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, as_completed
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -15,7 +16,11 @@ from threadpoolctl import ThreadpoolController
 from match_tui.core.errors import UserError
 
 MAX_JOBS = 1024
+IDLE_SECONDS = 300  # after which a worker ends
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 
+_executors: dict[tuple[int, object], Any] = {}  # the latest call's, by its `jobs` and `pool`
 _thread_pools = cache(ThreadpoolController)  # finding the loaded libraries takes milliseconds
 
 
@@ -50,29 +55,37 @@ def in_workers[T](
     """`function(*task)` for each task, `jobs` at a time, and never in this process.
 
     Tasks are taken as workers become free. The previous call's workers are reused, with the
-    modules that they have imported, unless `pool` differs from that call's.
+    modules that they have imported, unless `jobs` or `pool` differs from that call's.
     """
-    from concurrent.futures import BrokenExecutor
-
-    from joblib import Parallel, delayed, parallel_config
-
-    # After Ctrl-C or an error, joblib would advise the user to ask for fewer tasks.
-    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
-    with parallel_config(
-        "loky", inner_max_num_threads=1, initializer=_serve, initargs=(os.getpid(), pool)
-    ):
-        parallel = Parallel(
-            max(jobs, 2),  # joblib would run a single job in this process
-            pre_dispatch=1 if jobs == 1 else 2 * jobs,
-            batch_size=1,
-            return_as="generator" if ordered else "generator_unordered",
-        )
+    executor, tasks, queue = _executor(jobs, pool), iter(tasks), list[Future[T]]()
+    room = jobs * (8 if ordered else 2)  # in order, quick tasks must wait behind a slow one
     try:
+        while True:
+            queue += (executor.submit(function, *task) for task in islice(tasks, room - len(queue)))
+            if not queue:
+                return
+            queue.remove(finished := queue[0] if ordered else next(as_completed(queue)))
+            yield finished.result()
+    except BaseException as error:
+        _executors.pop((jobs, pool), executor).shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise WorkerDied("a worker died, from a crash or for lack of memory") from None
+        raise
+
+
+def _executor(jobs: int, pool: object) -> Any:
+    """Unlike `multiprocessing`, loky starts workers without running the user's script again."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    if (jobs, pool) not in _executors:
+        while _executors:
+            _executors.popitem()[1].shutdown()
+        _executors[jobs, pool] = ProcessPoolExecutor(
+            jobs, timeout=IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+        )
         with _ignoring_ctrl_c():
-            results = parallel(delayed(function)(*task) for task in tasks)
-        yield from results
-    except BrokenExecutor:
-        raise WorkerDied("a worker died, from a crash or for lack of memory") from None
+            _executors[jobs, pool].submit(int)  # the first task starts the workers
+    return _executors[jobs, pool]
 
 
 @contextmanager
@@ -85,7 +98,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
         yield
 
 
-def _serve(parent: int, pool: object) -> None:
+def _serve(parent: int) -> None:
     """Make a worker ignore Ctrl-C, and end when its parent does, even after `kill -9`."""
 
     def watch() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from match_tui.experiments.sweep import engines
+from match_tui.experiments.sweep.folder import Failure
 
 providers = cache(metadata.packages_distributions)  # it reads every installed package
 
@@ -28,10 +29,11 @@ def sweep(cli, tmp_path, monkeypatch):
         with pytest.MonkeyPatch.context() as patch:
             if not options:
                 patch.setattr(engines, "on_this_machine", in_this_process)
+                patch.setattr("match_tui.experiments.shards._imported", {})  # as in a new worker
             return cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / out, *options)
 
-    def in_this_process(tasks, jobs):
-        return engines.in_this_process(tasks)
+    def in_this_process(tasks, **options):
+        yield from ((name, Failure.catching(task)) for name, task in tasks)
 
     return run
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 import pandas as pd
 
 from match_tui.experiments.sweep import engines
-from match_tui.experiments.sweep.folder import SweepFolder
+from match_tui.experiments.sweep.folder import ShardId, SweepFolder
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
 
 SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
@@ -50,8 +50,10 @@ def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_p
 def test_a_cell_that_only_waited_on_dying_workers_is_not_blamed(sweep, tmp_path, monkeypatch):
     def engine(tasks, **options):
         tasks = list(tasks)
-        ucb = SweepFolder(tmp_path / "out").read_plan().cells[0].key
-        deadly = any(shard.key == ucb for shard, _ in tasks)
+        shards = [name for name, _ in tasks if isinstance(name, ShardId)]
+        deadly = any(
+            s.key == SweepFolder(tmp_path / "out").read_plan().cells[0].key for s in shards
+        )
         yield from ((shard, None if deadly else task()) for shard, task in tasks)
 
     monkeypatch.setattr(engines, "on_cluster", engine)

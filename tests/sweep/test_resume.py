@@ -88,6 +88,23 @@ def test_failing_cells_are_reported_and_the_rest_finish(sweep, cli, toy, tmp_pat
     assert any("in step" in path.read_text() for path in tmp_path.glob("out/errors/*"))
 
 
+def test_a_policy_that_raises_while_practice_is_timed_fails_only_its_cell(sweep, toy, tmp_path):
+    (tmp_path / f"{toy}_bad.py").write_text("def act(seen):\n    raise KeyError('mine')")
+    text = 'scenario = "CartPole-v1"\nepisodes = 1\nmax_steps = 2\n[grid]\n'
+    sweep(text + f'policy = ["{toy}_bad:act", "random"]\nmethod = ["adaptive"]')
+    assert pd.read_csv(tmp_path / "out/cells.csv").status.tolist() == ["failed", "finished"]
+
+
+def test_one_job_is_one_process(sweep, toy, tmp_path):
+    (tmp_path / f"{toy}_pid.py").write_text(
+        "import os\nopen(f'{__file__}-{os.getpid()}', 'w').close()\nact = lambda seen: 0"
+    )
+    text = f'policy = "{toy}_pid:act"\n' + toy_sweep(toy, "none").replace("0, 1", "0, 1, 2, 3")
+    assert sweep(text, "--jobs=1").status == 0
+    importers = {path.name.rpartition("-")[2] for path in tmp_path.glob("*_pid.py-*")}
+    assert len(importers - {str(os.getpid())}) == 1
+
+
 def test_a_mended_cell_joins_the_finished_ones(sweep, tmp_path):
     text = SMALL.replace('map = "map.txt"\n', "") + 'map = ["map.txt", "other.txt"]'
     (tmp_path / "other.txt").write_text("S#E")

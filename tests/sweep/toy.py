@@ -1,6 +1,5 @@
 """An outside environment that can misbehave. Tests copy it beside their sweep file."""
 
-import multiprocessing
 import os
 import time
 from pathlib import Path
@@ -30,7 +29,7 @@ class Toy(gymnasium.Env):
     def step(self, action):
         if self.fault == "raise" or (self.fault == "flaky" and GATE.exists()):
             raise RuntimeError("the toy broke")
-        if self.fault == "crash" and multiprocessing.parent_process():
+        if self.fault == "crash":
             os._exit(1)
         while self.time == PROBE_STEPS and GATE.exists():
             GATE.with_name(f"waiting-{os.getpid()}").touch()

@@ -1,7 +1,7 @@
 """Gets a sweep's tasks done, on this machine or on a Dask cluster, though workers may die."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
 from contextlib import closing
 from importlib import import_module
 from itertools import count, islice, starmap
@@ -9,13 +9,13 @@ from threading import Lock
 from typing import Any
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.sweep.folder import Failure, ShardId
+from match_tui.experiments.sweep.folder import Failure
 from match_tui.experiments.workers import WorkerDied, in_workers
 
-# An engine draws tasks as workers come free, and yields their results in any order. The result is
-# None for a task that was lost with its worker, and the engine may stop after that.
-Tasks = Iterator[tuple[ShardId, Callable[[], Any]]]
-Results = Generator[tuple[ShardId, Any]]
+# An engine draws named tasks as workers come free, and yields each name with its result, in any
+# order. The result is None for a task that was lost with its worker, and the engine may then stop.
+Tasks = Iterator[tuple[Hashable, Callable[[], Any]]]
+Results = Generator[tuple[Any, Any]]
 Engine = Callable[[Tasks], Results]
 
 CONNECT_SECONDS = 10
@@ -25,60 +25,58 @@ DIED = Failure("its worker died each time, from a crash or for lack of memory")
 _ONE_THREAD = Lock()  # environments, and the global seeds that they use, aren't safe in threads
 
 
-def perform[T](
+def perform[Name](
     engine: Engine,
-    shards: Iterable[ShardId],
-    task: Callable[[ShardId], Callable[[], T]],
-    deliver: Callable[[ShardId, T | Failure], None],
+    cells: Mapping[Name, str],
+    task: Callable[[Name], Callable[[], Any]],
+    deliver: Callable[[Name, Any], None],
 ) -> None:
-    """Do the task of each shard, and deliver its result. A cell stops at its first failure."""
-    left, failed = dict.fromkeys(shards), set[str]()
+    """Do each named task, and deliver its result or its `Failure`.
 
-    def finish(shard: ShardId, result: T | Failure) -> None:
-        del left[shard]
-        if shard.key not in failed:
-            deliver(shard, result)
+    `cells` has the key of each task's cell. A cell stops at its first failure.
+    """
+    left, failed = dict(cells), set[str]()
+
+    def finish(name: Name, result: object) -> None:
+        if left.pop(name) not in failed:
+            deliver(name, result)
         if isinstance(result, Failure):
-            failed.add(shard.key)
+            failed.add(cells[name])
 
-    def attempt(batch: list[ShardId]) -> list[ShardId]:
-        """Returns the shards that were lost with a worker. The rest of their cells wait."""
+    def attempt(batch: list[Name]) -> list[Name]:
+        """Returns the tasks that were lost with a worker. The rest of their cells wait."""
         lost, suspects = [], set()
-        tasks = ((s, task(s)) for s in batch if s.key not in failed and s.key not in suspects)
+        tasks = ((n, task(n)) for n in batch if cells[n] not in failed and cells[n] not in suspects)
         with closing(engine(tasks)) as results:
-            for shard, result in results:
+            for name, result in results:
                 if result is None:
-                    lost.append(shard)
-                    suspects.add(shard.key)
+                    lost.append(name)
+                    suspects.add(cells[name])
                 else:
-                    finish(shard, result)
+                    finish(name, result)
         return lost
 
-    while batch := [shard for shard in left if shard.key not in failed]:
-        # A shard is to blame only if it kills its worker while nothing else runs.
-        for shard in attempt(batch):
-            if shard.key not in failed and attempt([shard]):
-                finish(shard, DIED)
+    while batch := [name for name, key in left.items() if key not in failed]:
+        # A task is to blame only if it kills its worker while nothing else runs.
+        for name in attempt(batch):
+            if cells[name] not in failed and attempt([name]):
+                finish(name, DIED)
 
 
-def in_this_process(tasks: Tasks) -> Results:
-    yield from starmap(_do, tasks)
+def on_this_machine(tasks: Tasks, jobs: int, pool: object = None) -> Results:
+    """A dead worker takes the whole pool with it, and so all the tasks in hand."""
+    in_hand: dict[Hashable, None] = {}
 
-
-def on_this_machine(tasks: Tasks, jobs: int) -> Results:
-    """A dead worker takes joblib's pool with it, and so all the tasks in hand."""
-    in_hand: dict[ShardId, None] = {}
-
-    def hand_out(shard: ShardId, task: Callable[[], Any]) -> tuple[ShardId, Callable[[], Any]]:
-        in_hand[shard] = None
-        return shard, task
+    def hand_out(name: Hashable, task: Callable[[], Any]) -> tuple[Hashable, Callable[[], Any]]:
+        in_hand[name] = None
+        return name, task
 
     try:
-        for shard, result in in_workers(_do, starmap(hand_out, tasks), jobs, ordered=False):
-            del in_hand[shard]
-            yield shard, result
+        for name, result in in_workers(_do, starmap(hand_out, tasks), jobs, False, pool):
+            del in_hand[name]
+            yield name, result
     except WorkerDied:
-        yield from ((shard, None) for shard in list(in_hand))
+        yield from ((name, None) for name in in_hand)
 
 
 def on_cluster(tasks: Tasks, address: str, tell: Callable[[str], None]) -> Results:
@@ -103,22 +101,22 @@ def on_cluster(tasks: Tasks, address: str, tell: Callable[[str], None]) -> Resul
 def _gather(dask: Any, client: Any, tasks: Tasks) -> Results:
     """Dask gives up on a task whose worker has died four times, even if it only waited there."""
     running = dask.as_completed(loop=client.loop)
-    in_hand: dict[Any, ShardId] = {}
+    in_hand: dict[Any, Hashable] = {}
     priorities = count(0, -1)  # in any other order, a worker would build and practise a run again
     while True:
-        for shard, task in islice(tasks, QUEUED - len(in_hand)):
-            future = client.submit(_do, shard, task, pure=False, priority=next(priorities))
-            in_hand[future] = shard
+        for name, task in islice(tasks, QUEUED - len(in_hand)):
+            future = client.submit(_do, name, task, pure=False, priority=next(priorities))
+            in_hand[future] = name
             running.add(future)
         if not in_hand:
             return
-        shard = in_hand.pop(future := next(running))
+        name = in_hand.pop(future := next(running))
         try:
             yield future.result()
         except dask.KilledWorker:
-            yield shard, None
+            yield name, None
 
 
-def _do[T](shard: ShardId, task: Callable[[], T]) -> tuple[ShardId, T | Failure]:
+def _do[T](name: Hashable, task: Callable[[], T]) -> tuple[Hashable, T | Failure]:
     with _ONE_THREAD:
-        return shard, Failure.catching(task)
+        return name, Failure.catching(task)

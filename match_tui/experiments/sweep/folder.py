@@ -8,7 +8,7 @@ All other files are made from these.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from traceback import format_exception
@@ -17,7 +17,6 @@ from zipfile import BadZipFile
 
 import numpy as np
 from msgspec import Meta, Struct, field, json
-from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.experiments.shards import ShardResult, shard_sizes
@@ -92,10 +91,6 @@ class SweepPlan(Struct, frozen=True, kw_only=True):
 
     def name(self, cell: Cell) -> str:
         return describe(self.axes, cell.labels) or "all seeds"
-
-    def with_fingerprints(self, by_key: Mapping[str, Fingerprint]) -> Self:
-        cells = (replace(c, fingerprint=by_key.get(c.key, c.fingerprint)) for c in self.cells)
-        return replace(self, cells=tuple(cells))
 
     def shards(self, cell: Cell) -> Iterator[ShardId]:
         for seed in cell.seeds if cell.shard_size else ():

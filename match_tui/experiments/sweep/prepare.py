@@ -3,86 +3,127 @@
 import hashlib
 import platform
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.experiments.shards import RELEASES
+from match_tui.experiments.shards import RELEASES, pack, unpack
+from match_tui.experiments.sweep.engines import Engine, perform
 from match_tui.experiments.sweep.folder import PLAN, Cell, Failure, Sources, SweepFolder, SweepPlan
 from match_tui.experiments.sweep.grid import read_grid
 from match_tui.files import digest
-from match_tui.progress import Progress, no_progress
+from match_tui.progress import Progress
 from match_tui.scenarios import is_built_in, store_settings
 from match_tui.scenarios.base import Settings
-from match_tui.scenarios.fingerprint import Fingerprint, hash_files
-from match_tui.scenarios.team import fix_practice, keep_practice, will_practise
+from match_tui.scenarios.fingerprint import Behaviour, Fingerprint, hash_files, repeated_probe
+from match_tui.scenarios.team import check_methods, fix_practice, keep_practice, will_practise
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Findings(NamedTuple):
+    """What a worker learned by building a cell's scenario."""
+
+    shard_size: int = 0
+    practice_steps: int | None = None
+    practises: bool = False
+    behaviour: Behaviour = {}  # noqa: RUF012
+    modules: Sequence[str] = ()  # that building it imported
+
+
+class Sweep(NamedTuple):
     """A plan, and what it takes to play it. The mappings are by a cell's key."""
 
     plan: SweepPlan
     settings: dict[str, Settings]  # what workers are given, with seed 0
-    unbuilt: dict[str, Failure]
-
-    @property
-    def runs_code(self) -> bool:
-        return not all(map(is_built_in, self.settings.values()))
+    failures: dict[str, Failure]  # of the cells that couldn't be built or probed
 
 
-def prepare(path: Path, progress: Progress = no_progress, out: SweepFolder | None = None) -> Sweep:
-    """Build each cell's scenario once, before any worker gets the cell.
+def prepare(path: Path, out: SweepFolder, engine: Engine, progress: Progress) -> Sweep:
+    """Have a worker build and probe each cell, so that a crash fails only that cell.
 
-    A bad key, value or method refuses the whole file. A cell that can't be built fails alone.
-    A cell that is already in `out` keeps the steps of practice that it began with.
+    A bad key, value or method refuses the whole file. A cell that is already in `out` keeps the
+    steps of practice that it began with.
     """
-    begun = {c.key: c for c in out.read_plan().cells} if out and not out.lacks(PLAN) else {}
-    modules = set(sys.modules)
-    grid, digest_once, built = read_grid(path), cache(digest), None
-    cells, settings, unbuilt = [], {}, {}
-    with progress("Checking", len(grid.points)) as advance:
-        for number, point in enumerate(grid.points, 1):
-            files = Fingerprint(hash_files(point.settings, digest_once))
-            content = msgspec.msgpack.encode([point.settings, files], order="sorted")
-            key = hashlib.sha256(content).hexdigest()[:16]
-            settings[key] = keep_practice(
-                point.settings, begun[key].settings if key in begun else {}
-            )
-            # Neighbours that differ only in method share a scenario.
-            if (rest := replace(point.settings, method="")) != built:
-                built, scenario = rest, Failure.catching(point.settings.build)
-            if isinstance(scenario, Failure):
-                unbuilt[key], size, practises = scenario, 0, False
-            else:
-                settings[key] = fix_practice(scenario, settings[key])
-                size, practises = scenario.shard_size, will_practise(scenario, settings[key])
-            stored = store_settings(settings[key])
-            cells.append(
-                Cell(number, key, point.labels, point.seeds, stored, files, size, practises)
-            )
-            advance(1)
-    if len(unbuilt) == len(settings):
-        raise UserError(str(unbuilt[cells[0].key]))
+    begun = {} if out.lacks(PLAN) else {c.key: c.settings for c in out.read_plan().cells}
+    grid, digest_once = read_grid(path), cache(digest)
+    keys, files, settings = [], {}, {}
+    for point in grid.points:
+        hashes = Fingerprint(hash_files(point.settings, digest_once))
+        content = msgspec.msgpack.encode([point.settings, hashes], order="sorted")
+        keys.append(key := hashlib.sha256(content).hexdigest()[:16])
+        files[key], settings[key] = hashes, keep_practice(point.settings, begun.get(key, {}))
 
-    built_in = all(map(is_built_in, settings.values()))
-    imported = {} if built_in else _versions(sys.modules.keys() - modules)
+    findings, failures, timed = dict.fromkeys(keys, Findings()), {}, dict[str, Findings]()
+
+    def task(key: str) -> Callable[[], Findings | UserError]:
+        return partial(_examine, pack(settings[key], files[key]))
+
+    def deliver(key: str, found: Findings | Failure | UserError) -> None:
+        if isinstance(found, UserError):
+            raise found
+        if isinstance(found, Failure):
+            failures[key] = found
+        else:
+            if found.practice_steps != settings[key].practice_steps:
+                # Cells that differ only in method are compared, so they practise equally long.
+                found = timed.setdefault(repr(replace(settings[key], method="")), found)
+            findings[key] = found
+            settings[key] = replace(settings[key], practice_steps=found.practice_steps)
+        advance(1)
+
+    with progress("Checking", len(settings)) as advance:
+        perform(engine, {key: key for key in settings}, task, deliver)
+    if len(failures) == len(settings):
+        raise UserError(str(failures[keys[0]]))
+
+    cells = (
+        Cell(
+            number,
+            key,
+            point.labels,
+            point.seeds,
+            store_settings(settings[key]),
+            replace(files[key], behaviour=findings[key].behaviour),
+            findings[key].shard_size,
+            findings[key].practises,
+        )
+        for number, (key, point) in enumerate(zip(keys, grid.points, strict=True), 1)
+    )
+    versions = {"python": platform.python_version(), "scipy": metadata.version("scipy")}
+    if modules := {module for found in findings.values() for module in found.modules}:
+        versions |= _versions(modules)
     plan = SweepPlan(
-        made_with={"python": platform.python_version(), "scipy": metadata.version("scipy")}
-        | imported,
+        made_with=versions,
         sources=Sources(RELEASES),
         episodes=grid.episodes,
         shots=grid.shots,
         axes=grid.axes,
         cells=tuple(cells),
     )
-    return Sweep(plan, settings, unbuilt)
+    return Sweep(plan, settings, failures)
+
+
+def _examine(run: bytes) -> Findings | UserError:
+    """Runs in a worker. A bad method is returned, since what is raised fails only this cell."""
+    before = set(sys.modules)
+    settings, scenario = unpack(run)
+    try:
+        check_methods(scenario, settings)
+    except UserError as mistake:
+        return mistake
+    settings = fix_practice(scenario, settings)
+    found = Findings(
+        scenario.shard_size, settings.practice_steps, will_practise(scenario, settings)
+    )
+    if is_built_in(settings):
+        return found
+    behaviour = repeated_probe(settings, scenario)
+    return found._replace(behaviour=behaviour, modules=[*sys.modules.keys() - before])
 
 
 def _versions(modules: Iterable[str]) -> dict[str, str]:
@@ -107,7 +148,10 @@ def adopt(folder: SweepFolder, plan: SweepPlan) -> SweepPlan:
     kept = [cell for cell in played if cell.key not in mended]
     if change := next(_changes(old, kept, plan), None):
         raise UserError(f"{folder} holds the results of another sweep: {change}. Give a new --out")
-    plan = plan.with_fingerprints({cell.key: cell.fingerprint for cell in kept})
+    now |= {cell.key: cell.fingerprint for cell in kept}
+    cells = tuple(replace(cell, fingerprint=now[cell.key]) for cell in plan.cells)
+    # A cluster's workers outlive a sweep, and then have no new imports to report.
+    plan = replace(plan, cells=cells, made_with=old.made_with | plan.made_with)
     if plan != old:
         folder.outputs.claim(PLAN, *folder.claim_report())
         for file in (file for key in mended for file in folder.shard_files(key)):
