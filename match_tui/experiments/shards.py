@@ -55,6 +55,8 @@ def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
     loops = start_shots(scenario, shard.settings, shard.shots, shard.episodes, shard.index)
     for shot, loop in enumerate(loops):
         loop.run()
+        if shard.index == shot == 0:
+            scenario.check_batch(loop.batch.state)
         scores[shot] = loop.scores[:players]
         steps += loop.joint_steps
     if not np.isfinite(scores).all():

@@ -1,5 +1,6 @@
 """How this machine's cores are used: by worker processes, and never by threads of BLAS."""
 
+import atexit
 import os
 import signal
 import threading
@@ -21,6 +22,7 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", 
 ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 
 _executors: dict[tuple[int, object], Any] = {}  # the latest call's, by its `jobs` and `pool`
+atexit.register(_executors.clear)  # later in Python's shutdown, loky would print an error
 _thread_pools = cache(ThreadpoolController)  # finding the loaded libraries takes milliseconds
 
 

@@ -1,4 +1,4 @@
-"""An environment's players, what they observe, and what networks, traces and people make of it."""
+"""An environment's players, what they observe, and the forms that networks and traces take."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -111,27 +111,6 @@ def width(space: Any) -> int | None:
 def digest(value: Any) -> str:
     """A short hash that is the same in every process."""
     return blake2b(_bytes(value), digest_size=4).hexdigest()
-
-
-def describe(value: Any, most: int = 8) -> str:
-    """One readable line, with at most `most` numbers of each array."""
-    if isinstance(value, Mapping):
-        return ", ".join(f"{key} {describe(item, most)}" for key, item in value.items())
-    if isinstance(value, tuple | list):
-        items = [describe(item, most) for item in value[:most]]
-        return "(" + " ".join(items + ["…"] * (len(value) > most)) + ")"
-    if isinstance(value, np.ndarray):
-        if value.ndim > 1 and value.size > most and value.dtype.kind in "biuf":
-            return f"{'×'.join(map(str, value.shape))} array, mean {value.mean():.3g}"
-        return describe(value.tolist(), most)
-    return f"{value:.3g}" if isinstance(value, float | np.floating) else str(value)
-
-
-def describe_parts(observation: Any, most: int = 8) -> list[str]:
-    """The same for each part of a dict."""
-    if isinstance(observation, dict):
-        return [describe({key: part}, most) for key, part in observation.items()]
-    return [describe(observation, most)]
 
 
 def _bytes(value: Any) -> bytes:

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import StringIO
 from itertools import islice
@@ -14,7 +14,6 @@ from match_tui.core.arrays import Array
 from match_tui.core.errors import UserError
 from match_tui.moves import in_a_sentence, label
 from match_tui.outside.guard import blamed, seeded
-from match_tui.outside.observations import describe_parts
 from match_tui.outside.world import OutsideState
 from match_tui.records import Seat
 from match_tui.scenes import Highlight, Pixels, Scene, Text
@@ -52,8 +51,23 @@ def picture_of(
 
 
 def observation_lines(observation: Any) -> Iterator[str]:
-    for part in describe_parts(observation, MAX_NUMBERS):
-        yield from (f"  {line}" for line in part.splitlines())
+    """A line for each part of a dict."""
+    is_dict = isinstance(observation, dict)
+    for part in ({key: each} for key, each in observation.items()) if is_dict else [observation]:
+        yield from (f"  {line}" for line in _spelled(part).splitlines())
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} {_spelled(item)}" for key, item in value.items())
+    if isinstance(value, tuple | list):
+        items = [*map(_spelled, value[:MAX_NUMBERS])]
+        return "(" + " ".join(items + ["…"] * (len(value) > MAX_NUMBERS)) + ")"
+    if isinstance(value, np.ndarray):
+        if value.ndim > 1 and value.size > MAX_NUMBERS and value.dtype.kind in "biuf":
+            return f"{'×'.join(map(str, value.shape))} array, mean {value.mean():.3g}"
+        return _spelled(value.tolist())
+    return f"{value:.3g}" if isinstance(value, float | np.floating) else str(value)
 
 
 def as_observations(lines: Iterable[str]) -> Text:

@@ -30,7 +30,7 @@ MASK_NAMES = {"mask", "action_mask", "action_masks"}
 MAX_COPY_BYTES = 2_000_000  # hundreds of episodes run side by side, each with a copy
 # The module that opens each kind of file, and that takes each class of object.
 FILES = dict.fromkeys(SUFFIXES, "weights")
-FILES |= {".zip": "baselines", ".onnx": "networks", ".pt2": "pytorch"}
+FILES |= {".zip": "baselines", ".onnx": "graphs", ".pt2": "pytorch"}
 CLASSES = {
     "stable_baselines3.common.base_class.BaseAlgorithm": "baselines",
     "stable_baselines3.common.policies.BasePolicy": "baselines",

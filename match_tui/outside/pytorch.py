@@ -12,9 +12,10 @@ from torch import nn
 from match_tui.core.arrays import Array
 from match_tui.core.errors import UserError
 from match_tui.outside.batches import leaves, map_leaves
+from match_tui.outside.graphs import Graph, Input
 from match_tui.outside.guard import parameters
 from match_tui.outside.member import Reading
-from match_tui.outside.networks import DECLARATIONS, Graph, Input, Network, Outputs
+from match_tui.outside.networks import DECLARATIONS, Network, Outputs
 from match_tui.outside.observations import Observations, Player, features
 from match_tui.outside.policies import MASK_NAMES
 

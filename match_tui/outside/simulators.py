@@ -5,6 +5,7 @@ import sys
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -30,8 +31,9 @@ from match_tui.outside.environment import (
     vector_masks,
 )
 from match_tui.outside.guard import draw_seed, reseed, seed_globals, seeded, variables
-from match_tui.outside.observations import MASK, Observations
+from match_tui.outside.observations import MASK, Observations, digest
 
+STEP_CAP = 10_000  # for an environment that declares no time limit
 NUMBERS = float, np.floating, int, np.integer
 
 
@@ -71,6 +73,8 @@ class Simulator(ABC):
 
 class Instances(Simulator):
     def reset(self, rng: Generator) -> None:
+        self.first_rng = deepcopy(rng)
+        self.first_steps: list[tuple[int, Array, Bools, str]] = []  # see `remember_first`
         environment, seed, count = self.environment, draw_seed(rng), self.reward.shape[1]
         if environment.lent and count > 1:
             raise UserError(f"it has just one instance, for {count} episodes at once")
@@ -96,6 +100,25 @@ class Instances(Simulator):
     def observations(self, player: int, episodes: Ints) -> Observations:
         masks = Listed(self.masks[player]).take(episodes) if self.masked else None
         return self.players[player].observes(Listed(self.seen[player]).take(episodes), masks)
+
+    def remember_first(self, seed: int, actions: Array, acting: Bools) -> None:
+        """Keep the step that the first episode has just taken, for `repeats_alone`."""
+        if len(self.envs) > 1 and len(self.first_steps) < STEP_CAP:
+            self.first_steps.append((seed, actions[:, [0]], acting[:, [0]], self._told_first()))
+
+    def repeats_alone(self) -> bool:
+        """Whether the first episode's seeds and actions give the same results in a new instance."""
+        alone = type(self)(self.environment, len(self.reward), 1)
+        alone.reset(self.first_rng)
+        for seed, actions, acting, told in self.first_steps:
+            with seeded(seed):
+                alone.step(np.array([0]), actions, acting)
+            if alone._told_first() != told:
+                return False
+        return True
+
+    def _told_first(self) -> str:
+        return digest([[seen[0] for seen in self.seen], self.reward[:, 0], self.playing[:, 0]])
 
     @abstractmethod
     def _begin(self, episode: int, observation: Any, info: Any) -> None:

@@ -16,6 +16,7 @@ from match_tui.outside.guard import blamed, draw_seed, seeded
 from match_tui.outside.observations import TeamView, TimeStep, digest
 from match_tui.outside.seating import Seating
 from match_tui.outside.simulators import (
+    STEP_CAP,
     Instances,
     Joint,
     Parallel,
@@ -26,7 +27,6 @@ from match_tui.outside.simulators import (
 )
 from match_tui.records import Action
 
-STEP_CAP = 10_000  # for an environment that declares no time limit
 SIMULATORS: dict[Kind, Any] = {
     "single": Singles,
     "vector": Vector,
@@ -117,7 +117,7 @@ class OutsideWorld(World[OutsideState]):
             if before.restricted:
                 acting[seat] &= before.can_act[view.rows]
         (live,), seed = np.nonzero(played.any(axis=0)), draw_seed(rng)
-        given = (array[: self.players].take(live, axis=1) for array in (actions, acting))
+        given = [array[: self.players].take(live, axis=1) for array in (actions, acting)]
         with blamed(f"step {view.time + 1}: the environment"), seeded(seed):
             if self._borrower not in (None, simulator):
                 raise UserError("it has just one instance, which has since begun another episode")
@@ -125,6 +125,8 @@ class OutsideWorld(World[OutsideState]):
                 raise no_pass(np.argwhere(acting != played).item(0))
             if len(live):
                 simulator.step(view.episodes[live], *given)
+                if isinstance(simulator, Instances) and view.episodes[live[0]] == 0:
+                    simulator.remember_first(seed, *given)
             if ended is not None:
                 simulator.begin(np.flatnonzero(ended).tolist(), rng)
             terminated = simulator.terminated.take(view.episodes, axis=1)

@@ -83,7 +83,7 @@ def _find(name: str, folder: Path) -> tuple[type[Settings], dict[str, Any]]:
     if kind := named_kind(name, folder):
         return kind, {}
 
-    from match_tui.outside.environment import find_maker
+    from match_tui.outside.makers import find_maker
 
     find_maker(name, {}, folder, also=BUILT_IN)  # a misspelt name matters more than its options
     return Outside, {"env": name, "folder": str(folder.resolve())}

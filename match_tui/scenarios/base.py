@@ -86,6 +86,8 @@ class Scenario:
     plain: Callable[[int, Action], Action] = lambda seat, action: action
     # A hash of one episode's observations, where the scene can't show that a rerun diverged.
     digest: Callable[[Any], str] = lambda state: ""
+    # Refuses the last state of a batch whose episodes affected each other.
+    check_batch: Callable[[Any], None] = lambda state: None
     methods: Mapping[str, Callable[[Any], Mind]] = field(default_factory=dict)  # a user's own
     critic: str = "default"  # the `--critic` that its agents carry; any other replaces theirs
     recipe: Recipe | None = None  # how `train` makes its critics

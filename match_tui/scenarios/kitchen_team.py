@@ -15,9 +15,10 @@ from match_tui.core.world import Mail, Transition
 from match_tui.envs.kitchen import ACTIONS, COOKING_STEPS, Kitchen, Shift
 from match_tui.envs.kitchen_observation import observation, observation_shape
 from match_tui.outside.actions import actions_in
+from match_tui.outside.hidden_state import check_functions
+from match_tui.outside.independence import STEPS
 from match_tui.outside.member import Member
 from match_tui.outside.observations import Player, TeamView, TimeStep
-from match_tui.outside.start_check import STEPS, check_functions
 from match_tui.policies.kitchen import Cook, random_cook
 from match_tui.scenarios.critics import Recipe
 from match_tui.scenarios.outside_team import seat_members

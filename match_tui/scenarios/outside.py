@@ -118,7 +118,8 @@ class Outside(OwnPolicies, frozen=True, kw_only=True, tag="outside"):
 
     def build(self) -> Scenario:
         # This imports Gymnasium, which built-in scenarios and --help shouldn't wait for.
-        from match_tui.outside.environment import Environment, find_maker, is_registered
+        from match_tui.outside.environment import Environment
+        from match_tui.outside.makers import find_maker, is_registered
         from match_tui.scenarios.outside_team import assemble
 
         folder, name = Path(self.folder), self.name

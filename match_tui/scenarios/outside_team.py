@@ -16,11 +16,11 @@ from match_tui.moves import list_moves
 from match_tui.outside.batches import Listed, Stacked, Values
 from match_tui.outside.environment import Environment
 from match_tui.outside.guard import blamed
+from match_tui.outside.independence import check_at_start, check_batch
 from match_tui.outside.member import Member, label
 from match_tui.outside.observations import Player, TeamView, features, width
 from match_tui.outside.pictures import picture_of
 from match_tui.outside.seating import Seating, is_action
-from match_tui.outside.start_check import check_at_start
 from match_tui.outside.world import OutsideState, OutsideWorld
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
@@ -93,6 +93,7 @@ def assemble(
         allows=world.allows,
         plain=world.plain,
         digest=OutsideState.digest,
+        check_batch=partial(check_batch, world),
         recipe=recipe,
         lent=environment.lent,
         shard_size=1 if seating.one_at_a_time else environment.shard_size,

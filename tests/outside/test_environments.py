@@ -255,7 +255,8 @@ def test_each_episode_has_an_instance_of_its_own_which_is_closed():
         return made[-1]
 
     evaluate(make, method="none,thompson", episodes=3, shots=2)
-    assert [env.resets for env in made[5:]] == [1] * 12  # five are for the check at the start
+    # Five are for the check at the start, and one for each method's episode that is played again.
+    assert [env.resets for env in made[5:]] == [1] * 14
     assert all(env.closed for env in made)
 
 

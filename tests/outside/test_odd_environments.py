@@ -416,6 +416,39 @@ def test_instances_that_share_a_simulator_play_one_at_a_time(base):
     assert "one after the other" in Outside(env=make).build().stage.notes[0]
 
 
+class Collects(mocks.Counter):
+    """Its instances share a list by mistake, which only its last reward shows."""
+
+    def __init__(self, bag):
+        super().__init__(length=40)
+        self.bag = bag
+
+    def reset(self, seed=None, options=None):
+        self.bag.clear()
+        return super().reset(seed)
+
+    def pay(self, action):
+        self.bag.append(action)
+        return len(self.bag) * (self.time == self.length)
+
+
+def test_sharing_that_shows_only_at_the_end_is_refused():
+    bag = []
+    with pytest.raises(UserError, match=r"share a simulator or a variable.*functools\.cache"):
+        alone(lambda: Collects(bag), "random")
+    assert alone(cache(lambda: Collects(bag)), "random") == 40
+    assert alone(lambda: Collects([]), "random") == 40
+
+
+def test_independent_instances_cost_one_more_episode():
+    def steps(episodes):
+        made = []
+        alone(lambda: made.append(Collects([])) or made[-1], "random", episodes)
+        return sum(len(env.taken) for env in made)
+
+    assert steps(3) - steps(1) == 3 * 40
+
+
 def test_instances_may_share_a_space_that_they_sample_or_ignore_their_seed():
     class Samples(mocks.Counter):
         def pay(self, action):
@@ -428,6 +461,7 @@ def test_instances_may_share_a_space_that_they_sample_or_ignore_their_seed():
     luck = chain([0] * 3, repeat(1))  # the first try differs from all others
     for env in (Samples, Unseeded):
         assert not Outside(env=env).build().lent
+        assert alone(env, "random", 8) > 0
     assert next(luck) == 1
 
 

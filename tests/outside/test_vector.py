@@ -1,5 +1,6 @@
 """Gymnasium's vector environments, against the same episodes in plain ones."""
 
+import random
 from functools import partial
 
 import gymnasium
@@ -143,19 +144,34 @@ SHARED, LEGACY = np.random.default_rng(0), np.random.rand
 class Draws(mocks.Counter):
     def __init__(self, source):
         super().__init__(1)
-        self.source, self.own, self.drawn = source, np.random.default_rng(0), LEGACY()
+        self.source, self.own = source, np.random.default_rng(0)
 
     def pay(self, action):
         draws = {"global": LEGACY, "own": self.own.random, "module": SHARED.random}
         draws["space"] = lambda: self.observation_space.sample()[0]
-        return draws[self.source]() if self.source in draws else self.drawn
+        return draws[self.source]()
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")
-@pytest.mark.parametrize("source", ["global", "own", "module", "space", "constructor"])
+@pytest.mark.parametrize("source", ["global", "own", "module", "space"])
 def test_sub_environments_in_processes_draw_their_own_numbers(source):
     (result,) = evaluate(lambda: Forked([partial(Draws, source)] * 2), method="none", episodes=4)
     assert len(set(result.scores.ravel())) == 4
+
+
+class DrawsOnce(mocks.Counter):
+    def __init__(self):
+        super().__init__(1)
+        self.drawn = random.random() + LEGACY()
+
+    def pay(self, action):
+        return self.drawn
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_constructors_in_processes_draw_their_own_numbers_from_the_seed():
+    first, again = (evaluate(lambda: Forked([DrawsOnce] * 2), episodes=4)[0] for _ in range(2))
+    assert len(set(first.scores.ravel())) == 4 and first == again
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
