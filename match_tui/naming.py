@@ -1,6 +1,7 @@
 """Imports what a user names. This runs their code, so only what they typed may come here."""
 
 import sys
+from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -50,9 +51,7 @@ def import_named(name: str, folder: Path = Path()) -> Any:
     found: Any = import_source(source, folder)
     for part in path.split("."):
         if not hasattr(found, part):
-            near = get_close_matches(part, dir(found), n=1)
-            hint = f"; did you mean {near[0]!r}?" if near else ""
-            raise UserError(f"{source} has no {path!r}{hint}")
+            raise UserError(f"{source} has no {path!r}{suggestion(part, dir(found))}")
         found = getattr(found, part)
     return found
 
@@ -84,9 +83,15 @@ def missing_package(error: ModuleNotFoundError, folder: Path = Path()) -> UserEr
     if module in PACKAGES:
         return UserError(f"no module named {module!r}: pip install {PACKAGES[module]}")
     known = [*(file.stem for file in folder.glob("*.py")), *PACKAGES]
-    near = get_close_matches(module, set(known) - {module}, n=1, cutoff=0.8)
-    hint = f"did you mean {near[0]!r}?" if near else "`pip install` its package, or check its name"
-    return UserError(f"no module named {module!r}; {hint}")
+    hint = suggestion(module, set(known) - {module})
+    hint = hint or "; `pip install` its package, or check its name"
+    return UserError(f"no module named {module!r}{hint}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name. It is empty if no known name is much like it."""
+    near = get_close_matches(name, known, n=1, cutoff=0.75)
+    return f"; did you mean {near[0]!r}?" if near else ""
 
 
 def look_in(*folders: Path) -> None:

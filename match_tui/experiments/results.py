@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from match_tui.core.arrays import Floats
 from match_tui.core.errors import UserError
 from match_tui.experiments.estimate import Estimate, Interval, Moments
+from match_tui.experiments.report.page import as_html
 from match_tui.experiments.report.tables import Table, Value, decimals_for
 from match_tui.experiments.shards import ShardResult
 from match_tui.files import as_columns, pick_table
@@ -96,7 +97,7 @@ class Results(list[Result]):
         return Table(title, ("method", "team", *agents), rows, decimals=decimals)
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
+        return as_html(self.table())
 
 
 class ScoreTotals:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from itertools import starmap
 
+import numpy as np
+
 from match_tui.core.errors import UserError
 from match_tui.experiments.results import Results, ScoreTotals
 from match_tui.experiments.shards import (
@@ -29,10 +31,9 @@ Run = tuple[Settings, Scenario]
 
 
 def check_trials(episodes: int, shots: int) -> None:
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
-    if not 1 <= shots <= MAX_SHOTS:
-        raise UserError(f"shots must be from 1 to {MAX_SHOTS:,}, not {shots}")
+    for name, count, most in ("episodes", episodes, MAX_EPISODES), ("shots", shots, MAX_SHOTS):
+        if not (isinstance(count, int | np.integer) and 1 <= count <= most):
+            raise UserError(f"{name} must be from 1 to {most:,}, and an integer, not {count!r}")
 
 
 def run_trials(

@@ -85,7 +85,8 @@ class TeamEnvBase:
         driver.width, world = width, driver.world
         kind = OutsideInterface if isinstance(world, OutsideWorld) else Interface
         self._interface = kind(driver, render_mode)
-        self._inbox, self._commands, self._seeded = inbox, commands, "seed" in options
+        self._inbox, self._commands = inbox, commands
+        self._seeded = "seed" in options or driver.settings.seed != 0  # as by a TOML file
         self._names = [*map(str, world.names), *(f"adviser_{n + 1}" for n in range(world.advisers))]
         self.render_mode: str | None = self._interface.render_mode
         self.metadata: Any = {"name": "match_team_v0", **self._interface.metadata}

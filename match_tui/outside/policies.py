@@ -85,8 +85,8 @@ class UserFunction(Function):
 
     units: tuple[float, float] | None = None
 
-    def __init__(self, given: Any) -> None:
-        self.batched = isinstance(given, Batched)
+    def __init__(self, given: Any, is_critic: bool = False) -> None:
+        self.given, self.batched = given, isinstance(given, Batched)
         self.function = function = given.function if self.batched else given
         inner: Any = function.func if isinstance(function, partial) else function
         self.is_class = isinstance(inner, type)
@@ -97,7 +97,7 @@ class UserFunction(Function):
         elif not callable(function):
             raise UserError(f"it can't be called: its type is {type(function).__name__}")
         self.takes, self.action = _parameters(function)
-        self.takes_action = self.action is not None
+        self.takes_action = is_critic and self.action is not None
 
         self.make: Callable[[], Any] | None = self.function if self.is_class else None
         self.resets = 0
@@ -136,7 +136,7 @@ class UserFunction(Function):
         return self
 
     def critic(self, own: bool) -> Function | None:
-        return None if own else self
+        return None if own else UserFunction(self.given, is_critic=True)
 
     def to_check(self) -> Function | None:
         """Instances and copies may still share a class attribute, a global or a server.

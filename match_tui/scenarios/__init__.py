@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from match_tui.scenarios.cartpole import Cartpole
 from match_tui.scenarios.generic import Generic
 from match_tui.scenarios.gridworld import Gridworld
 from match_tui.scenarios.kitchen import Overcooked
-from match_tui.scenarios.options import read_settings, read_toml
+from match_tui.scenarios.options import read_settings, read_toml, tidy_keys
 from match_tui.scenarios.outside import Outside
 from match_tui.scenarios.reference import Reference
 
@@ -24,7 +24,9 @@ KINDS: tuple[type[Settings], ...] = (Gridworld, Cartpole, Reference, Generic, Ov
 BUILT_IN = {str(kind.__struct_config__.tag): kind for kind in KINDS if kind is not Outside}
 
 
-def load_settings(scenario: str, options: Mapping[str, Any], folder: Path = Path()) -> Settings:
+def load_settings(
+    scenario: str, options: Mapping[str, Any], folder: Path = Path(), also: Sequence[str] = ()
+) -> Settings:
     """The settings of the scenario that a user named, with their options applied.
 
     It is a built-in name, a TOML file, `module:Name` for a subclass of `Settings`, or an
@@ -32,15 +34,16 @@ def load_settings(scenario: str, options: Mapping[str, Any], folder: Path = Path
     """
     if not scenario.strip().lower().endswith(".toml"):
         kind, fixed = _find(scenario, folder)
-        return read_settings(kind, {**options, **fixed}, folder)
+        return read_settings(kind, {**options, **fixed}, folder, also=also)
     path = folder / Path(scenario.strip()).expanduser()
-    written = _with_underscores(read_toml(path))
-    try:
+    table = read_toml(path)
+    with blamed(scenario):
+        written = tidy_keys(table)
+        if isinstance(seats := written.get("seats"), list):
+            written["seats"] = [tidy_keys(s) if isinstance(s, dict) else s for s in seats]
         kind, fixed = _find(_take_name(written), path.parent)
         settings = read_settings(kind, written | fixed, path.parent)
-    except UserError as error:
-        raise UserError(f"{scenario}: {error}") from None
-    return read_settings(kind, options, folder, over=settings)
+    return read_settings(kind, options, folder, settings, also)
 
 
 def store_settings(settings: Settings) -> dict[str, Any]:
@@ -100,13 +103,3 @@ def _take_name(written: dict[str, Any]) -> str:
         )
     name: str = written.pop(keys[0])
     return name
-
-
-def _with_underscores(table: dict[str, Any]) -> dict[str, Any]:
-    """Keys may be spelled as on the command line, in a list of tables such as the seats too."""
-    spelled = {}
-    for key, value in table.items():
-        if isinstance(value, list):
-            value = [_with_underscores(item) if isinstance(item, dict) else item for item in value]
-        spelled[key.replace("-", "_")] = value
-    return spelled

@@ -2,10 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import msgspec
 from msgspec import inspect
 
 from match_tui.core.errors import UserError
+from match_tui.naming import suggestion
 from match_tui.outside.member import anchored
 from match_tui.scenarios.base import Settings
 
@@ -98,11 +98,16 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_settings[S: Settings](
-    kind: type[S], given: Mapping[str, Any], folder: Path = Path(), over: S | None = None
+    kind: type[S],
+    given: Mapping[str, Any],
+    folder: Path = Path(),
+    over: S | None = None,
+    also: Sequence[str] = (),
 ) -> S:
     """Check and convert options. Text stands for any type, and paths start from `folder`.
 
-    What isn't given comes from `over`, or else is the default.
+    What isn't given comes from `over`, or else is the default. `also` has more names to suggest
+    for a misspelt option, such as the other keys of the file that the options come from.
     """
     options = {option.name: option for option in options_of(kind)}
     values = msgspec.structs.asdict(over) if over else {}
@@ -111,8 +116,7 @@ def read_settings[S: Settings](
         name = key.replace("-", "_")
         typed[name] = value
         if name not in kind.__struct_fields__:
-            near = get_close_matches(name, kind.__struct_fields__, n=1, cutoff=0.75)
-            hint = f"; did you mean {near[0]!r}?" if near else ""
+            hint = suggestion(name, [*kind.__struct_fields__, *also])
             if (world := kind.__struct_config__.tag) == "outside":
                 world = "this scenario"
                 hint = hint or "; the environment's own arguments go in `args` or --arg"

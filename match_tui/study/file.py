@@ -2,10 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -15,6 +13,8 @@ from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
 from match_tui.moves import STAY_KEY, key_moves
+from match_tui.naming import suggestion
+from match_tui.outside.guard import blamed
 from match_tui.play.game import Game
 from match_tui.scenarios import load_settings, store_settings
 from match_tui.scenarios.fingerprint import Fingerprint
@@ -74,7 +74,7 @@ class Study:
 
 def read_study(path: Path, simulated: bool = False) -> Study:
     table, folder = read_toml(path), path.parent
-    with _blaming(str(path)):
+    with blamed(str(path)):
         shared = tidy_keys(table)
         own = {key: shared.pop(key) for key in _Top.__struct_fields__ if key in shared}
         if any(isinstance(own.get(key), list) for key in ("conditions", "questions")):
@@ -83,7 +83,7 @@ def read_study(path: Path, simulated: bool = False) -> Study:
             raise UserError("instructions belong under [pages], or under one condition")
         top = _read(own, _Top)
         games, conditions = _read_conditions(top, shared, folder)
-        with _blaming("pages"):
+        with blamed("pages"):
             pages = _read_pages(tidy_keys(top.pages), folder)
         endings = _read_each(tidy_keys(top.endings), Ending, "endings")
         if unknown := endings.keys() - get_args(Reason):
@@ -134,8 +134,8 @@ def _seat(options: Table, seed: int, folder: Path) -> tuple[Game, Condition]:
         raise UserError(f"{min(misplaced)} belongs at the top of the file")
     own = {key: options.pop(key) for key in _Seating.__struct_fields__ if key in options}
     seating = _read(own, _Seating)
-    with _suggesting_own_keys(options):
-        settings = load_settings(seating.scenario, options, folder)
+    keys = *_Top.__struct_fields__, *_Seating.__struct_fields__
+    settings = load_settings(seating.scenario, options, folder, also=keys)
     game = Game(replace(settings, seed=seed), record=False)
     game.check_method(game.settings.method)
     seats = game.scenario.stage.seats
@@ -198,7 +198,7 @@ def _read_each[T: Struct](tables: Mapping[str, Table], kind: type[T], what: str)
     _check_names(tables, what)
     read = {}
     for name, table in tables.items():
-        with _blaming(f"{what}.{name}"):
+        with blamed(f"{what}.{name}"):
             read[name] = _read(tidy_keys(table), kind)
     return read
 
@@ -207,9 +207,8 @@ def _read[T: Struct](table: Table, kind: type[T]) -> T:
     known = {field.name: field.type for field in msgspec.structs.fields(kind)}
     for key, value in table.items():
         if key not in known:
-            near = get_close_matches(key, known, n=1)
-            hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
-            raise UserError(f"there is no key {key!r}; {hint}")
+            hint = suggestion(key, known) or f"; choose from {', '.join(known)}"
+            raise UserError(f"there is no key {key!r}{hint}")
         if get_origin(known[key]) is Literal:
             table[key], words = str(value).strip().lower(), get_args(known[key])
             if table[key] not in words:
@@ -234,25 +233,3 @@ def _relative(data: Table, folder: Path) -> Table:
     for root, short in ((folder.resolve(), "."), (Path.home(), "~")):
         text = re.sub(rf'(?<=[":]){re.escape(json.dumps(str(root))[1:-1])}(?=["/\\])', short, text)
     return json.loads(text)
-
-
-@contextmanager
-def _suggesting_own_keys(options: Table) -> Iterator[None]:
-    """An option that the scenario lacks may be a misspelt key of the study."""
-    try:
-        yield
-    except UserError as error:
-        known = [*_Top.__struct_fields__, *_Seating.__struct_fields__]
-        for key in options:
-            near = get_close_matches(key, known, n=1, cutoff=0.8)
-            if near and f"no option {key!r}" in str(error):
-                raise UserError(f"there is no key {key!r}; did you mean {near[0]!r}?") from None
-        raise
-
-
-@contextmanager
-def _blaming(where: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{where}: {error}") from None

@@ -49,6 +49,11 @@ def test_the_fields_checkers_pass(world, extras):
     assert all(envs.step(envs.action_space.sample())[0] in envs.observation_space for _ in range(8))
 
 
+def test_a_seed_in_a_toml_file_holds(tmp_path):
+    (file := tmp_path / "team.toml").write_text('env = "CartPole-v1"\nmethod = "none"\nseed = 3')
+    same(gym_env(file).reset()[0], gym_env("CartPole-v1", method="none", seed=3).reset()[0])
+
+
 @pytest.mark.parametrize(
     ("name", "make"),
     [

@@ -148,6 +148,21 @@ def test_an_object_is_copied_for_each_episode(given):
     assert alone("CartPole-v1", given, 8, max_steps=99) == 99
 
 
+def test_an_object_is_copied_whatever_its_parameters_are_called():
+    class Policy(Differences):
+        def __call__(self, seen, action=None):
+            return super().__call__(seen)
+
+    class Command(Differences):
+        def __call__(self, own, theirs):
+            return super().__call__(theirs)
+
+    assert alone("CartPole-v1", Policy(), 8, max_steps=99) == 99
+    team = ["random", Member(command=Command())]
+    (result,) = evaluate("CartPole-v1", team, method="obey", episodes=8, max_steps=99)
+    assert result.team_mean == 99
+
+
 @pytest.mark.parametrize("form", [lambda kind: kind, lambda kind: kind()])
 def test_instances_and_copies_draw_different_numbers(form):
     class Dice:

@@ -12,7 +12,7 @@ ASKED = SHORT + '[questions.q]\ntext = "Well?"\n'
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("round = 2" + SMALLEST, "no key 'round'; did you mean 'rounds'?"),
+        ("round = 2" + SMALLEST, "no option 'round'; did you mean 'rounds'?"),
         ("skils = [0, 1]" + SMALLEST, "toml: gridworld has no option 'skils'; did you"),
         (SMALLEST.replace("conditions.", "condition."), "did you mean 'conditions'?"),
         (SMALLEST + 'metod = "ucb"', "conditions.quiet: gridworld has no option 'metod'"),

@@ -31,6 +31,14 @@ def save_page(
         outputs.write(name, ("\n\n".join(blocks) + "\n").encode())
 
 
+def as_html(*parts: Table | str) -> str:
+    """How a notebook shows these."""
+    from markdown_it import MarkdownIt
+
+    page = "\n\n".join(block for part in parts for block in markdown(part))
+    return MarkdownIt(options_update={"html": False}).enable("table").render(page)
+
+
 def markdown(part: Table | str) -> Iterator[str]:
     if isinstance(part, str):
         yield _escaped(part)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from math import floor, isfinite, log10
 from typing import Any
 
@@ -59,24 +58,6 @@ class Table:
         found = (row[at] for row in self.rows for at in self._estimated)
         bare = (each for each in found if isinstance(each, Estimate) and not each.ci95)
         return sorted({ALL_ALIKE if each.constant else NO_INTERVAL for each in bare})
-
-    def _repr_html_(self) -> str:
-        """How a notebook shows the table. All text is escaped."""
-        table = self.printed()
-        sides = ["right" if table.is_numeric(at) else "left" for at in range(len(table.columns))]
-
-        def line(tag: str, row: Sequence[Value]) -> str:
-            cells = (
-                f'<{tag} style="text-align: {side}">{escape(str(text))}</{tag}>'
-                for side, text in zip(sides, row, strict=True)
-            )
-            return f"<tr>{''.join(cells)}</tr>"
-
-        body = "".join(line("td", row) for row in table.rows)
-        return (
-            f"<table><caption>{escape(shown(self.title))}</caption>"
-            f"<thead>{line('th', table.columns)}</thead><tbody>{body}</tbody></table>"
-        ) + "".join(f"<p>{note}</p>" for note in self.notes)
 
     def is_numeric(self, column: int) -> bool:
         """Whether the column holds numbers, or intervals such as "1.5 to 2"."""

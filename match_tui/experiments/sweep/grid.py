@@ -1,8 +1,7 @@
 """Reads a sweep file, and spreads its grid into the settings of each cell."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import product
 from math import isfinite, prod
 from pathlib import Path
@@ -82,10 +81,8 @@ def read_grid(path: Path) -> Grid:
         if taken := {*ROLES, cross.option} & {*axes, *fixed}:
             raise UserError(f"cross_play sets {min(map(str, taken))}, so it can't be given too")
         axes |= dict.fromkeys(ROLES, _values("cross_play", cross.entrants))
-    if not axes:
-        _refuse_misspelt(fixed)
-        raise UserError('the grid is empty; under [grid], write e.g. method = ["none", "thompson"]')
 
+    is_empty = not axes
     seeds = tuple(dict.fromkeys(_whole("seed", seed) for seed in axes.pop("seed", ())))
     if "method" in axes:
         axes["method"] = axes.pop("method")
@@ -97,6 +94,8 @@ def read_grid(path: Path) -> Grid:
         settings = _settings(fixed, cross.seat(choice) if cross else choice, folder)
         labels = tuple(map(_label, values))
         points.append(Point(labels, replace(settings, seed=0), seeds or (settings.seed,)))
+    if is_empty:  # only now, so that a misspelt [grid] is named as such
+        raise UserError('the grid is empty; under [grid], write e.g. method = ["none", "thompson"]')
     roles = {point.settings.roles for point in points}
     renamed = dict(zip(ROLES, roles.pop(), strict=True)) if len(roles) == 1 else {}
     return Grid(tuple(renamed.get(axis, axis) for axis in axes), tuple(points), episodes, shots)
@@ -175,21 +174,13 @@ def _settings(fixed: Mapping[str, Any], choice: Mapping[str, Any], folder: Path)
     for name, value in choice.items():
         options = _with(options, name.split("."), value)
     scenario = options.pop("scenario", None)
+    if not isinstance(scenario, str):
+        raise UserError('the file must name one scenario, as in scenario = "gridworld"')
     try:
-        if not isinstance(scenario, str):
-            raise UserError('the file must name one scenario, as in scenario = "gridworld"')
-        return load_settings(scenario.strip(), options, folder)
+        return load_settings(scenario.strip(), options, folder, OWN_KEYS)
     except UserError as error:
-        _refuse_misspelt(options)
         hints = (hint for sign, hint in HINTS.items() if sign in str(error))
         raise UserError("; ".join([str(error), *hints])) from None
-
-
-def _refuse_misspelt(keys: Iterable[str]) -> None:
-    """Call this only after a refusal, since a scenario's option may resemble a sweep's key."""
-    for key in keys:
-        if key not in OWN_KEYS and (near := get_close_matches(key, OWN_KEYS, n=1, cutoff=0.75)):
-            raise UserError(f"unknown key {key!r}; did you mean {near[0]!r}?") from None
 
 
 def _with(table: Any, path: list[str], value: Any) -> dict[str, Any]:

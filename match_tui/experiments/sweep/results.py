@@ -3,15 +3,14 @@
 import io
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from html import escape
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
-from match_tui.experiments.report.page import save_page
-from match_tui.experiments.report.tables import Value, shown
+from match_tui.experiments.report.page import as_html, save_page
+from match_tui.experiments.report.tables import Value
 from match_tui.experiments.results import MEAN, ScoreTotals, agent_columns, episode_rows
 from match_tui.experiments.sweep.folder import FIGURE, PAGE, SUMMARY, Cell, SweepFolder, SweepPlan
 from match_tui.experiments.sweep.report import ROWS, SweepReport
@@ -49,11 +48,7 @@ class SweepResults:
         return as_columns(*pick_table(self._tables(), table))
 
     def _repr_html_(self) -> str:
-        parts = self.report.headline, *self.report.parts(ROWS, self.folder.path)
-        return "".join(
-            f"<p>{escape(shown(part))}</p>" if isinstance(part, str) else part._repr_html_()
-            for part in parts
-        )
+        return as_html(self.report.headline, *self.report.parts(ROWS, self.folder.path))
 
     def save(self, progress: Progress) -> None:
         """Write the files that are missing. The others are current, since a change removes them."""
