@@ -66,13 +66,13 @@ def main() -> None:
 
     (whole,) = match_tui.evaluate(ENV, sound, method="none", episodes=given.episodes)
     print(f"With nobody broken, the team scores {whole.team_mean:.1f}.")
-    print("With the third agent broken (episodes 1 to 5, bandits kept; 95% interval):")
+    print("With the third agent broken (episodes 1 to 5, and the 95% interval of all):")
     methods, practice = "none,random,thompson,adaptive", {"practice_steps": given.practice_steps}
     for result in match_tui.evaluate(
         ENV, policies, method=methods, episodes=given.episodes, shots=5, **practice
     ):
-        cells = (f"{s.team_mean:7.1f} ±{s.team_ci95[1] - s.team_mean:.1f}" for s in result.by_shot)
-        print(f"  {result.method:10}", *cells)
+        means = (f"{shot.team_mean:7.1f}" for shot in result.by_shot)
+        print(f"  {result.method:10}", *means, "({:.1f} to {:.1f})".format(*result.team_ci95))
 
     team = match_tui.Team(ENV, policies, **practice)
     team.play(episodes=10)

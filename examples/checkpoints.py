@@ -50,14 +50,12 @@ def main() -> None:
 
     policies = [weak, weakest, strong]  # with one agent, all but the first are advisers
     for critic, methods in (("default", "none,random,thompson,adaptive"), ("none", "adaptive")):
-        print(f"With advisers, critic {critic} (episodes 1 to 3, bandits kept; 95% interval):")
+        print(f"With advisers, critic {critic} (episodes 1 to 3, and the 95% interval of all):")
         for result in match_tui.evaluate(
             given.env, policies, method=methods, critic=critic, episodes=given.episodes, shots=3
         ):
-            cells = (
-                f"{s.team_mean:7.0f} ±{s.team_ci95[1] - s.team_mean:3.0f}" for s in result.by_shot
-            )
-            print(f"  {result.method:10}", *cells)
+            means = (f"{shot.team_mean:7.0f}" for shot in result.by_shot)
+            print(f"  {result.method:10}", *means, "({:.0f} to {:.0f})".format(*result.team_ci95))
 
     team = match_tui.Team(given.env, policies)
     team.play(episodes=3)

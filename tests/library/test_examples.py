@@ -20,8 +20,8 @@ def example(monkeypatch, capsys):
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         printed = capsys.readouterr().out
         scores = {}
-        for method, cells in re.findall(r"^  (\w+) (.*)", printed, re.MULTILINE):
-            scores.setdefault(method, [float(mean) for mean in re.findall(r"(\S+) ±", cells)])
+        for method, cells in re.findall(r"^  (\w+) (.*) \(", printed, re.MULTILINE):
+            scores.setdefault(method, [float(mean) for mean in cells.split()])
         followed, trust = {}, {}
         for edge in re.findall(
             r"^(\d) .* -> (\d) .* (\d+)% +followed (\d+) of (\d+)", printed, re.M
