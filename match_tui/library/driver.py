@@ -20,7 +20,8 @@ from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override
 from match_tui.experiments.workers import one_blas_thread
 from match_tui.library.arguments import Env, Instance, Policies, prepare
-from match_tui.play.episode import Records, open_loop
+from match_tui.play.episode import open_loop
+from match_tui.play.recorder import Recorder
 from match_tui.records import Opening, Stage, Step, Turn
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.methods import Method
@@ -156,7 +157,7 @@ class Driver:
         return Opening(self.episode, beliefs=kept, driven=self.driven, reseeded=self._reseeded)
 
     def _begin_records(self, opening: Opening) -> None:
-        self._records = Records(self.scenario, self.loop, opening)
+        self._records = Recorder(self.scenario, self.loop, opening)
         self._keep(partial(self._records.first, self.settings.method))
 
     @property

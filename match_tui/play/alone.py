@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from match_tui.core.arrays import Floats
 from match_tui.core.loop import Loop
+from match_tui.play.snapshot import Alone
 from match_tui.records import Numbers
 from match_tui.scenarios.base import Scenario, Settings
 from match_tui.scenarios.team import start_loop
@@ -17,12 +17,6 @@ from match_tui.scenarios.team import start_loop
 EPISODES = 1000
 GROWTH = 4  # of the batch, from round to round
 LONGEST_STEP = 0.2  # seconds that the caller should have to wait for one step of a batch
-
-
-class Alone(Struct, frozen=True):
-    scores: Numbers = ()  # one for each seat that isn't an adviser
-    episodes: int = 0  # that they are the mean of; 0 if they are exact
-    settled: bool = False
 
 
 def scores_alone(settings: Settings, scenario: Scenario) -> Numbers:

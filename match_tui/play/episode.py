@@ -1,4 +1,4 @@
-"""One episode of the loop, stepped by hand, and the record of each of its steps."""
+"""One episode of the loop, stepped by hand."""
 
 from collections.abc import Mapping
 from dataclasses import replace as replace_field
@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from match_tui.core.arrays import Bools, from_lists, map_arrays, take, to_lists
+from match_tui.core.arrays import from_lists, map_arrays, take, to_lists
 from match_tui.core.errors import UserError
-from match_tui.core.loop import Loop, Outcome, Proposal
+from match_tui.core.loop import Loop, Proposal
 from match_tui.core.mind import Beliefs, Mind
 from match_tui.core.override import Override, overrule_mail
-from match_tui.play.hierarchy import Ranking
 from match_tui.play.original import follow_original
 from match_tui.play.recorder import Recorder
 from match_tui.progress import Progress, no_progress
 from match_tui.records import Action, Opening, Prompt, Step, Turn
 from match_tui.scenarios.base import Scenario, Settings
-from match_tui.scenarios.checks import checked_scene
 from match_tui.scenarios.practice import SECONDS_ON_SCREEN
 from match_tui.scenarios.team import (
     fix_practice,
@@ -55,18 +53,17 @@ class Episode:
         if opening.batch > 1:
             self._original = settings, replace(opening, method=None, rerun_shots=True)
         self._proposal: Proposal | None = None
-        self._records = Records(self.scenario, self._loop, opening)
-        self.step = self._records.first(self.settings.method, self._trusting({}, opening.humans))
+        self._recorder = Recorder(self.scenario, self._loop, opening)
+        self.step = self._recorder.first(self.settings.method, self._trusting({}, opening.humans))
 
     @property
     def state(self) -> Any:
         """The world's, with no episode axis."""
-        return self._records.state
+        return self._recorder.state
 
     def prompt(self, seat: int, said: Mapping[int, Override] = {}) -> Prompt:
         """What a person in `seat` has to go on, given what others have `said`. Nothing changes."""
-        proposal, recorder = self._propose(), self._records.recorder
-        loop = self._loop
+        proposal, recorder, loop = self._propose(), self._recorder, self._loop
         mail = map_arrays(np.copy, proposal.mail)
         overrule_mail(mail, {n: self._plain(n, each) for n, each in said.items()}, loop.reachable)
         inbox = loop.inbox(replace_field(proposal, mail=mail))
@@ -104,14 +101,14 @@ class Episode:
         turn, overrides = replace(turn, overrides=plain), self._trusting(plain, turn.humans)
 
         outcome, self._proposal = loop.resolve(proposal, overrides), None
-        self.step = self._records.after(self.settings.method, proposal, outcome, turn, overrides)
+        self.step = self._recorder.after(self.settings.method, proposal, outcome, turn, overrides)
         return self.step
 
     def next_opening(self, keep_bandits: bool) -> Opening:
         """How the episode after this one begins."""
         if self.step.step and not self.step.done:
             self._loop.interrupt(~self._loop.over)
-        beliefs = take(self._loop.batch.beliefs, np.array([self._records.recorder.column]))
+        beliefs = take(self._loop.batch.beliefs, np.array([self._recorder.column]))
         kept = to_lists(beliefs) if keep_bandits else None
         method, steps = self.settings.method, self.settings.practice_steps
         return Opening(self.opening.episode + 1, method, kept, practice_steps=steps)
@@ -189,62 +186,3 @@ def open_loop(
         scenario = replace_field(scenario, world=scenario.world.seeded(seed))
     settings = replace(settings, seed=seed)
     return start_loop(scenario, settings, episodes, opening.shard, shot, beliefs, minds)
-
-
-class Records:
-    """Builds the records of the episode in `opening.column`, from the loop as it stands."""
-
-    def __init__(self, scenario: Scenario, loop: Loop, opening: Opening) -> None:
-        self.scenario, self.loop, self.opening = scenario, loop, opening
-        self._scene, self._ranking = checked_scene(scenario), Ranking()
-        self.state: Any = None  # the world's at the latest record, with no episode axis
-
-    @property
-    def recorder(self) -> Recorder:
-        column = np.searchsorted(self.loop.batch.episodes, self.opening.column)
-        return Recorder(
-            self.loop, int(column), self.scenario.stage.tiles, self.scenario.cell_situations
-        )
-
-    def first(self, method: str, overrides: Mapping[int, Override] = {}) -> Step:
-        record = self._position(method, self.loop.batch.playing, overrides)
-        return replace(record, opening=self.opening, turn=Turn(humans=self.opening.humans))
-
-    def after(
-        self,
-        method: str,
-        proposal: Proposal,
-        outcome: Outcome,
-        turn: Turn,
-        overrides: Mapping[int, Override] = {},
-    ) -> Step:
-        """The record of the step that was just played."""
-        recorder, choices, in_transit = self.recorder, outcome.choices, self.loop.batch.in_transit
-        record = self._position(method, choices.offered.diagonal().T, overrides)
-        agents = (
-            recorder.with_decisions(agent, seat, proposal, outcome)
-            for seat, agent in enumerate(record.agents)
-        )
-        commands = [*recorder.commands(choices.inbox, outcome)]
-        if in_transit is not None:
-            commands += recorder.commands(in_transit)
-        return replace(record, agents=tuple(agents), commands=tuple(commands), turn=turn)
-
-    def _position(self, method: str, acting: Bools, overrides: Mapping[int, Override]) -> Step:
-        loop, recorder = self.loop, self.recorder
-        listeners = np.array([not seat.adviser for seat in self.scenario.stage.seats])
-        links = recorder.of(loop.links())
-        links, acting = links & (listeners | np.eye(len(links), dtype=bool)), recorder.of(acting)
-        agents = [recorder.standing_agent(seat, links, acting, overrides) for seat in loop.seats]
-        trust, done = np.array([agent.trust for agent in agents]), bool(recorder.of(loop.over))
-        self.state = take(loop.batch.state, recorder.column)
-        return Step(
-            episode=self.opening.episode,
-            step=loop.time - int(recorder.of(np.atleast_1d(loop.began))),
-            method=method,
-            scene=self._scene(self.state),
-            digest=self.scenario.digest(self.state),
-            agents=tuple(agents),
-            hierarchy=self._ranking.update(trust, links.T, settled=done),
-            done=done,
-        )

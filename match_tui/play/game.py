@@ -10,9 +10,9 @@ from threading import Event
 from msgspec.structs import replace
 
 from match_tui.core.errors import UserError
-from match_tui.play.alone import Alone, work_out_alone
-from match_tui.play.branch import Branch
+from match_tui.play.alone import work_out_alone
 from match_tui.play.episode import Episode
+from match_tui.play.snapshot import Alone
 from match_tui.progress import Progress, no_progress
 from match_tui.records import Opening
 from match_tui.scenarios.base import Scenario, Settings
@@ -71,15 +71,13 @@ class Game:
         return Episode(self.settings, self.scenario, opening, lambda *job: self.progress(*job))
 
     @refusing()
-    def new_branch(self, name: str, opening: Opening) -> Branch:
-        """The first branch is recorded where the user asked, and the others beside it."""
+    def begin_recorded(self, opening: Opening) -> tuple[Episode, Trace]:
+        """The first trace is where the user asked, and those of later branches are beside it."""
         self.settings = fix_practice(self.scenario, self.settings, SECONDS_ON_SCREEN)
         episode, header = self.begin(opening), Header.of(self.settings, self.scenario.stage)
         trace = self.traces[0].beside() if self.traces else Trace.create(header, self.record)
         self.traces.append(trace)
-        branch = Branch(name, trace, episode)
-        branch.append(episode.step)
-        return branch
+        return episode, trace
 
     def close(self) -> None:
         for trace in self.traces:

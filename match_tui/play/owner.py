@@ -68,13 +68,10 @@ class Owner:
             failure = self.failure if connection.viewer.role == "host" else None
             connection.receive(failure or neutral)
 
-    def apply(self, request: Request, connection: _Local, session: Session) -> None:
-        if connection in self._connections:
-            session.apply(request, connection.viewer)
-
     def disconnect(self, connection: _Local, reason: str, session: Session) -> None:
         with self._lock:
             self._connections = [each for each in self._connections if each is not connection]
+        connection.admitted = False
         connection.receive(UserError(reason))
         session.leave(connection.viewer)
 
@@ -158,8 +155,12 @@ class _Local(Connection):
         self.sent: Snapshot | None = None
 
     def send(self, request: Request) -> None:
+        def apply(session: Session) -> None:
+            if self.admitted:
+                session.apply(request, self.viewer)
+
         self.owner.cancelled.clear()
-        self.owner.do(partial(self.owner.apply, request, self), self)
+        self.owner.do(apply, self)
 
     def cancel(self) -> None:
         self.owner.cancelled.set()

@@ -1,7 +1,6 @@
 """Turns one episode's column of the loop's arrays into plain records."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from math import copysign
 from typing import Any
 
@@ -14,19 +13,82 @@ from match_tui.core.override import Override, vouch
 from match_tui.core.sampler import Feedback, Posterior
 from match_tui.core.world import Mail
 from match_tui.play.chances import chance_of_gain, commanding_chances, listening_chances
-from match_tui.records import HUGE, Action, AgentStep, Bandit, Command, Numbers, SeatMap, seat_map
+from match_tui.play.hierarchy import Ranking
+from match_tui.records import (
+    HUGE,
+    Action,
+    AgentStep,
+    Bandit,
+    Command,
+    Numbers,
+    Opening,
+    SeatMap,
+    Step,
+    Turn,
+    seat_map,
+)
+from match_tui.scenarios.base import Scenario
+from match_tui.scenarios.checks import checked_scene
 
 MOST_MAPPED_CELLS = 1024  # each is a character for each agent in each step of a trace
 
 
-@dataclass(frozen=True)
 class Recorder:
-    loop: Loop
-    column: int
-    tiles: tuple[str, ...]
-    cells: Floats | None  # the situation in each of them
+    """Builds the records of the episode in `opening.column`, from the loop as it stands."""
 
-    def standing_agent(
+    def __init__(self, scenario: Scenario, loop: Loop, opening: Opening) -> None:
+        self.scenario, self.loop, self.opening = scenario, loop, opening
+        self._scene, self._ranking = checked_scene(scenario), Ranking()
+        self.state: Any = None  # the world's at the latest record, with no episode axis
+
+    @property
+    def column(self) -> int:
+        """It moves as the loop drops the episodes that have ended."""
+        return int(self.loop.batch.episodes.searchsorted(self.opening.column))
+
+    def first(self, method: str, overrides: Mapping[int, Override] = {}) -> Step:
+        record = self._position(method, self.loop.batch.playing, overrides)
+        return replace(record, opening=self.opening, turn=Turn(humans=self.opening.humans))
+
+    def after(
+        self,
+        method: str,
+        proposal: Proposal,
+        outcome: Outcome,
+        turn: Turn,
+        overrides: Mapping[int, Override] = {},
+    ) -> Step:
+        """The record of the step that was just played."""
+        choices, in_transit = outcome.choices, self.loop.batch.in_transit
+        record = self._position(method, choices.offered.diagonal().T, overrides)
+        agents = (
+            self._with_decisions(agent, seat, proposal, outcome)
+            for seat, agent in enumerate(record.agents)
+        )
+        commands = [*self.commands(choices.inbox, outcome)]
+        if in_transit is not None:
+            commands += self.commands(in_transit)
+        return replace(record, agents=tuple(agents), commands=tuple(commands), turn=turn)
+
+    def _position(self, method: str, acting: Bools, overrides: Mapping[int, Override]) -> Step:
+        loop = self.loop
+        listeners = np.array([not seat.adviser for seat in self.scenario.stage.seats])
+        links = self.of(loop.links()) & (listeners | np.eye(len(listeners), dtype=bool))
+        agents = [self._standing(seat, links, self.of(acting), overrides) for seat in loop.seats]
+        trust, done = np.array([agent.trust for agent in agents]), bool(self.of(loop.over))
+        self.state = take(loop.batch.state, self.column)
+        return Step(
+            episode=self.opening.episode,
+            step=loop.time - int(self.of(np.atleast_1d(loop.began))),
+            method=method,
+            scene=self._scene(self.state),
+            digest=self.scenario.digest(self.state),
+            agents=tuple(agents),
+            hierarchy=self._ranking.update(trust, links.T, settled=done),
+            done=done,
+        )
+
+    def _standing(
         self, seat: int, links: Bools, playing: Bools, overrides: Mapping[int, Override]
     ) -> AgentStep:
         """A seat's beliefs as they stand. `links` is [speakers, listeners]."""
@@ -69,12 +131,13 @@ class Recorder:
         )
 
     def _trust_map(self, sampler: Posterior, belief: Any, prior: Floats) -> SeatMap:
-        if self.cells is None or self.cells.shape[-1] > MOST_MAPPED_CELLS:
+        cells = self.scenario.cell_situations
+        if cells is None or cells.shape[-1] > MOST_MAPPED_CELLS:
             return ()
-        scores = sampler.preferred(belief, prior, self.cells)
-        return () if scores is None else seat_map(scores.argmax(axis=0), self.tiles)
+        scores = sampler.preferred(belief, prior, cells)
+        return () if scores is None else seat_map(scores.argmax(axis=0), self.scenario.stage.tiles)
 
-    def with_decisions(
+    def _with_decisions(
         self, agent: AgentStep, seat: int, proposal: Proposal, outcome: Outcome
     ) -> AgentStep:
         """Add what the seat drew, chose and learned in the step."""

@@ -11,14 +11,12 @@ from msgspec import Struct, structs
 
 from match_tui.core.errors import UserError
 from match_tui.play import requests
-from match_tui.play.alone import Alone
 from match_tui.play.blind import Blind, Blindfold
-from match_tui.play.branch import Branch
-from match_tui.play.branches import Branches
+from match_tui.play.branch import Branch, Branches
 from match_tui.play.debrief import work_out_debrief
 from match_tui.play.episode import Episode
 from match_tui.play.game import Game, Refused
-from match_tui.play.snapshot import Debrief
+from match_tui.play.snapshot import Alone, Debrief
 from match_tui.play.turn import NextTurn
 from match_tui.records import Turn
 

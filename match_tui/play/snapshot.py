@@ -60,6 +60,14 @@ class History:
         return bisect_left(self, episode, key=lambda step: step.episode)
 
 
+class Alone(Struct, frozen=True):
+    """The expected scores with no commands."""
+
+    scores: Numbers = ()  # by true seat, for each that isn't an adviser
+    episodes: int = 0  # that they are the mean of; 0 if they are exact
+    settled: bool = False
+
+
 class Advice(Struct, frozen=True):
     """What came of one seat's commands to another in an episode."""
 
@@ -146,7 +154,7 @@ class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     no_commands: bool = False  # the command channel is closed
     blind: bool = False
     sight: Scene | None = None  # replaces a picture that a blind seat may not see
-    alone: Numbers = ()  # each player's expected score with no commands, by true seat
+    alone: Alone = Alone()
 
     # A blind seat gets the defaults of these.
     branching: bool = False  # the viewer may start what-ifs, and change seats and methods
@@ -154,8 +162,6 @@ class Snapshot(Struct, frozen=True, tag=True, omit_defaults=True):
     other: BranchSnapshot | None = None  # to show beside it
     names: tuple[str, ...] = ()  # of all branches
     methods: tuple[str, ...] = ()
-    alone_episodes: int = 0  # that `alone` is the mean of; 0 if it is exact
-    alone_settled: bool = False
     practice: str = ""  # what the agents did, or will do, before the first step
     secrets: bool = False  # the person's seat may not see everything
     revealed: bool = False  # and is shown it all the same

@@ -17,11 +17,10 @@ from match_tui.records import Action, Prompt, Turn
 
 
 class Entry(Struct, frozen=True):
-    """One person's part of a step, and the keys behind it."""
+    """One person's part of a step, and the key behind their move."""
 
     move: Override = SILENT  # it has no `follow` until they have moved
     moved: KeyTime | None = None
-    commanded: KeyTime | None = None
 
 
 class NextTurn:
@@ -50,7 +49,6 @@ class NextTurn:
             for listener, action in move.commands.items():
                 self._check_reachable(seat, listener)
                 self._check_action(branch, seat, listener, action)
-            entry = replace(entry, commanded=request.key)
         if move.follow is not None:
             self._check_move(branch, seat, move)
             entry = replace(entry, move=move, moved=request.key)

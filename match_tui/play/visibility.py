@@ -10,7 +10,7 @@ from match_tui.play.blind import REFUSAL, Blindfold
 from match_tui.play.branch import Branch
 from match_tui.play.controls import Controls
 from match_tui.play.session import HOST, Session, Viewer
-from match_tui.play.snapshot import BranchSnapshot, Company, History, Snapshot
+from match_tui.play.snapshot import Alone, BranchSnapshot, Company, History, Snapshot
 from match_tui.records import Step
 from match_tui.scenes import Plane
 
@@ -70,9 +70,7 @@ def _with_debugger(session: Session, snapshot: Snapshot, viewer: Viewer) -> Snap
         other=branch.other and _branch(session, branch.other, human),
         names=tuple(each.name for each in session.branches.all),
         methods=session.methods,
-        alone=session.alone.scores,
-        alone_episodes=session.alone.episodes,
-        alone_settled=session.alone.settled,
+        alone=session.alone,
         practice=episode.practice_note if episode else "",
         secrets=branching and human is not None and visible(branch.last, human) != branch.last,
         revealed=session.revealed,
@@ -125,7 +123,7 @@ def _blinded(session: Session, snapshot: Snapshot, blindfold: Blindfold) -> Snap
         refusal=snapshot.refusal and REFUSAL,
         blind=True,
         sight=sight,
-        alone=session.alone.scores if snapshot.debrief else (),
+        alone=session.alone if snapshot.debrief else Alone(),
     )
 
 

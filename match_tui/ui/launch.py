@@ -145,7 +145,7 @@ def _begin(
     controls = Controls(tuple(sorted(seat - 1 for seat in options.humans)))
     if controls.humans and options.compare is None:  # else the person plays the other branch
         opening = structs.replace(opening, humans=controls.humans)
-    original = Branch("recording", trace) if trace else game.new_branch("original", opening)
+    original = Branch("recording", trace) if trace else Branch.begin(game, "original", opening)
     original.controls = controls if options.compare is None else Controls()
     session = Session(game, original, Blind() if options.blind else None, options.tick, shared)
     if options.compare is not None:

@@ -15,7 +15,8 @@ from threadpoolctl import ThreadpoolController
 
 from match_tui import Member, Team, UserError, gym_env, parallel_env
 from match_tui.envs.kitchen_parallel import KitchenEnv
-from match_tui.play.episode import Episode, Records
+from match_tui.play.episode import Episode
+from match_tui.play.recorder import Recorder
 from match_tui.scenarios import practice
 from match_tui.traces import Trace
 from tests.outside.mocks import Counter, Pair, Relay, Spaces
@@ -204,7 +205,7 @@ def test_copies_practise_for_as_long_as_each_other_whatever_the_clock_says(monke
 
 
 def test_a_driven_seats_policy_is_never_called_and_no_record_is_built(monkeypatch):
-    monkeypatch.setattr(Records, "_position", None)
+    monkeypatch.setattr(Recorder, "_position", None)
     calls = []
     policies = [lambda seen: calls.append(1) or 0, "random", "random"]
     env = gym_env(SPREAD, policies, "agent_0", broadcast=True, practice_steps=100)

@@ -11,6 +11,7 @@ from examples.corridor import Corridor
 from match_tui.core.override import Override
 from match_tui.play import requests
 from match_tui.play.blind import Blind, Blindfold
+from match_tui.play.branch import Branch
 from match_tui.play.controls import Controls
 from match_tui.play.game import Game, Refused
 from match_tui.play.session import Session
@@ -93,7 +94,7 @@ def test_a_snapshot_holds_nothing_of_a_bandit_a_policy_or_others_talk(world):
 
 def test_the_owner_refuses_a_blind_seat_all_but_playing():
     game = Game(load_settings("gridworld", {"method": "ucb", "max_steps": 1}), record=False)
-    session = Session(game, game.new_branch("", Opening()), Blind(debrief=False))
+    session = Session(game, Branch.begin(game, "", Opening()), Blind(debrief=False))
     session.branch.controls = Controls((0,))
     session.apply(requests.Submit(0, Override(1, 0)))
     for request in (

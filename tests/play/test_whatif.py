@@ -124,7 +124,7 @@ def test_a_trace_is_viewed_without_its_settings_and_says_what_playing_on_needs(t
 
     first = start(record=tmp_path / "game.jsonl", max_steps=3).press("r", "n", "space", ".")
     person = reopened(first, 0, missing).press(*"...")
-    assert person.until(lambda: person.snapshot.alone_settled).snapshot.alone == ()
+    assert person.until(lambda: person.snapshot.alone.settled).snapshot.alone.scores == ()
     assert "p plays on" in person.press(*"....").ui.notice
     for key in "pmC":
         assert person.press(key).ui.notice == "Name the environment again."

@@ -76,8 +76,8 @@ def test_the_end_shows_each_score_beside_the_score_alone():
 def test_a_gain_that_is_only_rounding_shows_as_0(tmp_path):
     (tmp_path / "map").write_text("S" + "." * 255 + "\n" + "." * 255 + "E")
     person = start(map=tmp_path / "map", skills="0,0.1", method="none", max_steps=200).press("r")
-    person.until(lambda: person.snapshot.alone)
-    assert person.frame.scores[0] != person.snapshot.alone[0]
+    person.until(lambda: person.snapshot.alone.scores)
+    assert person.frame.scores[0] != person.snapshot.alone.scores[0]
     assert "e-1" not in person.text and "-4.33      0" in person.text
 
 

@@ -21,13 +21,13 @@ def grid(**options):
 
 def over():
     person = grid(max_steps=30).press("r")
-    return person.until(lambda: person.snapshot.alone)
+    return person.until(lambda: person.snapshot.alone.scores)
 
 
 def debrief():
     person = grid(human=0, blind=True, max_steps=12).press(*["shift+down", "right"] * 12)
     person.debriefed()
-    return person.until(lambda: person.snapshot.alone)
+    return person.until(lambda: person.snapshot.alone.scores)
 
 
 SCENES = {

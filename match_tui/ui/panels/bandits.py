@@ -115,9 +115,8 @@ def _draw_rows(canvas: Canvas, seats: range, frame: Frame) -> None:
     canvas.put(0, 0, "─" * canvas.width, FAINT)
     columns = canvas.part(names + 11, 0).columns(len(headings))
     for column, heading in zip(columns, headings, strict=True):
-        column.put(
-            0, 0, heading if len(heading) < column.width else _SHORT.get(heading, heading), FAINT
-        )
+        fitting = heading if len(heading) < column.width else _SHORT.get(heading, heading)
+        column.put(0, 0, fitting, FAINT)
     for y, seat in enumerate(seats, 1):
         agent, row = frame.step.agents[seat], canvas.part(0, y, height=1)
         row.on_click("choose", seat)
@@ -175,9 +174,8 @@ def _draw_bandit(canvas: Canvas, frame: Frame, name: str, meaning: str, arms: ra
 
     below = canvas.part(0, len(arms) + 3)
     below.write(0, 0, [faint(f"estimates over steps 0 to {frame.span}")])
-    draw_curves(
-        below.part(0, 1), frame, seat_curves(frame, frame.seats, attrgetter(name)), frame.span
-    )
+    estimates = seat_curves(frame, frame.seats, attrgetter(name))
+    draw_curves(below.part(0, 1), frame, estimates, frame.span)
 
 
 def draw_trust(canvas: Canvas, frame: Frame) -> None:

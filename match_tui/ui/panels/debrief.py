@@ -43,7 +43,7 @@ def _scores(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
 
 def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
     columns: dict[str, Callable[[Teammate], Phrase]] = {}
-    notes, alone = [], frame.snapshot.alone
+    notes, alone = [], frame.snapshot.alone.scores
     if any(each.to_human.sent for each in debrief.teammates):
         columns["you obeyed"] = lambda each: _share(each.to_human.followed, each.to_human)
         if any(each.to_human.best is not None for each in debrief.teammates):
@@ -69,7 +69,8 @@ def _advice(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
 
 
 def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
-    told, alone = [each for each in debrief.teammates if each.from_human.sent], frame.snapshot.alone
+    told = [each for each in debrief.teammates if each.from_human.sent]
+    alone = frame.snapshot.alone.scores
     if not told:
         yield [faint("You commanded nobody.")]
         return
@@ -79,7 +80,7 @@ def _commands(frame: Frame, debrief: Debrief) -> Iterator[Phrase]:
         [
             _who(debrief, each),
             _share(each.from_human.followed, each.from_human),
-            *([str(getattr(each.from_human, name))] for name in effect),
+            *(_count(getattr(each.from_human, name)) for name in effect),
             _figure(each.score, debrief),
             [number(alone[each.seat]) if alone else "…"],
         ]
@@ -99,6 +100,10 @@ def _who(debrief: Debrief, teammate: Teammate) -> Phrase:
 
 def _short(name: str) -> str:
     return name if len(name) <= NAME else f"…{name[1 - NAME :]}"
+
+
+def _count(count: int) -> Phrase:
+    return [str(count)]
 
 
 def _share(count: int | None, advice: Advice) -> Phrase:

@@ -5,6 +5,8 @@ from itertools import zip_longest
 from math import isclose
 from statistics import fmean
 
+from msgspec.structs import astuple
+
 from match_tui.plot import Curve
 from match_tui.ui.canvas import Canvas, length, table
 from match_tui.ui.frame import Frame
@@ -17,14 +19,13 @@ NARROWEST = 27  # columns of a table of scores without names
 
 
 def results_fit(frame: Frame, width: int, height: int) -> bool:
-    rows = len(frame.players) + 4 + bool(frame.snapshot.alone_episodes)
+    rows = len(frame.players) + 4 + bool(frame.snapshot.alone.episodes)
     return rows <= height and width >= NARROWEST + 2
 
 
 def draw_results(canvas: Canvas, frame: Frame) -> None:
     inside = canvas.box([strong("Episode over")], hints("n", "next episode"), style="")
-    snapshot = frame.snapshot
-    alone, episodes, settled = snapshot.alone, snapshot.alone_episodes, snapshot.alone_settled
+    alone, episodes, settled = astuple(frame.snapshot.alone)
     headings = ("score", "alone", "gain") if alone else ("score", "" if settled else "alone…", "")
     if episodes:
         mean = f"alone: mean of {episodes:,} episodes" if episodes > 1 else "alone: one episode"

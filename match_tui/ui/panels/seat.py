@@ -39,9 +39,9 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
     """
     room, stage = canvas.width - MARGIN, frame.stage
     key_room = room - CLOCK * frame.move_waits
-    key_rows = max(
-        _key_rows(frame, seat, key_room) for seat in {replace(s, name="") for s in stage.seats}
-    )
+    kinds = {replace(seat, name="") for seat in stage.seats}
+    needed = (len(pack(_moving(frame, seat, key_moves(seat)), key_room, "  ")) for seat in kinds)
+    key_rows = min(max(1, *needed), KEY_ROWS)
     actor = frame.own_seat if frame.actor is None else stage.seats[frame.actor]
     own = frame.actor == frame.human
     moves = {key: m for key, m in frame.bound.items() if not own or frame.allows(m.action)}
@@ -53,12 +53,11 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
             ("Outbox", ["A move here starts a what-if."] * frame.snapshot.branching, []),
         ]
     elif frame.prompt is not None:
-        rows = [_inbox(frame, [] if key_rows else keys, room), _outbox(frame, _arrows(actor))]
+        rows = [_inbox(frame, room), _outbox(frame, _arrows(actor))]
     if frame.snapshot.no_commands:
-        rows, key_rows = [], max(key_rows, 1)
-    if key_rows:
-        rows += _rows("Keys", (pack(keys, key_room, "  ") + [[]] * key_rows)[:key_rows])
-        rows[-1] = (*rows[-1][:2], _next_move(frame))
+        rows = []
+    rows += _rows("Keys", (pack(keys, key_room, "  ") + [[]] * key_rows)[:key_rows])
+    rows[-1] = (*rows[-1][:2], _next_move(frame))
     if stage.orders and not frame.snapshot.no_commands:
         lines = pack(_ordering(frame), room, "  ")[:KEY_ROWS]
         name = "Tell" if frame.addressee is None else f"Tell {frame.addressee + 1}"
@@ -70,13 +69,6 @@ def draw_seat(canvas: Canvas, frame: Frame) -> int:
         if length(hint) + 3 <= room - length(news):
             area.write_right(y, hint, 1)
     return len(rows)
-
-
-def _key_rows(frame: Frame, seat: Seat, room: int) -> int:
-    """A seat that has only arrows needs no row of keys, unless the clock does."""
-    keys = _moving(frame, seat, key_moves(seat))
-    needed = frame.move_waits or len(keys) > bool(_arrows(seat))
-    return min(len(pack(keys, room, "  ")), KEY_ROWS) if needed else 0
 
 
 def _rows(name: str, lines: list[Phrase]) -> list[Row]:
@@ -119,11 +111,8 @@ def _next_move(frame: Frame) -> Phrase:
     """What the person will do in a step that waits for its tick, or for other people."""
     move = frame.snapshot.move
     if frame.ui.real_time and frame.prompt and not (frame.snapshot.ticking or frame.moved):
-        return [
-            strong(
-                "move when you are ready" if frame.snapshot.company else "a move starts the clock"
-            )
-        ]
+        start = "move when you are ready" if frame.snapshot.company else "a move starts the clock"
+        return [strong(start)]
     if not frame.has_move:
         return []
     if not frame.moved:
@@ -131,13 +120,12 @@ def _next_move(frame: Frame) -> Phrase:
         return [faint("no key: your policy moves")] if by_policy else []
     if move.follow != frame.human:
         return [faint("next: "), strong("obey "), who(move.follow or 0)]
-    action = (
-        "as your policy" if move.action is None else spoken(frame.worded, frame.me, move.action)
-    )
-    return [faint("next: "), strong(action)]
+    if move.action is None:
+        return [faint("next: "), strong("your policy's move")]
+    return [faint("next: "), strong(spoken(frame.worded, frame.me, move.action))]
 
 
-def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
+def _inbox(frame: Frame, room: int) -> Row:
     inbox, run = frame.inbox, frame.ui.run
     if not frame.has_move:
         news: Phrase = ["You only give advice." if frame.own_seat.adviser else "You have finished."]
@@ -151,7 +139,7 @@ def _inbox(frame: Frame, moving: list[Phrase], room: int) -> Row:
         parts = [[strong("following "), who(run.following), faint(" until you move")]]
     elif frame.leader is not None:
         parts += _hints(frame, "f", f"follows {frame.leader + 1}")
-    hint = joined([*parts, *moving], "  ")
+    hint = joined(parts, "  ")
     for detail in (2, 1, 0):
         news = joined((_offer(frame, command, detail) for command in inbox), "  ")
         if length(news) + length(hint) + 3 <= room:
