@@ -65,7 +65,7 @@ def run_shard(shard: Shard, scenario: Scenario | None = None) -> ShardResult:
 
 
 def pack(settings: Settings, source: Scenario | Fingerprint) -> bytes:
-    """A run for workers: with its scenario, or with the fingerprint of one that they build."""
+    """A run for workers. They get its scenario, or else build one that must fit the fingerprint."""
     import cloudpickle
 
     return pickle.dumps((RELEASES, cloudpickle.dumps((settings, source))))
@@ -77,7 +77,7 @@ def run_packed(run: bytes, index: int, trials: int, shots: int) -> ShardResult:
 
 
 def probe_packed(run: bytes) -> Behaviour:
-    """Workers probe, since a probe would advance a random generator that the user's code keeps."""
+    """This runs in a worker, since it advances any random generator that the user's code keeps."""
     return repeated_probe(*unpack(run))
 
 

@@ -42,7 +42,7 @@ def prepare(
     options: Mapping[str, Any],
 ) -> tuple[list[Settings], Scenario]:
     """Settings for each of `methods`, or for the default one, and the scenario that they share."""
-    # On the command line these two are names. Here they may be the things themselves.
+    # On the command line, `policy` and `critic` are names. Here they may also be objects.
     options = dict(options)
     policies = options.pop("policy", policies)
     critic = None if isinstance(options.get("critic"), str | Path) else options.pop("critic", None)

@@ -390,7 +390,7 @@ def _plain(values: Array) -> Any:
 
 
 def _with_masks(info: Info, width: int) -> Info:
-    """Gymnasium's form for a vector environment: `_key` says who has a value for `key`."""
+    """Gymnasium's form of a vector info: `_key` marks the episodes that have a value for `key`."""
     vector: Info = {}
     for key, item in info.items():
         nested = isinstance(item, dict)

@@ -127,7 +127,8 @@ class OutsideInterface(Interface):
         super().reset(seed, options)
 
     def answers(self, seat: int) -> Answers:
-        """The loop's own rewards and endings lack a newcomer's reward, and a double ending."""
+        """Rewards and truncations are the instances' own. The loop delays the reward of an agent
+        that has just joined, and doesn't count a termination as a truncation too."""
         simulator, kind = self._simulator, self._simulator.environment.kind
         (rewards, terminated, truncated), infos = self._reward_and_endings(seat), []
         key, rewards = simulator.players[seat].key, rewards.copy()

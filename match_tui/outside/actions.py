@@ -1,4 +1,8 @@
-"""Action spaces that are made of others."""
+"""Checks, samples, masks and converts the actions of each kind of Gymnasium space.
+
+The loop and traces hold an action as a plain value: a number, text, or nested tuples of them.
+An environment gets it as a native value, of the type that `space.sample()` gives.
+"""
 
 import reprlib
 from abc import ABC, abstractmethod
@@ -18,24 +22,24 @@ from match_tui.outside.batches import Stacked, Values, leaves, objects, tuples
 from match_tui.records import Action, Numbers
 
 MAX_MOVES = 256  # a person picks from a list this long at most, and else types numbers
-FAR = 1e18  # a bound beyond this stands for none, as the largest number of a type often does
+FAR = 1e18  # a larger bound, such as float32's maximum, is taken to mean no bound
 ROUNDING = 1e-6  # share of a bound's size by which an action may pass it, and is then clipped
 
 
 class Actions(ABC):
     """One player's action space. Actions come in batches, and `allowed` is [batch, options]."""
 
-    options = 0
+    options = 0  # the length of its action mask
     outputs = 0  # how many numbers a network gives for one action; 0 if it can't
     listed: Sequence[Action] = ()  # every action, if there are few
-    ends: Sequence[tuple[float, float]] = ()  # of each number in an action that is all numbers
+    ends: Sequence[tuple[float, float]] = ()  # the range of each number, unless a part is text
 
     def __init__(self, space: Any) -> None:
         self.space = space
 
     @abstractmethod
     def plain(self, values: Any) -> Array:
-        """What a policy returned, checked against the space."""
+        """What a policy returned, checked against the space and made plain."""
 
     def native(self, actions: Array) -> Any:
         """New objects for the environment to keep, of the type that `space.sample()` gives."""
@@ -63,14 +67,14 @@ class Actions(ABC):
         return np.ones(self.options, bool)
 
     def bounds(self) -> tuple[Numbers, Numbers] | None:
-        """For an action that a person types."""
+        """The lowest and highest numbers that a person may type; None if they pick from a list."""
         if self.listed or not self.ends:
             return None
         low, high = zip(*self.ends, strict=True)
         return low, high
 
     def given(self, value: Any) -> Action:
-        """A person's move: as from a policy, or typed, as a number for each of `ends`."""
+        """A person's move made plain. It is what a policy could return, or a row of numbers."""
         typed = isinstance(value, tuple | list) and all(type(n) in (int, float) for n in value)
         if typed and len(value) == len(self.ends):
             value = self.from_typed(iter(value))
@@ -85,7 +89,7 @@ class Actions(ABC):
         return UserError(f"the action {shown} {why} {self.space}")
 
     def _within(self, values: Any, least: Any, most: Any, whole: bool) -> Array:
-        """Their table, checked before a cast would drop fractions and wrap around."""
+        """The values as a table. They are checked before any cast, which would hide a bad one."""
         table = self._table(values)
         legal = (least <= table) & (table <= most)
         if table.dtype.kind == "f":
@@ -158,13 +162,13 @@ class DiscreteActions(Actions):
 
 
 class BoxActions(Actions):
-    """Flattened."""
+    """A plain action is a flat tuple, whatever the shape of the space."""
 
     def __init__(self, space: Any) -> None:
         super().__init__(space)
         self.low, self.high = space.low.ravel(), space.high.ravel()
         self.whole, self.outputs = space.dtype.kind != "f", len(self.low)
-        # Where a side is open, random actions and people's keys keep to a range of 2.
+        # If a side has no bound, random actions and people's keys use an interval of width 2.
         low, high = self.low.astype(float), self.high.astype(float)
         low = np.where(low > -FAR, low, np.minimum(high, 1.0) - 2.0)
         high = np.where(high < FAR, high, low + 2.0)
@@ -284,7 +288,7 @@ class TupleActions(Actions):
 
 
 class DictActions(TupleActions):
-    """In the order of its keys."""
+    """A plain action is a tuple, in the order of the space's keys."""
 
     def native(self, actions: Array) -> Any:
         return [dict(zip(self.space, row, strict=True)) for row in super().native(actions)]
@@ -294,7 +298,7 @@ class DictActions(TupleActions):
 
 
 class MultiDiscreteActions(TupleActions):
-    """Flattened. Its mask may be nested as its shape is, or be one array, part after part."""
+    """A plain action is a flat tuple. A mask is nested like the space, or is one flat array."""
 
     def __init__(self, space: Any, counts: Array, starts: Array) -> None:
         pairs = zip(counts.ravel().tolist(), starts.ravel().tolist(), strict=True)
@@ -319,8 +323,8 @@ class MultiDiscreteActions(TupleActions):
 
 
 class MultiBinaryActions(MultiDiscreteActions):
-    """In Gymnasium's mask 0 and 1 fix a switch, and 2 leaves it free. sb3-contrib's has two flags
-    for each."""
+    """A mask may be Gymnasium's, in which 0 and 1 fix a bit and 2 leaves it free, or
+    sb3-contrib's, which has two flags for each bit."""
 
     def __init__(self, space: Any) -> None:
         super().__init__(space, np.full(space.shape, 2), np.zeros(space.shape, int))

@@ -67,7 +67,7 @@ def load(path: Path, reading: Reading, player: Player) -> Checkpoint:
     except zipfile.BadZipFile, KeyError, TypeError, ValueError:
         raise UserError("it is damaged, or isn't a Stable-Baselines3 checkpoint") from None
     parts = {}
-    with warnings.catch_warnings(action="ignore"):  # the others are about training on
+    with warnings.catch_warnings(action="ignore"):  # its other warnings concern further training
         for key in (*NEEDED, "_last_obs", "_last_original_obs"):
             if pickled := (saved.get(key) or {}).get(":serialized:"):
                 with blamed(f"unpickling its {key}"):
@@ -81,9 +81,9 @@ def load(path: Path, reading: Reading, player: Player) -> Checkpoint:
 
 
 def _upgraded(path: Path) -> Path | BytesIO:
-    """Stable-Baselines3 can no longer read tensors from before torch 1.6, as the zoo has them.
+    """The checkpoint with its tensors in today's format. The zoo's are from before torch 1.6.
 
-    Reading those can run code, but so can the rest of a checkpoint.
+    Reading that old format can run code, but so can the rest of a checkpoint.
     """
     with zipfile.ZipFile(path) as old:
         tensors = [name for name in old.namelist() if name.endswith(".pth")]
@@ -154,14 +154,14 @@ class Checkpoint:
 
     @property
     def must_keep_to_mask(self) -> bool:
-        """Where its library couldn't evaluate it, there is no score of its own to match."""
+        """Ignoring the mask matches `evaluate_policy`, which can't play in these cases anyway."""
         return self.part is not None or not self.player.alone
 
     def policy(self, member: Member) -> Predict:
         return Predict(self, member.sample, member.keep_to_mask or self.must_keep_to_mask)
 
     def critic(self, own: bool) -> Function | None:
-        """Its own is always V: a policy that is greedy on its Q finds every command worse by it."""
+        """Its own seat gets V, since a greedy policy's Q rates every command below its action."""
         if self.has_value or self.scorer or hasattr(self.network, "critic"):
             return OwnCritic(self, takes_action=not (own or self.has_value))
         if not own:
@@ -169,7 +169,7 @@ class Checkpoint:
         return None
 
     def inputs(self, seen: Observations) -> Any:
-        """As its own vector environment would have them."""
+        """The observations as it got them in training: cast, stacked and normalised."""
         values = seen.values if self.part is None else seen.values.part(self.part)
         inputs = _cast(self.space, values)
         return self.statistics.normalize_obs(inputs) if self.statistics else inputs
@@ -237,7 +237,7 @@ class Predict(Function):
 
 
 class OwnCritic(Function):
-    """V; or Q, of the action given or else of its own."""
+    """The checkpoint's V or Q. Given no action, a Q network rates the policy's own."""
 
     uses_globals = False
 
@@ -274,8 +274,8 @@ class OwnCritic(Function):
             scaled = torch.as_tensor(network.scale_action(np.asarray(action))).to(network.device)
         values = network.critic(inputs, scaled.float().reshape(len(seen), -1))
         # TQC's actor maximises the mean of its quantiles; the others', the lesser of two critics.
-        worth = values.mean(dim=(1, 2)) if torch.is_tensor(values) else torch.cat(values, 1).amin(1)
-        return worth.cpu().numpy(), None
+        q = values.mean(dim=(1, 2)) if torch.is_tensor(values) else torch.cat(values, 1).amin(1)
+        return q.cpu().numpy(), None
 
 
 def _swap_axes(state: Any) -> Any:
@@ -284,7 +284,7 @@ def _swap_axes(state: Any) -> Any:
 
 
 def _lstm_inputs(network: Any, state: Any, count: int) -> tuple[Any, torch.Tensor]:
-    """Its state as tensors, and that no episode starts anew."""
+    """The state as tensors, and `episode_starts`, which is all false."""
     layers, _, size = network.lstm_hidden_state_shape
     arrays = state or [np.zeros((layers, count, size), np.float32)] * 2
     tensors = tuple(torch.as_tensor(array, device=network.device).contiguous() for array in arrays)
@@ -322,7 +322,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _algorithm(policy: type) -> Any:
-    """A checkpoint names only its policy's class, which has imported sb3-contrib if it needs it."""
+    """A checkpoint names only its policy's class. Unpickling that has imported its package."""
     known = [
         getattr(sys.modules[package], name)
         for package, names in ALGORITHMS.items()
@@ -382,10 +382,11 @@ def _check_statistics(moments: Any, space: Any) -> None:
 
 
 def _check_needs_no_statistics(model: Any, reading: Reading) -> None:
-    """A checkpoint holds its last observation, and at times a raw one beside it.
+    """Refuse a checkpoint that may have been trained on normalised observations.
 
-    On-policy algorithms keep a raw one only under `VecNormalize`, and off-policy ones always.
-    Normalising gives float32, and leaves no number but 0 as it was.
+    It holds its last observation, and may hold the raw one too: on-policy algorithms only under
+    `VecNormalize`, and off-policy ones always. Normalising changes every number but 0, so the two
+    share a nonzero number only if there was none.
     """
     raw, last = (getattr(model, key, None) for key in ("_last_original_obs", "_last_obs"))
     if raw is None:
@@ -404,7 +405,7 @@ def _check_needs_no_statistics(model: Any, reading: Reading) -> None:
 
 
 def _trained_part(trained: Any, offered: Any) -> tuple[str | None, Any]:
-    """A key and its space, where a dict holds just a mask and what the model was trained on."""
+    """The key and the space of the part that the model sees, if the rest is only a mask."""
     masked = isinstance(offered, spaces.Dict) and MASK in offered.spaces and len(offered) == 2
     if not masked or isinstance(trained, spaces.Dict):
         return None, offered

@@ -93,7 +93,7 @@ def mask_method(env: Any) -> Any:
 
 
 def vector_masks(env: Any) -> Any:
-    """What that method gives in a vector environment, or in its sub-environments; or None."""
+    """The result of `action_masks()` in a vector environment or its sub-environments, or None."""
     inner = env.unwrapped
     if callable(getattr(inner, "action_masks", None)):
         return inner.action_masks()
@@ -175,7 +175,7 @@ def _sharing_actions(players: Sequence[Player]) -> list[Player]:
 
 
 def looks_like_team(whole: Player) -> bool:
-    """The parts of its actions are all alike, or its observations have the same parts."""
+    """Whether the parts of its actions are all alike, or its observations have the same parts."""
     space = whole.actions.space
     keys = part_keys(space)
     alike = all(space[key] == space[keys[0]] for key in keys)
@@ -183,7 +183,7 @@ def looks_like_team(whole: Player) -> bool:
 
 
 def _answers_each(env: Any, whole: Player) -> bool:
-    """Only a step can tell a team from one agent whose action has parts."""
+    """Whether a step gives each part of the action a reward or an ending, as it does in a team."""
     (observation, info), actions = reset(env, 0), whole.actions
     mask, keys = find_mask(observation, info), part_keys(actions.space)
     if mask is None and split_by_agent(whole.observations, actions.space):
@@ -207,12 +207,15 @@ class Environment:
     players: Sequence[Player]
     time_limit: int | None
     shard_size: int
-    has_generators: bool  # that its constructor made
+    has_generators: bool  # its constructor makes random generators, which `reset` may not seed
     may_be_team: bool  # it is taken for one agent, but looks like a team
 
     @classmethod
     def inspect(cls, maker: Maker, agents: str, policies: int) -> Environment:
-        """`agents` and the number of `policies` settle what a shared reward leaves open."""
+        """Find out from two instances what the environment is.
+
+        `agents` and the number of `policies` say whether a Tuple or Dict of actions is a team's.
+        """
         env = _converted(maker())
         vectorised = isinstance(env, VectorEnv)
         tiny = not vectorised and _is_tiny(env)
@@ -245,6 +248,7 @@ class Environment:
 
     @property
     def lent(self) -> bool:
+        """Whether one instance plays every episode, in place of a new one for each."""
         return isinstance(self.maker, Lent)
 
     @property
@@ -253,7 +257,7 @@ class Environment:
         return self.kind == "parallel"
 
     def make(self, episodes: int = 1) -> Any:
-        """A vector environment that takes `num_envs` is made no wider than it has to be."""
+        """A new instance. A vector environment that takes `num_envs` is made for `episodes`."""
         if self.kind == "vector":
             resizable = "num_envs" in getattr(self.maker, "keywords", ())
             with _seeding_workers():

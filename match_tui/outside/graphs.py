@@ -41,7 +41,7 @@ class Input:
         return f"{self.name!r} {shape_text(self.shape)}"
 
     def fitted(self, forms: Sequence[Array]) -> Array | None:
-        """The first form that fits, as a batch of what this input takes for one episode."""
+        """The first of these batches that fits this input's shape, cast to its type; or None."""
         for form in forms:
             own = form.shape[1:]
             for shape in (self.shape[1:], self.shape):
@@ -109,7 +109,7 @@ class Graph(Network):
         return outputs, dict(reversed(after.items()))
 
     def _find_sources(self) -> dict[Input, str]:
-        """What each input but a state takes: "observation", one of its parts, or the mask."""
+        """What each input takes: "observation", a part of it, or the mask. The rest are states."""
         known = ["observation", *self.parts, MASK, "state"]
         if declared := self.reading.names.get("inputs"):
             names = [name.strip() for name in declared.split(",")]
@@ -167,7 +167,7 @@ class Graph(Network):
         elif source == MASK:
             every = np.ones((len(seen), self.player.actions.options))
             return [every if seen.allowed is None else seen.allowed]
-        # It may do the one-hot encoding itself, as Stable-Baselines3's do, or want more digits.
+        # Raw values come first: an export may do its own one-hot encoding, or take float64.
         forms = [] if part_keys(space) else [np.asarray(values.stacked)]
         forms += [] if isinstance(space, spaces.Box) else [features(space, values)]
         if source == "observation" or forms[0].ndim > 3:

@@ -24,7 +24,7 @@ _GLOBAL: Any = np.random  # NumPy's stubs lack its functions for swapping the st
 _STAND_IN = np.random.MT19937(0)
 # A search visits this many objects at most, and takes longer lists and dicts for plain data.
 MAX_VISITS, MAX_ITEMS = 2000, 16
-# Their code has no generators but the global ones, and is too large to search.
+# The search skips these libraries' code, which is large and uses only the global generators.
 LIBRARIES = {*sys.stdlib_module_names, "numpy", "torch", "gymnasium", "match_tui"}
 
 

@@ -64,7 +64,7 @@ def check_functions(seating: Seating, views: Sequence[TeamView]) -> None:
 
 
 def _check_function(function: Function, questions: Sequence[Observations]) -> None:
-    """Every generator that it can reach is rewound before each question, so drawing is no state."""
+    """Its generators are rewound before each call, so that random draws don't look like a state."""
     rng = default_rng(0)
     answer = partial(_answer, function, rng)
     answer(questions[0])  # a space makes its generator when it is first sampled
@@ -97,7 +97,7 @@ def _answer(function: Function, rng: np.random.Generator, seen: Observations) ->
 
 @contextmanager
 def undoing_draws(functions: Iterable[Function]) -> Iterator[None]:
-    """The game begins with the functions' own generators as the user left them."""
+    """Restore the functions' own generators afterwards, so that a check changes no result."""
     parts = (part for function in functions for part in _parts(function))
     rewind = _rewinder(generators_among(parts))
     yield
@@ -105,7 +105,7 @@ def undoing_draws(functions: Iterable[Function]) -> Iterator[None]:
 
 
 def _rewinder(generators: Sequence[Any]) -> Callable[[], None]:
-    """What puts these generators back in their present states."""
+    """A function that puts these generators back in their present states."""
     states = _states(generators)
 
     def rewind() -> None:

@@ -29,7 +29,7 @@ MAX_ENVS = 1_000_000  # of a vector environment
 
 @dataclass(frozen=True)
 class Lent:
-    """A single instance in a maker's place. It plays one batch at a time, and stays open."""
+    """A maker that always gives one instance, which plays one batch at a time and stays open."""
 
     env: Any
 
@@ -84,8 +84,8 @@ def _find_factory(name: str, folder: Path, also: Iterable[str], vectorised: bool
         with blamed(f"importing {source}"):
             module = import_source(source, folder)
     if id in gymnasium.registry:
-        # The checker knows of single agents only, and what matters to us is checked at each step.
-        # Nor is an instance ever stepped before it is reset.
+        # Gymnasium's checker misjudges teams, and we check each step ourselves. We never step an
+        # instance before its reset, so that wrapper would only cost time.
         spec = replace(gymnasium.registry[id], disable_env_checker=True, order_enforce=False)
         return partial(gymnasium.make_vec if vectorised else gymnasium.make, spec)
     if module and hasattr(module, id.partition(".")[0]):

@@ -90,7 +90,7 @@ class Reading:
         self.words = [text.lower() for text in texts if not PAIR.fullmatch(text)]
 
     def expect(self, known: Collection[str]) -> None:
-        """Refuse all else. `known` has words, keys such as "output=", and "FILE" for a file."""
+        """Refuse any declaration but these: words, keys such as "output=", and "FILE"."""
         declared = [*self.words, *(f"{key}=" for key in self.names)]
         declared += [] if "FILE" in known else [file.name for file in self.files]
         if unknown := [each for each in declared if each not in known]:

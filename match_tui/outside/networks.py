@@ -45,7 +45,7 @@ class Network(ABC):
     uses_globals = False
 
     def __init__(self, reading: Reading, player: Player) -> None:
-        """A subclass calls this once it can `run`."""
+        """Tries the network, to learn what its outputs are. `run` must already work."""
         self.reading, self.player = reading, player
         tries = []
         for seed in range(2):
@@ -179,7 +179,7 @@ class NetworkPolicy(Output):
         return actions.best(scores, allowed)
 
     def _find_output(self) -> str:
-        """The one output that fits the action space, or the first of several that act alike."""
+        """The output that fits the action space. If several do, they must give the same actions."""
         network, actions, line = self.network, self.actions, self.network.reading.line
         tried, picked = network.tried, network.named("output")
         names = [picked] if picked else network.others
@@ -220,7 +220,7 @@ class NetworkPolicy(Output):
             )
 
     def _settle_scores(self, scores: Floats) -> None:
-        """Logits and probabilities have the same best option, but not the same bits or draws."""
+        """Tell logits from probabilities, which differ when sampled or read as `MultiBinary`."""
         line, could_be = self.network.reading.line, bool(((scores >= 0) & (scores <= 1)).all())
         if "probabilities" in self.words:
             if not could_be:

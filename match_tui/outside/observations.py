@@ -12,7 +12,7 @@ from gymnasium import spaces
 from match_tui.core.arrays import Array, Bools, Floats, Ints
 from match_tui.core.errors import UserError
 from match_tui.outside.actions import Actions
-from match_tui.outside.batches import Listed, Stacked, Values, joined, map_leaves
+from match_tui.outside.batches import Listed, Values, joined, map_leaves
 
 MASK = "action_mask"
 
@@ -135,7 +135,7 @@ class Player:
     # An environment with `action_masks()` is also played by algorithms that never ask for it.
     may_ignore_mask: bool = False
     alone: bool = False  # it is the only agent of a Gymnasium environment
-    other_reading: str = ""  # advice for a policy whose actions have another shape
+    other_reading: str = ""  # how to change --agents, for a policy whose actions don't fit
     team: Sequence[Any] = ()  # the keys of all the environment's agents, in the order of the seats
 
     def examples(self, count: int) -> Observations:
@@ -169,7 +169,7 @@ class Player:
 
 
 def _tame(value: Any) -> Any:
-    """A side that is bounded by the largest float would overflow a network."""
+    """Samples of a space that is bounded by the largest float would overflow a network."""
     floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
     return np.where(abs(value) > 1e9, value.clip(-10, 10), value) if floats else value
 
@@ -197,11 +197,6 @@ class TimeStep:
         self.answers: dict[Any, Array] = {}  # of each function with memory that has seen this step
         self._taken = b"", observations
 
-    @classmethod
-    def of_array(cls, observations: Array, has_future: Bools) -> TimeStep:
-        """For a batched world with no masks. The episode axis of `observations` comes first."""
-        return cls(Observations(Stacked(observations)), has_future, np.ones_like(has_future))
-
     def take(self, rows: Ints) -> Observations:
         """Policies and critics mostly ask for the same rows, which are then stacked only once."""
         if len(rows) == len(self.joined) and (len(rows) == 1 or (rows[1:] > rows[:-1]).all()):
@@ -226,5 +221,5 @@ class TeamView:
 
     @property
     def team(self) -> TeamView:
-        """A world whose views hold more, as the kitchen's do, gives them a field of this name."""
+        """Itself. A world whose views hold more, as the kitchen's do, keeps its `TeamView` here."""
         return self

@@ -61,7 +61,7 @@ class Function(ABC):
         """
 
     def to_check(self) -> Function | None:
-        """What the check at the start asks, if this function could hide a state."""
+        """The function that `hidden_state.py` should test, or None if this can't hide a state."""
         return None
 
 
@@ -168,7 +168,7 @@ class UserFunction(Function):
         return state
 
     def _arguments(self, seen: Observations, more: Any) -> tuple[list[Values], dict[str, Values]]:
-        """Those that it takes by place, and those by name."""
+        """Its positional arguments and its keyword arguments."""
         named: dict[str, Values] = {name: self._masks(seen) for name in MASK_NAMES & self.takes}
         if "action" in more:
             named[str(self.action)] = Listed(more["action"])
@@ -185,7 +185,7 @@ class UserFunction(Function):
 
 
 def _parameters(function: Any) -> tuple[set[str], str | None]:
-    """Its parameters' names, and the one for a Q critic's action: the second that it needs."""
+    """Its parameters' names, and the name of the one that would take a Q critic's action."""
     try:
         takes = parameters(function)
     except ValueError:  # some built-in functions have no signature
@@ -201,8 +201,9 @@ def _parameters(function: Any) -> tuple[set[str], str | None]:
 
 
 def _copier(function: Any) -> Callable[[], Any] | None:
-    """What makes copies of an object, if it is small and can be copied. They share torch weights.
+    """A function that copies the object, or None if it is large or can't be copied.
 
+    The copies share torch weights.
     An object that holds an environment isn't copied, as the copy would watch the wrong one.
     """
     if any(map(_is_environment, reachable(getattr(function, "__self__", function)))):
@@ -273,7 +274,7 @@ def _owner_of_predict(given: Any) -> Any:
 
 
 def _format_of(thing: Any) -> str | None:
-    """`isinstance` without the imports: nothing is of a class that was never imported."""
+    """The module that takes this object. A library that isn't imported yet can't have made it."""
     for path, name in CLASSES.items():
         module, _, kind = path.rpartition(".")
         if module in sys.modules and isinstance(thing, getattr(sys.modules[module], kind)):

@@ -37,7 +37,7 @@ def take(module: Any, reading: Reading, player: Player) -> Network:
 
 
 class Module(Network):
-    """One with memory is `forward(observations, state)`, and returns the next state last.
+    """A torch module. If it has memory, `forward(observations, state)` returns the next state last.
 
     The first state is None, or what `init_hidden()` gives. Each of its tensors has a batch axis.
     """

@@ -31,7 +31,7 @@ PRIORS = "command_prior", "follow_prior"
 
 
 class Seating:
-    """Members beyond the players are advisers of the only one."""
+    """Builds an `Agent` for each member. If there is one player, further members advise it."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Seating:
         return self.players[self.own(seat)]
 
     def first_view(self, steps: Sequence[TimeStep], rng: Generator) -> TeamView:
-        """It leaves the stream of `rng` as it is."""
+        """The view after a reset. It spawns generators from `rng`, and draws nothing from it."""
         episodes = np.arange(len(steps[0].joined))
         memories = {
             (role, player): Memory(role, player, len(episodes), *rng.spawn(1))
@@ -192,10 +192,10 @@ class Role:
     own: int  # the player that the seat observes
     kind: str  # the field of `Member` that gave the function
     seating: Seating
-    check: Callable[[Any], Array] | None = None  # in place of that of the player's actions
+    check: Callable[[Any], Array] | None = None  # of its answers, unless they are actions
 
     def ask(self, view: TeamView, asked: dict[int, Ints], rng: Generator, **more: Any) -> Array:
-        """Answers about these episodes of these players, one after the other."""
+        """The answers for the episodes that are `asked` for each player, in one array."""
         rows = {player: view.rows[episodes] for player, episodes in asked.items()}
         function = self.function
         if function.remembers:
@@ -249,7 +249,7 @@ class Memory:
         self.started, self.states = np.zeros(episodes, bool), Stacked(None)
 
     def answers(self, view: TeamView) -> Array:
-        """One for each row of the player's time step."""
+        """The function's answer for each row of the player's time step, computed only once."""
         role, step = self.role, view.steps[self.player]
         if self in step.answers:
             return step.answers[self]

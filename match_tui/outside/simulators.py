@@ -64,10 +64,10 @@ class Simulator(ABC):
 
     @abstractmethod
     def observations(self, player: int, episodes: Ints) -> Observations:
-        """Nothing in them is shared with the environment."""
+        """Copies of what the player last observed in these episodes."""
 
     def instance(self, episode: int) -> Any:
-        """What can draw this episode, if anything."""
+        """The instance that can render this episode, or None."""
         return self.envs[episode]
 
 
@@ -281,8 +281,8 @@ class Joint(Teams):
 class Vector(Simulator):
     """A Gymnasium `VectorEnv`. Only each sub-environment's first episode counts.
 
-    One that has finished goes on unwatched, so an autoreset mode matters only for where it puts
-    the last observation, and for whether it leaves the reset to us.
+    One that has finished is stepped on and ignored. So the autoreset mode only decides where its
+    last observation is, and whether we must reset it.
     """
 
     def reset(self, rng: Generator) -> None:
@@ -343,7 +343,7 @@ class Vector(Simulator):
                 seed_spaces(spaces_of(part), own)
 
     def _for_all(self, episodes: Ints, actions: Array) -> Any:
-        """The unwatched repeat their last action, or else take a random one within their mask."""
+        """An action for every sub-environment. A finished one repeats its last, unless masked."""
         space = self.player.actions
         if self.allowed is not None:
             idle: Any = self.allowed.any(axis=1)
@@ -394,7 +394,7 @@ def _by_key(info: Any) -> Any:
 
 
 def _with_last(seen: Any, info: Any, rows: Ints) -> Any:
-    """A reset in the same step has moved these episodes' last observations into `info`."""
+    """`seen`, with these episodes' last observations, which a reset has moved into `info`."""
     if "final_obs" not in info:
         raise UserError('it resets in the same step, but gives no info["final_obs"]')
     Stacked(seen := copied(seen)).put(rows, Listed(info["final_obs"]).take(rows).stacked)

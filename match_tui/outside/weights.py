@@ -38,7 +38,7 @@ def _words(words: str) -> re.Pattern[str]:
 ACTOR = _words("actor policy pi action mu mean logits")
 CRITIC = _words("critic value vf v")
 LOG_STD = _words("log_?std")
-# The observations' statistics, wherever they lie, and the size to which they are clipped.
+# Names for the observations' statistics, and for the size to which they are then clipped.
 STATISTIC = re.compile(
     r"(?!.*(?:act|rew|ret|loss))(?:.*(?:obs|state|input|norm|rms).*[._]|)(mean|std|var)",
     re.IGNORECASE,
@@ -50,7 +50,7 @@ SCALING = re.compile(
     r"|norm[a-z]*_(obs|state|input))\w*$",
     re.IGNORECASE,
 )
-# What can't change an action: in a network, and among the things that scripts save beside one.
+# Names for what can't change an action. `TRAINING` applies only outside a network.
 UNUSED = _words("target qf count")
 OPTIMISER = _words(r"optim\w* opt scheduler")
 TRAINING = _words(
@@ -72,7 +72,9 @@ class Weights(Module):
             [*ACTIVATIONS, "linear", "sigmoid", *DECLARATIONS, "part=", "ignore=", "clip="]
         )
         entries, state_dicts = _read(path)
-        layers, rest = _layers(_own_entries(entries, [*state_dicts], reading, player))
+        entries = _needed_entries(entries, [*state_dicts], reading, player)
+        entries = _without_teammates(entries, player)
+        layers, rest = _layers(_with_one_actor(entries, [*state_dicts], reading, player))
         acting, judging = _chains(layers, reading, player)
         extras = _extras(rest, width(player.observations), reading)
         activation, ending = _spelled(reading.words)
@@ -132,7 +134,7 @@ def _spelled(words: Sequence[str]) -> tuple[str | None, str | None]:
 
 
 def _ends_with(layer: str, state_dicts: dict[str, list[str]]) -> bool:
-    """A `state_dict` lists every submodule, and a `Sequential` does nothing but call them."""
+    """Whether the file shows that nothing follows this layer, as in a `Sequential` that it ends."""
     place, _, number = layer.rpartition(".")
     return layer in state_dicts or (number.isdigit() and state_dicts.get(place, [])[-1:] == [layer])
 
@@ -235,12 +237,14 @@ def _layers(entries: Entries) -> tuple[dict[str, nn.Module], Entries]:
     return layers, rest
 
 
-def _own_entries(
+def _needed_entries(
     entries: Entries, state_dicts: list[str], reading: Reading, player: Player
 ) -> Entries:
-    """Without what serves only training, what the user set aside, and other agents' networks."""
+    """The entries without those that serve only training, or that the user has set aside."""
     ignored = [name.strip() for name in reading.names.get("ignore", "").split(",") if name]
-    part, seen = reading.names.get("part", ""), width(player.observations) or 0
+    part, inputs = reading.names.get("part", ""), width(player.observations) or 0
+    if _shapes(entries) and not _shapes(entries, part):
+        raise UserError(f"it has no part {part!r}; its layers are {', '.join(_shapes(entries))}")
 
     def is_needed(key: str, value: Any) -> bool:
         in_network = torch.is_tensor(value) and _is_under(key, state_dicts)
@@ -250,36 +254,42 @@ def _own_entries(
             return _is_under(key, [part])
         if STATISTIC.fullmatch(key) or CLIP.search(key) or SCALING.search(key):
             return True
-        if not (in_network or OPTIMISER.search(key)) and _has_floats(value, seen):
+        if not (in_network or OPTIMISER.search(key)) and _has_floats(value, inputs):
             return True  # under any name, it may scale the observations
         return not (UNUSED.search(key) or (TRAINING.search(key) and not in_network))
 
-    def shapes(place: str = "") -> dict[str, Any]:
-        found = ((k, v) for k, v in entries.items() if torch.is_tensor(v) and _is_under(k, [place]))
-        return {key: value.shape for key, value in found if "weight" in key and value.ndim == 2}
+    return {key: value for key, value in entries.items() if is_needed(key, value)}
 
-    if not shapes(part) and shapes():
-        raise UserError(f"it has no part {part!r}; its layers are {', '.join(shapes())}")
-    entries = {key: value for key, value in entries.items() if is_needed(key, value)}
+
+def _without_teammates(entries: Entries, player: Player) -> Entries:
+    """If there is a network for each agent, under its name or its number, drop the others'."""
+    shapes, inputs = _shapes(entries), width(player.observations) or 0
     for names in ([*map(str, player.team)], [*map(str, range(len(player.team)))]):
         pattern = re.compile(rf"(?:^|[._])({'|'.join(map(re.escape, names))})\.")
         owners = {key: found[1] for key in entries if (found := pattern.search(key))}
         me = names[player.team.index(player.key)]
-        own = [shape for key, shape in shapes().items() if owners.get(key) == me]
-        # The number of a layer in a `Sequential` is no agent's: each agent has a whole network.
-        whole = own and own[0][1] - seen in (0, len(names))
+        own = [shape for key, shape in shapes.items() if owners.get(key) == me]
+        # A number may also be a layer's, in a `Sequential`. An agent's has a whole network.
+        whole = own and own[0][1] - inputs in (0, len(names))
         whole = whole and any(rows == player.actions.outputs for rows, _ in own)
-        everyone = {owners.get(key) for key in shapes() if not CRITIC.search(key)} == set(names)
+        everyone = {owners.get(key) for key in shapes if not CRITIC.search(key)} == set(names)
         if whole and everyone:
-            entries = {key: value for key, value in entries.items() if owners.get(key, me) == me}
-            break
+            return {key: value for key, value in entries.items() if owners.get(key, me) == me}
+    return entries
+
+
+def _with_one_actor(
+    entries: Entries, state_dicts: list[str], reading: Reading, player: Player
+) -> Entries:
+    """Drop the Q networks that follow an actor, and refuse several actors."""
+    # A Q network takes an action beside the observation, and gives one number.
+    q_inputs = (width(player.observations) or 0) + len(player.actions.ends)
     actors: list[str] = []
     for place in state_dicts:
-        # A Q network takes an action beside the observation, and gives one number.
-        sizes, action = [*shapes(place).values()], len(player.actions.ends)
-        if sizes and actors and (sizes[0][1], sizes[-1][0]) == (seen + action, 1):
+        shapes = [*_shapes(entries, place).values()]
+        if shapes and actors and (shapes[0][1], shapes[-1][0]) == (q_inputs, 1):
             entries = {key: v for key, v in entries.items() if not _is_under(key, [place])}
-        elif sizes and not CRITIC.search(place):
+        elif shapes and not CRITIC.search(place):
             actors.append(place)
     if len(actors) > 1:
         raise UserError(
@@ -287,6 +297,12 @@ def _own_entries(
             f"as in {reading.line(f'part={actors[0]}')}"
         )
     return entries
+
+
+def _shapes(entries: Entries, place: str = "") -> dict[str, Any]:
+    """(outputs, inputs) of each matrix of weights under `place`."""
+    found = ((k, v) for k, v in entries.items() if torch.is_tensor(v) and _is_under(k, [place]))
+    return {key: value.shape for key, value in found if "weight" in key and value.ndim == 2}
 
 
 def _has_floats(value: Any, count: int) -> bool:

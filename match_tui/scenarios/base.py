@@ -177,7 +177,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, ta
         return None
 
     def specs(self) -> list[tuple[Any, Path]]:
-        """All that may name code or a file, each with the folder in which that is looked for."""
+        """Each value that may name code or a file, with the folder in which to look for it."""
         return [(spec, Path()) for spec in (self.critic, *self.add_method)]
 
     def files(self) -> list[Path]:

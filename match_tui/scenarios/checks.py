@@ -30,7 +30,7 @@ def checked_seats(scenario: Scenario) -> int:
 
 
 def checked_world(scenario: Scenario) -> tuple[World[Any], Sequence[Agent]]:
-    """The world and its agents, guarded if it is a user's. Ours have tests instead."""
+    """The world and its agents. A user's are checked at every call; built-in ones aren't."""
     world = scenario.world
     if _is_ours(world):
         return world, scenario.agents

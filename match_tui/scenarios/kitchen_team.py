@@ -15,10 +15,11 @@ from match_tui.core.world import Mail, Transition
 from match_tui.envs.kitchen import ACTIONS, COOKING_STEPS, Kitchen, Shift
 from match_tui.envs.kitchen_observation import observation, observation_shape
 from match_tui.outside.actions import actions_in
+from match_tui.outside.batches import Stacked
 from match_tui.outside.hidden_state import check_functions
 from match_tui.outside.independence import STEPS
 from match_tui.outside.member import Member
-from match_tui.outside.observations import Player, TeamView, TimeStep
+from match_tui.outside.observations import Observations, Player, TeamView, TimeStep
 from match_tui.policies.kitchen import Cook, random_cook
 from match_tui.scenarios.critics import Recipe
 from match_tui.scenarios.outside_team import seat_members
@@ -26,7 +27,7 @@ from match_tui.scenarios.outside_team import seat_members
 
 @dataclass(slots=True)
 class ObservedShift(Shift):
-    """Our cooks, orders and pictures read the shift, and users' functions its `team`."""
+    """Built-in cooks, orders and pictures read the shift. Users' functions read its `team`."""
 
     team: TeamView
 
@@ -77,7 +78,8 @@ class ObservedKitchen(Kitchen):
     def _time_steps(self, shift: Shift) -> list[TimeStep]:
         images = (np.moveaxis(observation(self, shift, seat), -1, 0) for seat in range(self.seats))
         playing = np.ones(len(shift.time), bool)
-        return [TimeStep.of_array(np.ascontiguousarray(each), playing) for each in images]
+        seen = (Observations(Stacked(np.ascontiguousarray(each))) for each in images)
+        return [TimeStep(each, has_future=playing, joined=playing) for each in seen]
 
 
 def _observed(shift: Shift, team: TeamView) -> ObservedShift:

@@ -51,7 +51,7 @@ class OwnPolicies(Settings, frozen=True, kw_only=True):
         return super().specs() + [(spec, Path(self.folder)) for spec in specs]
 
     def unnamed(self) -> Member:
-        """Who sits where the user has put nobody."""
+        """The member for a seat that the user hasn't filled."""
         return Member()
 
     def members(self, players: int) -> list[Member]:

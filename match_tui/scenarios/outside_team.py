@@ -27,7 +27,7 @@ from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.critics import Encoding, Recipe, load_critics
 
 MAX_FEATURES = 10_000  # of a trained critic's input; every step of training is held in memory
-MAX_SITUATION = 64  # numbers; a larger observation leaves the situation to the Q critic
+MAX_SITUATION = 64  # numbers in an observation on which trust may depend directly
 ONE_AGENT = "its Tuple or Dict of actions is taken for one agent's; --agents each makes it a team"
 ONE_INSTANCE = "there is just one instance of the environment, so nobody practises"
 DEPENDENT = (
@@ -67,7 +67,7 @@ def seat_members(
 def assemble(
     name: str, environment: Environment, members: Sequence[Member], folder: Path, draw: Any = None
 ) -> Scenario:
-    """Members beyond the environment's agents are advisers."""
+    """The scenario for these members. Those beyond the environment's agents are advisers."""
     players = environment.players
     encodings = [_encoding(*each) for each in enumerate(players)]
     recipe = Recipe(name.rpartition(":")[2], encodings, reliability=UNCHECKED)

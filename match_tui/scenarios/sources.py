@@ -45,7 +45,7 @@ def _along(package: Path, parts: Sequence[str]) -> Iterator[Path]:
 
 @lru_cache(maxsize=1024)  # every cell of a sweep asks again
 def _imports(source: bytes) -> list[tuple[int, str]]:
-    """The number of leading dots and the name of all that may be a module."""
+    """Each name in the source that may be a module's, after its number of leading dots."""
     names = []
     with suppress(SyntaxError, ValueError):  # importing the file will report that
         for node in ast.walk(ast.parse(source)):

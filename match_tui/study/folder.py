@@ -124,7 +124,7 @@ class Folder:
         return self.read_plan() if begun else None
 
     def _tie_to_browser(self, name: str) -> None:
-        """Anyone can type an id into a link. An empty file lets the next browser take the id."""
+        """Let only one browser use an id, which anyone can type. Emptying the file frees the id."""
         path = self._folder_of(name) / "browser"
         known = path.read_text().strip() if path.exists() else None
         if self.browser in (None, known):

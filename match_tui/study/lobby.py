@@ -83,7 +83,7 @@ def group_of(folder: Folder, me: Participant) -> Group:
 
 
 def _free_place(plan: Plan, taken: Counter[int]) -> int:
-    """The first that is empty, or behind the rest of its block.
+    """The first place that is empty, or that has fewer groups than another of its block.
 
     A place has two groups if one came back after its place had been refilled. The block's other
     places then get a second group too, which restores the balance.

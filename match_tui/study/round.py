@@ -93,7 +93,7 @@ class RoundSession(Session):
         return [seat for seat in self.players if agents[seat].playing or seats[seat].adviser]
 
     def _recall_commands(self, seat: int) -> None:
-        """An order still stands if it has sent a command in every step since it was given."""
+        """Restore the seat's unsent commands, and its order if that has sent one in every step."""
         branch, broadcast = self.branch, self.game.settings.broadcast
         outbox: dict[int, Action] = {}
         for event in self.players[seat].commands(self.round):

@@ -192,7 +192,7 @@ def _moves(
 
 
 def _response(move: Override, followed: bool, timing: Timing) -> Response:
-    """The keys that obey name only a speaker. A move's key names an action, which may match."""
+    """A key that obeys gives no action. A move's key gives one, which may equal the advice."""
     if followed:
         return "deliberate" if move.action is None else "matched"
     return "no key" if timing.reaction is None else "refused"

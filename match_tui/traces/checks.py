@@ -81,7 +81,7 @@ def _check_turn(step: Step, stage: Stage) -> None:
 
 
 def _may_be_made(action: Action, seat: Seat) -> bool:
-    """A world with no moves on keys may list only some of them, and checks them itself."""
+    """If no move has a key, the seat may list only some moves, and its world checks the rest."""
     if not any(move.key for move in seat.moves):
         return True
     if seat.bounds and isinstance(action, tuple) and len(action) == len(seat.bounds[0]):

@@ -37,7 +37,7 @@ def settings_to_play_on(
 
 
 def _is_plain(option: Option, value: Any) -> bool:
-    """Whether a value can name no code or file, as numbers, a file's text and one word can't."""
+    """Whether a value is safe to take from a trace, as a number, a file's text or one word is."""
     if isinstance(value, str):
         return option.file or option.inert or bool(re.fullmatch(r"[\w-]*", value))
     if isinstance(value, list):
@@ -46,7 +46,7 @@ def _is_plain(option: Option, value: Any) -> bool:
 
 
 def _missing(named: Settings, stored: Mapping[str, Any]) -> Iterator[str]:
-    """The options that the game set and the trace may not, unless the user has."""
+    """The options that the user must give again, since they can't be taken from the trace."""
     for option in options_of(type(named)):
         value = stored.get(option.name)
         unset = getattr(named, option.name) == option.default != value

@@ -73,7 +73,7 @@ def test_shards_have_seeds_of_their_own():
 
 
 def test_kept_bandits_raise_later_shots(run):
-    (result,) = run("--method", "thompson", "--episodes", "600", "--shots", "3")
+    (result,) = run("--method", "thompson", "--episodes", "600", "--shots", "3", "--max-steps", 100)
     first, _, third = result["by_shot"]
     assert third["team_ci95"][0] > first["team_ci95"][1]
 
@@ -86,7 +86,7 @@ def test_a_seat_without_match_scores_as_if_alone_while_the_others_learn(run):
 
 def test_the_reward_scale_multiplies_rewards_critics_and_scores_alike(run):
     # A smaller e undoes the scale for listeners, and a broadcast leaves speakers no choice.
-    options = "--method", "ucb", "--episodes", "50", "--broadcast"
+    options = "--method", "ucb", "--episodes", "50", "--broadcast", "--max-steps", 60
     (usual,) = run(*options, "--experience-strength", "4")
     (scaled,) = run(*options, "--experience-strength", "0.5", "--reward-scale", "8")
     assert scaled["team_mean"] == pytest.approx(8 * usual["team_mean"])
@@ -112,6 +112,7 @@ def test_equal_scores_get_no_interval_but_the_reason(cli):
 def test_a_narrow_table_keeps_its_labels_and_numbers_whole(cli, run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     options = "--method=thompson", "--episodes=9", "--skills=0,.2,.4,.7,1", "--reward-scale=1e-4"
+    options += ("--max-steps=60",)
     (result,), lines = run(*options), cli("run", "gridworld", *options).out.splitlines()
     words = [word for line in lines if line.startswith("thompson") for word in line.split()[1:]]
     numbers = [result["team_mean"], *result["team_ci95"], *result["agent_means"]]

@@ -4,9 +4,12 @@ import re
 import runpy
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
+
+from match_tui.scenarios import practice
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -33,7 +36,9 @@ def example(monkeypatch, capsys):
     return run
 
 
-def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path):
+def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path, monkeypatch):
+    # The length of practice is timed. This clock gives 3,000 steps on a machine of any speed.
+    monkeypatch.setattr(practice, "perf_counter", count(0, 1 / 620).__next__)
     lengths = "--lengths", 2048, 8192, 40960
     scores, followed, _ = example("checkpoints.py", *lengths, "--episodes", 16, "--out", tmp_path)
     assert scores["none"][-1] < scores["random"][-1] < scores["thompson"][-1]

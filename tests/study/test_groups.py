@@ -30,11 +30,14 @@ from tests.terminal import ENTER, LEFT, UP, Terminal
 PAIRS = SHORT.replace("human = 1", "human = [1, 3]")
 CODES = "\n[endings]\nno_partner.code = 'ALONE'\npartner_left.code = 'LEFT'\nfinished.code = 'DONE'"
 ONE_ROUND = "scenario = 'kitchen'\nhuman = [1, 2]\n{}\n[conditions.a]\nmethod = 'none'" + CODES
-# From the moment that the file `hurry` exists, a wait for a partner runs out at once.
+# From the moment that the file `hurry` exists, a wait for a partner runs out at once. A loaded
+# machine may leave a terminal unanswered for seconds, which mustn't count as a dropped link.
 HURRIED_CLOCK = """
 import os, time, types
 from match_tui.study import joint
-from match_tui.ui.study import rounds
+from match_tui.ui.study import rounds, viewer
+
+viewer.ABSENT = viewer.HOLD = 60
 
 def monotonic():
     return time.monotonic() * (10_000 if os.path.exists("hurry") else 1)
@@ -244,7 +247,7 @@ def test_three_play_together_and_wait_for_the_one_who_drops(tmp_path, out, cli):
             until(three, lambda step=step: all(each.step == step for each in three))
             if step:
                 three.pop().process.kill()
-                all_show(three, "Waiting for")
+                all_show(three, "Waiting for your partner")
                 three.append(join(stack, tmp_path, "cy"))
                 until(three, lambda: all(each.step == 1 for each in three))
             for each, key in zip(three, (UP, LEFT, UP), strict=True):

@@ -19,9 +19,19 @@ from tests.terminal import CTRL_C, DOWN, ENTER, LEFT, MATCH_TUI, PATIENCE, RIGHT
 
 TELL_DOWN = "S"
 REAL_TIME = "tick = 20\n" + SHORT.replace("gridworld", "kitchen").replace("= 6", "= 2000")
+# It touches a file whenever the link is silent and the game has confirmed that its clock stands.
 IMPATIENT = """
+from pathlib import Path
 from match_tui.ui.study import viewer
 viewer.HOLD, viewer.GIVE_WAY, viewer.WATCH = 0.2, 0.5, 0.05
+
+def work(self, work=viewer.StudyViewer.work):
+    work(self)
+    actions = getattr(self._view, "actions", None)
+    if self.terminal.link.silence > 0.5 and actions and not actions.snapshot.ticking:
+        Path("stopped").touch()
+
+viewer.StudyViewer.work = work
 """
 
 
@@ -185,12 +195,14 @@ def test_after_kill_9_the_same_screen_comes_back_with_its_unsent_command(tmp_pat
 
 def test_a_silent_link_stops_the_clock_and_gives_way(tmp_path, out, arguments):
     write_study(tmp_path, REAL_TIME)
-    with Terminal(*arguments, setup=IMPATIENT) as first:
+    with Terminal(*arguments, setup=IMPATIENT, cwd=tmp_path) as first:
         start_round(first)
         first.press(UP)
         reach(first, 3)
-        first.answers = False
-        first.read_until_quiet(1)
+        first.answers, answered = False, len(first.output)
+        first.wait_until(lambda: b"\x1b[5n" in first.output[answered:])
+        (tmp_path / "stopped").unlink(missing_ok=True)  # a loaded machine falls silent by itself
+        first.wait_until((tmp_path / "stopped").exists)
         stopped = saved_step(out)
         with Terminal(*arguments) as second:
             second.wait_for("a move starts the clock")

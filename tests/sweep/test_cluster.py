@@ -9,6 +9,7 @@ import pandas as pd
 from match_tui.experiments.sweep import engines
 from match_tui.experiments.sweep.folder import ShardId, SweepFolder
 from tests.sweep.support import dask, tables, wait_until, waiting_workers
+from tests.terminal import PATIENCE
 
 SMALL = 'scenario = "generic"\nepisodes = 1\n[grid]\nseed = [0]'
 
@@ -18,7 +19,8 @@ def address_in(file):
         return json.loads(file.read_text())["address"]
 
 
-def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_path):
+def test_dask_gives_the_same_numbers_though_a_worker_is_killed(sweep, toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(engines, "CONNECT_SECONDS", PATIENCE)
     text = (
         f'scenario = "{toy}:Toy"\nepisodes = 5\nshots = 2\n[grid]\n'
         'args.fault = ["none", "wait"]\nmethod = ["none", "thompson"]\nseed = [0, 1]'

@@ -1,6 +1,8 @@
 import os
+import re
 import signal
 import sys
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -62,6 +64,11 @@ def test_an_interrupted_sweep_ends_with_the_same_numbers(sweep, toy, tmp_path, e
     assert tables(out) == tables(tmp_path / "whole")
 
 
+def ignores_ctrl_c(pid):
+    mask = re.search(r"SigIgn:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(mask, 16) >> (signal.SIGINT - 1) & 1
+
+
 def test_ctrl_c_is_quiet_while_workers_are_still_starting():
     command = "run", "gridworld", "--method", "ucb", "--episodes", 10**8, "--jobs", 2
     with Terminal(*command) as terminal:
@@ -72,6 +79,7 @@ def test_ctrl_c_is_quiet_while_workers_are_still_starting():
             return len(workers) == 2 and all(sum(w.cpu_times()[:2]) > 0.03 for w in workers)
 
         terminal.wait_until(importing)
+        terminal.wait_until(lambda: not ignores_ctrl_c(terminal.process.pid))  # it has started them
         terminal.press(CTRL_C)
         terminal.wait_for_exit()
         assert b"Traceback" not in terminal.output

@@ -1,5 +1,6 @@
 """`match-tui replay --follow`, on a trace that is still being written."""
 
+import os
 import subprocess
 import sys
 import weakref
@@ -74,6 +75,7 @@ def test_a_line_that_is_half_written_waits_for_its_end(record, steps):
 def test_the_default_is_the_newest_trace_that_is_still_being_written(cli, record):
     running, finished = record(True), record(True)
     finished.close()
+    os.utime(running.path, (0, 0))  # files that are written in quick succession may share a time
     assert latest(running=True) == running.path != latest()
     running.close()
     assert "no job is recording" in cli("replay", "--follow").err

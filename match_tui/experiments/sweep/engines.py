@@ -99,7 +99,7 @@ def on_cluster(tasks: Tasks, address: str, tell: Callable[[str], None]) -> Resul
 
 
 def _gather(dask: Any, client: Any, tasks: Tasks) -> Results:
-    """Dask gives up on a task whose worker has died four times, even if it only waited there."""
+    """Dask drops a task after four of its workers have died, even if it was only queued there."""
     running = dask.as_completed(loop=client.loop)
     in_hand: dict[Any, Hashable] = {}
     priorities = count(0, -1)  # in any other order, a worker would build and practise a run again

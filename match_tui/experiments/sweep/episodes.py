@@ -40,7 +40,7 @@ class CellSettings:
         self._trusted[cell.labels] = self.of(cell)
 
     def _known(self, cell: Cell) -> Settings | None:
-        """A folder from an earlier release lacks the options that have come since."""
+        """The trusted settings, if they match. A cell may lack the options of later releases."""
         known = self._trusted.get(cell.labels)
         known = known and keep_practice(known, cell.settings)
         return known if known and cell.settings.items() <= store_settings(known).items() else None

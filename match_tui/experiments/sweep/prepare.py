@@ -186,7 +186,7 @@ def _changes(old: SweepPlan, kept: Sequence[Cell], new: SweepPlan) -> Iterator[s
 
 
 def _differences(old: Cell, new: Cell) -> Iterator[str]:
-    """Practice comes last, since any other change has its length measured again."""
+    """How a cell has changed. Practice comes last, since any other change has it timed again."""
     changes = {}
     for name in old.settings | new.settings:
         if (then := old.settings.get(name)) != (now := new.settings.get(name)):

@@ -30,7 +30,7 @@ Groups = list[tuple[str, list[Cell]]]  # what some cells have in common, and tho
 
 
 class SweepReport:
-    """Long paths are shortened here. The tidy files keep them whole."""
+    """Labels that are long paths are shortened here. The CSV files keep them whole."""
 
     def __init__(self, plan: SweepPlan, summary: Summary) -> None:
         options = (option for kind in KINDS for option in options_of(kind))

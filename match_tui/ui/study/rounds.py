@@ -15,7 +15,7 @@ from match_tui.ui.state import UiState
 
 class RoundActions(KeyActions):
     def __init__(self, snapshot: Snapshot, ui: UiState) -> None:
-        """Help would stop the clock, and an Enter too many for the page before would be a move."""
+        """Help is barred in real time, as it stops the clock. A stray Enter mustn't be a move."""
         super().__init__(snapshot, ui)
         ui.index = len(snapshot.branch.steps) - 1
         barred = {"?", "f1"} if ui.real_time else set()
