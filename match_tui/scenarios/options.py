@@ -112,8 +112,10 @@ def read_settings[S: Settings](
     options = {option.name: option for option in options_of(kind)}
     values = msgspec.structs.asdict(over) if over else {}
     typed = dict(values)
+    by_lower_case = {name.lower(): name for name in kind.__struct_fields__}  # see `tidy_keys`
     for key, value in given.items():
         name = key.replace("-", "_")
+        name = name if name in kind.__struct_fields__ else by_lower_case.get(name, name)
         typed[name] = value
         if name not in kind.__struct_fields__:
             hint = suggestion(name, [*kind.__struct_fields__, *also])

@@ -148,7 +148,9 @@ class Participant:
 
     @property
     def name(self) -> str:
-        return self.all(Enrolled)[0].participant
+        """Their id as typed, unless their folder was renamed to keep two equal ids apart."""
+        typed = self.all(Enrolled)[0].participant
+        return typed if typed.lower() == self.folder.name else self.folder.name
 
     @property
     def rounds(self) -> list[Round]:

@@ -152,6 +152,15 @@ def test_a_scenario_file_nested_too_deep_is_refused(cli, tmp_path):
     assert (finished.status, "nested over the limit" in finished.err) == (2, True)
 
 
+class Capital(Gridworld, frozen=True, kw_only=True, tag="capital"):
+    N: int = 1
+
+
+def test_an_option_with_a_capital_letter_can_be_set_in_a_file(tmp_path):
+    (tmp_path / "own.toml").write_text(f'scenario = "{__name__}:Capital"\nN = 4')
+    assert load_settings("own.toml", {}, tmp_path).N == 4
+
+
 def test_a_sweep_file_is_sent_to_the_sweep_command(tmp_path):
     (tmp_path / "sweep.toml").write_text('scenario = "gridworld"\n[grid]\nseed = [0, 1]')
     with pytest.raises(UserError, match="match-tui sweep"):

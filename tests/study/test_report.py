@@ -168,11 +168,12 @@ def test_nothing_is_left_of_a_deleted_participant(tmp_path, cli, monkeypatch):
 def test_two_laptops_participants_all_count(tmp_path, cli, no_figures, design, each):
     study = read_study(write_study(tmp_path, f"design = '{design}'\n{SHORT}"))
     for name in ("a1", "a2", "b1", "b2"):
-        with seated(study, Folder(tmp_path / name[0]), name) as participant:
+        with seated(study, Folder(tmp_path / name[0]), f"P{name[1]}") as participant:
             while participant.task:
                 do_task(study, participant)
     out = tmp_path / "a"
-    shutil.copytree(tmp_path / "b" / "participants", out / "participants", dirs_exist_ok=True)
+    for path in tmp_path.glob("b/participants/*"):  # both laptops gave out the same ids
+        shutil.copytree(path, out / "participants" / f"{path.name}-b")
     cli("study", "report", out)
     scores = [float(row["score"]) for row in rows(out, "rounds") if row["condition"] == "paper"]
     count, value, *_ = found(rows(out, "conditions"), "score", "paper")
