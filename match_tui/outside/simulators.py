@@ -110,11 +110,12 @@ class Instances(Simulator):
         """Whether the first episode's seeds and actions give the same results in a new instance."""
         alone = type(self)(self.environment, len(self.reward), 1)
         alone.reset(self.first_rng)
-        for seed, actions, acting, told in self.first_steps:
-            with seeded(seed):
+        with seeded(0):
+            for seed, actions, acting, told in self.first_steps:
+                seed_globals(seed)
                 alone.step(np.array([0]), actions, acting)
-            if alone._told_first() != told:
-                return False
+                if alone._told_first() != told:
+                    return False
         return True
 
     def _told_first(self) -> str:
