@@ -4,8 +4,10 @@ import asyncio
 from pathlib import Path
 
 from camera import photograph
+from msgspec.structs import replace
 from PIL import Image
 
+from match_tui.play.episode import Episode
 from match_tui.play.game import Game
 from match_tui.records import Opening
 from match_tui.scenarios import load_settings
@@ -15,12 +17,33 @@ from match_tui.ui.launch import ScreenOptions, begin_game, start
 FOLDER = Path(__file__).parent
 SIZE = 128, 41
 
+
+def moment(scenario, steps, hierarchies):
+    """The first seed and step with one of these hierarchies, in which the top agent is obeyed."""
+    settings = load_settings(scenario, {})
+    for seed in range(100):
+        episode = Episode(replace(settings, seed=seed))
+        while not (step := episode.advance()).done and step.step < steps.stop:
+            obeyed = [c.speaker for c in step.commands if c.fate == "followed"]
+            telling = step.hierarchy in hierarchies and step.hierarchy[0][0] in obeyed
+            if telling and step.step in steps:
+                return seed, step.step
+    raise SystemExit(f"no seed of {scenario} shows such a hierarchy")
+
+
+def jump(step):
+    return f"g {' '.join(str(step))} enter"
+
+
+BY_SKILL = [((3,), (2,), (1,), (0,)), ((3,), (2,), (0, 1))]
+GRID_SEED, GRID_STEP = moment("gridworld", range(10, 18), BY_SKILL)
+KITCHEN_SEED, KITCHEN_STEP = moment("kitchen", range(90, 200), [((0,), (1,)), ((1,), (0,))])
 # Keys, and the milliseconds for which the frame after them stays. A `*` repeats to the end.
 GRID = [
     ("", 1200),
     ("* .", 260),
     ("", 2200),
-    ("g 1 1 enter", 900),
+    (jump(GRID_STEP), 900),
     ("1 w", 3800),
     ("4 i", 1100),
     ("m u t e", 700),
@@ -28,7 +51,7 @@ GRID = [
     ("* .", 70),
     ("", 3500),
 ]
-KITCHEN = [(". " * 96, 0)]
+KITCHEN = [(jump(KITCHEN_STEP), 0)]
 SPECIALISTS = [("r", 0), *[("n r", 0)] * 9, ("1 T", 0)]
 
 
@@ -54,11 +77,12 @@ async def film(scenario, script, **settings):
     return stills, frames
 
 
-asyncio.run(film("kitchen", KITCHEN))[0][96].save(FOLDER / "kitchen.png", optimize=True)
+stills, _ = asyncio.run(film("kitchen", KITCHEN, seed=KITCHEN_SEED))
+stills[KITCHEN_STEP].save(FOLDER / "kitchen.png", optimize=True)
 frames = asyncio.run(film("gridworld", SPECIALISTS, specialists=True))[1]
 frames[-1][0].save(FOLDER / "trust-map.png", optimize=True)
-stills, frames = asyncio.run(film("gridworld", GRID, seed=3))
-still = stills[11]
+stills, frames = asyncio.run(film("gridworld", GRID, seed=GRID_SEED))
+still = stills[GRID_STEP]
 still.save(FOLDER / "screen.png", optimize=True)
 # One palette for all frames, so that each stores only what changed.
 palette = still.quantize(96, Image.Quantize.MAXCOVERAGE)

@@ -201,10 +201,11 @@ def seat_curves(
     frame: Frame, seats: Iterable[int], values: Callable[[Sample], tuple[float, ...]]
 ) -> list[Curve]:
     """For all if they are few, and else for the highest, the lowest and the chosen."""
-    order = sorted(seats, key=values(frame.samples[-1]).__getitem__)
+    # The highest comes first, so that its label isn't pushed below a lower curve's.
+    order = sorted(seats, key=values(frame.samples[-1]).__getitem__, reverse=True)
     if len(order) > MOST_CURVES:
-        order = [*{order[0], *order[-3:], *{frame.seat}.intersection(order)}]
+        order = [seat for seat in order if seat in (*order[:3], order[-1], frame.seat)]
     return [
         Curve([(s.step, values(s)[seat]) for s in frame.samples], colour(seat), tip=str(seat + 1))
-        for seat in sorted(order)
+        for seat in order
     ]
