@@ -66,6 +66,8 @@ def prepare(
 def _seated(settings: Settings, policies: Policies, critic: Any) -> OwnPolicies:
     if not isinstance(settings, OwnPolicies):
         raise UserError(f"{settings.name} has its own agents, and takes no policies or critics")
+    if isinstance(policies, dict):
+        raise UserError("give the policies as a list, in the order of `possible_agents`")
     if policies is not None:
         given = policies if isinstance(policies, list | tuple) else [policies]
         seats = tuple(each if isinstance(each, Member) else Member(each) for each in given)

@@ -131,6 +131,7 @@ def test_a_seed_at_reset_starts_everything_afresh():
         (lambda: [team.step() for team in [Team(Counter)] * 4], "call reset"),
         (lambda: Team("gridworld", "random"), "has its own agents"),
         (lambda: evaluate(Counter, episodes=1e3), "an integer, not 1000.0"),
+        (lambda: Team(Counter, {"agent_0": "random"}), "as a list"),
         (lambda: Team(Counter, sed=1), "did you mean 'seed'"),
         (lambda: Team(Counter, Member(critic=len, discount=2)), "discount"),
         (lambda: evaluate(Counter()), "fresh environment"),
