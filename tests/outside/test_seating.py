@@ -9,7 +9,8 @@ from gymnasium import spaces
 from match_tui import Batched, Member, Recipe, evaluate
 from match_tui.core.world import Transition, World
 from match_tui.outside.actions import actions_in
-from match_tui.outside.observations import Player, TeamView, TimeStep
+from match_tui.outside.batches import Stacked
+from match_tui.outside.observations import Observations, Player, TeamView, TimeStep
 from match_tui.records import Seat, Stage
 from match_tui.scenarios.base import Scenario
 from match_tui.scenarios.outside import OwnPolicies
@@ -52,7 +53,8 @@ class Shifts(World):
 
     def told(self, left):
         arrays = (np.full((len(left), *SEEN.shape), seat, np.uint8) for seat in (1, 2))
-        return [TimeStep.of_array(array, left > 0) for array in arrays]
+        joined = np.ones(len(left), bool)
+        return [TimeStep(Observations(Stacked(array)), left > 0, joined) for array in arrays]
 
 
 class Workplace(OwnPolicies, frozen=True, kw_only=True, tag="workplace"):
