@@ -17,21 +17,26 @@ from match_tui.core.agent import Agent
 from match_tui.core.arrays import Ints, one_hot
 from match_tui.core.critic import UNCHECKED, Situation
 from match_tui.core.errors import UserError
-from match_tui.envs.kitchen import HORIZON, Kitchen
-from match_tui.envs.kitchen_layout import ALIASES, LAYOUTS, Layout
-from match_tui.envs.kitchen_scene import picture
 from match_tui.moves import STAY_KEY
 from match_tui.outside.member import Member, is_word, label
-from match_tui.policies.kitchen import HABITS, ORDERS, Cook, Orders, random_cook
-from match_tui.policies.kitchen_features import Features
 from match_tui.records import Move, Rules, Seat, Stage
 from match_tui.scenarios.base import Scenario, option
 from match_tui.scenarios.critics import Encoding, Recipe
 from match_tui.scenarios.outside import OwnPolicies
 
+# The kitchen's own modules are imported where they are used, so that other scenarios start sooner.
+
 CookSpec = Annotated[str, Meta(description="NAME or NAME:SKILL")]
 
-CLASSIC = tuple(LAYOUTS)
+CLASSIC = "cramped", "asymmetric", "ring", "forced", "circuit"
+BENCHMARK_NAMES = (
+    "cramped_room",
+    "asymmetric_advantages",
+    "coordination_ring",
+    "forced_coordination",
+    "counter_circuit",
+    "counter_circuit_o_1order",
+)
 DEFAULT_COOKS = "clockwise", "anticlockwise"
 COOK = re.compile(r"[\w\s-]*(:\s*[\d.-].*)?")
 MOVES = (
@@ -63,7 +68,7 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
             f"{', '.join(CLASSIC)}, or a file of tiles or a .layout file.  [default: ring]",
             "NAME",
             file=True,
-            names=(*CLASSIC, *ALIASES),
+            names=CLASSIC + BENCHMARK_NAMES,
         ),
     ] = "ring"
     cooks: Annotated[
@@ -79,12 +84,16 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
 
     def __post_init__(self) -> None:
         """Check the layout and the cooks now, so that a sweep refuses them before any work."""
+        from match_tui.envs.kitchen_layout import Layout
+
         Layout(self.layout)
         self._team()
 
     @classmethod
     def option_for(cls, entrants: Sequence[object]) -> str:
         """`cooks` if it can be, since `policy` counts as code, which `browse` must ask about."""
+        from match_tui.policies.kitchen import HABITS
+
         built_in = all(str(each).partition(":")[0] in HABITS for each in entrants)
         return "cooks" if built_in else "policy"
 
@@ -93,6 +102,12 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
         return Member(None)
 
     def build(self) -> Scenario:
+        from match_tui.envs.kitchen import HORIZON, Kitchen
+        from match_tui.envs.kitchen_layout import Layout
+        from match_tui.envs.kitchen_scene import picture
+        from match_tui.policies.kitchen import HABITS, ORDERS, Cook, Orders, random_cook
+        from match_tui.policies.kitchen_features import Features
+
         layout, team = Layout(self.layout), self._team()
         kitchen, names = Kitchen(layout, self.max_steps or HORIZON), [each.name for each in team]
         cooks = {
@@ -127,7 +142,11 @@ class Overcooked(OwnPolicies, frozen=True, kw_only=True, tag="kitchen"):
 
         world = ObservedKitchen(kitchen, team, cooks, recipe, Path(self.folder))
         return replace_field(
-            scenario, world=world, agents=world.agents, critic=self.critic, shard_size=256
+            scenario,
+            world=world,
+            agents=world.agents,
+            critic=self.critic,
+            shard_size=256,
         )
 
     def _rules(self, steps: int) -> Rules:
@@ -172,6 +191,8 @@ def _shown_name(member: Member) -> str:
 
 
 def _read_cook(text: str, others: str = "") -> NamedCook:
+    from match_tui.policies.kitchen import HABITS
+
     name, colon, number = (part.strip() for part in text.lower().partition(":"))
     if name not in HABITS:
         raise UserError(f"unknown cook {name!r}; choose from {', '.join(HABITS)}{others}")

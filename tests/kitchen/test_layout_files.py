@@ -5,8 +5,9 @@ from importlib import metadata
 import pytest
 
 from match_tui.core.errors import UserError
-from match_tui.envs.kitchen_layout import Layout
+from match_tui.envs.kitchen_layout import ALIASES, Layout
 from match_tui.scenarios import load_settings
+from match_tui.scenarios.kitchen import BENCHMARK_NAMES
 
 FILE = '''{
     "grid": """XXPXX
@@ -91,6 +92,6 @@ def test_the_benchmarks_names_give_the_kitchens_of_its_files(name):
     assert plan(load_settings("kitchen", {"layout": name}).build().world.layout) == plan(theirs)
 
 
-def test_counter_circuit_is_the_circuit():
-    named = load_settings("kitchen", {"layout": "counter_circuit"}).build().world.layout
-    assert plan(named) == plan(Layout("circuit"))
+def test_the_command_line_knows_every_name():
+    assert tuple(ALIASES) == BENCHMARK_NAMES
+    assert plan(Layout("counter_circuit")) == plan(Layout("circuit"))
