@@ -91,7 +91,14 @@ class UserFunction(Function):
         inner: Any = function.func if isinstance(function, partial) else function
         self.is_class = isinstance(inner, type)
         if self.is_class:
-            if self.batched or not any("__call__" in vars(base) for base in inner.__mro__):
+            caller = next((base for base in inner.__mro__ if "__call__" in vars(base)), None)
+            if caller and caller.__module__.startswith("torch."):
+                raise UserError(
+                    "it is the class of a torch module, and has no trained weights; make an "
+                    f"instance, as in `net = {inner.__name__}(...)`, load its weights, and give "
+                    "that instance"
+                )
+            if self.batched or not caller:
                 raise UserError("a class needs a `__call__` method that takes one observation")
             function = partial(inner.__call__, None)
         elif not callable(function):
@@ -261,8 +268,9 @@ def load(given: Any, read_as: str, player: Player, folder: Path, words: str) -> 
     given = _owner_of_predict(given) or given
     if name := _format_of(given):
         return _format(name).take(given, reading, player)
+    function = UserFunction(given)  # if it is refused, that matters more than its suffixes
     reading.expect(())
-    return UserFunction(given)
+    return function
 
 
 def _owner_of_predict(given: Any) -> Any:

@@ -155,6 +155,21 @@ def test_a_module_may_bring_its_critic(pack):
     check("CartPole-v1", module, lambda x: module.actor(x).argmax(1), module.critic)
 
 
+@pytest.mark.parametrize("name", ["Heads", "Heads:native"])
+def test_a_modules_class_is_refused_with_the_remedy(name):
+    with pytest.raises(UserError, match=r"no trained weights; .*`net = Heads\(...\)`") as refusal:
+        Team("CartPole-v1", f"{__name__}:{name}")
+    assert "Traceback" not in str(refusal.value)
+
+
+def test_a_modules_class_with_a_call_of_its_own_plays():
+    class Pushes(nn.Module):
+        def __call__(self, observation):
+            return 1
+
+    assert {agent.own for _, agent in play("CartPole-v1", Pushes)} == {1}
+
+
 class Keeps(nn.Linear):
     total = 0
 
