@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import get_ident
 from typing import Any, Literal
 
 import gymnasium
@@ -205,7 +206,7 @@ class Environment:
     maker: Maker
     kind: Kind
     players: Sequence[Player]
-    time_limit: int | None
+    time_limit: int | None  # as declared, though a wrapper may make episodes longer
     shard_size: int
     has_generators: bool  # its constructor makes random generators, which `reset` may not seed
     may_be_team: bool  # it is taken for one agent, but looks like a team
@@ -298,10 +299,14 @@ def _seeding_workers() -> Iterator[None]:
     """Each worker of an `AsyncVectorEnv` seeds its global streams before it makes its instance.
 
     Gymnasium has no hook for that, so this replaces the class that carries a constructor there.
+    Use it inside `seeded`, which gives the seeds and lets only one thread in at a time.
     """
+    thread = get_ident()
 
     def carry(make: Maker) -> Any:
-        return CloudpickleWrapper(partial(_make_seeded, make, random.getrandbits(31)))
+        if get_ident() == thread:  # what a user's other threads make meanwhile isn't ours to seed
+            make = partial(_make_seeded, make, random.getrandbits(31))
+        return CloudpickleWrapper(make)
 
     vars(async_vector_env)["CloudpickleWrapper"] = carry
     try:

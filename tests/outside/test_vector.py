@@ -1,6 +1,7 @@
 """Gymnasium's vector environments, against the same episodes in plain ones."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import gymnasium
@@ -172,6 +173,24 @@ class DrawsOnce(mocks.Counter):
 def test_constructors_in_processes_draw_their_own_numbers_from_the_seed():
     first, again = (evaluate(lambda: Forked([DrawsOnce] * 2), episodes=4)[0] for _ in range(2))
     assert len(set(first.scores.ravel())) == 4 and first == again
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_the_workers_that_another_thread_starts_meanwhile_are_left_alone():
+    drew_a_seed = []
+
+    def users_own():
+        before = random.getstate()
+        Forked([partial(mocks.Counter, 1)]).close()
+        drew_a_seed.append(random.getstate() != before)
+
+    def make():
+        with ThreadPoolExecutor() as threads:
+            threads.submit(users_own).result()
+        return vector()
+
+    alone(make, "random")
+    assert set(drew_a_seed) == {False}
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
