@@ -35,7 +35,9 @@ class World[State](ABC):
     """
 
     seats: int
-    max_steps: int
+    max_steps: int  # the loop truncates an episode here
+    declared_limit: int | None = None  # where an environment inside it claims to truncate one
+    outlasted: bool = False  # an episode has gone on past that limit
     advisers: int = 0  # the last seats, which only command and have no score
     discount: float = 1.0  # of the score
     delayed: bool = False  # whether commands arrive one step after they are sent

@@ -33,7 +33,7 @@ from match_tui.outside.environment import (
 from match_tui.outside.guard import draw_seed, reseed, seed_globals, seeded, variables
 from match_tui.outside.observations import MASK, Observations, digest
 
-STEP_CAP = 10_000  # for an environment that declares no time limit
+STEP_CAP = 10_000  # for an environment that may never end an episode
 NUMBERS = float, np.floating, int, np.integer
 
 

@@ -27,6 +27,7 @@ from match_tui.outside.simulators import (
 )
 from match_tui.records import Action
 
+MOST_LIMITS = 100  # an episode may last this many times its declared limit
 SIMULATORS: dict[Kind, Any] = {
     "single": Singles,
     "vector": Vector,
@@ -60,7 +61,9 @@ class OutsideWorld(World[OutsideState]):
         self.environment, self.seating = environment, seating
         self.seats = len(seating.links)
         self.advisers = self.seats - len(environment.players)
-        self.max_steps = environment.time_limit or STEP_CAP
+        # A wrapper may play on past the declared limit, so the cap only stops endless episodes.
+        self.declared_limit = environment.time_limit
+        self.max_steps = max(STEP_CAP, MOST_LIMITS * (self.declared_limit or 0))
         self._borrower: Simulator | None = None  # of a lent instance
         self.kept: Simulator | None = None  # plays every episode, in place of a new one for each
         self._seed: int | None = None
@@ -100,7 +103,10 @@ class OutsideWorld(World[OutsideState]):
     def step(
         self, state: OutsideState, actions: Array, mail: Mail | None, rng: Generator
     ) -> Transition[OutsideState]:
-        return self.autoreset(state, actions, mail, rng, None)
+        after = self.autoreset(state, actions, mail, rng, None)
+        if after.state.view.time == self.declared_limit and after.state.playing.any():
+            self.outlasted = True
+        return after
 
     def autoreset(
         self,

@@ -47,7 +47,7 @@ class Episode:
         first = self.settings if self._practised else unpractised(self.settings)
         self._loop = self._start(first, opening)
         self.practice_note = practice_note(self.scenario, self.settings)
-        self.max_steps = self._loop.max_steps
+        self.time_limit = first.max_steps or self._loop.world.declared_limit or self._loop.max_steps
         # How an experiment began this episode, until there is a change from that.
         self._original: tuple[Settings, Opening] | None = None
         if opening.batch > 1:

@@ -40,8 +40,8 @@ def take_snapshot(
         company=_company(session, viewer, join_command) if session.shared else None,
         tick=session.tick,
         ticking=session.ticking,
-        steps_left=episode.max_steps - episode.step.step
-        if episode and episode.max_steps < ENDLESS
+        steps_left=max(episode.time_limit - episode.step.step, 0)
+        if episode and episode.time_limit < ENDLESS
         else 0,
         refusal=refusal,
     )

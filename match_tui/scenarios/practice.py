@@ -1,6 +1,9 @@
 """What is played once before a run: each agent's practice, and the oracle's look at the team."""
 
+import dataclasses
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from copy import copy
 from functools import partial
 from itertools import pairwise
 from math import ceil, log10
@@ -57,10 +60,10 @@ def practice_of(
         return None
     practices, key = scenario.played_before.practices, (seat, steps, *_conditions(settings))
     if key not in practices:
-        solo = _solo(scenario, settings, seat)
-        with progress(f"Seat {seat + 1} practises", steps) as advance, _blaming(seat):
-            inputs, width = _inputs(scenario, solo, critic)
-            practices[key] = practise(solo, inputs, min(steps, MOST_NUMBERS // width), advance)
+        for solo in _attempts(scenario, settings, seat):
+            with progress(f"Seat {seat + 1} practises", steps) as advance, _blaming(seat):
+                inputs, width = _inputs(scenario, solo, critic)
+                practices[key] = practise(solo, inputs, min(steps, MOST_NUMBERS // width), advance)
     return practices[key]
 
 
@@ -170,6 +173,18 @@ def _solo(scenario: Scenario, settings: Settings, seat: int) -> Solo:
         settings.reward_scale,
         _width(scenario, settings),
     )
+
+
+def _attempts(scenario: Scenario, settings: Settings, seat: int) -> Iterator[Solo]:
+    """Practice is sized by the declared time limit, and begins again if an episode outlasts it."""
+    solo = _solo(scenario, settings, seat)
+    if (limit := solo.world.declared_limit) and not settings.max_steps:
+        world = copy(solo.world)
+        world.outlasted = False  # earlier games mustn't change the practice
+        yield dataclasses.replace(solo, world=world, max_steps=limit)
+        if not world.outlasted:
+            return
+    yield solo
 
 
 def _inputs(scenario: Scenario, solo: Solo, critic: Critic | None) -> tuple[Inputs, int]:

@@ -12,12 +12,15 @@ import torch
 from gymnasium import spaces
 
 from match_tui import Member, Team, UserError, evaluate
+from match_tui.library.arguments import prepare
 from match_tui.outside import world
 from match_tui.play.episode import Episode
 from match_tui.records import Turn
 from match_tui.scenarios import load_settings
+from match_tui.scenarios.practice import practice_of
 from match_tui.scenes import Pixels
 from tests.outside import mocks
+from tests.outside.support import alone
 
 SPREAD, TALK = "mpe2:mpe/simple_spread-v4", "mpe2:mpe/simple_speaker_listener-v4"
 
@@ -69,6 +72,51 @@ def test_a_real_time_limit_is_a_truncation():
     member = Member(critic=always(10.0), discount=0.5)
     *_, last = Team("Pendulum-v1", member, method="thompson", args={"max_episode_steps": 4})
     assert (last.step, last.agents[0].terms["discounted next value"]) == (4, 5)
+
+
+class Lives(gymnasium.Wrapper):
+    """Plays on after each of the inner environment's episodes, which pay 1 in each of 4 steps."""
+
+    def __init__(self, lives):
+        super().__init__(gymnasium.make("CartPole-v1", max_episode_steps=4))
+        self.lives = lives
+
+    def reset(self, **options):
+        self.left = self.lives
+        return self.env.reset(**options)
+
+    def step(self, action):
+        seen, reward, _, truncated, info = self.env.step(action)
+        self.left -= truncated
+        if truncated and self.left:
+            seen, info = self.env.reset()
+        return seen, reward, False, not self.left, info
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: Lives(3), lambda: gymnasium.vector.SyncVectorEnv([lambda: Lives(3)] * 2)]
+)
+def test_a_wrapper_may_play_on_past_the_inner_time_limit(make):
+    assert alone(make, always(0)) == 12
+    assert alone(make, always(0), max_steps=7) == 7
+
+
+def test_a_wrapper_that_never_ends_is_capped(monkeypatch):
+    monkeypatch.setattr(world, "STEP_CAP", 300)
+    assert alone(lambda: Lives(np.inf), always(0), episodes=1) == 100 * 4
+
+
+@pytest.mark.parametrize("lives", [1, 3])
+def test_practice_measures_whole_episodes_whatever_limit_is_declared(lives):
+    options = {"practice_steps": 300}
+    (settings,), scenario = prepare(lambda: Lives(lives), [always(0), always(1)], [], options)
+    assert set(practice_of(scenario, settings, 0, None).returns.own) == {4 * lives}
+
+
+def test_the_time_left_is_by_the_declared_limit():
+    settings = load_settings("CartPole-v1", {"method": "none"})
+    assert Episode(settings).time_limit == 500
+    assert Episode(msgspec.structs.replace(settings, max_steps=7)).time_limit == 7
 
 
 def test_an_environment_with_no_time_limit_is_capped(monkeypatch):
