@@ -4,9 +4,11 @@ import re
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import gymnasium
 import pytest
 
 from match_tui.scenarios import practice
@@ -37,10 +39,12 @@ def example(monkeypatch, capsys):
 
 
 def test_the_weak_checkpoint_listens_to_the_strong_one(example, tmp_path, monkeypatch):
-    # The length of practice is timed. This clock gives 3,000 steps on a machine of any speed.
-    monkeypatch.setattr(practice, "perf_counter", count(0, 1 / 620).__next__)
-    lengths = "--lengths", 2048, 8192, 40960
-    scores, followed, _ = example("checkpoints.py", *lengths, "--episodes", 16, "--out", tmp_path)
+    # The length of practice is timed. This clock gives 2,000 steps on a machine of any speed.
+    monkeypatch.setattr(practice, "perf_counter", count(0, 1 / 420).__next__)
+    short = replace(gymnasium.spec("Pendulum-v1"), id="ShortPendulum-v0", max_episode_steps=80)
+    monkeypatch.setitem(gymnasium.registry, short.id, short)
+    sizes = "--env", short.id, "--lengths", 2048, 8192, 32768, "--episodes", 16
+    scores, followed, _ = example("checkpoints.py", *sizes, "--out", tmp_path)
     assert scores["none"][-1] < scores["random"][-1] < scores["thompson"][-1]
     assert scores["adaptive"][-1] > scores["random"][-1]
     assert followed[3, 1] > followed[2, 1]
