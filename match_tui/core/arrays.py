@@ -122,8 +122,8 @@ def finite(features: Floats) -> Floats:
 
 
 def jitter(shape: tuple[int, ...], rng: Generator) -> Floats:
-    """Noise for breaking near ties, with a deviation of 1. It is uniform, since that is cheap."""
-    return (rng.random(shape, np.float32) - 0.5) * 12**0.5
+    """Noise that is just large enough to break ties between scores of about 1."""
+    return rng.random(shape, np.float32) * 1e-6
 
 
 def log_odds(prior: Floats, own: int) -> Floats:

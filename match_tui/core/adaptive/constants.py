@@ -18,8 +18,6 @@ class Constants:
     warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
     prior_votes: float = 3.0  # neutral votes that each arm starts with
     fading: float = 0.025  # the share of the old votes, replies or returns that a new one replaces
-    situation_votes: float = 10.0  # neutral votes for each feature of the situation
+    situation_votes: float = 20.0  # neutral votes for each feature of the situation
     outlier: float = 30.0  # a loss of more than so many typical advantages counts in full
     trend_ratio: float = 10.0  # the ratio of variances at which critic and trend weigh the same
-    trace: float = 0.3  # the share of the trend's credit that passes to the step before
-    jitter: float = 0.05  # noise that breaks near ties, in standard deviations

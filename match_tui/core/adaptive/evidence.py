@@ -45,7 +45,7 @@ class EpisodeSums:
     change: Floats  # the last reward less the one before it
     squared_changes: Floats
     lagged_changes: Floats  # Σ change(t)·change(t − 1)
-    trace: Floats  # [arms, episodes]: who advised the latest actions
+    sides: Floats  # [arms, episodes]: 1 for who advised the last action, and −1 for the others
     options: Array | None = None  # [arms, ..., episodes]: of the last step
 
 
@@ -82,8 +82,8 @@ class StepEvidence:
         votes, voters = sides * vote, step.offered * 1.0
         if discount or not self.critic:  # else the rewards are advantages already
             # The trend gets as much of the vote as the advantages are noisier than it is.
-            trend_vote, earlier = _trend_vote(sums, step.reward), sums.trace
-            sums.trace = sides + self.constants.trace * earlier
+            trend_vote, earlier = _trend_vote(sums, step.reward), sums.sides
+            sums.sides = sides * 1.0
             scatter = np.maximum(sums.squared_advantages - constant, 0)
             changes = self.constants.trend_ratio * sums.squared_changes
             share = (changes > 0) * step.offered[step.own] * scatter / (scatter + changes + TINY)
@@ -109,4 +109,4 @@ def _trend_vote(sums: EpisodeSums, reward: Floats) -> Floats:
     power = sums.squared_changes + TINY
     residual = change - sums.lagged_changes / power * sums.change
     sums.reward, sums.change = reward, change
-    return np.minimum(np.maximum(residual * np.sqrt(sums.steps / power), -1), 1)
+    return np.minimum(np.maximum(residual * np.sqrt(sums.steps / power), -2), 2)

@@ -141,12 +141,12 @@ class Listener(Posterior):
         return self._votes(belief, prior)[0] + effect
 
     def _by_critic(self, belief: Belief, prior: Floats, noise: Floats) -> Floats:
-        mean, variance = self._votes(belief, prior)
+        mean, _ = self._votes(belief, prior)
         if belief.situations:
             mean += belief.here
         if self.action_value:
             mean += self._now(belief)
-        return mean + np.sqrt(variance) * (self.constants.jitter * noise)
+        return mean + noise
 
     def _now(self, belief: Belief) -> Floats | float:
         return belief.votes.from_gaps(belief.gaps) if self.action_value else 0.0

@@ -29,8 +29,7 @@ class Obedience:
         return ReplyCounts(*np.zeros((2, arms, episodes)))
 
     def draw(self, replies: ReplyCounts, prior: Floats, available: Bools, rng: Generator) -> Floats:
-        mean, error = self.estimate(replies, prior)
-        draws = mean + error * self.constants.jitter * jitter(available.shape, rng)
+        draws = self.estimate(replies, prior)[0] + jitter(available.shape, rng)
         draws[self.own] = -np.inf
         return draws
 

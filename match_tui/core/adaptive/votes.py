@@ -50,7 +50,7 @@ class Votes:
         size, typical = np.abs(advantage), self.typical_advantage
         bound = constants.outlier * typical
         if (outliers := (size > bound) & (self.sizes > 0)).any():
-            self.rare_losses += followed * (outliers * np.minimum(advantage + bound, 0) / typical)
+            self.rare_losses += followed * (outliers * np.minimum(advantage, 0) / typical)
             size = np.where(outliers, bound, size)
         self.followed += followed
         self.advantages += followed.any(axis=0)
