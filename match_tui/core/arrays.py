@@ -4,7 +4,8 @@ A mask of shape [episodes] then fits a discrete action [episodes] and a continuo
 [dimensions, episodes] alike, and NumPy's inner loops run over the long axis.
 """
 
-from collections.abc import Callable
+from array import array as Buffer
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -58,9 +59,13 @@ def put[State](state: State, episodes: Ints, part: State) -> None:
 
 
 def to_lists(state: Any) -> list[Any]:
-    """A state's arrays as plain lists, for JSON."""
+    """A state's arrays as plain lists, for JSON. An array of objects holds a buffer an episode."""
     lists: list[Any] = []
-    map_arrays(lambda array: lists.append(array.tolist()), state)
+
+    def add(array: Array) -> None:
+        lists.append([*map(list, array)] if array.dtype == object else array.tolist())
+
+    map_arrays(add, state)
     return lists
 
 
@@ -69,7 +74,18 @@ def from_lists[State](lists: list[Any], like: State) -> State:
     if len(lists) != len(to_lists(like)):
         raise ValueError("the number of arrays differs")
     items = iter(lists)
-    return map_arrays(lambda array: np.array(next(items), array.dtype).reshape(array.shape), like)
+
+    def read(array: Array) -> Array:
+        if array.dtype == object:
+            return buffers(next(items)).reshape(array.shape)
+        return np.array(next(items), array.dtype).reshape(array.shape)
+
+    return map_arrays(read, like)
+
+
+def buffers(contents: Iterable[Iterable[float]]) -> Array:
+    """For each episode, a buffer of float32 that can grow without copying the others."""
+    return np.fromiter((Buffer("f", numbers) for numbers in contents), object)
 
 
 def winner(draws: Floats, default: int) -> Ints:

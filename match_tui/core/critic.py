@@ -53,3 +53,16 @@ class Situation:
 
     def __call__(self, view: Any) -> Floats:
         return finite(self.function(view).astype(np.float32, copy=False))
+
+
+@dataclass(frozen=True)
+class ActionFeatures:
+    """The numbers by which a fitted Q tells one action from another."""
+
+    function: Callable[[Array], Array]  # gives [size, episodes]
+    size: int
+
+    def __call__(self, options: Array) -> Floats:
+        """[options, ..., episodes] in, [episodes, options, size] out."""
+        encoded = self.function(np.concatenate(options, axis=-1)).astype(np.float32, copy=False)
+        return encoded.reshape(self.size, len(options), -1).T

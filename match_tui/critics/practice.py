@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.random import SeedSequence, default_rng
 
+from match_tui.core.adaptive.least_squares import DISCOUNT, Basis, Transitions, fit_advantages, fit_value
 from match_tui.core.adaptive.returns import Practice, PracticeReturns
 from match_tui.core.agent import Agent, Policy
 from match_tui.core.arrays import Array, Floats, Ints, finite, one_hot, pick
-from match_tui.core.critic import Critic, QCritic, ValueCritic
+from match_tui.core.critic import ActionFeatures, Critic, QCritic, ValueCritic
 from match_tui.core.loop import Loop, Proposal
 from match_tui.core.mind import following
 from match_tui.core.world import World
-from match_tui.critics.least_squares import DISCOUNT, Basis, Transitions, fit_advantages, fit_value
 from match_tui.progress import Advance
 
 MOST_EPISODES, LONGEST_EPISODE = 2000, 1000
+HIDDEN, CURIOSITY = 192, 2.0  # the critics' features, and Q's bonus while it is improved
 OFFERS = 3  # random actions that the critic may choose in place of the agent's own
 
 # How an episode is played. In one that slips, stretches of random actions show where they lead.
@@ -58,7 +59,7 @@ class Inputs:
     """What the critics are fitted to. The agent's own V is one more input, with its own weight."""
 
     view: Callable[[Any], Array] | None
-    action: Callable[[Array], Array] | None
+    action: ActionFeatures | None
     critic: Critic | None
 
     def __bool__(self) -> bool:
@@ -74,8 +75,7 @@ class Inputs:
         """[options, ..., episodes] in, [episodes, options, action features] out."""
         if self.action is None:
             return np.zeros((actions.shape[-1], len(actions), 0), np.float32)
-        encoded = self.action(np.concatenate(actions, axis=-1)).astype(np.float32, copy=False)
-        return encoded.reshape(len(encoded), len(actions), -1).T
+        return self.action(actions)
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def practise(solo: Solo, inputs: Inputs, steps: int, advance: Advance) -> Practi
         play.round((CRITIC,), CHECKING_SHARE * steps, q)
     else:
         for share in IMPROVING_SHARES:
-            play.round((CRITIC_SLIPPING,), share * steps, play.fitted_action_value(explore=True))
+            play.round((CRITIC_SLIPPING,), share * steps, play.fitted_action_value(CURIOSITY))
         play.round((CRITIC,), CHECKING_SHARE * steps, q := play.fitted_action_value())
     return play.practice(q)
 
@@ -154,10 +154,10 @@ class _Rollouts:
         team = self.solo.world.players > 1 and self.commands_everyone
         return bool(team and (alike or np.array_equal(own, others)))
 
-    def fitted_action_value(self, explore: bool = False) -> QCritic:
+    def fitted_action_value(self, curiosity: float = 0) -> QCritic:
         steps = self.transitions()
-        basis = Basis.around(steps.inputs, self.rng)
-        weights = fit_advantages(basis(steps.inputs), steps, explore)
+        basis = Basis.around(steps.inputs, HIDDEN, self.rng)
+        weights = fit_advantages(basis(steps.inputs), steps, curiosity)
         return QCritic(_Fitted(self.inputs, basis, weights).action_values, DISCOUNT)
 
     def practice(self, q: QCritic | None) -> Practice:
@@ -172,13 +172,13 @@ class _Rollouts:
             by_kind = returns[own], returns[kinds == RANDOM], returns[kinds == CRITIC]
             summary = PracticeReturns(*by_kind, returns.min(), returns.max())
         value, error = self._fitted_value(steps) if self.inputs else (None, 0.0)
-        variance = returns[own].var() / max(lengths[own].mean(), 1)
+        length = max(lengths[own].mean(), 1)
         flags = self.unbeatable(), self.shared_reward()
-        return Practice(self.steps, summary, value, q, *flags, variance, error)
+        return Practice(self.steps, summary, value, q, *flags, length, error)
 
     def _fitted_value(self, steps: Transitions) -> tuple[ValueCritic, float]:
         """V, and the deviation of the sum of its advantages from the start of an episode."""
-        basis = Basis.around(steps.inputs, self.rng)
+        basis = Basis.around(steps.inputs, HIDDEN, self.rng)
         weights = fit_value(features := basis(steps.inputs), steps)
         values, on_policy = features @ weights, steps.taken == 0
         future = DISCOUNT * np.roll(values, -1) * ~steps.terminated

@@ -137,7 +137,7 @@ class Driver:
             with one_blas_thread():
                 self._minds = make_minds(self.scenario, self.settings, driven=self.driven)
             self._practised = True
-            self.loop.seat(self._minds, self.loop.beliefs)
+            self.loop.seat(self._minds)
 
     def _fix_practice(self) -> None:
         """The length of practice may be found by timing, so teams made alike share one answer."""

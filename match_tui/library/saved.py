@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from match_tui.core.adaptive.listener import Listener
-from match_tui.core.adaptive.returns import ARMS
+from match_tui.core.adaptive.plans import ARMS
+from match_tui.core.adaptive.trials import TrialPlanner
 from match_tui.core.arrays import Floats, to_lists
 from match_tui.core.mind import Beliefs, Mind
 
@@ -47,11 +48,10 @@ def migrated(saved: Saved, mind: Mind) -> Saved:
         changes["beginning"] = [False]
     if isinstance(saved.memory, dict) and {"restless", "trend"} & saved.memory.keys():
         changes["memory"] = None  # it belonged to evidence that is no more
-    if isinstance(mind.incoming, Listener):
+    if isinstance(mind.incoming, Listener) and isinstance(mind.incoming.planner, TrialPlanner):
         beliefs = mind.start(saved.seats, saved.envs or 1)
         (_keep_first_ranking if saved.format == 1 else _keep_second_ranking)(saved, beliefs)
-        mind.incoming.review(beliefs.incoming, np.ones(saved.envs or 1, bool))
-        beliefs.incoming.trials.may_try[:] = False  # the episode under way keeps to the ranking
+        mind.incoming.planner.sum_up(beliefs.incoming.plans)
         changes["beliefs"] = to_lists(beliefs)
     return msgspec.structs.replace(saved, **changes)
 
@@ -83,7 +83,7 @@ def _keep_second_ranking(saved: Saved, beliefs: Beliefs) -> None:
     count = voters.mean(axis=0) + 1
     beliefs.incoming.votes.add(mean * (count + 3), count, 0)
 
-    (count, total, squares, held, *_), kept = returns, beliefs.incoming.trials.returns
+    (count, total, squares, held, *_), kept = returns, beliefs.incoming.plans.returns
     kept.count[ARMS], kept.total[ARMS], kept.squares[ARMS] = count, total, squares
     means = np.ma.masked_where(count == 0, total / np.maximum(count, 1e-100))
     kept.lowest[:], kept.highest[:] = means.min(axis=0).filled(0), means.max(axis=0).filled(0)

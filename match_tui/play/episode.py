@@ -109,7 +109,7 @@ class Episode:
         if self.step.step and not self.step.done:
             self._loop.interrupt(~self._loop.over)
         beliefs = take(self._loop.batch.beliefs, np.array([self._recorder.column]))
-        kept = to_lists(beliefs) if keep_bandits else None
+        kept = to_lists(beliefs) if keep_bandits and self._practised else None
         method, steps = self.settings.method, self.settings.practice_steps
         return Opening(self.opening.episode + 1, method, kept, practice_steps=steps)
 
@@ -159,7 +159,7 @@ class Episode:
     def _propose(self) -> Proposal:
         if not self._practised:
             minds = make_minds(self.scenario, self.settings, self._progress, self.opening.driven)
-            self._loop.seat(minds, self._loop.beliefs)
+            self._loop.seat(minds)
             self._practised, self.practice_note = True, practice_note(self.scenario, self.settings)
         if self._proposal is None:
             self._loop.prune()

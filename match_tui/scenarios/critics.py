@@ -10,11 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from match_tui.core.arrays import Array, Floats
-from match_tui.core.critic import Critic, QCritic, Situation, ValueCritic
+from match_tui.core.critic import ActionFeatures, Critic, QCritic, Situation, ValueCritic
 from match_tui.core.errors import UserError
 from match_tui.critics.file import CriticFile, Kind, read_critic_file
 from match_tui.critics.network import Network
 
+MOST_ACTION_FEATURES = 64
 SHIPPED = Path(__file__).parent.parent / "critics" / "weights"
 
 
@@ -33,6 +34,16 @@ class Encoding:
         if action is not None and self.action is not None:
             parts.append(self.action(action))
         return np.concatenate(parts, dtype=np.float32)
+
+    def action_features(self) -> ActionFeatures | None:
+        """None where actions have no encoding, or too large a one to fit a Q to."""
+        if self.action is None or self.random_action is None:
+            return None
+        try:
+            size = len(self.action(self.random_action(1, np.random.default_rng(0))))
+        except UserError:
+            return None
+        return ActionFeatures(self.action, size) if size <= MOST_ACTION_FEATURES else None
 
 
 @dataclass(frozen=True)

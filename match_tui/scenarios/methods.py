@@ -8,11 +8,13 @@ from typing import Any
 from match_tui.core.adaptive.constants import Constants
 from match_tui.core.adaptive.evidence import StepEvidence
 from match_tui.core.adaptive.listener import Listener
+from match_tui.core.adaptive.plans import Planner
+from match_tui.core.adaptive.replay import ReplayCritic
 from match_tui.core.adaptive.returns import Practice
 from match_tui.core.adaptive.speaker import Obedience
-from match_tui.core.adaptive.teamwork import TeamPlanBandit
-from match_tui.core.adaptive.trials import PlanBandit
-from match_tui.core.critic import UNCHECKED, Critic, QCritic, Situation, ValueCritic
+from match_tui.core.adaptive.teamwork import TeamPlanner
+from match_tui.core.adaptive.trials import TrialPlanner
+from match_tui.core.critic import UNCHECKED, ActionFeatures, Critic, QCritic, Situation, ValueCritic
 from match_tui.core.evidence import Evidence, PlainReward, QAdvantage, ValueAdvantage
 from match_tui.core.mind import Mind, following
 from match_tui.core.samplers.dirichlet import Dirichlet
@@ -36,6 +38,7 @@ class Brief:
     listens: bool = True  # False for an adviser, and for an agent that obeys nobody
     players: int = 1  # the seats that act, and don't only advise
     situation: Situation | None = None
+    actions: ActionFeatures | None = None
     draws_at_random: bool = False  # each step can give the agent a random legal action
     practice: Callable[[], Practice | None] = lambda: None  # has the agent play alone, if it can
 
@@ -84,14 +87,24 @@ def adaptive(brief: Brief, constants: Constants = Constants()) -> Mind:  # noqa:
     action_value = critic if isinstance(critic, QCritic) else None
     if practice := brief.practice() if reliability < 1 else None:
         value, action_value = practice.value, practice.action_value
-    plans = PlanBandit(seat, brief.players, reliability, practice, constants)
+    planner: Planner[Any] | None = None
     if practice and practice.shared_reward:
-        plans = TeamPlanBandit(seat, brief.players, reliability, practice, constants)
-    tests_noise = reliability < 1 and brief.draws_at_random
-    listener = Listener(seat, plans, action_value, brief.situation, tests_noise, constants)
+        planner = TeamPlanner(seat, practice, constants)
+    elif reliability < 1:
+        planner = TrialPlanner(seat, brief.players, reliability, practice, constants)
+    # Beside other players, what follows an action depends on whom they obey at the time.
+    replay = None
+    learns = planner and not (practice or action_value) and brief.players == 1
+    if learns and brief.situation and brief.actions:
+        replay = ReplayCritic(brief.situation, brief.actions)
+    tests_noise = isinstance(planner, TrialPlanner) and brief.draws_at_random
+    has_value = bool(practice and practice.value)
+    listener = Listener(
+        seat, planner, action_value, replay, brief.situation, has_value, tests_noise, constants
+    )
     evidence = StepEvidence(value, constants, tests_noise)
     # Self-play's score needs every teammate to follow, so a claim to it goes to all of them.
-    return Mind(seat, listener, speaker, evidence, broadcast=isinstance(plans, TeamPlanBandit))
+    return Mind(seat, listener, speaker, evidence, broadcast=isinstance(planner, TeamPlanner))
 
 
 def episodic(brief: Brief) -> Mind:

@@ -30,7 +30,6 @@ SECONDS, SECONDS_ON_SCREEN = 10.0, 2.5  # for the whole team, by default
 FEWEST_STEPS = 50  # so little practice would teach nothing
 INSTANCES, BUILT_IN_WIDTH = 24, 64  # episodes side by side; in our own worlds they cost little
 MOST_FEATURES, MOST_NUMBERS = 1500, 30_000_000  # of a critic's inputs: in a step, and in all
-MOST_ACTION_FEATURES = 64
 OVERHEAD = 2.0  # the time that practice takes, over that of its steps alone
 TIMED_SEATS = 4  # of a larger team, only so many have their speed measured
 SKIP = "--no-practice skips it"
@@ -192,16 +191,13 @@ def _inputs(scenario: Scenario, solo: Solo, critic: Critic | None) -> tuple[Inpu
     if scenario.recipe is None:
         return Inputs(None, None, critic), 1
     encoding, loop = scenario.recipe.encodings[solo.seat], solo.start(1, 1)
-    view, action, width = None, None, 4 * MOST_FEATURES  # with little to fit, few steps will do
+    view, width = None, 4 * MOST_FEATURES  # with little to fit, few steps will do
     try:
         if (features := len(encoding.view(loop.own_views[solo.seat]))) <= MOST_FEATURES:
             view, width = encoding.view, max(features, 1)
-        own_action = loop.propose().mail.commands[solo.seat, solo.seat]
-        if encoding.action and len(encoding.action(own_action)) <= MOST_ACTION_FEATURES:
-            action = encoding.action
     except UserError:
         pass  # the returns of practice are of use without a critic
-    return Inputs(view, action, critic), width
+    return Inputs(view, encoding.action_features(), critic), width
 
 
 def _score_under(scenario: Scenario, settings: Settings, leader: int | None) -> float:

@@ -175,6 +175,7 @@ def _brief(
     if critic is not None:
         critic = replace(critic, reward_scale=critic.reward_scale / settings.reward_scale)
     world, agent, recipe = scenario.world, scenario.agents[seat], scenario.recipe
+    encoding = recipe.encodings[seat] if recipe and seat < world.players else None
     return Brief(
         seat,
         world.seats,
@@ -184,7 +185,8 @@ def _brief(
         settings.experience_strength,
         listens=seat < world.players and agent.obeys,
         players=world.players,
-        situation=recipe.encodings[seat].situation if recipe and seat < world.players else None,
+        situation=encoding.situation if encoding else None,
+        actions=encoding.action_features() if encoding and settings.critic != "none" else None,
         draws_at_random=agent.random_policy is not None,
         practice=partial(practice, seat, critic),
     )

@@ -51,7 +51,7 @@ def practised(own, random=0.0, shared=False):
     """Practice whose V is 0, so that each reward is its step's advantage."""
     returns = PracticeReturns(np.full(9, own), np.full(9, random), np.zeros(0), random, own)
     value = ValueCritic(lambda view: np.zeros(view.shape[-1]), 1)
-    return Practice(100, returns, value, None, False, shared, 0.0, value_error=1.0)
+    return Practice(100, returns, value, None, False, shared, 100, value_error=1.0)
 
 
 def test_a_vote_counts_for_all_who_advised_the_action_and_against_the_rest():

@@ -9,7 +9,7 @@ from numpy.random import default_rng
 
 import match_tui
 from match_tui import Team
-from match_tui.critics.least_squares import (
+from match_tui.core.adaptive.least_squares import (
     DISCOUNT,
     Basis,
     Transitions,
@@ -66,7 +66,7 @@ def test_practice_measures_the_agent_and_never_calls_a_teammate():
     policies = [forward, lambda cell: calls.append(cell) or 0]
     (settings,), scenario = prepare("PracticeWalk-v0", policies, [], options)
     calls.clear()
-    found = make_minds(scenario, settings)[0].incoming.plans.practice
+    found = make_minds(scenario, settings)[0].incoming.planner.practice
     assert not calls and found.returns.own.mean() == 1 and 1500 < found.steps < 2400
     # Five or more of eight fair coins come up heads in 93 of 256 cases.
     assert found.returns.random.mean() == pytest.approx(93 / 256, abs=0.25)

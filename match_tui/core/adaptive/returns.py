@@ -1,16 +1,16 @@
 """Whole episodes' returns by plan, from practice and from real play. They need no critic."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from match_tui.core.adaptive.constants import Constants
+from match_tui.core.adaptive.plans import ARMS, CRITIC
 from match_tui.core.arrays import Bools, Floats
 from match_tui.core.critic import QCritic, ValueCritic
 
-# The plans, by their place in an array: one for each arm, and then two more.
-ARMS, MIX, CRITIC = slice(-2), -2, -1
 TRIED = 0.5**2  # the weight of an episode in which a plan was followed for half of the steps
 
 
@@ -21,6 +21,10 @@ class PracticeReturns:
     critic: Floats  # where the critic chose among the agent's own actions and random ones
     lowest: float
     highest: float
+
+    @property
+    def range(self) -> float:
+        return self.highest - self.lowest
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,22 @@ class Practice:
     action_value: QCritic | None
     unbeatable: bool  # every step paid the same, and it always lasted until the time limit
     shared_reward: bool  # it could command every teammate, and all were paid alike
-    variance_a_step: float  # of its own returns
+    length: float  # the mean number of steps in its own episodes
     value_error: float  # how far a sum of its advantages strays from 0, as a deviation
 
-    def shortfall_deviation(self, steps: Floats) -> Floats:
-        """How far self-play itself may seem to fall behind in so many steps."""
-        return np.sqrt(self.variance_a_step * steps + self.value_error**2) + 1e-100
+    @cached_property
+    def beats_random(self) -> bool:
+        """Whether its self-play does. One made for a single role may not, and so can't lead."""
+        return not self.returns or self.returns.own.mean() > self.returns.random.mean()
+
+    @property
+    def advantage_variance(self) -> float:
+        """What each step adds to a sum of advantages, which on average covers half an episode."""
+        return 2 * self.value_error**2 / self.length
+
+    def luck(self, variance: Floats) -> Floats:
+        """How far self-play itself may seem to fall behind, as a deviation."""
+        return np.sqrt(variance + self.value_error**2) + 1e-100
 
 
 @dataclass(slots=True)
@@ -54,12 +68,10 @@ class Summary:
     floor: Floats  # the gain of a useless plan
     discouragement: Floats  # what teammates that proved bad take off the others' expected gain
     lost: Floats  # what advice has cost against the baseline, in points
-    ahead: Bools  # the baseline is clearly above the agent's self-play
 
     @classmethod
     def start(cls, plans: int, episodes: int) -> Self:
-        numbers = *np.zeros((2, plans, episodes)), *np.zeros((7, episodes))
-        return cls(*numbers, np.zeros(episodes, bool))  # type: ignore[call-arg]
+        return cls(*np.zeros((2, plans, episodes)), *np.zeros((7, episodes)))
 
 
 @dataclass(slots=True)
@@ -93,18 +105,23 @@ class Returns:
         self.advised += advised
         self.advised_total += advised * returns
 
+    def fade_critic(self, which: Bools) -> None:
+        """A critic that is refitted after each advised episode outgrows its earlier returns."""
+        kept = np.where(which, self.advised / (self.advised + 1), 1)
+        for sums in (self.count, self.total, self.squares):
+            sums[CRITIC] *= kept
+
     def summary(
         self, own: int, players: int, practice: Practice | None, constants: Constants
     ) -> Summary:
         sums = np.array([self.count, self.total, self.squares])
         lowest, highest, earlier = self.lowest, self.highest, practice and practice.returns
-        if practice and earlier:
+        if earlier:
             # Self-play and random commands only stand in for real teammates, until those have
-            # been met. Where the reward is shared, self-play says nothing of silence at all.
+            # been met.
             met, full = self.count > TRIED, constants.practice_episodes
-            for_own = np.where(met[own] & (players > 1), 1, full)
             for plan, returns, most in (
-                (own, earlier.own, for_own * (1e-3 if practice.shared_reward else 1)),
+                (own, earlier.own, np.where(met[own] & (players > 1), 1, full)),
                 (CRITIC, earlier.critic, np.where(met[CRITIC], TRIED, full)),
             ):
                 moments = np.array([[len(returns)], [returns.sum()], [returns @ returns]])
@@ -126,10 +143,9 @@ class Returns:
         tried = self.count > TRIED
         tried[own] = False
         losses = tried * np.minimum(gain, 0)
-        own_error, ahead = np.sqrt(uncertainty[own]), np.zeros(len(unit), bool)
+        own_error = np.sqrt(uncertainty[own])
         if earlier:
             floor = (earlier.random.mean() - baseline) / unit + own_error
-            ahead = baseline - earlier.own.mean() > own_error * unit
         else:
             floor = -np.abs(baseline) / unit * ~tried.any(axis=0)
         return Summary(
@@ -142,5 +158,4 @@ class Returns:
             floor=np.minimum(floor, losses.min(axis=0)),
             discouragement=losses[ARMS].sum(axis=0) / (tried[ARMS].sum(axis=0) + 1),
             lost=(self.advised * baseline - self.advised_total) * (count[own] > 0),
-            ahead=ahead,
         )

@@ -10,9 +10,8 @@ from match_tui.core.arrays import Bools, Floats, Ints
 
 DISCOUNT = 0.98
 RIDGE = 4e-3  # for each transition
-NOVELTY = 2.0  # the bonus for twice the usual novelty, in mean rewards
 TRACE_DECAY, SWEEPS = 0.7, 14  # of fitted Q iteration
-HIDDEN, MOST_INPUTS = 192, 600
+MOST_INPUTS = 600
 CONSTANT = 10  # the constant feature is large, so that the ridge spares it
 
 
@@ -39,15 +38,15 @@ class Basis:
     biases: Floats
 
     @classmethod
-    def around(cls, inputs: Floats, rng: Generator) -> Self:
+    def around(cls, inputs: Floats, hidden: int, rng: Generator) -> Self:
         # A rare flag has a tiny deviation, and would otherwise swamp the rest.
         ranges = np.ptp(inputs, axis=0)
         deviation = np.maximum(inputs.std(axis=0), 0.15 * ranges)
         kept = np.flatnonzero(ranges)[-MOST_INPUTS:]
         mean, scale = inputs.mean(axis=0)[kept], 1 / deviation[kept]
-        centres = (inputs[rng.integers(len(inputs), size=HIDDEN)][:, kept] - mean) * scale
+        centres = (inputs[rng.integers(len(inputs), size=hidden)][:, kept] - mean) * scale
         radius = np.sqrt((centres**2).sum(axis=1).mean()) or np.float32(1)
-        weights = rng.standard_normal((len(kept), HIDDEN), np.float32) / radius
+        weights = rng.standard_normal((len(kept), hidden), np.float32) / radius
         return cls(kept, mean, scale, weights, -(centres * weights.T).sum(axis=1))
 
     def __call__(self, inputs: Floats) -> Floats:
@@ -57,8 +56,19 @@ class Basis:
 
     def dot(self, inputs: Floats, weights: Floats) -> Floats:
         """The same as `self(inputs) @ weights`, without joining the features."""
-        hidden, standard = self._varying(inputs)
-        return hidden @ weights[:HIDDEN] + standard @ weights[HIDDEN:-1] + CONSTANT * weights[-1]
+        (hidden, standard), units = self._varying(inputs), len(self.biases)
+        return hidden @ weights[:units] + standard @ weights[units:-1] + CONSTANT * weights[-1]
+
+    def layers(self, weights: Floats, inputs: int) -> tuple[Floats, Floats]:
+        """The same function as a network of x = [inputs, 1]: output @ [relu(hidden @ x), x]."""
+        standardise = np.zeros((len(self.kept), inputs + 1))
+        standardise[np.arange(len(self.kept)), self.kept] = self.scale
+        standardise[:, -1] = -self.mean * self.scale
+        units = len(self.biases)
+        hidden, direct = self.weights.T @ standardise, weights[units:-1].T @ standardise
+        hidden[:, -1] += self.biases
+        direct[:, -1] += CONSTANT * weights[-1]
+        return hidden, np.hstack([weights[:units].T, direct])
 
     def _varying(self, inputs: Floats) -> tuple[Floats, Floats]:
         standard = (inputs[:, self.kept] - self.mean) * self.scale
@@ -76,12 +86,12 @@ def fit_value(features: Floats, steps: Transitions) -> Floats:
     return np.linalg.solve(matrix, steps.rewards[rows] @ before).astype(np.float32)
 
 
-def fit_advantages(features: Floats, steps: Transitions, explore: bool = False) -> Floats:
+def fit_advantages(features: Floats, steps: Transitions, curiosity: float = 0) -> Floats:
     """Weights [features, action features] that rank actions as Q does, by fitted Q iteration.
 
     The policy that Q describes takes the best of the actions on offer. Each sweep fits its V to
     λ-returns, to which it adds what the actions taken gave up, and then each action's advantage.
-    To `explore`, it is also paid for reaching observations unlike those seen so far.
+    It is also paid `curiosity` mean rewards for an observation twice as novel as usual.
     """
     acted = steps.taken >= 0
     ridge = RIDGE * np.count_nonzero(acted) * np.eye(features.shape[1])
@@ -108,10 +118,10 @@ def fit_advantages(features: Floats, steps: Transitions, explore: bool = False) 
 
     rewards, goes_on = steps.rewards, np.roll(acted, -1)
     future = DISCOUNT * (acted & ~steps.terminated)
-    if explore:
+    if curiosity:
         leverage = np.einsum("rf,rf->r", features @ for_all.astype(np.float32), features)
         novelty = np.roll(np.sqrt(np.maximum(leverage, 0)), -1) * (future > 0)
-        bonus = NOVELTY * (np.abs(rewards[acted]).mean() or 1)
+        bonus = curiosity * (np.abs(rewards[acted]).mean() or 1)
         rewards = rewards + bonus * (novelty / (novelty[acted].mean() or 1) - 1) * (future > 0)
     # The first targets are whole returns, in which a truncated episode's last reward goes on.
     targets = discounted_sums(
