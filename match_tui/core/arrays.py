@@ -137,6 +137,16 @@ def finite(features: Floats) -> Floats:
     return np.where(np.abs(features) < 1e15, features, np.float32(0))
 
 
+def widened(
+    lowest: Floats, highest: Floats, values: Floats, counted: Bools, first: Bools
+) -> tuple[Floats, Floats]:
+    """The range of the values so far, with those that are `counted`. A `first` value sets it."""
+    return (
+        np.where(counted & (first | (values < lowest)), values, lowest),
+        np.where(counted & (first | (values > highest)), values, highest),
+    )
+
+
 def jitter(shape: tuple[int, ...], rng: Generator) -> Floats:
     """Noise that is just large enough to break ties between scores of about 1."""
     return rng.random(shape, np.float32) * 1e-6

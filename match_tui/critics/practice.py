@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.random import SeedSequence, default_rng
 
-from match_tui.core.adaptive.least_squares import DISCOUNT, Basis, Transitions, fit_advantages, fit_value
+from match_tui.core.adaptive.least_squares import (
+    DISCOUNT,
+    Basis,
+    Transitions,
+    fit_advantages,
+    fit_value,
+)
 from match_tui.core.adaptive.returns import Practice, PracticeReturns
 from match_tui.core.agent import Agent, Policy
 from match_tui.core.arrays import Array, Floats, Ints, finite, one_hot, pick

@@ -51,7 +51,10 @@ def migrated(saved: Saved, mind: Mind) -> Saved:
     if isinstance(mind.incoming, Listener) and isinstance(mind.incoming.planner, TrialPlanner):
         beliefs = mind.start(saved.seats, saved.envs or 1)
         (_keep_first_ranking if saved.format == 1 else _keep_second_ranking)(saved, beliefs)
-        mind.incoming.planner.sum_up(beliefs.incoming.plans)
+        mind.incoming.planner.sum_up(trials := beliefs.incoming.plans)
+        gains, _ = mind.incoming.estimate(beliefs.incoming, np.ones((saved.seats, 1)))
+        # The episode under way keeps to the ranking.
+        trials.best[:], trials.plan[:], trials.begun[:] = gains.argmax(0), gains.argmax(0), True
         changes["beliefs"] = to_lists(beliefs)
     return msgspec.structs.replace(saved, **changes)
 

@@ -92,11 +92,7 @@ def adaptive(brief: Brief, constants: Constants = Constants()) -> Mind:  # noqa:
         planner = TeamPlanner(seat, practice, constants)
     elif reliability < 1:
         planner = TrialPlanner(seat, brief.players, reliability, practice, constants)
-    # Beside other players, what follows an action depends on whom they obey at the time.
-    replay = None
-    learns = planner and not (practice or action_value) and brief.players == 1
-    if learns and brief.situation and brief.actions:
-        replay = ReplayCritic(brief.situation, brief.actions)
+    replay = None if practice or action_value or reliability > UNCHECKED else _replay_critic(brief)
     tests_noise = isinstance(planner, TrialPlanner) and brief.draws_at_random
     has_value = bool(practice and practice.value)
     listener = Listener(
@@ -105,6 +101,13 @@ def adaptive(brief: Brief, constants: Constants = Constants()) -> Mind:  # noqa:
     evidence = StepEvidence(value, constants, tests_noise)
     # Self-play's score needs every teammate to follow, so a claim to it goes to all of them.
     return Mind(seat, listener, speaker, evidence, broadcast=isinstance(planner, TeamPlanner))
+
+
+def _replay_critic(brief: Brief) -> ReplayCritic | None:
+    """Beside other players, what follows an action would depend on whom they obey at the time."""
+    if brief.players == 1 and brief.situation and brief.actions:
+        return ReplayCritic(brief.situation, brief.actions)
+    return None
 
 
 def episodic(brief: Brief) -> Mind:

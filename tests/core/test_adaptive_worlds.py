@@ -42,7 +42,7 @@ def test_one_setting_reaches_the_floor_in_every_world(name, floors):
     np.testing.assert_array_less(floors, found.mean(axis=(1, 2, 3)))
 
 
-@pytest.mark.parametrize(("decimals", "floor"), [(2, -21.2), (1, -23.0)])
+@pytest.mark.parametrize(("decimals", "floor"), [(2, -21.2), (1, -22.5)])
 def test_rounded_rewards_still_expose_a_malicious_agent(decimals, floor):
     class Rounded(Landmarks):
         def step(self, *arguments):

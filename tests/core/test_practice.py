@@ -216,7 +216,7 @@ def chain(rng, own_share):
 
 def test_the_fitted_critics_are_those_of_a_chain():
     steps = chain(default_rng(0), own_share=0.7)
-    basis = Basis.around(steps.inputs, default_rng(0))
+    basis = Basis.around(steps.inputs, 192, default_rng(0))
     features, cells = basis(steps.inputs), basis(np.eye(6, dtype="f")[:5])
     exact = DISCOUNT ** np.arange(4, -1, -1)
     assert cells @ fit_value(features, steps) == pytest.approx(exact, abs=0.01)

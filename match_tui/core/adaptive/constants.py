@@ -14,7 +14,7 @@ class Constants:
     vote_weight: float = 0.4  # the gain expected from a teammate that wins every vote
     return_noise: float = 0.1  # the deviation of a return, until returns show it
     practice_episodes: float = 8.0  # the most real episodes that practice counts as, for a plan
-    noise_chance: float = 0.1  # a teammate is tried once its chance of being random is below this
+    noise_chance: float = 0.2  # a teammate is tried once its chance of being random is below this
     patience: float = 0.7  # how far a team may fall behind self-play, in deviations
     warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
     prior_votes: float = 3.0  # neutral votes that each arm starts with

@@ -107,7 +107,9 @@ class Listener(Posterior):
             belief.noise.add(step, heard.previous, heard.time > 1, constants)
         advantage = heard.advantage * self.has_value
         if self.replay_critic and belief.replay:
-            advantage = self.replay_critic.add(belief.replay, step, heard.time == 1, belief.plans.plan != self.own)
+            advantage = self.replay_critic.add(
+                belief.replay, step, heard.time == 1, belief.plans.plan != self.own
+            )
         self.planner.learn(belief.plans, step, advantage, heard.time)
 
     def interrupt(self, belief: Belief, episodes: Bools) -> None:

@@ -1,6 +1,6 @@
 """A plan says whom an agent follows. A planner chooses the plan, and learns from what it earns."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,12 +29,16 @@ class Gains(NamedTuple):
     deviation: Floats
 
     @classmethod
-    def of(cls, prior: Floats, gain: Floats, precision: Floats, own: int, constants: Constants) -> Gains:
+    def of(
+        cls, prior: Floats, gain: Floats, precision: Floats, own: int, constants: Constants
+    ) -> Gains:
         """The posterior, from the prior mean and a measured gain of that precision."""
         prior_precision = constants.prior_deviation**-2
         variance = 1 / (precision + prior_precision)
         variance[own] = 0
-        return cls(prior * prior_precision * variance, gain * precision * variance, np.sqrt(variance))
+        return cls(
+            prior * prior_precision * variance, gain * precision * variance, np.sqrt(variance)
+        )
 
     @property
     def mean(self) -> Floats:

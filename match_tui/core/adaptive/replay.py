@@ -79,14 +79,16 @@ class ReplayCritic:
     def _store(
         self, replay: Replay, step: Experience, before: Floats, after: Floats, goes_on: Bools
     ) -> None:
-        """A step's row is followed by one for the next observation, which the next step replaces."""
+        """A step's row is followed by one for what it led to, until the next step replaces that."""
         options = np.roll(step.options, -step.own, axis=0)  # the agent's own action comes first
         taken = same_action(options, step.action).argmax(axis=0)
         offers, nothing = self.actions(options).reshape(len(taken), -1), np.zeros(len(taken))
         columns = before.T, offers, taken, step.reward, step.terminated
         columns += after.T, offers, nothing - 1, nothing, step.terminated
         pairs, which = np.column_stack(columns).astype(np.float32), replay.stored
-        for rows, pair, replaces in zip(replay.rows[which], pairs[which], goes_on[which], strict=True):
+        for rows, pair, replaces in zip(
+            replay.rows[which], pairs[which], goes_on[which], strict=True
+        ):
             if len(rows) < MOST_NUMBERS:
                 del rows[len(rows) - replaces * len(pair) // 2 :]
                 rows.frombytes(pair.tobytes())

@@ -8,7 +8,7 @@ import numpy as np
 
 from match_tui.core.adaptive.constants import Constants
 from match_tui.core.adaptive.plans import ARMS, CRITIC
-from match_tui.core.arrays import Bools, Floats
+from match_tui.core.arrays import Bools, Floats, widened
 from match_tui.core.critic import QCritic, ValueCritic
 
 TRIED = 0.5**2  # the weight of an episode in which a plan was followed for half of the steps
@@ -100,8 +100,7 @@ class Returns:
         self.total = kept * self.total + weights * returns
         self.squares = kept * self.squares + weights * returns**2
         self.episodes += ended
-        self.lowest = np.where(ended & (first | (returns < self.lowest)), returns, self.lowest)
-        self.highest = np.where(ended & (first | (returns > self.highest)), returns, self.highest)
+        self.lowest, self.highest = widened(self.lowest, self.highest, returns, ended, first)
         self.advised += advised
         self.advised_total += advised * returns
 

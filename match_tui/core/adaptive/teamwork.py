@@ -135,7 +135,9 @@ class TeamPlanner:
 
     def _is_behind(self, record: Floats, deviations: Floats | float) -> Bools:
         shortfall, variance, played = record
-        return self._judgeable(played) & (shortfall > deviations * self.practice.luck(abs(variance)))
+        return self._judgeable(played) & (
+            shortfall > deviations * self.practice.luck(abs(variance))
+        )
 
     def _judgeable(self, played: Floats) -> Bools:
         """A few steps say little, and a leader needs some to undo what went before."""

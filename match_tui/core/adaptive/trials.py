@@ -23,7 +23,7 @@ class Trials:
     summary: Summary
     steps: Floats  # [plans, episodes]: of this episode
     heard: Floats  # [arms, episodes]: commands
-    agreement: Floats  # [arms, episodes]: ½ for each that was the agent's own action, else −½
+    agreement: Floats  # [arms, episodes]: ¼ for each that was the agent's own action, else −¼
     earned: Floats  # in this episode
     spent: Floats  # what all trials have cost, against the best plan at the time
     shortfall: Floats  # how far the plan has fallen behind the agent's own, as V estimates it
@@ -105,13 +105,18 @@ class TrialPlanner:
             self._begin_episode(trials, gains, new)
         upper = gains.mean + gains.deviation
         upper[self.own] = trials.summary.own_error
-        worth_trying, stakes = self._worth_trying(trials, gains, upper, heard)
-        worth_trying[ARMS] &= heard.offered & ~trials.obeyed
+        promising, outranked = self._promising(trials, gains.mean, upper, heard.votes)
+        stakes = self._stakes(trials, outranked, heard.offered)
+        # A plan's worst case is its lower bound, but no worse than that of a useless plan.
+        worst = np.maximum(gains.mean - gains.deviation, trials.summary.floor)
+        risk = np.maximum(_of(trials.best, gains.mean) - worst, 0) * trials.summary.unit
+        worth_trying = promising & (risk <= stakes) & self._ready(trials, heard.offered)
+        worth_trying[self.own] = promising[self.own] & (trials.returns.episodes > 0)
         worth_trying &= ~one_hot(trials.plan, len(upper))
         if (begins := trials.may_try & heard.offered[self.own] & worth_trying.any(axis=0)).any():
             self._switch(trials, begins, np.where(worth_trying, upper, -np.inf).argmax(axis=0))
             np.copyto(trials.tried, trials.plan, where=begins)
-            np.copyto(trials.stake, stakes[trials.plan, np.arange(len(begins))], where=begins)
+            np.copyto(trials.stake, _of(trials.plan, stakes), where=begins)
             trials.on_trial |= begins
 
     def _begin_episode(self, trials: Trials, gains: Gains, which: Bools) -> None:
@@ -124,37 +129,43 @@ class TrialPlanner:
         trials.may_try |= which & ~trials.unbeatable
         trials.begun |= which
 
-    def _worth_trying(
-        self, trials: Trials, gains: Gains, upper: Floats, heard: Advisers
-    ) -> tuple[Bools, Floats]:
-        """The plans that may be the best and are affordable, and the points that each may risk."""
-        summary, episodes, mean = trials.summary, trials.returns.episodes, gains.mean
-        tried, columns = trials.returns.count > TRIED, np.arange(len(episodes))
-        tried[self.own], best = True, mean[trials.best, columns]
-        leader = np.where(tried[ARMS], mean[ARMS], -np.inf).argmax(axis=0), columns
-        has_q = bool(self.practice and self.practice.action_value)
-        outranked = (heard.votes < heard.votes[leader]) & has_q
+    def _promising(
+        self, trials: Trials, mean: Floats, upper: Floats, votes: Floats
+    ) -> tuple[Bools, Bools]:
+        """The plans that may be the best, and the teammates that Q ranks below the best tried."""
+        untried = trials.returns.count[ARMS] <= TRIED
+        untried[self.own] = False
+        leader = np.where(untried, -np.inf, mean[ARMS]).argmax(axis=0)
+        outranked = (votes < _of(leader, votes)) & bool(
+            self.practice and self.practice.action_value
+        )
+        promising = upper > _of(trials.best, mean)
         # The best return so far sets the unit, so it can't rule out a stranger unless Q agrees.
-        promising = upper > best
-        promising[ARMS] |= ~tried[ARMS] & (~outranked | (upper[ARMS] > mean[leader]))
+        promising[ARMS] |= untried & (~outranked | (upper[ARMS] > _of(leader, mean)))
+        return promising, outranked
 
-        # After the first episode, a trial may risk the whole budget, since no critic sees that a
-        # cost will pay later. If Q speaks against several teammates, they must share that hope.
-        stake = np.tile(self.budget(trials), (len(mean), 1))
-        stake[ARMS] /= np.where(outranked, np.maximum(heard.offered.sum(axis=0) - 1, 1), 1)
-        at_first = self.constants.allowance * summary.unit / self.players**2
-        stake = np.where(episodes > 0, stake, at_first)
-        risk = np.maximum(best - np.maximum(mean - gains.deviation, summary.floor), 0)
-        any_tried = tried[ARMS].sum(axis=0) > 1
-        allowed = risk * summary.unit <= stake
+    def _stakes(self, trials: Trials, outranked: Bools, offered: Bools) -> Floats:
+        """The points that a trial of each plan may risk.
 
-        # Until something beats it, the agent's own plan gets its share of the episodes.
-        allowed &= (trials.best != self.own) | (summary.own_count + 0.5 >= np.sqrt(episodes))
-        allowed &= summary.own_count > TRIED
-        allowed[self.own] = episodes > 0
-        allowed[MIX] &= np.where(trials.best == self.own, any_tried, trials.best >= len(mean[ARMS]))
-        allowed[CRITIC] &= any_tried | (summary.gain[CRITIC] > 0)
-        return allowed & promising, stake
+        After the first episode that is the whole budget, since no critic sees that a cost will pay
+        later. If Q speaks against several teammates, they must share it.
+        """
+        stakes = np.tile(self.budget(trials), (len(trials.steps), 1))
+        stakes[ARMS] /= np.where(outranked, np.maximum(offered.sum(axis=0) - 1, 1), 1)
+        at_first = self.constants.allowance * trials.summary.unit / self.players**2
+        return np.where(trials.returns.episodes > 0, stakes, at_first)
+
+    def _ready(self, trials: Trials, offered: Bools) -> Bools:
+        """The plans whose turn may have come."""
+        summary, alone = trials.summary, trials.best == self.own
+        any_tried = np.delete(trials.returns.count[ARMS] > TRIED, self.own, axis=0).any(axis=0)
+        ready = np.empty(trials.steps.shape, bool)
+        ready[ARMS] = offered & ~trials.obeyed
+        ready[MIX] = np.where(alone, any_tried, trials.best >= len(offered))
+        ready[CRITIC] = any_tried | (summary.gain[CRITIC] > 0)
+        # Until something beats it, the agent's own plan gets the square root of the episodes.
+        has_had_its_share = summary.own_count + 0.5 >= np.sqrt(trials.returns.episodes)
+        return ready & (summary.own_count > TRIED) & (has_had_its_share | ~alone)
 
     def learn(self, trials: Trials, step: Experience, advantage: Floats, time: Floats) -> None:
         """Count a step, and end a trial that is lost, or that a teammate is making in return."""
@@ -166,7 +177,8 @@ class TrialPlanner:
         trials.earned = trials.earned * ~first + step.reward
         trials.elapsed += playing
         trials.heard += step.offered
-        trials.agreement += step.offered * (same_action(step.options, step.options[self.own]) - 0.5)
+        agrees = same_action(step.options, step.options[self.own])
+        trials.agreement += step.offered * (agrees - 0.5) / 2
         if step.replies:
             trials.obeyed = step.replies.followed
         # A trial that began late would say little, so only the first episode may still begin one.
@@ -178,17 +190,19 @@ class TrialPlanner:
 
     def _watch_trial(self, trials: Trials, mutual: Bools, advantage: Floats) -> None:
         trials.shortfall -= advantage * ~mutual  # advantages add up to the change in return
-        luck = self.practice.luck(trials.elapsed * self.practice.advantage_variance) if self.practice else 0
-        limit = np.minimum(trials.stake + luck, self.budget(trials))
+        limit = trials.stake
+        if practice := self.practice:
+            limit = limit + practice.luck(trials.elapsed * practice.advantage_variance)
+        limit = np.minimum(limit, self.budget(trials))
         lost = (trials.plan != self.own) & (trials.shortfall > limit)
-        # Of two who begin to try each other, the lower seat stops after one step, the other two.
+        # Of two who begin to try each other, the lower seat stops first.
         withdraws = mutual & (trials.elapsed > (trials.plan < self.own))
         self._switch(trials, trials.on_trial & (lost | withdraws), trials.best)
         trials.on_trial &= ~withdraws
 
     def _end_episode(self, trials: Trials, step: Experience) -> None:
         ended, summary = step.ended, trials.summary
-        best = summary.baseline + summary.unit * summary.gain[trials.best, np.arange(len(ended))]
+        best = summary.baseline + summary.unit * _of(trials.best, summary.gain)
         trials.spent += (ended & trials.on_trial) * np.maximum(best - trials.earned, 0)
         if not self.practice:
             trials.returns.fade_critic(ended & (trials.steps[self.own] < trials.steps.sum(axis=0)))
@@ -235,3 +249,8 @@ class TrialPlanner:
         if not trials.returns.episodes[0]:
             return "That is the best plan that it knows, and it risks little in its first episode."
         return "That is the best plan that it knows."
+
+
+def _of(plan: Ints, by_plan: Floats) -> Floats:
+    """Each episode's value for its `plan`."""
+    return by_plan[plan, np.arange(len(plan))]

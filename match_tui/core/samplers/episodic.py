@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import Bools, Floats, one_hot
+from match_tui.core.arrays import Bools, Floats, one_hot, widened
 from match_tui.core.evidence import Experience, Terms
 from match_tui.core.sampler import Feedback
 
@@ -39,8 +39,7 @@ class EpisodicUCB:
     def learn(self, belief: Episodes, feedback: Feedback) -> None:
         ended, first = feedback.credited.any(axis=0), ~belief.count.any(axis=0)
         score = feedback.value
-        belief.lowest = np.where(ended & (first | (score < belief.lowest)), score, belief.lowest)
-        belief.highest = np.where(ended & (first | (score > belief.highest)), score, belief.highest)
+        belief.lowest, belief.highest = widened(belief.lowest, belief.highest, score, ended, first)
         belief.count += feedback.credited
         belief.total += feedback.credited * score
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from match_tui.core.arrays import TINY, Bools, Floats, same_action
+from match_tui.core.arrays import TINY, Bools, Floats, same_action, widened
 from match_tui.core.evidence import Evidence, Experience, Terms
 from match_tui.core.sampler import Feedback
 
@@ -57,10 +57,7 @@ class Exp4:
         heard, first = feedback.credited.any(axis=0), belief.steps == 0
         reward = (feedback.credited * feedback.value).sum(axis=0)
         reward = reward / np.maximum(feedback.credited.sum(axis=0), 1)
-        belief.lowest = np.where(heard & (first | (reward < belief.lowest)), reward, belief.lowest)
-        belief.highest = np.where(
-            heard & (first | (reward > belief.highest)), reward, belief.highest
-        )
+        belief.lowest, belief.highest = widened(belief.lowest, belief.highest, reward, heard, first)
         loss = heard * (belief.highest - reward) / (belief.highest - belief.lowest + TINY)
         belief.loss += feedback.credited * loss / np.maximum(chance, 1e-6)
         belief.steps += heard
