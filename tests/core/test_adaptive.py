@@ -226,6 +226,36 @@ def test_a_team_that_does_as_well_as_in_practice_stays_silent():
     assert play(Conventions([[0, 1], [1, 0]]), minds, 3)[1] == 0
 
 
+class UnluckyStart(Conventions):
+    """Silence pays 0.2 a step, but −0.05 in the first episode. Either convention pays 0."""
+
+    def __init__(self):
+        super().__init__([[0, 0], [-1, 0]])
+        self.resets = 0
+
+    def reset(self, episodes, rng):
+        self.resets += 1
+        self.pay[0, 1] = -0.05 if self.resets == 1 else 0.2
+        return super().reset(episodes, rng)
+
+
+def test_a_team_returns_to_silence_if_that_may_only_have_been_unlucky():
+    episodes, _ = play(UnluckyStart(), minds_with(*[practised(0.0, -100.0, shared=True)] * 2), 4)
+    assert (0, 0) in episodes[0] and set(episodes[-1]) == {(0, 1)}
+
+
+def test_an_agent_whose_copies_do_no_better_than_random_actions_never_commands():
+    minds = minds_with(*[practised(0.0, random=0.0, shared=True)] * 2)
+    assert play(Conventions([[0, -1], [-1, 0]]), minds, 2)[1] == 0
+
+
+def test_the_better_of_two_conventions_wins_whichever_seat_has_it():
+    for pay, winner in ([[0, -1], [-1, 0.5]], (1, 1)), ([[0.5, -1], [-1, 0]], (0, 0)):
+        selfplay = (practised(100.0 * pay[n][n], -100.0, shared=True) for n in (0, 1))
+        episodes, _ = play(Conventions(pay), minds_with(*selfplay), 3)
+        assert set(episodes[-1][5:]) == {winner}
+
+
 @pytest.mark.parametrize("practice", [practised(0.0, -100.0, shared=True), None])
 def test_two_agents_who_clash_never_swap_conventions_for_more_than_a_step(practice):
     pay = [[0, -1], [-1, 0]] if practice else [[1, 0], [0, 1]]

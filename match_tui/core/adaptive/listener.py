@@ -144,7 +144,7 @@ class Listener(Posterior):
 
     def _by_critic(self, belief: Belief, prior: Floats) -> Floats:
         if self.planner and self._has_q:
-            return self._now(belief)
+            return belief.votes.from_gaps(belief.gaps)
         return self._votes(belief, prior)[0] + belief.here + self._now(belief)
 
     def _now(self, belief: Belief) -> Floats | float:

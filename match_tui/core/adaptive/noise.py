@@ -33,7 +33,7 @@ class NoiseTest:
     ) -> None:
         """`previous` holds the last step's options, in the episodes that `goes_on` marks."""
         # The test ends once a policy has shown itself, since its signs may cancel elsewhere.
-        tested = step.offered & (self.chance > constants.noise_chance**2)
+        tested = step.offered & (self.chance > constants.noise_chance**3)
         tested[step.own] = False
         if step.random_action is None or not tested.any():
             return

@@ -83,9 +83,9 @@ class ReplayCritic:
         options = np.roll(step.options, -step.own, axis=0)  # the agent's own action comes first
         taken = same_action(options, step.action).argmax(axis=0)
         offers, nothing = self.actions(options).reshape(len(taken), -1), np.zeros(len(taken))
-        columns = before.T, offers, taken, step.reward, step.terminated
-        columns += after.T, offers, nothing - 1, nothing, step.terminated
-        pairs, which = np.column_stack(columns).astype(np.float32), replay.stored
+        row = before.T, offers, taken, step.reward, step.terminated
+        last = after.T, offers, nothing - 1, nothing, step.terminated
+        pairs, which = np.column_stack(row + last).astype(np.float32), replay.stored
         for rows, pair, replaces in zip(
             replay.rows[which], pairs[which], goes_on[which], strict=True
         ):

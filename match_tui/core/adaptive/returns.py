@@ -43,7 +43,7 @@ class Practice:
     @cached_property
     def beats_random(self) -> bool:
         """Whether its self-play does. One made for a single role may not, and so can't lead."""
-        return not self.returns or self.returns.own.mean() > self.returns.random.mean()
+        return not self.returns or bool(self.returns.own.mean() > self.returns.random.mean())
 
     @property
     def advantage_variance(self) -> float:

@@ -7,6 +7,7 @@ from itertools import cycle, product
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from match_tui.core.adaptive.constants import Constants
 from match_tui.experiments.report.tables import Table
@@ -39,8 +40,9 @@ def named_teams(tasks: Iterable[str]) -> list[Case]:
     useless = ["useless"] * 7
     orders = (("weak", *useless[:n], "expert", *useless[n:6]) for n in cycle((0, 6, 3, 5, 1, 4)))
     hidden = [Team(task=task, kinds=next(orders)) for task in tasks]
-    # In the fishery, one specialist alone scores as the expert does, which leaves no scale.
-    pairs = [Team(task=task, kinds=("specialised",) * 2) for task in tasks if task != "fishery"]
+    # In the shop, one specialist alone scores as the expert does, which leaves no scale.
+    pairs = [Team(task=task, kinds=("specialised",) * 2) for task in tasks if task != "shop"]
+    unpractised = [structs.replace(team, no_practice=True) for team in pairs]
     return [
         case("expert, weak, random", ["expert", "weak", "random"], FIRST, ALL, LATE),
         case("weak, random, expert", ["weak", "random", "expert"], FIRST, ALL, LATE),
@@ -48,6 +50,7 @@ def named_teams(tasks: Iterable[str]) -> list[Case]:
         case("the same, no practice", ["expert", *useless], ALL, no_practice=True),
         Case("weak, 6 useless, expert", hidden, TRIALS, [ALL]),
         Case("two specialists", pairs, TRIALS, [LATE]),
+        Case("two specialists, no practice", unpractised, TRIALS, [LATE]),
     ]
 
 

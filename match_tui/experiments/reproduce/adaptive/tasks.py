@@ -97,6 +97,47 @@ def ridge(rng: Generator, action: int, along: float, aside: float) -> Outcome:
     return [along, aside], float(along == 40 and not fell), fell or along == 40
 
 
+def shop(rng: Generator, action: int, stock: float, on_the_way: float) -> Outcome:
+    """Order up to 4 goods at 1 each. They come a step later, sell at 3, and cost 0.2 to keep."""
+    sold = min(stock, rng.poisson(2))
+    return [stock - sold + on_the_way, float(action)], 3 * sold - action - 0.2 * stock, False
+
+
+def heater(rng: Generator, action: Floats, room: float, radiator: float, outside: float) -> Outcome:
+    """Keep a room at 20 degrees, through a radiator that is slow to warm and to cool."""
+    radiator += 0.2 * (60 * float(action[0]) - radiator)
+    room += 0.05 * (radiator + outside - room)
+    return [room, radiator, outside + rng.normal(0, 0.5)], -abs(room - 20), False
+
+
+def catch(rng: Generator, action: int, paddle: float, ball: float, height: float) -> Outcome:
+    """Move a paddle under one falling ball after another. Only a catch pays."""
+    paddle = clip(paddle + int(action) - 1, 3)
+    if height > 0:
+        return [paddle, ball, height - 1], 0.0, False
+    return [paddle, float(rng.integers(-3, 4)), 6.0], float(paddle == ball), False
+
+
+def machine(rng: Generator, action: int, wear: float) -> Outcome:
+    """Run a machine for 1 a step, or service it for 3. A worn one may break for good."""
+    if action:
+        return [0.0], -3.0, False
+    return [wear + rng.uniform(0, 0.1)], 1.0, rng.random() < max(wear - 0.6, 0)
+
+
+def crossing(rng: Generator, action: int, green: float, *queues: float) -> Outcome:
+    """Give one of two roads the green light. Each waiting car costs, and a change stops all."""
+    cars = np.add(queues, rng.random(2) < (0.6, 0.3))
+    cars[action] -= min(cars[action], 2 * (action == green))
+    return [float(action), *cars], -cars.sum(), False
+
+
+def chase(rng: Generator, action: Floats, *offset: float) -> Outcome:
+    """Stay within 1 of a target that wanders. Only that pays."""
+    x, y = np.subtract(offset, action / 2) + rng.normal(0, 0.25, 2)
+    return [x, y], float(np.hypot(x, y) < 1), False
+
+
 class PaidLate(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Pays what is owed every so many steps, and at the end."""
 
@@ -157,6 +198,11 @@ def unlock(seen: Any) -> int:
     return 2 if y else 1 if key else 3
 
 
+def clear_each_queue(seen: Any) -> int:
+    green, *queues = seen.tolist()
+    return int(green) if queues[int(green)] else int(np.argmax(queues))
+
+
 def optimal(env: str) -> Callable[[int], int]:
     """The best policy of a toy-text environment, by value iteration on its own table."""
     return lambda state: int(_solve(env)[state])
@@ -183,6 +229,12 @@ Docking = partial(Small, docking, Box(-1, 1, (2,)), 80, lambda rng: [*rng.unifor
 Vault = partial(Small, vault, Discrete(4), 40, lambda rng: [*rng.integers(2, 6, 2).tolist(), 0.0])
 Fishery = partial(Small, fishery, Box(0, 1, (1,)), 100, lambda rng: [rng.uniform(0.2, 0.4)])
 Ridge = partial(Small, ridge, Discrete(3), 40, lambda rng: [0.0, 0.0])
+Shop = partial(Small, shop, Discrete(5), 60, lambda rng: [3.0, 0.0])
+Heater = partial(Small, heater, Box(0, 1, (1,)), 100, lambda rng: [15, 0, rng.uniform(-5, 10)])
+Catch = partial(Small, catch, Discrete(3), 70, lambda rng: [0, float(rng.integers(-3, 4)), 6])
+Machine = partial(Small, machine, Discrete(2), 100)
+Crossing = partial(Small, crossing, Discrete(2), 80, lambda rng: [0.0, 0.0, 0.0])
+Chase = partial(Small, chase, Box(-1, 1, (2,)), 60, lambda rng: rng.uniform(-4, 4, 2).tolist())
 
 GYMNASIUM = {
     "pole": Task("CartPole-v1", balance, lambda seen: int(seen[2] > 0)),
@@ -199,13 +251,19 @@ TUNING = {
     "cliff": Task(partial(gymnasium.make, CLIFF, max_episode_steps=150), optimal(CLIFF), 0.4),
     "signal": Task(Signal, lambda seen: int(seen.argmax()), lambda seen: int(seen[1] > 0.5)),
     "pond": Task("FrozenLake-v1", optimal("FrozenLake-v1"), lambda s: 1 + (s > 12 or s % 4 < 2)),
-}
-HELD_OUT = {
     "ridge": Task(Ridge, lambda seen: 1 - int(clip(round(seen[1]), 1)), lambda seen: 1),
     "orchard": Task(Orchard, lambda seen: 2 if seen[0] >= 1 else 1, lambda seen: 0),
     "late pole": Task(partial(PaidLate, "CartPole-v1", 50), balance, lambda s: int(s[3] > 0)),
     "docking": Task(Docking, partial(dock, 5.0), partial(dock, 0.5)),
     "vault": Task(Vault, unlock, 0.75),
     "fishery": Task(Fishery, lambda seen: [0.3 * (seen[0] > 0.5)], lambda seen: [0.6]),
+}
+HELD_OUT = {
+    "shop": Task(Shop, lambda seen: 2 + int(clip(5 - seen.sum(), 2)), lambda seen: 1),
+    "heater": Task(Heater, lambda s: [0.5 + clip(5.8 - 0.3 * s[0] - s[1] / 100, 0.5)], 0.8),
+    "catch": Task(Catch, lambda seen: 1 + int(np.sign(seen[1] - seen[0])), 0.8),
+    "machine": Task(Machine, lambda seen: int(seen[0] > 0.6), lambda seen: 0),
+    "crossing": Task(Crossing, clear_each_queue, lambda seen: int(seen[2] > seen[1])),
+    "chase": Task(Chase, lambda seen: (2 * seen).clip(-1, 1), lambda seen: seen.clip(-1, 1) / 8),
 }
 TASKS = GYMNASIUM | TUNING | HELD_OUT
