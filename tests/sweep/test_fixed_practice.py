@@ -63,6 +63,15 @@ def test_a_sweep_keeps_it_when_it_grows_and_its_episodes_open(sweep, own, machin
     assert f"{own.name} has changed" in sweep(grid(own, [0, 1])).err
 
 
+def test_a_method_that_joins_a_sweep_practises_as_long_as_its_rival(sweep, own, machine, tmp_path):
+    steps = machine(SLOW)
+    sweep(grid(own, [0]))
+    machine(FAST)
+    assert sweep(grid(own, [0]).replace('"adaptive"', '"adaptive/none", "adaptive"')).status == 0
+    cells = report_of(tmp_path / "out").plan.cells
+    assert [cell.settings["practice_steps"] for cell in cells] == [steps, steps]
+
+
 def test_a_cell_keeps_it_through_a_run_in_which_it_fails(
     sweep, own, machine, tmp_path, monkeypatch
 ):

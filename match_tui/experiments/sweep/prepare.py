@@ -58,7 +58,15 @@ def prepare(path: Path, out: SweepFolder, engine: Engine, progress: Progress) ->
         keys.append(key := hashlib.sha256(content).hexdigest()[:16])
         files[key], settings[key] = hashes, keep_practice(point.settings, begun.get(key, {}))
 
-    findings, failures, timed = dict.fromkeys(keys, Findings()), {}, dict[str, Findings]()
+    # Cells that differ only in method are compared, so they practise equally long.
+    groups = {
+        key: repr(replace(point.settings, method=""))
+        for key, point in zip(keys, grid.points, strict=True)
+    }
+    timed = {
+        groups[k]: s.practice_steps for k, s in settings.items() if s.practice_steps is not None
+    }
+    findings, failures = dict.fromkeys(keys, Findings()), {}
 
     def task(key: str) -> Callable[[], Findings | UserError]:
         return partial(_examine, pack(settings[key], files[key]))
@@ -70,8 +78,8 @@ def prepare(path: Path, out: SweepFolder, engine: Engine, progress: Progress) ->
             failures[key] = found
         else:
             if found.practice_steps != settings[key].practice_steps:
-                # Cells that differ only in method are compared, so they practise equally long.
-                found = timed.setdefault(repr(replace(settings[key], method="")), found)
+                steps = timed.setdefault(groups[key], found.practice_steps or 0)
+                found = found._replace(practice_steps=steps, practises=steps > 0)
             findings[key] = found
             settings[key] = replace(settings[key], practice_steps=found.practice_steps)
         advance(1)
