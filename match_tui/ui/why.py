@@ -73,7 +73,7 @@ def _speaking(stage: Stage, earlier: AgentStep, step: Step, seat: int) -> list[P
     if override is not None and override.commands is not None:
         choice.append(f"{_chooser(step, seat)} chose that.")
     elif agent.plan:
-        choice += ["It commands whoever has lately followed it most."] * (len(told) == 1)
+        choice += ["Of its teammates, that one has lately been most willing."] * (len(told) == 1)
     elif len(told) <= 1:
         choice += _contest(agent.outgoing, next(iter(told), seat))
     answers = [reply(stage, step, command) for command in mine if command.fate != "pending"]
@@ -124,7 +124,7 @@ def _teammates(
         if arm != seat and (agent.trust[arm] or arm in offers)
     ]
     headings = "from", "command", *(f"gain by {name}" for name in parts), "trust overall", "here"
-    legend: Phrase = [faint("Trust is the chance that a teammate's advice beats its own actions.")]
+    legend: Phrase = [faint("Gain is what following adds. Trust is the chance that it is above 0.")]
     return [*_table([[*map(faint, headings)], *rows]), legend] if rows else []
 
 
@@ -132,6 +132,12 @@ def _judgement(agent: AgentStep) -> list[Phrase]:
     """The advantage, term by term."""
     if not agent.terms:
         return [[f"It earned {number(agent.reward)}. Its method doesn't judge steps."]]
+    if isinstance(gaps := agent.terms.get("advantage"), tuple):
+        values = (
+            [who(arm), "'s command ", signed(gap)] for arm, gap in enumerate(gaps) if gap != 0
+        )
+        found = joined(values, ", ") or ["no command differs"]
+        return [["Against its own action, by its Q critic: ", *found, "."]]
     lines: list[Phrase] = [["How it judged the step:"]]
     width, summed = max(map(len, agent.terms)), False
     for name, term in agent.terms.items():

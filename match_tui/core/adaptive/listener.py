@@ -128,7 +128,7 @@ class Listener(Posterior):
         effect = belief.here - belief.here[self.own] + self._now(belief)
         gaps = belief.gaps if self.action_value else None
         if not self.planner:
-            plan = "It relies on its critic, which picks the best advice in each step."
+            plan = "Its critic is reliable, so it needs no budget: trust here decides each step."
             return Explanation({"critic": votes}, np.sqrt(variance), votes + effect, gaps, plan)
         gains = self.planner.gains(belief.plans, votes)
         from_prior, from_returns, deviation = (each[: len(votes)] for each in gains)

@@ -105,7 +105,8 @@ class TeamPlanner:
         if (leader := int(leaders.plan[0])) != self.own:
             return (
                 f"Its plan is to follow agent {leader + 1}. "
-                "It will take command if the team falls behind what it scored in practice."
+                "It will take command if the team falls behind what it scored in practice. "
+                f"Its budget for following has {max(self._budget(leaders)[0], 0):.3g} points left."
             )
         reason = "It stays silent while the team does as well as it did in practice."
         if leaders.speaks[0]:
@@ -152,9 +153,12 @@ class TeamPlanner:
     def _affordable(self, leaders: Leaders) -> Bools:
         """The teammates that may be better than silence, while the budget lasts."""
         gain, error = self._over_silence(leaders)
-        cost = -(gain * leaders.past[-1, :LEADING]).sum(axis=0)
-        budget = self.constants.budget(leaders.episodes) * self._unit(leaders)
-        return (gain + 2 * error >= 0) & (cost <= budget)
+        return (gain + 2 * error >= 0) & (self._budget(leaders) >= 0)
+
+    def _budget(self, leaders: Leaders) -> Floats:
+        """What leaders may still cost against silence, in points."""
+        gained = (self._over_silence(leaders)[0] * leaders.past[-1, :LEADING]).sum(axis=0)
+        return self.constants.budget(leaders.episodes) * self._unit(leaders) + gained
 
     def _unit(self, leaders: Leaders) -> Floats:
         """The range of returns, in practice and since."""
