@@ -39,7 +39,7 @@ def one_blas_thread() -> Iterator[None]:
 
 def count_workers(jobs: int) -> int:
     if jobs == -1:
-        from joblib import cpu_count
+        from loky import cpu_count
 
         return int(cpu_count())
     if jobs not in range(1, MAX_JOBS + 1):
@@ -77,7 +77,7 @@ def in_workers[T](
 
 def _executor(jobs: int, pool: object) -> Any:
     """Unlike `multiprocessing`, loky starts workers without running the user's script again."""
-    from joblib.externals.loky import ProcessPoolExecutor
+    from loky import ProcessPoolExecutor
 
     if (jobs, pool) not in _executors:
         while _executors:
