@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from joblib import Parallel, delayed
+from loky import get_reusable_executor
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
@@ -43,7 +43,7 @@ def zoo(folder: Path) -> None:
     print(f"{EPISODES} first episodes beside two random advisers.\n")
     print("| Expert | Random play | Alone | `adaptive` | Lead kept |\n|---|--:|--:|--:|--:|")
     shares = []
-    for row, share in Parallel(-1, return_as="generator")(map(delayed(kept_lead), runs)):
+    for row, share in get_reusable_executor().map(kept_lead, runs):
         print(row, flush=True)
         shares += [] if share is None else [share]
     if shares:
