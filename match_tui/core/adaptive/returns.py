@@ -41,6 +41,11 @@ class Practice:
     value_error: float  # how far a sum of its advantages strays from 0, as a deviation
 
     @cached_property
+    def critic_helped(self) -> bool:
+        got = self.returns
+        return bool(got and len(got.critic) and got.critic.mean() > got.own.mean())
+
+    @cached_property
     def beats_random(self) -> bool:
         """Whether its self-play does. One made for a single role may not, and so can't lead."""
         return not self.returns or bool(self.returns.own.mean() > self.returns.random.mean())

@@ -149,11 +149,11 @@ class TrialPlanner:
 
         After the first episode that is the whole budget, since no critic sees that a cost will pay
         later. If Q speaks against several teammates, they must share it. Returns say less in a
-        team, so there only the critic, which has a record from practice, may risk that much.
+        team, so there only a critic that helped in practice may risk that much.
         """
         stakes = np.tile(self.budget(trials), (len(trials.steps), 1))
         stakes[ARMS] /= np.where(outranked, np.maximum(offered.sum(axis=0) - 1, 1), 1)
-        stakes[:CRITIC] /= self.players
+        stakes[: CRITIC if self.practice and self.practice.critic_helped else None] /= self.players
         at_first = self.constants.allowance * trials.summary.unit / self.players**2
         return np.where(trials.returns.episodes > 0, stakes, at_first)
 

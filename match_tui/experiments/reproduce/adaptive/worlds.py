@@ -76,9 +76,11 @@ def spread(convention: Any, seen: Floats) -> int:
     return int(np.argmax([0.05, -x, x, -y, y]))
 
 
-def _published(name: str, env: str, *policies: Any, **options: Any) -> list[Case]:
+def _published(name: str, env: str, *policies: Any, trials: int = 8, **options: Any) -> list[Case]:
     team = Outside(env=env, seats=tuple(map(Member, policies)), practice_steps=5000, **options)
-    return [Case(name, [team], 8, [(1, 1), (2, 10)])] if find_spec(env.partition(":")[0]) else []
+    return (
+        [Case(name, [team], trials, [(1, 1), (2, 10)])] if find_spec(env.partition(":")[0]) else []
+    )
 
 
 def _cooks(name: str, layouts: tuple[str, ...], *cooks: str) -> Case:
@@ -109,7 +111,9 @@ CONVENTIONS = (
     _cooks("cooks that fit", CLASSIC, "passer"),
     _cooks("default cooks, open room", (OPEN_ROOM,)),
     _cooks("cooks that clash", ("ring", "circuit")),
-    *_published("foragers that fit", _APART, _LEFT, _RIGHT, args=_LIGHT_FOOD, max_steps=10),
+    *_published(
+        "foragers that fit", _APART, _LEFT, _RIGHT, trials=96, args=_LIGHT_FOOD, max_steps=10
+    ),
     *_published("foragers that clash", _TOGETHER, _LEFT, _RIGHT),
     *_published("forager and idler", _TOGETHER, _LEFT, lambda seen: 0),
     *_published("spread, fixed roles", _SPREAD, *(partial(spread, n) for n in range(3))),
