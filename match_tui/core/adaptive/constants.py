@@ -16,7 +16,7 @@ class Constants:
     practice_episodes: float = 8.0  # the most real episodes that practice counts as, for a plan
     noise_chance: float = 0.2  # a teammate is tried once its chance of being random is below this
     patience: float = 0.7  # how far a team may fall behind self-play, in deviations
-    warm_up: float = 25.0  # steps for which a team plays in silence before anyone follows
+    warm_up: float = 25.0  # the fewest steps on which a team judges a leader, or silence
     prior_votes: float = 3.0  # neutral votes that each arm starts with
     fading: float = 0.025  # the share of the old votes, replies or returns that a new one replaces
     situation_votes: float = 20.0  # neutral votes for each feature of the situation

@@ -77,7 +77,7 @@ def generated(lab: Lab) -> Findings:
         for listener, family in product(("weak", "middling", "expert"), (*FAMILIES, "mixed")):
             drawn = rng.choice([*tasks], GENERATED_TEAMS, replace=False).tolist()
             teams = [generate(task, listener, family, rng) for task in drawn]
-            name = ", ".join(kind + "*" * (kind in NOT_TUNED_ON) for kind in (listener, family))
+            name = f"{listener}, {family}" + "*" * (family in NOT_TUNED_ON)
             cases.append(Case(name, teams, GENERATED_TRIALS, [ALL]))
         tables.append(table(lab, f"{title}: listener, advisers (* is held out)", cases))
     return _findings("generated: teams of 1 to 15 advisers", *tables)
