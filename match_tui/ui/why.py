@@ -133,9 +133,9 @@ def _judgement(agent: AgentStep) -> list[Phrase]:
     if not agent.terms:
         return [[f"It earned {number(agent.reward)}. Its method doesn't judge steps."]]
     if isinstance(gaps := agent.terms.get("advantage"), tuple):
-        values = (
-            [who(arm), "'s command ", signed(gap)] for arm, gap in enumerate(gaps) if gap != 0
-        )
+        values: list[Phrase] = [
+            [who(arm), "'s command ", signed(gap)] for arm, gap in enumerate(gaps) if gap
+        ]
         found = joined(values, ", ") or ["no command differs"]
         return [["Against its own action, by its Q critic: ", *found, "."]]
     lines: list[Phrase] = [["How it judged the step:"]]
