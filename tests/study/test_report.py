@@ -191,13 +191,17 @@ def test_a_question_named_score_is_kept_apart_from_the_score(tmp_path, cli, no_f
     assert float(found(means, "score", "paper")[1]) < 0
 
 
-def test_the_kept_sample_gives_the_tables_that_it_gave(tmp_path, cli):
-    out = tmp_path / "sample"
-    shutil.copytree(SAMPLE, out, ignore=shutil.ignore_patterns("*.csv"))
+def assert_reports_its_kept_tables(sample, out, cli):
+    shutil.copytree(sample, out, ignore=shutil.ignore_patterns("*.csv"))
     assert cli("study", "report", out).status == 0
     for table in ("participants", "moves", "rounds", "answers"):
-        for then, now in zip(rows(SAMPLE, table), rows(out, table), strict=True):
+        for then, now in zip(rows(sample, table), rows(out, table), strict=True):
             assert then.items() <= now.items()
+
+
+def test_the_kept_sample_gives_the_tables_that_it_gave(tmp_path, cli):
+    out = tmp_path / "sample"
+    assert_reports_its_kept_tables(SAMPLE, out, cli)
     for row in rows(out, "rounds"):
         with Trace.open(out / row["trace"]) as trace:
             assert trace[-1].agents[0].score == float(row["score"])
@@ -212,11 +216,7 @@ def test_a_folder_of_the_old_adaptive_reports_whole_and_takes_nobody_new(
     tmp_path, cli, no_figures, monkeypatch
 ):
     sample, out = SAMPLE.with_name("sample-adaptive"), tmp_path / "sample"
-    shutil.copytree(sample, out, ignore=shutil.ignore_patterns("*.csv"))
-    assert cli("study", "report", out).status == 0
-    for table in ("participants", "moves", "rounds", "answers"):
-        for then, now in zip(rows(sample, table), rows(out, table), strict=True):
-            assert then.items() <= now.items()
+    assert_reports_its_kept_tables(sample, out, cli)
     for row in rows(out, "rounds"):
         with Trace.open(out / row["trace"]) as trace:
             assert [step.step for step in trace] == [*range(int(row["steps"]) + 1)]

@@ -13,7 +13,7 @@ from match_tui.core.adaptive.least_squares import (
 )
 from match_tui.core.arrays import Array, Bools, Floats, buffers, same_action
 from match_tui.core.critic import ActionFeatures, Situation
-from match_tui.core.evidence import Experience
+from match_tui.core.evidence import Experience, td_advantage
 
 HIDDEN = 64
 CURIOSITY = 4.0  # of the fit to one episode; it falls as 1 / episodes
@@ -74,7 +74,7 @@ class ReplayCritic:
         if not fitted.any():
             return np.zeros(len(first))
         value, next_value = _outputs(replay, before)[0], _outputs(replay, after)[0]
-        return (step.reward + DISCOUNT * next_value * ~step.terminated - value) * fitted
+        return td_advantage(step, value, next_value, DISCOUNT)[0] * fitted
 
     def _store(
         self, replay: Replay, step: Experience, before: Floats, after: Floats, goes_on: Bools

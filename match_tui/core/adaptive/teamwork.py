@@ -103,10 +103,11 @@ class TeamPlanner:
 
     def describe(self, leaders: Leaders) -> str:
         if (leader := int(leaders.plan[0])) != self.own:
+            budget = self._budget(leaders, self._over_silence(leaders)[0])[0]
             return (
                 f"Its plan is to follow agent {leader + 1}. "
                 "It will take command if the team falls behind what it scored in practice. "
-                f"Its budget for following has {max(self._budget(leaders)[0], 0):.3g} points left."
+                f"Its budget for following has {max(budget, 0):.3g} points left."
             )
         reason = "It stays silent while the team does as well as it did in practice."
         if leaders.speaks[0]:
@@ -153,11 +154,11 @@ class TeamPlanner:
     def _affordable(self, leaders: Leaders) -> Bools:
         """The teammates that may be better than silence, while the budget lasts."""
         gain, error = self._over_silence(leaders)
-        return (gain + 2 * error >= 0) & (self._budget(leaders) >= 0)
+        return (gain + 2 * error >= 0) & (self._budget(leaders, gain) >= 0)
 
-    def _budget(self, leaders: Leaders) -> Floats:
-        """What leaders may still cost against silence, in points."""
-        gained = (self._over_silence(leaders)[0] * leaders.past[-1, :LEADING]).sum(axis=0)
+    def _budget(self, leaders: Leaders, gain: Floats) -> Floats:
+        """What leaders may still cost, in points, given each one's `gain` over silence."""
+        gained = (gain * leaders.past[-1, :LEADING]).sum(axis=0)
         return self.constants.budget(leaders.episodes) * self._unit(leaders) + gained
 
     def _unit(self, leaders: Leaders) -> Floats:
